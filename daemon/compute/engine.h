@@ -1,0 +1,60 @@
+/* Runs chains on frames. It owns the programs, the pinned pools and the ring, and keeps slow work
+ * (building, pinning, waiting for the device) off the loop. Only the loop's thread may call, and
+ * callbacks come on it, never from inside one of these calls. */
+#pragma once
+
+#include <uv.h>
+
+#include "daemon/compute/device.h"
+#include "daemon/compute/job.h"
+
+enum { QUEUES_DEFAULT = 2, QUEUES_MAX = 8 };
+
+struct engine;
+
+struct engine_settings {
+    int queues;
+    size_t memory; /* for pools and copies together */
+};
+
+struct engine_callbacks {
+    void *context;
+    /* Jobs end in the order in which they started. */
+    void (*on_done)(void *context, struct job *job);
+    /* Something changed, so a job that was told SUBMIT_LATER may now start. Follows on_done too. */
+    void (*on_ready)(void *context);
+    /* The device failed in the middle of a job. No job will end any more: log it and exit. */
+    void (*on_failure)(void *context, const struct error *error);
+    /* One line for the log: a program was built, a pool was pinned. */
+    void (*on_notice)(void *context, const char *text);
+};
+
+struct engine_usage {
+    size_t jobs, jobs_max;
+    size_t pool_bytes, copy_bytes;
+    uint64_t programs_built;
+};
+
+enum submission {
+    SUBMIT_STARTED, /* the pixels were taken; the job is the engine's until on_done */
+    SUBMIT_LATER,   /* nothing was taken: try again after on_ready */
+    SUBMIT_REFUSED, /* every output failed, and has its error */
+};
+
+/* The device outlives the engine. */
+struct engine *engine_create(uv_loop_t *loop, struct device *device,
+                             const struct engine_settings *settings,
+                             const struct engine_callbacks *callbacks, struct error *error);
+
+/* Call with no job running and every slot released. No callback follows. The memory goes once the
+ * loop has run on until it is empty; destroy the device after that. */
+void engine_destroy(struct engine *engine);
+
+enum submission engine_submit(struct engine *engine, struct job *job);
+
+/* Makes a finished output safe to hold for any length of time, and takes its slot. Returns that
+ * slot while the pool can spare it, else a copy. If the memory for copies is spent it returns NULL,
+ * unless the result is `needed`. Call it, or release the slot, before on_done returns. */
+struct slot *engine_keep(struct engine *engine, struct job_output *output, bool needed);
+
+struct engine_usage engine_usage(const struct engine *engine);

@@ -1,0 +1,13 @@
+/* What the chain compiler knows and does, as text for people. */
+#pragma once
+
+#include "daemon/compute/device.h"
+#include "kernels/chain.h"
+#include "proto/pixel.h"
+
+/* Every stage, with its options. */
+void explain_stages(FILE *out);
+
+/* The passes, schedules and generated source of `chain`, for frames of `encoding` on `device`. */
+bool explain_chain(FILE *out, const struct device *device, const struct chain *chain,
+                   const struct encoding *encoding, struct error *error);

@@ -1,0 +1,25 @@
+/* One frame's trip through the device: one upload, and a chain and a download for each output. */
+#pragma once
+
+#include "daemon/compute/slot.h"
+#include "kernels/chain.h"
+#include "proto/header.h"
+
+struct job_output {
+    const struct chain *chain; /* set by the caller; it outlives the engine */
+
+    /* Set by the engine. With a slot, which is then the caller's, the result is in it; without
+     * one this output failed, for the reason in `error`. */
+    struct slot *slot;
+    struct geometry geometry;
+    struct notes notes;
+    struct error error;
+};
+
+/* The caller owns the job and its outputs. */
+struct job {
+    struct geometry geometry;
+    const void *pixels; /* read only during engine_submit */
+    struct job_output *outputs;
+    size_t output_count;
+};

@@ -1,0 +1,183 @@
+#include "proto/header.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/json.h"
+#include "proto/quantity.h"
+
+/* Height, width and channels; the last stays 0 if it is not given. */
+static bool read_shape(json_object *object, uint64_t shape[3], struct error *error) {
+    json_object *list = json_object_object_get(object, "shape");
+    if (!list)
+        return FAIL(error, "the header has no \"shape\"; give [height, width]");
+    size_t count = json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+    if (count != 2 && count != 3)
+        return FAIL(error, "\"shape\" is %.64s; give [height, width] or [height, width, channels]",
+                    json_text(list));
+    for (size_t i = 0; i < count; i++)
+        if (!json_as_count(json_object_array_get_idx(list, i), "shape", &shape[i], error))
+            return false;
+    return count == 2 || shape[2] || FAIL(error, "\"shape\" has 0 channels; give 1 or 3");
+}
+
+static bool encoding_of_dtype(const char *dtype, uint64_t channels, struct encoding *encoding,
+                              struct error *error) {
+    if (channels > 1 && channels != 3)
+        return FAIL(error,
+                    "\"shape\" has %s channels; give 1 or 3 as its last number, or for 4 set "
+                    "\"format\" to RGBa8 or BGRa8",
+                    grouped(channels).text);
+    *encoding = (struct encoding){.pixel.channels = channels == 3 ? 3 : 1};
+    return dtype_parse(dtype, &encoding->pixel.sample, &encoding->big_endian, error);
+}
+
+static bool encoding_of_format(const char *format, const char *dtype, uint64_t channels,
+                               struct encoding *encoding, struct error *error) {
+    if (!format_parse(format, encoding, error))
+        return false;
+    if (channels && channels != (uint64_t)encoding_samples(encoding))
+        return FAIL(error, "\"shape\" has %s channels, but format %s has %d",
+                    grouped(channels).text, format, encoding_samples(encoding));
+    enum sample sample = encoding->pixel.sample;
+    bool big_endian = false;
+    if (dtype && !dtype_parse(dtype, &sample, &big_endian, error))
+        return false;
+    /* Packed pixels are sent from an array of bytes, and have no byte order. */
+    if (sample != encoding->pixel.sample && !(encoding->packing && sample == SAMPLE_U8))
+        return FAIL(error, "dtype %s contradicts format %s, which holds %s; leave one of them out",
+                    dtype, format, sample_names[encoding->pixel.sample]);
+    encoding->big_endian = big_endian && !encoding->packing;
+    return true;
+}
+
+static bool read_geometry(json_object *object, struct geometry *geometry, struct error *error) {
+    uint64_t shape[3] = {0}, stride = 0;
+    const char *dtype = NULL, *format = NULL;
+    if (!read_shape(object, shape, error) || !json_get_text(object, "dtype", &dtype, error) ||
+        !json_get_text(object, "format", &format, error) ||
+        !json_get_count(object, "stride", &stride, error))
+        return false;
+    if (!dtype && !format)
+        return FAIL(error,
+                    "the header has no \"dtype\"; give one such as \"uint16\", or a \"format\"");
+    struct encoding encoding;
+    bool known = format ? encoding_of_format(format, dtype, shape[2], &encoding, error)
+                        : encoding_of_dtype(dtype, shape[2], &encoding, error);
+    return known && geometry_init(geometry, shape[1], shape[0], &encoding, stride, error);
+}
+
+/* The stream and the number come first: they are wanted even if the rest is wrong. */
+static bool read_header(json_object *object, const char *fallback_stream, struct header *header,
+                        struct error *error) {
+    if (!json_get_name(object, "stream", &header->stream, error))
+        return false;
+    if (!*header->stream.text)
+        snprintf(header->stream.text, sizeof header->stream.text, "%s", fallback_stream);
+    if (!json_get_count(object, "frame", &header->frame, error))
+        return false;
+    header->has_frame = json_object_object_get(object, "frame") != NULL;
+    if (!json_get_count(object, "time_ns", &header->time_ns, error))
+        return false;
+    header->has_time = json_object_object_get(object, "time_ns") != NULL;
+    json_object *meta = NULL;
+    if (json_object_object_get_ex(object, "meta", &meta))
+        header->meta = must(strdup(json_text(meta)));
+    return read_geometry(object, &header->geometry, error);
+}
+
+bool header_parse(const void *text, size_t size, const char *fallback_stream, struct header *header,
+                  struct error *error) {
+    *header = (struct header){0};
+    if (size > HEADER_BYTES_MAX)
+        return FAIL(error,
+                    "a header of %s bytes is past the limit of %s; send the header before "
+                    "the pixels, and keep \"meta\" small",
+                    grouped(size).text, size_text(HEADER_BYTES_MAX).text);
+    json_object *object = json_parse_object(text, size, "header", error);
+    bool ok = object && read_header(object, fallback_stream, header, error);
+    json_object_put(object);
+    return ok;
+}
+
+static void read_notes(json_object *object, struct notes *notes) {
+    json_object *origin = json_object_object_get(object, "origin");
+    notes->binning = json_object_get_int(json_object_object_get(object, "binning"));
+    if (json_object_is_type(origin, json_type_array)) {
+        notes->origin_y = json_object_get_int(json_object_array_get_idx(origin, 0));
+        notes->origin_x = json_object_get_int(json_object_array_get_idx(origin, 1));
+    }
+}
+
+bool result_header_parse(const void *text, size_t size, struct result_header *result,
+                         struct error *error) {
+    *result = (struct result_header){0};
+    json_object *object = json_parse_object(text, size, "header", error);
+    bool ok = object && read_header(object, DEFAULT_STREAM, &result->header, error) &&
+              json_get_name(object, "output", &result->output, error) &&
+              json_get_name(object, "instance", &result->instance, error) &&
+              json_get_count(object, "received_ns", &result->received_ns, error) &&
+              json_get_count(object, "seq", &result->seq, error) &&
+              json_get_count(object, "missing", &result->missing, error) &&
+              json_get_count(object, "revision", &result->revision, error);
+    if (ok)
+        read_notes(object, &result->notes);
+    json_object_put(object);
+    return ok;
+}
+
+static void add_integers(json_object *object, const char *key, const int *values, size_t count) {
+    json_object *list = must(json_object_new_array_ext((int)count));
+    for (size_t i = 0; i < count; i++)
+        json_object_array_add(list, must(json_object_new_int(values[i])));
+    json_object_object_add(object, key, list);
+}
+
+static json_object *header_object(const struct header *header) {
+    const struct geometry *geometry = &header->geometry;
+    const struct encoding *encoding = &geometry->encoding;
+    json_object *object = must(json_object_new_object());
+    int shape[] = {geometry->height, geometry->width, encoding_samples(encoding)};
+    add_integers(object, "shape", shape, shape[2] > 1 ? 3 : 2);
+    json_add_text(object, "dtype", dtype_name(encoding->pixel.sample, encoding->big_endian));
+    json_add_text(object, "format", format_name(encoding));
+    if (geometry->stride)
+        json_add_count(object, "stride", geometry->stride);
+    json_add_text(object, "stream", header->stream.text);
+    if (header->has_frame)
+        json_add_count(object, "frame", header->frame);
+    if (header->has_time)
+        json_add_count(object, "time_ns", header->time_ns);
+    if (header->meta)
+        json_add_verbatim(object, "meta", header->meta);
+    return object;
+}
+
+char *header_write(const struct header *header) {
+    return json_finish(header_object(header));
+}
+
+static void add_notes(json_object *object, const struct notes *notes) {
+    if (notes->binning) {
+        add_integers(object, "origin", (int[]){notes->origin_y, notes->origin_x}, 2);
+        json_add_count(object, "binning", (uint64_t)notes->binning);
+    }
+}
+
+char *result_header_write(const struct result_header *result) {
+    json_object *object = header_object(&result->header);
+    json_add_text(object, "output", result->output.text);
+    json_add_count(object, "received_ns", result->received_ns);
+    add_notes(object, &result->notes);
+    json_add_count(object, "seq", result->seq);
+    json_add_count(object, "missing", result->missing);
+    json_add_count(object, "revision", result->revision);
+    json_add_text(object, "instance", result->instance.text);
+    return json_finish(object);
+}
+
+void header_clear(struct header *header) {
+    free(header->meta);
+    header->meta = NULL;
+}

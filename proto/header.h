@@ -1,0 +1,46 @@
+/* The JSON header that travels with each frame and each result (docs/protocol.md). Any thread may
+ * call. */
+#pragma once
+
+#include "proto/geometry.h"
+#include "proto/name.h"
+
+enum { HEADER_BYTES_MAX = 64 * 1024 };
+
+/* What a producer says of a frame. */
+struct header {
+    struct geometry geometry;
+    struct name stream; /* empty if not given */
+    bool has_frame, has_time;
+    uint64_t frame, time_ns;
+    char *meta; /* JSON text, or NULL; header_clear frees it */
+};
+
+/* What a chain says of its result, beside the geometry. */
+struct notes {
+    int binning; /* 0 unless the chain crops or bins */
+    int origin_y, origin_x;
+};
+
+struct result_header {
+    struct header header;
+    struct notes notes;
+    struct name output, instance;
+    uint64_t received_ns, seq, missing, revision;
+};
+
+/* Clear the header afterwards, whatever this returns. Even on failure it holds the stream and the
+ * frame number if those could be read, so that the loss can be booked. The stream is the header's,
+ * else `fallback_stream`; it is empty if it is not valid, or if the header is no JSON object. */
+bool header_parse(const void *text, size_t size, const char *fallback_stream, struct header *header,
+                  struct error *error);
+
+/* Clear `result->header` afterwards, whatever this returns. */
+bool result_header_parse(const void *text, size_t size, struct result_header *result,
+                         struct error *error);
+
+/* The caller frees the text. */
+char *header_write(const struct header *header);
+char *result_header_write(const struct result_header *result);
+
+void header_clear(struct header *header);

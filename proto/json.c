@@ -1,0 +1,95 @@
+#include "proto/json.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+enum { NESTING_MAX = 128 };
+
+json_object *json_parse_object(const void *text, size_t size, const char *what,
+                               struct error *error) {
+    if (size > INT_MAX) {
+        error_set(error, "the %s is too long to be JSON", what);
+        return NULL;
+    }
+    json_tokener *tokener = must(json_tokener_new_ex(NESTING_MAX));
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+    json_object *object = json_tokener_parse_ex(tokener, size ? text : "", (int)size);
+    enum json_tokener_error status = json_tokener_get_error(tokener);
+    size_t end = json_tokener_get_parse_end(tokener);
+    json_tokener_free(tokener);
+
+    if (status == json_tokener_continue)
+        status = json_tokener_error_parse_eof;
+    if (status != json_tokener_success)
+        error_set(error, "the %s is not valid JSON: %s at byte %zu", what,
+                  json_tokener_error_desc(status), end);
+    else if (!json_object_is_type(object, json_type_object))
+        error_set(error, "the %s is not a JSON object: %.64s", what, json_text(object));
+    else
+        return object;
+    json_object_put(object);
+    return NULL;
+}
+
+const char *json_text(json_object *value) {
+    return json_object_to_json_string_ext(value,
+                                          JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+char *json_finish(json_object *object) {
+    char *text = must(strdup(json_text(object)));
+    json_object_put(object);
+    return text;
+}
+
+bool json_as_count(json_object *value, const char *key, uint64_t *count, struct error *error) {
+    double number = json_object_get_double(value);
+    if (json_object_is_type(value, json_type_int) && number >= 0)
+        *count = json_object_get_uint64(value);
+    else if (json_object_is_type(value, json_type_double) && number >= 0 && number < 0x1p64 &&
+             number == floor(number))
+        *count = (uint64_t)number; /* as from MATLAB, or time.time() * 1e9 */
+    else
+        return FAIL(error, "\"%s\" takes whole numbers from 0 up, not %.64s", key,
+                    json_text(value));
+    return true;
+}
+
+bool json_get_count(json_object *object, const char *key, uint64_t *count, struct error *error) {
+    json_object *value = json_object_object_get(object, key);
+    return !value || json_as_count(value, key, count, error);
+}
+
+bool json_get_text(json_object *object, const char *key, const char **text, struct error *error) {
+    json_object *value = json_object_object_get(object, key);
+    if (!value)
+        return true;
+    if (!json_object_is_type(value, json_type_string) ||
+        strlen(json_object_get_string(value)) != (size_t)json_object_get_string_len(value))
+        return FAIL(error, "\"%s\" takes text, not %.64s", key, json_text(value));
+    *text = json_object_get_string(value);
+    return true;
+}
+
+bool json_get_name(json_object *object, const char *key, struct name *name, struct error *error) {
+    const char *text = NULL;
+    return json_get_text(object, key, &text, error) &&
+           (!text || name_parse(text, strlen(text), key, name, error));
+}
+
+void json_add_count(json_object *object, const char *key, uint64_t count) {
+    json_object_object_add(object, key, must(json_object_new_uint64(count)));
+}
+
+void json_add_text(json_object *object, const char *key, const char *text) {
+    if (text && *text)
+        json_object_object_add(object, key, must(json_object_new_string(text)));
+}
+
+void json_add_verbatim(json_object *object, const char *key, const char *json) {
+    json_object *value = must(json_object_new_boolean(true));
+    json_object_set_serializer(value, json_object_userdata_to_json_string, must(strdup(json)),
+                               json_object_free_userdata);
+    json_object_object_add(object, key, value);
+}

@@ -1,0 +1,93 @@
+#include "proto/message.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "proto/header.h"
+#include "proto/json.h"
+#include "proto/quantity.h"
+#include "proto/words.h"
+
+const char *const message_type_names[] = {"hello",      "welcome", "frame",  "ack",    "subscribe",
+                                          "subscribed", "result",  "credit", "status", "ping",
+                                          "bye",        "error",   NULL};
+const char *const outcome_names[] = {"processed", "rejected", "dropped", NULL};
+const char *const delivery_names[] = {"all", "latest", NULL};
+
+static bool get_choice(json_object *object, const char *key, const char *const *names, int *choice,
+                       struct error *error) {
+    const char *text = names[0];
+    return json_get_text(object, key, &text, error) &&
+           (*choice = word_find(text, names, key, error)) >= 0;
+}
+
+static bool read_message(json_object *object, struct message *message, struct error *error) {
+    uint64_t version = 0;
+    if (!json_get_count(object, "rimlight", &version, error))
+        return false;
+    if (!version || !json_object_object_get(object, "type"))
+        return FAIL(error,
+                    "a message here needs \"rimlight\": %d and a \"type\"; plain frames go to "
+                    "the ingest endpoint",
+                    PROTOCOL_VERSION);
+    if (version != PROTOCOL_VERSION)
+        return FAIL(error,
+                    "protocol version %" PRIu64 " is not supported, only %d; upgrade the "
+                    "older of client and daemon",
+                    version, PROTOCOL_VERSION);
+    int type = 0, outcome = 0, mode = 0;
+    const char *topic = DEFAULT_STREAM, *reason = "";
+    if (!get_choice(object, "type", message_type_names, &type, error) ||
+        !get_choice(object, "outcome", outcome_names, &outcome, error) ||
+        !get_choice(object, "mode", delivery_names, &mode, error) ||
+        !json_get_count(object, "id", &message->id, error) ||
+        !json_get_count(object, "credit", &message->credit, error) ||
+        !json_get_count(object, "max_frame", &message->max_frame, error) ||
+        !json_get_name(object, "instance", &message->instance, error) ||
+        !json_get_text(object, "reason", &reason, error) ||
+        !json_get_text(object, "topic", &topic, error))
+        return false;
+    message->type = (enum message_type)type;
+    message->outcome = (enum outcome)outcome;
+    message->mode = (enum delivery)mode;
+    error_set(&message->reason, "%s", reason);
+    return topic_parse(topic, strlen(topic), &message->topic, error);
+}
+
+bool message_parse(const void *text, size_t size, struct message *message, struct error *error) {
+    *message = (struct message){0};
+    if (size > HEADER_BYTES_MAX)
+        return FAIL(error, "a message of %s bytes is past the limit of %s", grouped(size).text,
+                    size_text(HEADER_BYTES_MAX).text);
+    json_object *object = json_parse_object(text, size, "message", error);
+    bool ok = object && read_message(object, message, error);
+    json_object_put(object);
+    return ok;
+}
+
+char *message_write(const struct message *message) {
+    enum message_type type = message->type;
+    json_object *object = must(json_object_new_object());
+    json_add_count(object, "rimlight", PROTOCOL_VERSION);
+    json_add_text(object, "type", message_type_names[type]);
+    if (type == MESSAGE_FRAME || type == MESSAGE_ACK)
+        json_add_count(object, "id", message->id);
+    if (type == MESSAGE_ACK)
+        json_add_text(object, "outcome", outcome_names[message->outcome]);
+    if (type == MESSAGE_SUBSCRIBE || type == MESSAGE_SUBSCRIBED) {
+        char topic[sizeof message->topic];
+        snprintf(topic, sizeof topic, "%s/%s", message->topic.stream.text,
+                 message->topic.output.text);
+        json_add_text(object, "topic", topic);
+    }
+    if (type == MESSAGE_SUBSCRIBE)
+        json_add_text(object, "mode", delivery_names[message->mode]);
+    if (type == MESSAGE_WELCOME || type == MESSAGE_SUBSCRIBE || type == MESSAGE_CREDIT)
+        json_add_count(object, "credit", message->credit);
+    if (type == MESSAGE_WELCOME)
+        json_add_count(object, "max_frame", message->max_frame);
+    json_add_text(object, "instance", message->instance.text);
+    json_add_text(object, "reason", message->reason.text);
+    return json_finish(object);
+}

@@ -1,0 +1,45 @@
+/* The messages of the `serve` endpoint (docs/protocol.md). Any thread may call. */
+#pragma once
+
+#include "proto/name.h"
+
+#define DEFAULT_SERVE "tcp://127.0.0.1:5557"
+
+enum { PROTOCOL_VERSION = 1 };
+
+enum message_type {
+    MESSAGE_HELLO,      /* client: I will send frames */
+    MESSAGE_WELCOME,    /* daemon: instance, credit, max_frame */
+    MESSAGE_FRAME,      /* client: id; a header and pixels follow */
+    MESSAGE_ACK,        /* daemon: id, outcome, and a reason unless it was processed */
+    MESSAGE_SUBSCRIBE,  /* client: topic, mode, credit */
+    MESSAGE_SUBSCRIBED, /* daemon: instance, topic */
+    MESSAGE_RESULT,     /* daemon: a header and pixels follow */
+    MESSAGE_CREDIT,     /* either: the other side may send `credit` more frames or results */
+    MESSAGE_STATUS,     /* client: a question; daemon: the status follows, as a JSON object */
+    MESSAGE_PING,       /* client: a question; daemon: instance, in answer or unasked */
+    MESSAGE_BYE,        /* either: this client is forgotten; from the daemon with a reason */
+    MESSAGE_ERROR,      /* daemon: a message was refused, for this reason */
+};
+
+enum outcome { OUTCOME_PROCESSED, OUTCOME_REJECTED, OUTCOME_DROPPED };
+enum delivery { DELIVERY_ALL, DELIVERY_LATEST };
+
+/* The words on the wire, indexed by the enums, then NULL. */
+extern const char *const message_type_names[], *const outcome_names[], *const delivery_names[];
+
+/* Only the fields that the type has are written; absent ones read as zero. */
+struct message {
+    enum message_type type;
+    uint64_t id, credit, max_frame;
+    enum outcome outcome;
+    enum delivery mode;
+    struct topic topic;
+    struct name instance;
+    struct error reason;
+};
+
+bool message_parse(const void *text, size_t size, struct message *message, struct error *error);
+
+/* The caller frees the text. */
+char *message_write(const struct message *message);
