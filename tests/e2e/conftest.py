@@ -1,0 +1,24 @@
+from contextlib import ExitStack
+
+import pytest
+from harness import FRAMES, Daemon
+
+
+@pytest.fixture
+def start():
+    """Starts daemons, as in start("--chain", "copy"), which must all end cleanly."""
+    with ExitStack() as stack:
+        yield lambda *flags, **options: stack.enter_context(Daemon(*flags, **options))
+
+
+@pytest.fixture
+def daemon(start):
+    """A daemon with the default chain."""
+    return start()
+
+
+@pytest.fixture
+def frames_folder():
+    if not FRAMES:
+        pytest.skip("RIMLIGHT_FRAMES names no folder of camera files")
+    return FRAMES

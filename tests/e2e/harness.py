@@ -1,0 +1,275 @@
+"""Runs rimlightd for a test or a benchmark, and talks to it with nothing but pyzmq.
+
+RIMLIGHT_BIN is the folder of the programs, RIMLIGHT_DEVICE the daemon's --device, and
+RIMLIGHT_FRAMES a folder of real camera files.
+"""
+
+import json
+import os
+import re
+import select
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import zmq
+
+TESTS = Path(__file__).resolve().parents[1]
+BIN = Path(os.environ.get("RIMLIGHT_BIN", TESTS.parent / "build" / "bin")).resolve()
+DEVICE = os.environ.get("RIMLIGHT_DEVICE", "auto")
+FRAMES = Path(os.environ["RIMLIGHT_FRAMES"]) if os.environ.get("RIMLIGHT_FRAMES") else None
+
+TIMEOUT = 60  # seconds; only a failing test waits so long
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
+
+
+def environment(**extra: str) -> dict[str, str]:
+    leaks = f"suppressions={TESTS / 'lsan.supp'}:print_suppressions=0"
+    return {"LSAN_OPTIONS": leaks, **os.environ, **extra}
+
+
+def run(program: str, *arguments, env: dict[str, str] | None = None, **options):
+    """Runs one of our programs to its end, and returns its CompletedProcess, with text."""
+    done = subprocess.run(
+        [BIN / program, *map(str, arguments)],
+        env=environment(**(env or {})),
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
+        **options,
+    )
+    assert not SANITIZER_REPORT.search(done.stderr), done.stderr
+    return done
+
+
+def noise(shape, dtype="uint16", seed=0) -> np.ndarray:
+    return np.random.default_rng(seed).integers(0, np.iinfo(dtype).max, shape, dtype, True)
+
+
+def frame_parts(image: np.ndarray, **keys) -> list:
+    header = {"shape": image.shape, "dtype": str(image.dtype), **keys}
+    return [json.dumps(header).encode(), np.ascontiguousarray(image)]
+
+
+def wait_until(look: Callable, holds: Callable = bool):
+    """Looks until what it sees holds, and returns that. For state that announces no change."""
+    deadline = time.monotonic() + TIMEOUT
+    while not holds(seen := look()):
+        assert time.monotonic() < deadline, f"still waiting, and seeing {seen}"
+        time.sleep(0.005)
+    return seen
+
+
+@dataclass
+class Result:
+    header: dict
+    image: np.ndarray
+    topic: str = ""
+
+    @classmethod
+    def parse(cls, header, pixels, topic=b"") -> "Result":
+        keys = json.loads(bytes(header))
+        image = np.frombuffer(pixels, keys["dtype"]).reshape(keys["shape"])
+        return cls(keys, image, bytes(topic).decode())
+
+
+class Pusher:
+    """A plain producer."""
+
+    def __init__(self, push: zmq.Socket):
+        self.socket = push
+
+    def send(self, image: np.ndarray, **keys) -> None:
+        self.socket.send_multipart(frame_parts(image, **keys))
+
+
+class Subscriber:
+    """A plain subscriber."""
+
+    def __init__(self, sub: zmq.Socket):
+        self.socket = sub
+
+    def receive(self) -> Result:
+        topic, header, pixels = self.socket.recv_multipart(copy=False)
+        return Result.parse(header, pixels, topic)
+
+
+class Client:
+    """A client of the serve endpoint."""
+
+    def __init__(self, dealer: zmq.Socket):
+        self.socket = dealer
+        self.unread: list[dict] = []
+
+    def send(self, kind: str, *parts, **keys) -> None:
+        message = json.dumps({"rimlight": 1, "type": kind, **keys}).encode()
+        self.socket.send_multipart([message, *parts])
+
+    def expect(self, kind: str) -> dict:
+        """The oldest message of this type, with its further "parts". Others stay in `unread`."""
+        for index, message in enumerate(self.unread):
+            if message["type"] == kind:
+                return self.unread.pop(index)
+        deadline = time.monotonic() + TIMEOUT
+        while True:
+            first, *parts = self.socket.recv_multipart()
+            message = {**json.loads(first), "parts": parts}
+            if message["type"] == kind:
+                return message
+            self.unread.append(message)
+            assert time.monotonic() < deadline, f"no {kind}, but {self.unread[-1]['type']}"
+
+    def hello(self) -> dict:
+        self.send("hello")
+        return self.expect("welcome")
+
+    def process(self, image: np.ndarray, **keys) -> dict:
+        """Sends a frame, and returns its ack."""
+        self.send("frame", *frame_parts(image, **keys))
+        return self.expect("ack")
+
+    def subscribe(self, topic="default", mode="all", credit=8) -> "Client":
+        self.send("subscribe", topic=topic, mode=mode, credit=credit)
+        self.expect("subscribed")
+        return self
+
+    def receive(self, credit=1) -> Result:
+        result = Result.parse(*self.expect("result")["parts"])
+        if credit:
+            self.send("credit", credit=credit)
+        return result
+
+    def status(self) -> dict:
+        self.send("status")
+        return json.loads(self.expect("status")["parts"][0])
+
+
+class Daemon:
+    """rimlightd, ready, on ipc endpoints in a temporary folder unless others are given.
+
+    Leaving its `with` block stops it, and requires exit status 0 and no sanitizer report.
+    """
+
+    def __init__(self, *flags, env=None, bin_dir=BIN, device=DEVICE, **endpoints: str):
+        self._folder = tempfile.TemporaryDirectory(prefix="rimlight-")
+        self.folder = Path(self._folder.name)
+        self.ingest = endpoints.get("ingest", f"ipc://{self.folder}/ingest")
+        self.publish = endpoints.get("publish", f"ipc://{self.folder}/publish")
+        self.serve = endpoints.get("serve", f"ipc://{self.folder}/serve")
+        self._expected_exit = 0
+        self._context = zmq.Context()
+        self._sockets: list[zmq.Socket] = []
+        self._notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self._notices.bind(str(self.folder / "notify"))
+        command = [bin_dir / "rimlightd", "--device", device, "--serve", self.serve]
+        command += ["--ingest", self.ingest, "--publish", self.publish, *map(str, flags)]
+        with open(self.folder / "log", "wb") as log:
+            self.process = subprocess.Popen(
+                command,
+                env=environment(NOTIFY_SOCKET=str(self.folder / "notify"), **(env or {})),
+                stderr=log,
+            )
+        try:
+            self.wait_for_notice("READY=1")
+        except BaseException:
+            self._clean_up()
+            raise
+        self._control = self.client()
+
+    def __enter__(self) -> "Daemon":
+        return self
+
+    def __exit__(self, *_) -> None:
+        try:
+            self.stop()
+        finally:
+            self._clean_up()
+
+    def _clean_up(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        print(self.log, end="")  # pytest shows it if the test fails
+        self._context.destroy(linger=0)
+        self._notices.close()
+        self._folder.cleanup()
+
+    @property
+    def log(self) -> str:
+        return (self.folder / "log").read_text(errors="replace")
+
+    def wait_for_notice(self, line: str) -> None:
+        """Waits for a line that the daemon sends through sd_notify."""
+        deadline = time.monotonic() + TIMEOUT
+        while time.monotonic() < deadline:
+            ended = self.process.poll() is not None
+            if select.select([self._notices], [], [], 0.1)[0]:
+                if line in self._notices.recv(4096).decode().splitlines():
+                    return
+            elif ended:
+                break
+        raise AssertionError(f"rimlightd never said {line}:\n{self.log}")
+
+    def stop(self, how=signal.SIGTERM) -> None:
+        """Stops the daemon, if it still runs, and checks how it ended. Sockets stay open."""
+        self.process.send_signal(how)
+        assert self.process.wait(TIMEOUT) == self._expected_exit, self.log
+        assert not SANITIZER_REPORT.search(self.log), self.log
+
+    def kill(self) -> None:
+        """Ends the daemon as a crash would."""
+        self._expected_exit = -signal.SIGKILL
+        self.stop(signal.SIGKILL)
+
+    def connect(self, kind: int, address: str, **options) -> zmq.Socket:
+        """A socket that times out instead of hanging, and is closed with the daemon."""
+        connection = self._context.socket(kind)
+        self._sockets.append(connection)
+        patience = {"rcvtimeo": TIMEOUT * 1000, "sndtimeo": TIMEOUT * 1000, "linger": 0}
+        for name, value in (patience | options).items():
+            setattr(connection, name, value)
+        connection.connect(address)
+        return connection
+
+    def pusher(self, address=None, **options) -> Pusher:
+        return Pusher(self.connect(zmq.PUSH, address or self.ingest, **options))
+
+    def subscriber(self, prefix="", address=None, **options) -> Subscriber:
+        """Returns once the daemon has the subscription."""
+        before = self.status()["publish"]["subscriptions"]
+        sub = self.connect(zmq.SUB, address or self.publish, **options)
+        sub.subscribe(prefix)
+        self.wait_for(lambda status: status["publish"]["subscriptions"] > before)
+        return Subscriber(sub)
+
+    def client(self, **options) -> Client:
+        return Client(self.connect(zmq.DEALER, self.serve, **options))
+
+    def status(self) -> dict:
+        status = self._control.status()
+        frames = status["frames"]
+        assert 2 * frames["received"] == sum(frames.values()), f"frames do not add up: {frames}"
+        return status
+
+    def wait_for(self, holds: Callable[[dict], bool]) -> dict:
+        """The first status for which `holds` is true."""
+        return wait_until(self.status, holds)
+
+    def settle(self, received: int) -> dict:
+        """The status once so many frames have arrived, and all have ended."""
+        return self.wait_for(
+            lambda s: s["frames"]["received"] >= received and not s["frames"]["in_flight"]
+        )
+
+    def resident_bytes(self) -> int:
+        pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
