@@ -1,0 +1,162 @@
+/* For CPUs. One work-item walks down a band of rows, a strip of it wide, in explicit vectors. A
+ * level that a stencil reads keeps its last few rows in a ring that stays in the cache. */
+
+/* == head == */
+typedef struct {
+    SITE_FIELDS;
+    const void **rows; /* of the nearest stored level, around y, each from the strip's left */
+    int left, right;   /* the strip */
+} Site;
+
+/* Rows are computed in whole vectors that line up with the strip, so they run over at both ends. */
+#define OVERHANG ((HALO_X + LANES - 1) / LANES * LANES)
+#define MARGIN ((HALO_X + 63) / 64 * 64 + 64)
+#define PITCH (STRIP + 2 * MARGIN)
+#define RING (2 * READER_Y + 1)
+
+#define uchar_loose_x1 uchar
+#define ushort_loose_x1 ushort
+#define short_loose_x1 short
+#define uint_loose_x1 uint
+#define int_loose_x1 int
+#define long_loose_x1 long
+#define float_loose_x1 float
+#define LOOSE(T, lanes) JOIN(T, _loose_x, lanes)
+
+typedef int Rings_base;
+#define start_base(rings, top)
+#define prepare_base(rings, site)
+
+/* == level == */
+#if STORED
+typedef struct {
+    BELOW(Rings) below;
+    int next; /* the first row not yet computed */
+    OUT at[RING + (BORDER == BORDER_ZERO)][CHANNELS][PITCH] __attribute__((aligned(64)));
+} THIS(Rings);
+
+INLINE JOIN(OUT, _x, READER_LANES) THIS(get)(const Site *site, int dx, int dy, int channel) {
+    const OUT *row = (const OUT *)site->rows[dy + READER_Y] + channel * PITCH;
+    return *(const LOOSE(OUT, READER_LANES) *)(row + (long)(site->x - site->left) + dx);
+}
+
+INLINE void THIS(start)(THIS(Rings) * rings, int top) {
+    BELOW(start)(&rings->below, top);
+    rings->next = max(top - HALO_Y, 0);
+    for (int i = 0; BORDER == BORDER_ZERO && i < CHANNELS * PITCH; i++)
+        rings->at[RING][i / PITCH][i % PITCH] = 0;
+}
+
+/* Gives the cells past the left and right of the frame their values, where the strip has any. */
+INLINE void THIS(mend)(OUT *row, const Site *site) {
+    const int inset = BORDER == BORDER_INSET, width = site->launch->width;
+    const int first = site->left - HALO_X, end = site->right + HALO_X;
+    for (int side = 0; side < 2; side++) {
+        int from = max(side ? width - inset : -READER_X, first);
+        int to = min(side ? width + READER_X : inset, end);
+        for (int x = from; x < to; x++) {
+            int source = locate(x, width, BORDER, PERIOD) - site->left;
+            for (int channel = 0; channel < CHANNELS; channel++)
+                row[channel * PITCH + x - site->left] =
+                    BORDER == BORDER_ZERO ? 0 : row[channel * PITCH + source];
+        }
+    }
+}
+
+INLINE void THIS(fill)(THIS(Rings) * rings, Site site) {
+    const void *rows[PASS_ROWS];
+    site.rows = rows;
+    site.y = rings->next++;
+    BELOW(prepare)(&rings->below, &site);
+    OUT *row = &rings->at[site.y % RING][0][MARGIN];
+    int end = min(site.right + HALO_X, site.launch->width);
+    for (site.x = max(site.left - OVERHANG, 0); site.x < end; site.x += LANES) {
+        VEC(OUT) values[CHANNELS];
+        UNROLL
+        for (int channel = 0; channel < CHANNELS; channel++)
+            values[channel] = THIS(compute)(&site, 0, 0, channel);
+        UNROLL
+        for (int channel = 0; channel < CHANNELS; channel++)
+            *(LOOSE(OUT, LANES) *)(row + channel * PITCH + (site.x - site.left)) = values[channel];
+    }
+    THIS(mend)(row, &site);
+}
+
+/* Points the site at this level's rows around its y, computing those that are new. */
+INLINE void THIS(prepare)(THIS(Rings) * rings, Site *site) {
+    int height = site->launch->height;
+    while (rings->next <= min(site->y + READER_Y, height - 1))
+        THIS(fill)(rings, *site);
+    UNROLL
+    for (int i = 0; i < RING; i++) {
+        int y = site->y + i - READER_Y;
+        int source = y > 0 && y < height - 1 ? y : locate(y, height, BORDER, PERIOD);
+        int slot = BORDER == BORDER_ZERO && source != y ? RING : (uint)source % RING;
+        site->rows[i] = &rings->at[slot][0][MARGIN];
+    }
+}
+#else
+typedef BELOW(Rings) THIS(Rings);
+
+INLINE VEC(OUT) THIS(get)(const Site *site, int dx, int dy, int channel) {
+    return THIS(compute)(site, dx, dy, channel);
+}
+
+INLINE void THIS(start)(THIS(Rings) * rings, int top) {
+    BELOW(start)(rings, top);
+}
+
+INLINE void THIS(prepare)(THIS(Rings) * rings, Site *site) {
+    BELOW(prepare)(rings, site);
+}
+#endif
+
+/* == kernel == */
+#define CONCATENATE(a, b) __builtin_shufflevector(a, b, EACH_LANE(SPACED, 0, 0, 1, 1), EACH_LANE(SPACED, LANES, 0, 1, 1))
+#define INTERLEAVED(i, unused) ((i) % CHANNELS * LANES + (i) / CHANNELS)
+
+/* Makes LANES pixels, and stores the first `count`. */
+INLINE void make_pixels(const Site *site, int count, global OUT *target) {
+    union {
+        LOOSE(OUT, LANES) vectors[CHANNELS];
+        OUT samples[LANES * CHANNELS];
+    } rest;
+    VEC(OUT) values[CHANNELS];
+    UNROLL
+    for (int channel = 0; channel < CHANNELS; channel++)
+        values[channel] = THIS(compute)(site, 0, 0, channel);
+#if LANES > 1 && CHANNELS > 1
+    typedef OUT Pair __attribute__((ext_vector_type(2 * LANES)));
+    Pair low = CONCATENATE(values[0], values[1]);
+    Pair high = CONCATENATE(values[CHANNELS - 1], values[CHANNELS - 1]);
+    values[0] = __builtin_shufflevector(low, high, EACH_LANE(INTERLEAVED, 0, 0));
+    values[1] = __builtin_shufflevector(low, high, EACH_LANE(INTERLEAVED, LANES, 0));
+    values[CHANNELS - 1] =
+        __builtin_shufflevector(low, high, EACH_LANE(INTERLEAVED, (CHANNELS - 1) * LANES, 0));
+#endif
+    if (count >= LANES) {
+        UNROLL
+        for (int i = 0; i < CHANNELS; i++)
+            ((global LOOSE(OUT, LANES) *)target)[i] = values[i];
+        return;
+    }
+    UNROLL
+    for (int i = 0; i < CHANNELS; i++)
+        rest.vectors[i] = values[i];
+    for (int i = 0; i < count * CHANNELS; i++)
+        target[i] = rest.samples[i];
+}
+
+kernel __attribute__((reqd_work_group_size(1, 1, 1))) void run(KERNEL_PARAMETERS) {
+    THIS(Rings) rings;
+    const void *rows[PASS_ROWS];
+    int left = get_global_id(0) * launch.strip_width, top = get_global_id(1) * launch.band_height;
+    Site site = {SITE_START, 0, 0, rows, left, min(left + launch.strip_width, launch.width)};
+    THIS(start)(&rings, top);
+    for (site.y = top; site.y < min(top + launch.band_height, launch.height); site.y++) {
+        THIS(prepare)(&rings, &site);
+        global OUT *row = (global OUT *)output + (size_t)site.y * launch.width * CHANNELS;
+        for (site.x = left; site.x < site.right; site.x += LANES)
+            make_pixels(&site, site.right - site.x, row + site.x * CHANNELS);
+    }
+}

@@ -1,0 +1,119 @@
+/* For GPUs, with the halo in local memory. A work-group makes a tile, one level after the other,
+ * so that nothing is computed twice within it. Halos are widened to whole quads. */
+
+/* == head == */
+#define TILE_X (GROUP_X * 4)
+#define TILE_Y (GROUP_Y * BLOCK_Y)
+#define SPAN_X (TILE_X + 2 * HALO_X)
+#define SPAN_Y (TILE_Y + 2 * HALO_Y)
+#define ITEM ((int)(get_local_id(1) * GROUP_X + get_local_id(0)))
+#define TILE_LEFT ((int)get_group_id(0) * TILE_X)
+#define TILE_TOP ((int)get_group_id(1) * TILE_Y)
+
+typedef struct {
+    SITE_FIELDS;
+    local void *cells; /* the top level's Cells, which begin with those of the levels below */
+    int quad, row;     /* (x, y) within the tile */
+} Site;
+
+INLINE Site site_in_tile(Site site, int quad, int row) {
+    site.quad = quad;
+    site.row = row;
+    site.x = TILE_LEFT + 4 * quad;
+    site.y = TILE_TOP + row;
+    return site;
+}
+
+typedef int Cells_base;
+#define fill_base(site)
+
+/* == level == */
+#if STORED
+typedef struct {
+    BELOW(Cells) below;
+    QUAD(OUT) at[CHANNELS][SPAN_Y][SPAN_X / 4];
+} THIS(Cells);
+
+INLINE VEC(OUT) THIS(get)(const Site *site, int dx, int dy, int channel) {
+    local const THIS(Cells) *cells = site->cells;
+    QUAD(OUT) quad = cells->at[channel][site->row + dy + HALO_Y][site->quad + (dx + HALO_X) / 4];
+    return QUAD_PART(quad, dx & 3);
+}
+
+/* Gives each cell outside the frame the value of the cell that stands for it. */
+INLINE void THIS(mend)(local THIS(Cells) * cells, int width, int height) {
+    int left = TILE_LEFT - HALO_X, top = TILE_TOP - HALO_Y;
+    if (left > 0 && top > 0 && left + SPAN_X < width && top + SPAN_Y < height)
+        return;
+    for (int i = ITEM; i < SPAN_X * SPAN_Y; i += GROUP_X * GROUP_Y) {
+        int x = left + i % SPAN_X, y = top + i / SPAN_X;
+        if ((x > 0 && y > 0 && x < width - 1 && y < height - 1) || x < -READER_X ||
+            y < -READER_Y || x >= width + READER_X || y >= height + READER_Y)
+            continue;
+        uint column = locate(x, width, BORDER, PERIOD) - left;
+        uint row = locate(y, height, BORDER, PERIOD) - top;
+        if (column >= SPAN_X || row >= SPAN_Y || row * SPAN_X + column == i)
+            continue;
+        UNROLL
+        for (int channel = 0; channel < CHANNELS; channel++) {
+            local OUT *plane = (local OUT *)cells->at[channel];
+            plane[i] = BORDER == BORDER_ZERO ? 0 : plane[row * SPAN_X + column];
+        }
+    }
+}
+
+INLINE void THIS(fill)(const Site *tile) {
+    BELOW(fill)(tile);
+    local THIS(Cells) *cells = tile->cells;
+    int width = tile->launch->width, height = tile->launch->height;
+    /* Tall blocks share rows of the level below. The last of them overlaps the one above. */
+    const int rows = SHARES_ROWS ? BLOCK_Y : 1, across = SPAN_X / 4;
+    for (int i = ITEM; i < across * ((SPAN_Y + rows - 1) / rows); i += GROUP_X * GROUP_Y) {
+        int quad = i % across, first = i / across * rows, top = min(first, SPAN_Y - rows);
+        Site site = site_in_tile(*tile, quad - HALO_X / 4, top - HALO_Y);
+        if (site.x < 0 || site.x >= width || site.y + rows <= 0 || site.y >= height)
+            continue;
+        QUAD(OUT) block[SHARES_ROWS ? BLOCK_Y : 1][CHANNELS];
+        UNROLL
+        for (int j = 0; j < rows * CHANNELS; j++) {
+            OUT values[4];
+            UNROLL
+            for (int dx = 0; dx < 4; dx++)
+                values[dx] = THIS(compute)(&site, dx, j / CHANNELS, j % CHANNELS);
+            block[j / CHANNELS][j % CHANNELS] =
+                (QUAD(OUT))(values[0], values[1], values[2], values[3]);
+        }
+        UNROLL
+        for (int j = 0; j < rows * CHANNELS; j++)
+            if (top + j / CHANNELS >= first)
+                cells->at[j % CHANNELS][top + j / CHANNELS][quad] =
+                    block[j / CHANNELS][j % CHANNELS];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    THIS(mend)(cells, width, height);
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+#else
+typedef BELOW(Cells) THIS(Cells);
+
+INLINE VEC(OUT) THIS(get)(const Site *site, int dx, int dy, int channel) {
+    return THIS(compute)(site, dx, dy, channel);
+}
+
+INLINE void THIS(fill)(const Site *tile) {
+    BELOW(fill)(tile);
+}
+#endif
+
+/* == kernel == */
+kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void run(KERNEL_PARAMETERS) {
+    local THIS(Cells) cells;
+    Site tile = {SITE_START, 0, 0, &cells};
+    THIS(fill)(&tile);
+    Site site = site_in_tile(tile, get_local_id(0), get_local_id(1) * BLOCK_Y);
+    if (site.x >= launch.width || site.y >= launch.height)
+        return;
+    UNROLL
+    for (int row = 0; row < BLOCK_Y; row++)
+        make_row(&site, row, site.y + row < launch.height, output);
+}

@@ -1,0 +1,81 @@
+/* Many lanes, for CPUs. OpenCL's own vectors end at 16 lanes, half a register of 16-bit pixels, so
+ * these are Clang's, on which the CPU drivers are built. Elsewhere there is one lane. */
+
+#ifdef __clang__
+#define MANY_LANES BLOCK_X
+#define LANES MANY_LANES
+
+#define DECLARE_VECTOR(T)                                                                          \
+    typedef T VEC(T) __attribute__((ext_vector_type(LANES)));                                      \
+    typedef T JOIN(T, _loose_x, LANES) __attribute__((ext_vector_type(LANES), aligned(1)))
+DECLARE_VECTOR(char);
+DECLARE_VECTOR(uchar);
+DECLARE_VECTOR(short);
+DECLARE_VECTOR(ushort);
+DECLARE_VECTOR(int);
+DECLARE_VECTOR(uint);
+DECLARE_VECTOR(long);
+DECLARE_VECTOR(float);
+
+/* f(lane, ...) for each lane, with commas between. */
+#define EACH_4(f, i, ...)                                                                          \
+    f((i), __VA_ARGS__), f((i) + 1, __VA_ARGS__), f((i) + 2, __VA_ARGS__), f((i) + 3, __VA_ARGS__)
+#define EACH_8(f, i, ...) EACH_4(f, i, __VA_ARGS__), EACH_4(f, (i) + 4, __VA_ARGS__)
+#define EACH_16(f, i, ...) EACH_8(f, i, __VA_ARGS__), EACH_8(f, (i) + 8, __VA_ARGS__)
+#define EACH_32(f, i, ...) EACH_16(f, i, __VA_ARGS__), EACH_16(f, (i) + 16, __VA_ARGS__)
+#define EACH_64(f, i, ...) EACH_32(f, i, __VA_ARGS__), EACH_32(f, (i) + 32, __VA_ARGS__)
+#define EACH_LANE(f, i, ...) JOIN(EACH, _, MANY_LANES)(f, i, __VA_ARGS__)
+#define SPACED(lane, first, numerator, denominator) ((first) + (lane) * (numerator) / (denominator))
+
+#define LANE_MANY ((VEC(int))(EACH_LANE(SPACED, 0, 0, 1, 1)))
+#define TO_MANY(T, value) __builtin_convertvector(value, VEC(T))
+#define AS_MANY(T, RAW, value) __builtin_astype(value, VEC(T))
+
+/* Lane i is pointer[first + i * numerator / denominator], by one load and a shuffle. */
+#define GATHER_MANY(T, pointer, first, numerator, denominator)                                     \
+    ({                                                                                             \
+        typedef T Span __attribute__((                                                             \
+            ext_vector_type((LANES * (numerator) + (denominator)-1) / (denominator)),              \
+            aligned(1)));                                                                          \
+        Span span = *(global const Span *)((pointer) + (first));                                   \
+        __builtin_shufflevector(span, span, EACH_LANE(SPACED, 0, 0, numerator, denominator));      \
+    })
+
+INLINE VEC(float) FOR_LANES(mad)(VEC(float) a, VEC(float) b, VEC(float) c) {
+#pragma OPENCL FP_CONTRACT ON
+    return a * b + c;
+}
+
+INLINE VEC(float) FOR_LANES(sqrt)(VEC(float) a) {
+    union {
+        VEC(float) all;
+        float16 part[LANES / 16];
+    } value = {a};
+    UNROLL
+    for (int i = 0; i < LANES / 16; i++)
+        value.part[i] = sqrt(value.part[i]);
+    return value.all;
+}
+
+/* Whole numbers from `least` to `most`. From 2^23 up floats are whole, so adding it rounds. */
+INLINE VEC(float) FOR_LANES(whole)(VEC(float) value, float least, float most) {
+    if (least < 0)
+        value = value == value ? value : 0.0f;
+    value = MAX(value, (VEC(float))least);
+    value = MIN(value, (VEC(float))most);
+    if (most < 0x1p22f)
+        return value + 0x1.8p23f - 0x1.8p23f;
+    VEC(float) shift = value < 0.0f ? (VEC(float))(-0x1p23f) : (VEC(float))0x1p23f;
+    return ABS(value) < 0x1p23f ? value + shift - shift : value;
+}
+
+/* The greatest 32-bit integers are no floats: those are clamped a little lower, then mended. */
+#define ROUND_MANY(T, value)                                                                       \
+    (sizeof(T) < 4 ? TO(T, TO(int, FOR_LANES(whole)(value, LEAST(T), MOST(T))))                    \
+                   : SELECT(T, (value) >= (float)MOST(T), (T)MOST(T),                              \
+                            TO(T, FOR_LANES(whole)(value, LEAST(T), MOST(T) * 0x1.fffffep-1f))))
+
+#undef LANES
+#else
+#define MANY_LANES 1
+#endif
