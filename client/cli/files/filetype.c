@@ -1,0 +1,26 @@
+#include "client/cli/files/filetype.h"
+
+#include <string.h>
+
+static const struct filetype *const types[] = {&filetype_tiff, &filetype_png, &filetype_jpeg,
+                                               &filetype_pnm, &filetype_bmp};
+
+const struct filetype *filetype_by_content(const uint8_t magic[MAGIC_BYTES]) {
+    for (size_t i = 0; i < COUNT(types); i++)
+        if (types[i]->recognise(magic))
+            return types[i];
+    return NULL;
+}
+
+const struct filetype *filetype_by_name(const char *path) {
+    for (size_t i = 0; i < COUNT(types); i++)
+        for (const char *const *extension = types[i]->extensions; *extension; extension++)
+            if (has_extension(path, *extension))
+                return types[i];
+    return NULL;
+}
+
+bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot + 1, extension) == 0;
+}

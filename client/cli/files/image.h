@@ -1,0 +1,41 @@
+/* A frame in memory, as files hold it: tight rows of little-endian samples. */
+#pragma once
+
+#include "proto/geometry.h"
+
+/* Start with `limit` set and the rest zero. */
+struct image {
+    struct geometry geometry;
+    void *pixels; /* image_clear frees them */
+    size_t capacity;
+    size_t limit; /* the most bytes that a frame may have */
+};
+
+struct palette {
+    enum sample sample; /* of the colours: uint8 or uint16 */
+    size_t count;
+    uint16_t (*colours)[3];
+};
+
+/* Checks a size that a file declares, and makes room for it. The pixels are not kept. */
+bool image_resize(struct image *image, uint64_t width, uint64_t height, enum sample sample,
+                  int channels, struct error *error);
+
+void image_clear(struct image *image);
+
+/* Replaces indices by their colours: one channel if the whole palette is grey, else three. */
+bool image_apply_palette(struct image *image, const struct palette *palette, struct error *error);
+
+/* Says that the stored values are of a camera's format. For a packed one they are its bytes. */
+bool image_set_format(struct image *image, const struct encoding *format, struct error *error);
+
+/* Sample number `index` of an array of any type. */
+double sample_get(const void *samples, enum sample sample, size_t index);
+
+/* Sets sample number `index` of an array of uint8 or uint16. */
+static inline void sample_put(void *samples, enum sample sample, size_t index, unsigned value) {
+    if (sample == SAMPLE_U8)
+        ((uint8_t *)samples)[index] = (uint8_t)value;
+    else
+        ((uint16_t *)samples)[index] = (uint16_t)value;
+}

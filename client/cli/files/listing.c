@@ -1,0 +1,95 @@
+#include "client/cli/files/listing.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "client/cli/files/reader.h"
+
+/* Steps over the digits at `*text`, and returns how many follow the leading zeros. */
+static size_t skip_number(const char **text) {
+    *text += strspn(*text, "0");
+    size_t digits = strspn(*text, "0123456789");
+    *text += digits;
+    return digits;
+}
+
+/* strverscmp would not do: it takes 010 for a fraction, and puts it before 9. */
+int natural_compare(const char *a, const char *b) {
+    int tie = strcmp(a, b), order = 0;
+    while (!order && (*a || *b)) {
+        if (isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {
+            size_t digits = skip_number(&a), others = skip_number(&b);
+            order = digits == others ? memcmp(a - digits, b - digits, digits)
+                                     : (digits < others ? -1 : 1);
+        } else {
+            order = tolower((unsigned char)*a++) - tolower((unsigned char)*b++);
+        }
+    }
+    return order ? order : tie;
+}
+
+static int compare_entries(const struct dirent **a, const struct dirent **b) {
+    return natural_compare((*a)->d_name, (*b)->d_name);
+}
+
+static int is_visible(const struct dirent *entry) {
+    return entry->d_name[0] != '.';
+}
+
+static bool is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static void append(struct listing *listing, const char *path) {
+    listing->paths = must(reallocarray(listing->paths, listing->count + 1, sizeof(char *)));
+    listing->paths[listing->count++] = must(strdup(path));
+}
+
+static bool add_folder(struct listing *listing, const char *folder, struct error *error) {
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_visible, compare_entries);
+    if (count < 0)
+        return FAIL(error, "%s: cannot list it: %s; check its permissions", folder,
+                    strerror(errno));
+    size_t before = listing->count;
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX + NAME_MAX + 1];
+        snprintf(path, sizeof path, "%s%s%s", folder, slash, entries[i]->d_name);
+        free(entries[i]);
+        if (is_folder(path))
+            continue;
+        if (reader_may_take(path))
+            append(listing, path);
+        else
+            listing->ignored++;
+    }
+    free(entries);
+    return listing->count > before ||
+           FAIL(error,
+                "%s: it holds no image; name a folder of TIFF, PNG, JPEG, PGM, PPM or BMP files",
+                folder);
+}
+
+bool listing_add(struct listing *listing, const char *path, struct error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return FAIL(error, "%s: %s; check its name and permissions", path, strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return add_folder(listing, path, error);
+    append(listing, path);
+    return true;
+}
+
+void listing_clear(struct listing *listing) {
+    for (size_t i = 0; i < listing->count; i++)
+        free(listing->paths[i]);
+    free(listing->paths);
+    *listing = (struct listing){0};
+}

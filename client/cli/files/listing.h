@@ -1,0 +1,19 @@
+/* The files that a command's arguments stand for. */
+#pragma once
+
+#include "proto/base.h"
+
+/* Start with zeros. listing_clear frees the paths. */
+struct listing {
+    char **paths;
+    size_t count;
+    size_t ignored; /* files in folders that are not images */
+};
+
+/* Adds a file, or a folder's images in natural order, without hidden files and subfolders. */
+bool listing_add(struct listing *listing, const char *path, struct error *error);
+
+void listing_clear(struct listing *listing);
+
+/* As strcmp, but numbers compare by value, and letter case only breaks ties. */
+int natural_compare(const char *a, const char *b);

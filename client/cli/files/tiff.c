@@ -1,0 +1,185 @@
+#include "client/cli/files/tiff_file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { ALLOCATION_MAX = 1 << 30, STRIP_BYTES = 1 << 20 };
+
+static bool recognise(const uint8_t magic[MAGIC_BYTES]) {
+    return memcmp(magic, "II*\0", 4) == 0 || memcmp(magic, "MM\0*", 4) == 0 ||
+           memcmp(magic, "II+\0", 4) == 0 || memcmp(magic, "MM\0+", 4) == 0;
+}
+
+/* `user` is the file, or NULL for warnings, which are mostly about vendors' own tags. */
+__attribute__((format(printf, 4, 0))) static int
+on_message(TIFF *tiff, void *user, const char *module, const char *format, va_list arguments) {
+    (void)tiff, (void)module;
+    struct tiff_file *file = user;
+    if (file && !*file->complaint.text)
+        vsnprintf(file->complaint.text, sizeof file->complaint.text, format, arguments);
+    return 1;
+}
+
+bool tiff_fail(const struct tiff_file *file, struct error *error) {
+    const char *text = file->complaint.text;
+    return FAIL(error, "TIFF: %s; " DAMAGED, *text ? text : "a page is incomplete");
+}
+
+/* Sets `*state` whatever it returns. */
+static bool open_file(FILE *stream, const char *mode, void **state, struct error *error) {
+    struct tiff_file *file = *state = must(calloc(1, sizeof *file));
+    TIFFOpenOptions *options = must(TIFFOpenOptionsAlloc());
+    TIFFOpenOptionsSetErrorHandlerExtR(options, on_message, file);
+    TIFFOpenOptionsSetWarningHandlerExtR(options, on_message, NULL);
+    TIFFOpenOptionsSetMaxSingleMemAlloc(options, ALLOCATION_MAX);
+    file->tiff = TIFFFdOpenExt(fileno(stream), "the file", mode, options);
+    TIFFOpenOptionsFree(options);
+    return file->tiff || tiff_fail(file, error);
+}
+
+static void close_file(struct tiff_file *file) {
+    if (file->tiff)
+        TIFFCleanup(file->tiff); /* which, unlike TIFFClose, leaves the descriptor to its owner */
+    free(file);
+}
+
+/* ImageJ writes a stack past 4 GiB as one page, with the other frames' pixels behind it. */
+static size_t count_stacked(TIFF *tiff) {
+    static const char key[] = "\nimages=";
+    const char *description = "";
+    uint16_t compression = 0;
+    TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_COMPRESSION, &compression);
+    const char *count = strstr(description, key);
+    bool stack = count && strstr(description, "ImageJ=") == description &&
+                 TIFFLastDirectory(tiff) && compression == COMPRESSION_NONE;
+    return stack ? strtoul(count + strlen(key), NULL, 10) : 0;
+}
+
+static bool read_stacked(struct input *input, struct image *image, struct error *error) {
+    struct tiff_file *file = input->state;
+    size_t bytes = geometry_bytes(&file->first);
+    const struct pixel *pixel = &file->first.encoding.pixel;
+    if (!image_resize(image, file->first.width, file->first.height, pixel->sample, pixel->channels,
+                      error))
+        return false;
+    off_t at = (off_t)(TIFFGetStrileOffset(file->tiff, 0) + input->index * bytes);
+    if (fseeko(input->file, at, SEEK_SET) != 0 || fread(image->pixels, bytes, 1, input->file) != 1)
+        return FAIL(error, "TIFF: ImageJ counts %zu frames, but there are %zu; " DAMAGED,
+                    file->stacked, input->index);
+    if (TIFFIsByteSwapped(file->tiff) && sample_size(pixel->sample) == 2)
+        TIFFSwabArrayOfShort(image->pixels, (tmsize_t)bytes / 2);
+    if (TIFFIsByteSwapped(file->tiff) && sample_size(pixel->sample) == 4)
+        TIFFSwabArrayOfLong(image->pixels, (tmsize_t)bytes / 4);
+    return true;
+}
+
+static bool is_thumbnail(TIFF *tiff) {
+    uint32_t type = 0;
+    return TIFFGetField(tiff, TIFFTAG_SUBFILETYPE, &type) && (type & FILETYPE_REDUCEDIMAGE);
+}
+
+/* Goes to the next page that is a frame. A directory that cannot be read counts as one, so that the
+ * frames before it are delivered and the loss is reported in its turn. */
+static bool advance(struct tiff_file *file) {
+    do {
+        if (TIFFLastDirectory(file->tiff))
+            return false;
+        *file->complaint.text = '\0';
+        file->broken = !TIFFReadDirectory(file->tiff);
+    } while (!file->broken && is_thumbnail(file->tiff));
+    return true;
+}
+
+static bool begin_read(struct input *input, struct error *error) {
+    /* "m": a file that shrinks while it is mapped would end the program with SIGBUS. */
+    if (!open_file(input->file, "rm", &input->state, error))
+        return false;
+    struct tiff_file *file = input->state;
+    file->stacked = count_stacked(file->tiff);
+    input->expected = MAX(file->stacked, TIFFNumberOfDirectories(file->tiff));
+    return !is_thumbnail(file->tiff) || advance(file) ||
+           FAIL(error, "TIFF: it holds only a thumbnail; export the image as a plain TIFF");
+}
+
+static bool read_tiff(struct input *input, struct image *image, struct error *error) {
+    if (!input->state && !begin_read(input, error))
+        return false;
+    struct tiff_file *file = input->state;
+    if (file->broken)
+        return tiff_fail(file, error);
+    *file->complaint.text = '\0';
+    if (file->stacked && input->index) {
+        input->more = input->index + 1 < file->stacked;
+        return read_stacked(input, image, error);
+    }
+    if (!tiff_read_page(file, image, error))
+        return false;
+    file->first = image->geometry;
+    input->more = file->stacked > 1 || advance(file);
+    return true;
+}
+
+static void end_read(struct input *input) {
+    close_file(input->state);
+}
+
+static void describe_page(TIFF *tiff, const struct geometry *geometry, uint32_t strip_rows) {
+    static const int formats[] = {
+        [SAMPLE_U8] = SAMPLEFORMAT_UINT, [SAMPLE_U16] = SAMPLEFORMAT_UINT,
+        [SAMPLE_I16] = SAMPLEFORMAT_INT, [SAMPLE_U32] = SAMPLEFORMAT_UINT,
+        [SAMPLE_I32] = SAMPLEFORMAT_INT, [SAMPLE_F32] = SAMPLEFORMAT_IEEEFP};
+    const struct pixel *pixel = &geometry->encoding.pixel;
+    TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, geometry->width);
+    TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, geometry->height);
+    TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, pixel->channels);
+    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8 * (int)sample_size(pixel->sample));
+    TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, formats[pixel->sample]);
+    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC,
+                 pixel->channels == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
+    TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, strip_rows);
+}
+
+static bool write_tiff(struct output *output, const struct geometry *geometry, const void *pixels,
+                       struct error *error) {
+    if (!output->state &&
+        !open_file(output->file, output->large ? "w8" : "w", &output->state, error))
+        return false;
+    struct tiff_file *file = output->state;
+    size_t bytes = geometry_bytes(geometry), row = geometry_row_bits(geometry) / 8;
+    uint64_t end = (uint64_t)lseek(fileno(output->file), 0, SEEK_END);
+    if (!output->large && end + bytes + STRIP_BYTES > UINT32_MAX)
+        return FAIL(error, "a classic TIFF ends at 4 GiB; for a BigTIFF, end the name in .btf");
+    size_t strip_rows = MIN(divide_up(STRIP_BYTES, row), (size_t)geometry->height);
+    size_t strip = strip_rows * row;
+    describe_page(file->tiff, geometry, strip_rows);
+    for (size_t at = 0; at < bytes; at += strip)
+        if (TIFFWriteRawStrip(file->tiff, at / strip, (char *)pixels + at,
+                              (tmsize_t)MIN(strip, bytes - at)) < 0) {
+            file->broken = true;
+            return tiff_fail(file, error);
+        }
+    return TIFFWriteDirectory(file->tiff) || tiff_fail(file, error);
+}
+
+static void end_write(struct output *output) {
+    struct tiff_file *file = output->state;
+    if (file->broken) /* or closing would add a directory for the half-written page */
+        TIFFSetMode(file->tiff, O_RDONLY);
+    close_file(file);
+}
+
+const struct filetype filetype_tiff = {
+    .name = "TIFF",
+    .extensions = (const char *const[]){"tif", "tiff", "btf", NULL},
+    .recognise = recognise,
+    .read = read_tiff,
+    .end_read = end_read,
+    .write = write_tiff,
+    .end_write = end_write,
+    .holds_anything = true,
+};

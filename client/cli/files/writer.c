@@ -1,0 +1,134 @@
+#include "client/cli/files/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/cli/files/filetype.h"
+
+struct writer {
+    const char *path;
+    char *draft; /* the hidden name, until it is published */
+    bool force, has_frame;
+    const struct filetype *type;
+    struct output output;
+};
+
+bool writer_check_name(const char *path, bool several, struct error *error) {
+    const struct filetype *type = filetype_by_name(path);
+    if (!type || !type->write)
+        return FAIL(error, "%s: cannot write this type; end the name in .tif, .png, .pgm or .ppm",
+                    path);
+    return !several || type->holds_anything ||
+           FAIL(error, "%s: a %s file holds one frame; for more, end the name in .tif", path,
+                type->name);
+}
+
+static bool check_vacant(const struct writer *writer, struct error *error) {
+    struct stat status;
+    if (lstat(writer->path, &status) != 0)
+        return true;
+    if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
+        return FAIL(error, "%s exists and is not a file; choose another name", writer->path);
+    return writer->force ||
+           FAIL(error, "%s exists; choose another name, or pass --force to replace it",
+                writer->path);
+}
+
+static bool open_draft(struct writer *writer, struct error *error) {
+    char *copy = must(strdup(writer->path)), *draft = NULL;
+    if (asprintf(&draft, "%s/.rimlight-XXXXXX", dirname(copy)) < 0)
+        draft = NULL;
+    free(copy);
+    int fd = mkostemp(must(draft), O_CLOEXEC);
+    if (fd < 0) {
+        error_set(error, "%s: cannot create it: %s; choose a folder that you can write to",
+                  writer->path, strerror(errno));
+        free(draft);
+        return false;
+    }
+    mode_t mask = umask(0);
+    umask(mask);
+    fchmod(fd, 0666 & ~mask);
+    writer->draft = draft;
+    writer->output.file = must(fdopen(fd, "w+b"));
+    return true;
+}
+
+struct writer *writer_create(const char *path, bool force, struct error *error) {
+    struct writer *writer = must(malloc(sizeof *writer));
+    *writer = (struct writer){.path = path,
+                              .force = force,
+                              .type = filetype_by_name(path),
+                              .output.large = has_extension(path, "btf")};
+    if (writer_check_name(path, false, error) && check_vacant(writer, error) &&
+        open_draft(writer, error))
+        return writer;
+    free(writer);
+    return NULL;
+}
+
+void writer_destroy(struct writer *writer) {
+    if (!writer)
+        return;
+    if (writer->output.state)
+        writer->type->end_write(&writer->output);
+    fclose(writer->output.file);
+    if (writer->draft)
+        unlink(writer->draft);
+    free(writer->draft);
+    free(writer);
+}
+
+void writer_expect_large(struct writer *writer) {
+    writer->output.large = true;
+}
+
+static bool check_fit(const struct writer *writer, const struct pixel *pixel, struct error *error) {
+    const char *path = writer->path;
+    if (!writer_check_name(path, writer->has_frame, error))
+        return false;
+    if (!writer->type->holds_anything && pixel->sample != SAMPLE_U8 && pixel->sample != SAMPLE_U16)
+        return FAIL(error, "%s: a %s file cannot hold %s; end the name in .tif", path,
+                    writer->type->name, sample_names[pixel->sample]);
+    bool grey = pixel->channels == 1;
+    return !has_extension(path, grey ? "ppm" : "pgm") ||
+           FAIL(error, "%s: the frame is %s; end the name in .%s", path,
+                grey ? "grey" : "in colour", grey ? "pgm" : "ppm");
+}
+
+bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,
+                  struct error *error) {
+    if (!check_fit(writer, &geometry->encoding.pixel, error))
+        return false;
+    writer->has_frame = true;
+    errno = 0;
+    if (writer->type->write(&writer->output, geometry, pixels, error) &&
+        fflush(writer->output.file) == 0)
+        return true;
+    if (errno) /* the libraries say only that a write failed */
+        error_set(error, "cannot write it: %s; make room, or choose another disk", strerror(errno));
+    error_prefix(error, "%s", writer->path);
+    return false;
+}
+
+bool writer_publish(struct writer *writer, struct error *error) {
+    if (!writer->draft)
+        return true;
+    unsigned flags = writer->force ? 0 : RENAME_NOREPLACE;
+    /* That also fails on network file systems, which lack the flag. */
+    if (renameat2(AT_FDCWD, writer->draft, AT_FDCWD, writer->path, flags) != 0) {
+        if (!check_vacant(writer, error))
+            return false;
+        if (rename(writer->draft, writer->path) != 0)
+            return FAIL(error, "%s: cannot create it: %s; choose another name", writer->path,
+                        strerror(errno));
+    }
+    free(writer->draft);
+    writer->draft = NULL;
+    return true;
+}
