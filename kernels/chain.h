@@ -2,13 +2,14 @@
  * made, so any thread may read it. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/pixel.h"
 
 #define DEFAULT_CHAIN "gray | median | sobel"
 
-enum { CHAIN_STAGES_MAX = 32 };
+enum { CHAIN_STAGES_MAX = 32, CHAIN_BYTES_MAX = 1 << 20 };
 
 struct chain;
+struct lowering;
 
 /* NULL on an error, which points at the word. */
 struct chain *chain_create(const char *text, struct error *error);
@@ -16,3 +17,8 @@ void chain_destroy(struct chain *chain);
 
 /* The text with its spacing made regular. It belongs to the chain. */
 const char *chain_text(const struct chain *chain);
+
+/* The steps for frames of `encoding`. Fails if a stage cannot take what comes to it. Clear the
+ * lowering afterwards, whatever this returns, and before the chain goes. */
+bool chain_lower(const struct chain *chain, const struct encoding *encoding,
+                 struct lowering *lowering, struct error *error);

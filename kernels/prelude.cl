@@ -61,8 +61,8 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define ABS(a) MAX(a, -(a))
-#define MAD(a, b, c) FOR_LANES(mad)(a, b, c)
-#define SQRT(a) FOR_LANES(sqrt)(a)
+#define MAD(a, b, c) FOR_LANES(multiply_add)(a, b, c)
+#define SQRT(a) FOR_LANES(root)(a)
 
 /* `value`, a variable of type VEC(T), as the nearest OUT. Halves go to even, and NaN to 0. */
 #define SATURATE(T, value) JOIN(KIND(T), _AS_, KIND(OUT))(T, value)
@@ -110,9 +110,9 @@ typedef float float_x1;
 #define AS_ONE(T, RAW, value) JOIN(as, _, T)((RAW)(value))
 #define ROUND_ONE(T, value) JOIN(convert_, T, _sat_rte)(value)
 #define GATHER_ONE(T, pointer, first, numerator, denominator) ((JOIN(T, _x, 1))(pointer)[first])
-#define sqrt_x1 sqrt
+#define root_x1 sqrt
 
-INLINE float mad_x1(float a, float b, float c) {
+INLINE float multiply_add_x1(float a, float b, float c) {
 #pragma OPENCL FP_CONTRACT ON
     return a * b + c;
 }
@@ -127,9 +127,9 @@ INLINE float mad_x1(float a, float b, float c) {
 INLINE VEC(IN) THIS(tap)(const Site *site, int x, int y, int dx, int dy, int channel) {
 #if RESAMPLES
     Site source = *site;
-    source.x = (site->x + x) * FACTOR_X + PARAMETER(0).whole;
-    source.y = (site->y + y) * FACTOR_Y + PARAMETER(1).whole;
-    return BELOW(get)(&source, dx, dy, channel);
+    source.x = site->x * FACTOR_X + PARAMETER(0).whole;
+    source.y = site->y * FACTOR_Y + PARAMETER(1).whole;
+    return BELOW(get)(&source, x * FACTOR_X + dx, y * FACTOR_Y + dy, channel);
 #else
     return BELOW(get)(site, x + dx, y + dy, channel);
 #endif

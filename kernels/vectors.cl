@@ -41,12 +41,12 @@ DECLARE_VECTOR(float);
         __builtin_shufflevector(span, span, EACH_LANE(SPACED, 0, 0, numerator, denominator));      \
     })
 
-INLINE VEC(float) FOR_LANES(mad)(VEC(float) a, VEC(float) b, VEC(float) c) {
+INLINE VEC(float) FOR_LANES(multiply_add)(VEC(float) a, VEC(float) b, VEC(float) c) {
 #pragma OPENCL FP_CONTRACT ON
     return a * b + c;
 }
 
-INLINE VEC(float) FOR_LANES(sqrt)(VEC(float) a) {
+INLINE VEC(float) FOR_LANES(root)(VEC(float) a) {
     union {
         VEC(float) all;
         float16 part[LANES / 16];

@@ -1,0 +1,192 @@
+#include "kernels/chain.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/stage.h"
+#include "proto/quantity.h"
+#include "proto/words.h"
+
+/* One stage as the text gives it. Words are known by where they start in the text. */
+struct link {
+    const struct stage *stage;
+    const char *word;
+    struct value values[STAGE_OPTIONS_MAX];
+    const char *value_words[STAGE_OPTIONS_MAX];
+};
+
+struct chain {
+    char *text;
+    struct link links[CHAIN_STAGES_MAX];
+    size_t count;
+};
+
+/* One space between words and around bars, and none around commas and equals signs. */
+static char *regular_spacing(const char *text) {
+    char *regular = must(malloc(2 * strlen(text) + 1)), *end = regular;
+    for (bool gap = false; *text; text++) {
+        if (isspace((unsigned char)*text)) {
+            gap = true;
+            continue;
+        }
+        if (end > regular && (*text == '|' || end[-1] == '|' ||
+                              (gap && !strchr(",=", *text) && !strchr(",=", end[-1]))))
+            *end++ = ' ';
+        *end++ = *text;
+        gap = false;
+    }
+    *end = '\0';
+    return regular;
+}
+
+static size_t word_length(const char *word) {
+    return strcspn(word, " ");
+}
+
+/* Puts the word, marked, and what stands around it in front of the error. */
+static bool blame(const struct chain *chain, const char *word, struct error *error) {
+    enum { SHOWN = 40 };
+    size_t before = (size_t)(word - chain->text), length = word_length(word);
+    const char *after = word + length;
+    int shown = before > SHOWN ? SHOWN : (int)before;
+    error_prefix(error, "in \"%s%.*s>>%.*s%s<<%.*s%s\"", before > SHOWN ? "..." : "", shown,
+                 word - shown, length > SHOWN ? SHOWN : (int)length, word,
+                 length > SHOWN ? "..." : "", SHOWN, after, strlen(after) > SHOWN ? "..." : "");
+    return false;
+}
+
+static const struct stage *find_stage(const char *name, struct error *error) {
+    struct word_search search = {.word = name};
+    for (size_t i = 0; stages[i]; i++)
+        if (word_offer(&search, stages[i]->name))
+            return stages[i];
+    word_unknown(&search, "stage", error);
+    return NULL;
+}
+
+static bool start_link(struct chain *chain, const char *word, const char *name,
+                       struct error *error) {
+    if (chain->count == CHAIN_STAGES_MAX)
+        return FAIL(error, "the chain is past the limit of %d stages", CHAIN_STAGES_MAX);
+    const struct stage *stage = find_stage(name, error);
+    if (stage)
+        chain->links[chain->count++] = (struct link){.stage = stage, .word = word};
+    return stage != NULL;
+}
+
+/* `pair` is a copy of `word` that may be cut up. */
+static bool set_option(struct link *link, const char *word, char *pair, struct error *error) {
+    const struct option *options = link->stage->options;
+    struct word_search search = {.word = strsep(&pair, "=")};
+    if (!pair && find_stage(search.word, error))
+        return FAIL(error, "a \"|\" is missing before this stage");
+    if (!options[0].name)
+        return FAIL(error, "%s takes no options", link->stage->name);
+    if (!pair)
+        return FAIL(error, "options are written NAME=VALUE, as in %s=...", options[0].name);
+    size_t i = 0;
+    while (options[i].name && !word_offer(&search, options[i].name))
+        i++;
+    if (!options[i].name) {
+        word_unknown(&search, "option", error);
+        return false;
+    }
+    if (link->value_words[i])
+        return FAIL(error, "%s is given twice; keep one", options[i].name);
+    link->value_words[i] = word;
+    return value_parse(&options[i], pair, &link->values[i], error);
+}
+
+static bool finish_link(struct chain *chain, struct link *link, struct error *error) {
+    const struct stage *stage = link->stage;
+    for (size_t i = 0; stage->options[i].name; i++) {
+        const struct option *option = &stage->options[i];
+        if (link->value_words[i])
+            continue;
+        link->value_words[i] = link->word;
+        if (!option->fallback)
+            error_set(error, "%s needs %s=..., %s", stage->name, option->name, option->help);
+        if (!option->fallback || !value_parse(option, option->fallback, &link->values[i], error))
+            return blame(chain, link->word, error);
+    }
+    const struct value *fault = stage->check ? stage->check(link->values, error) : NULL;
+    return !fault || blame(chain, link->value_words[fault - link->values], error);
+}
+
+static bool take_word(struct chain *chain, const char *word, bool in_stage, struct error *error) {
+    char *copy = must(strndup(word, word_length(word)));
+    bool taken = in_stage ? set_option(&chain->links[chain->count - 1], word, copy, error)
+                          : start_link(chain, word, copy, error);
+    free(copy);
+    return taken || blame(chain, word, error);
+}
+
+static bool parse(struct chain *chain, struct error *error) {
+    if (!*chain->text)
+        return FAIL(error, "the chain is empty; \"copy\" passes frames through unchanged");
+    bool in_stage = false;
+    for (const char *word = chain->text, *next; *word; word = next) {
+        next = word + word_length(word);
+        next += *next == ' ';
+        if (*word == '|' && (!in_stage || !*next)) {
+            error_set(error, "a stage is missing beside this \"|\"");
+            return blame(chain, word, error);
+        }
+        if (*word != '|' && !take_word(chain, word, in_stage, error))
+            return false;
+        in_stage = *word != '|';
+        if ((!in_stage || !*next) && !finish_link(chain, &chain->links[chain->count - 1], error))
+            return false;
+    }
+    return true;
+}
+
+struct chain *chain_create(const char *text, struct error *error) {
+    if (strnlen(text, CHAIN_BYTES_MAX + 1) > CHAIN_BYTES_MAX) {
+        error_set(error, "the chain is past the limit of %s", size_text(CHAIN_BYTES_MAX).text);
+        return NULL;
+    }
+    struct chain *chain = must(calloc(1, sizeof *chain));
+    chain->text = regular_spacing(text);
+    if (parse(chain, error))
+        return chain;
+    chain_destroy(chain);
+    return NULL;
+}
+
+void chain_destroy(struct chain *chain) {
+    if (!chain)
+        return;
+    for (size_t i = 0; i < chain->count; i++)
+        for (size_t j = 0; j < STAGE_OPTIONS_MAX; j++)
+            value_clear(&chain->links[i].values[j]);
+    free(chain->text);
+    free(chain);
+}
+
+const char *chain_text(const struct chain *chain) {
+    return chain->text;
+}
+
+static bool check_input(const struct stage *stage, const struct pixel *pixel, struct error *error) {
+    if (pixel->channels > 1 && !(stage->takes & TAKES_COLOUR))
+        return FAIL(error, "%s cannot take colour; put \"gray |\" before it", stage->name);
+    if (pixel->mosaic && !(stage->takes & TAKES_MOSAIC))
+        return FAIL(error, "%s cannot take a Bayer mosaic; put \"gray |\"%s before it", stage->name,
+                    stage->takes & TAKES_COLOUR ? " or \"debayer |\"" : "");
+    return true;
+}
+
+bool chain_lower(const struct chain *chain, const struct encoding *encoding,
+                 struct lowering *lowering, struct error *error) {
+    *lowering = (struct lowering){.input = *encoding, .pixel = encoding->pixel};
+    for (size_t i = 0; i < chain->count; i++) {
+        const struct link *link = &chain->links[i];
+        lowering->stage = link->stage->name;
+        if (!check_input(link->stage, &lowering->pixel, error) ||
+            !link->stage->lower(lowering, link->values, error))
+            return blame(chain, link->word, error);
+    }
+    return true;
+}

@@ -1,0 +1,62 @@
+#include "kernels/pass.h"
+
+bool pass_is_possible(const struct pass *pass) {
+    /* All stored levels of a pass have the size of its result, so only points precede a resampling.
+     */
+    bool only_points = true;
+    for (size_t i = 0; i < pass->count; i++) {
+        enum step_kind kind = pass->steps[i].kind;
+        if ((kind == STEP_RESAMPLE && !only_points) || (kind == STEP_GLOBAL && pass->count > 1))
+            return false;
+        only_points &= kind == STEP_POINT;
+    }
+    return pass->count <= PASS_STEPS_MAX;
+}
+
+bool pass_is_first(const struct pass *pass) {
+    return pass->steps == pass->lowering->steps;
+}
+
+const struct type *pass_type(const struct pass *pass, size_t index) {
+    if (index == 0 && pass_is_first(pass))
+        return type_of(pass->lowering->input.pixel.sample);
+    return (pass->steps + index - 1)->type;
+}
+
+int pass_channels(const struct pass *pass, size_t index) {
+    if (index == 0 && pass_is_first(pass))
+        return pass->lowering->input.pixel.channels;
+    return (pass->steps + index - 1)->channels;
+}
+
+char *pass_source(const struct pass *pass, bool aligned) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&text, &size));
+    const struct tuning *tuning = &pass->tuning;
+    source_include(out, (struct snippet){"launch.h"});
+    source_number(out, "BLOCK_X", tuning->block_x);
+    source_number(out, "BLOCK_Y", tuning->block_y);
+    source_number(out, "GROUP_X", tuning->group_x);
+    source_number(out, "GROUP_Y", tuning->group_y);
+    source_number(out, "ALIGNED", aligned);
+    source_include(out, (struct snippet){"prelude.cl", "common"});
+    source_include(out, (struct snippet){"prelude.cl", "one lane"});
+    tuning->schedule->emit(out, pass, aligned);
+    fclose(out);
+    return must(text);
+}
+
+void pass_describe(FILE *out, const struct pass *pass) {
+    const struct tuning *tuning = &pass->tuning;
+    fputs(pass->count ? "" : "copy", out);
+    for (size_t i = 0; i < pass->count; i++)
+        fprintf(out, "%s%s (%s)", i ? " + " : "", pass->steps[i].stage,
+                pass->steps[i].snippet.section);
+    fprintf(out, ": %s, %dx%d pixels an item", tuning->schedule->name, tuning->block_x,
+            tuning->block_y);
+    if (tuning->strip)
+        fprintf(out, ", strips of %d", tuning->strip);
+    else
+        fprintf(out, ", groups of %dx%d", tuning->group_x, tuning->group_y);
+}

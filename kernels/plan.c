@@ -1,0 +1,83 @@
+#include "kernels/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const struct schedule *const *target_schedules(const struct target *target) {
+    static const struct schedule *const cpu[] = {&schedule_bands, &schedule_direct, NULL};
+    static const struct schedule *const gpu[] = {&schedule_tiled, &schedule_local, &schedule_direct,
+                                                 NULL};
+    return target->cpu ? cpu : gpu;
+}
+
+static bool choose_tuning(struct pass *pass, const struct target *target,
+                          const struct schedule *const *schedules) {
+    struct tuning tunings[TUNINGS_MAX];
+    for (; *schedules && pass_is_possible(pass); schedules++) {
+        if ((*schedules)->propose(pass, target, tunings)) {
+            pass->tuning = tunings[0];
+            return true;
+        }
+    }
+    return false;
+}
+
+struct plan plan_of(const struct lowering *lowering, const struct target *target,
+                    const struct schedule *const *schedules) {
+    struct plan plan = {0};
+    struct pass pass = {lowering, lowering->steps};
+    for (size_t left = lowering->count;; pass.steps += pass.count) {
+        pass.count = left < PASS_STEPS_MAX ? left : PASS_STEPS_MAX;
+        while (!choose_tuning(&pass, target, schedules))
+            pass.count--;
+        plan_append(&plan, &pass);
+        left -= pass.count;
+        if (left == 0)
+            return plan;
+    }
+}
+
+void plan_append(struct plan *plan, const struct pass *pass) {
+    plan->passes = must(reallocarray(plan->passes, plan->count + 1, sizeof *plan->passes));
+    plan->passes[plan->count++] = *pass;
+}
+
+void plan_clear(struct plan *plan) {
+    free(plan->passes);
+    *plan = (struct plan){0};
+}
+
+struct position position_of(const struct geometry *geometry) {
+    return (struct position){{geometry->width, geometry->height}, geometry_row_bits(geometry)};
+}
+
+bool pass_dispatch(const struct pass *pass, const struct target *target, struct position *position,
+                   struct dispatch *dispatch, struct error *error) {
+    struct extent *extent = &position->extent;
+    struct launch *launch = &dispatch->launch;
+    *dispatch = (struct dispatch){{extent->width, (int)position->row_bits}};
+    for (size_t i = 0; i < pass->count; i++) {
+        const struct step *step = &pass->steps[i];
+        if (step->measure && !step->measure(step, extent, error))
+            return false;
+        memcpy(launch->parameters[i], step->parameters, sizeof step->parameters);
+    }
+    launch->width = extent->width;
+    launch->height = extent->height;
+
+    const struct tuning *tuning = &pass->tuning;
+    size_t quad_bits = 4 * 8 * (size_t)pass_type(pass, 0)->size;
+    dispatch->aligned =
+        tuning->schedule->aligns && position->row_bits % quad_bits == 0 && extent->width % 4 == 0;
+    struct spread spread = tuning->schedule->spread(pass, target, launch);
+    dispatch->local[0] = (size_t)tuning->group_x;
+    dispatch->local[1] = (size_t)tuning->group_y;
+    dispatch->global[0] = spread.x * dispatch->local[0];
+    dispatch->global[1] = spread.y * dispatch->local[1];
+
+    size_t row = (size_t)extent->width * pass_channels(pass, pass->count) *
+                 pass_type(pass, pass->count)->size;
+    position->row_bits = 8 * row;
+    dispatch->output_bytes = row * extent->height;
+    return true;
+}

@@ -1,0 +1,40 @@
+/* The planner: pure functions from steps to passes, and from a frame's size to launches. Any thread
+ * may call. */
+#pragma once
+
+#include "kernels/pass.h"
+
+/* The lowering outlives the plan. */
+struct plan {
+    struct pass *passes;
+    size_t count;
+};
+
+/* The schedules that suit a device, the preferred first, then NULL. The last is the direct one. */
+const struct schedule *const *target_schedules(const struct target *target);
+
+/* Fuses as many steps as one of `schedules` will take, pass after pass, with default tunings. */
+struct plan plan_of(const struct lowering *lowering, const struct target *target,
+                    const struct schedule *const *schedules);
+void plan_append(struct plan *plan, const struct pass *pass);
+void plan_clear(struct plan *plan);
+
+/* A frame between two passes. */
+struct position {
+    struct extent extent;
+    size_t row_bits;
+};
+
+/* All that is needed to run one pass on one frame. */
+struct dispatch {
+    struct launch launch;
+    size_t global[2], local[2];
+    bool aligned;
+    size_t output_bytes;
+};
+
+struct position position_of(const struct geometry *geometry);
+
+/* Moves `position` past the pass. Fails if a step cannot take a frame of that size. */
+bool pass_dispatch(const struct pass *pass, const struct target *target, struct position *position,
+                   struct dispatch *dispatch, struct error *error);

@@ -1,0 +1,58 @@
+#include "kernels/stack.h"
+
+#define FILE_NAME "schedules/local.cl"
+
+/* A level that is computed for the halo too may cover this many times the tile. */
+#define OVERLAP_MAX 2.5
+
+static bool fits(const struct stack *stack, const struct target *target,
+                 const struct tuning *tuning) {
+    int width = 4 * tuning->group_x, height = tuning->block_y * tuning->group_y;
+    size_t bytes = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct level *level = &stack->levels[i];
+        if (!level->stored)
+            continue;
+        int cells = (width + 2 * level->halo_x) * (height + 2 * level->halo_y);
+        if (bytes > 0 && cells > OVERLAP_MAX * width * height)
+            return false;
+        bytes += (size_t)cells * level->channels * level->type->size + 4 * sizeof(int64_t);
+    }
+    return bytes > 0 && bytes <= target->local_bytes &&
+           (size_t)tuning->group_x * tuning->group_y <= target->group_size;
+}
+
+static size_t propose(const struct pass *pass, const struct target *target,
+                      struct tuning *tunings) {
+    static const int shapes[][3] = {
+        {4, 32, 8}, {4, 16, 16}, {4, 16, 8}, {4, 8, 8},  {4, 32, 4}, {8, 32, 4},
+        {8, 16, 8}, {8, 8, 8},   {2, 32, 8}, {2, 16, 8}, {2, 64, 4}, {1, 8, 8},
+    };
+    struct stack stack = stack_of(pass, false, 4);
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        tunings[count] =
+            (struct tuning){&schedule_local, 4, shapes[i][0], shapes[i][1], shapes[i][2]};
+        count += fits(&stack, target, &tunings[count]);
+    }
+    return count;
+}
+
+static void emit(FILE *out, const struct pass *pass, bool aligned) {
+    struct stack stack = stack_of(pass, false, 4);
+    stack.quads = aligned;
+    source_include(out, (struct snippet){FILE_NAME, "head"});
+    stack_emit(out, &stack, FILE_NAME);
+    source_include(out, (struct snippet){"schedules/tiled.cl", "store"});
+    source_include(out, (struct snippet){FILE_NAME, "kernel"});
+}
+
+static struct spread spread(const struct pass *pass, const struct target *target,
+                            struct launch *launch) {
+    (void)target;
+    const struct tuning *tuning = &pass->tuning;
+    return (struct spread){divide_up(launch->width, 4 * tuning->group_x),
+                           divide_up(launch->height, tuning->block_y * tuning->group_y)};
+}
+
+const struct schedule schedule_local = {"local", true, propose, emit, spread};

@@ -1,0 +1,78 @@
+#include "kernels/stack.h"
+
+#define FILE_NAME "schedules/tiled.cl"
+
+enum {
+    RIM_TAPS_MAX = 256, /* the rim keeps nothing, so its cost is the product of the windows */
+    REGISTERS_MAX = 128,
+    RIM_LEVELS = 100,
+};
+
+static bool fits(const struct stack *stack, int block_x) {
+    int rim_taps = 1, registers = 0;
+    for (size_t i = 0; i + 1 < stack->count && rim_taps <= RIM_TAPS_MAX; i++) {
+        const struct level *level = &stack->levels[i];
+        const struct step *reader = &stack->pass->steps[i];
+        int rows = 2 * reader->radius_y + 1, words = (int)divide_up(level->type->size, 4);
+        rim_taps *= rows * (2 * reader->radius_x + 1) * reader->factor_x * reader->factor_y;
+        if (level->stored)
+            registers += rows * (block_x + 2 * level->halo_x) * level->channels * words;
+    }
+    return rim_taps <= RIM_TAPS_MAX && registers <= REGISTERS_MAX;
+}
+
+static size_t propose(const struct pass *pass, const struct target *target,
+                      struct tuning *tunings) {
+    static const int shapes[][4] = {
+        {4, 4, 32, 4}, {4, 4, 16, 8}, {4, 4, 8, 8},  {4, 4, 16, 16}, {4, 4, 128, 1},
+        {4, 8, 32, 4}, {4, 8, 8, 8},  {4, 2, 32, 4}, {4, 2, 32, 8},  {4, 1, 32, 8},
+        {8, 4, 32, 4}, {8, 4, 8, 8},  {8, 2, 32, 4}, {8, 8, 8, 8},   {4, 16, 32, 2},
+    };
+    struct stack stack = stack_of(pass, false, 1);
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        const int *shape = shapes[i];
+        if (fits(&stack, shape[0]) && (size_t)shape[2] * shape[3] <= target->group_size)
+            tunings[count++] =
+                (struct tuning){&schedule_tiled, shape[0], shape[1], shape[2], shape[3]};
+    }
+    return count;
+}
+
+static void emit(FILE *out, const struct pass *pass, bool aligned) {
+    struct stack rim = stack_of(pass, false, 1), blocks = rim;
+    rim.first_number = RIM_LEVELS;
+    blocks.quads = aligned;
+    source_number(out, "PASS_HALO_Y", blocks.levels[0].halo_y);
+    source_include(out, (struct snippet){FILE_NAME, "head"});
+    stack_emit(out, &rim, "schedules/direct.cl");
+    source_include(out, (struct snippet){"schedules/direct.cl", "pixel"});
+    stack_emit(out, &blocks, FILE_NAME);
+    source_include(out, (struct snippet){FILE_NAME, "store"});
+    source_include(out, (struct snippet){FILE_NAME, "kernel"});
+}
+
+static struct spread spread(const struct pass *pass, const struct target *target,
+                            struct launch *launch) {
+    (void)target;
+    const struct tuning *tuning = &pass->tuning;
+    struct level load = stack_of(pass, false, 1).levels[0];
+    int left = (int)round_up(load.halo_x, tuning->block_x);
+    int blocks = (launch->width - load.halo_x - left) / tuning->block_x;
+    int rows = launch->height - 2 * load.halo_y;
+    if (blocks < 1 || rows < tuning->block_y) {
+        blocks = rows = 0;
+    } else {
+        launch->left = left;
+        launch->right = left + blocks * tuning->block_x;
+        launch->top = load.halo_y;
+        launch->bottom = load.halo_y + rows;
+    }
+    size_t across = divide_up(launch->width, tuning->block_x * tuning->group_x);
+    size_t rim = (size_t)launch->width * launch->height - (size_t)blocks * tuning->block_x * rows;
+    launch->rim_groups = (int)divide_up(rim, across * tuning->group_x * tuning->group_y);
+    return (struct spread){across,
+                           launch->rim_groups + divide_up(rows, tuning->block_y * tuning->group_y)};
+}
+
+const struct schedule schedule_tiled = {"tiled", true, propose, emit, spread};

@@ -1,0 +1,36 @@
+/* The descriptor of a stage, from which come its help, its checks and its steps. Descriptors are
+ * constant, so any thread may read them. */
+#pragma once
+
+#include "kernels/option.h"
+#include "kernels/step.h"
+
+enum { STAGE_OPTIONS_MAX = 6 };
+
+/* Every stage takes one channel of any type. */
+enum { TAKES_COLOUR = 1, TAKES_MOSAIC = 2 };
+
+struct stage {
+    const char *name, *help;
+    unsigned takes;
+    struct option options[STAGE_OPTIONS_MAX + 1]; /* the last has no name */
+
+    /* Optional. Checks what ranges cannot say, and returns the value at fault, or NULL. */
+    const struct value *(*check)(const struct value *values, struct error *error);
+
+    /* Appends the steps, and updates the lowering's pixel. `values` follow `options`. */
+    bool (*lower)(struct lowering *lowering, const struct value *values, struct error *error);
+};
+
+/* The built-in stages, then NULL. */
+extern const struct stage *const stages[];
+
+/* Indexed by BORDER_MIRROR and its fellows. */
+extern const char *const border_names[];
+
+/* clang-format off */
+#define BORDER_OPTION(fallback) \
+    {"border", "what lies outside the frame", OPTION_WORD, fallback, .words = border_names}
+#define TYPE_OPTION(fallback) \
+    {"type", "the type of the result", OPTION_WORD, fallback, .words = sample_names}
+/* clang-format on */

@@ -1,0 +1,63 @@
+/* Steps: what stages lower to, and all that the planner and the schedules know of them. Any thread
+ * may call. */
+#pragma once
+
+#include "kernels/launch.h"
+#include "kernels/source.h"
+#include "kernels/type.h"
+#include "proto/header.h"
+
+enum step_kind {
+    STEP_POINT,    /* reads its own pixel */
+    STEP_STENCIL,  /* reads within a radius, and so has a border */
+    STEP_RESAMPLE, /* reads from (X * factor_x + parameter 0, Y * factor_y + parameter 1) on */
+    STEP_GLOBAL,   /* is a whole kernel */
+};
+
+/* A frame's size on its way through the steps. */
+struct extent {
+    int width, height;
+    struct notes notes;
+};
+
+struct step {
+    enum step_kind kind;
+    const char *stage;
+    struct snippet snippet;
+    char *definitions;
+    union parameter parameters[STEP_PARAMETERS_MAX];
+
+    const struct type *type; /* of its result */
+    int channels;
+    bool scalar; /* it is run one lane at a time */
+
+    int radius_x, radius_y, border, period; /* of a stencil */
+    int factor_x, factor_y;                 /* of a resampling */
+    bool shifts;                            /* parameter 0 of a resampling may be other than 0 */
+
+    /* Optional. Refuses a frame for its size, or changes the size. */
+    bool (*measure)(const struct step *step, struct extent *extent, struct error *error);
+};
+
+/* A chain, lowered for frames of one encoding. */
+struct lowering {
+    struct encoding input;
+    struct pixel pixel; /* after the stages so far; each stage keeps it up to date */
+    const char *stage;  /* the one being lowered */
+    struct step *steps;
+    size_t count;
+};
+
+/* These append a step with as many channels as the pixel has. It is valid until the next one. */
+struct step *lowering_add(struct lowering *lowering, enum step_kind kind, struct snippet snippet,
+                          const struct type *type);
+struct step *lowering_add_stencil(struct lowering *lowering, struct snippet snippet,
+                                  const struct type *type, int radius_x, int radius_y, int border);
+
+/* The type that the next step reads. */
+const struct type *lowering_type(const struct lowering *lowering);
+
+void lowering_clear(struct lowering *lowering);
+
+/* Defines a macro for the step's snippet. */
+void step_define(struct step *step, const char *name, const char *format, ...) PRINTF(3);
