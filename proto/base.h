@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
+#define NS_PER_S UINT64_C(1000000000)
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* What was wrong, the value, and the cure. The text is printable UTF-8: control characters and

@@ -21,6 +21,10 @@ bool name_equal(const struct name *a, const struct name *b) {
     return strcmp(a->text, b->text) == 0;
 }
 
+bool topic_equal(const struct topic *a, const struct topic *b) {
+    return name_equal(&a->stream, &b->stream) && name_equal(&a->output, &b->output);
+}
+
 bool topic_parse(const char *text, size_t length, struct topic *topic, struct error *error) {
     if (length && text[length - 1] == '/')
         length--;

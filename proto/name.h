@@ -22,6 +22,7 @@ bool name_parse(const char *text, size_t length, const char *what, struct name *
                 struct error *error);
 
 bool name_equal(const struct name *a, const struct name *b);
+bool topic_equal(const struct topic *a, const struct topic *b);
 
 /* STREAM or STREAM/OUTPUT, with or without the wire's final slash. Without an output, it is the
  * default one. */

@@ -1,0 +1,134 @@
+#include "daemon/net/address.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+#include <zmq.h>
+
+#include "proto/quantity.h"
+
+enum { PATH_LENGTH_MAX = sizeof((struct sockaddr_un){0}).sun_path - 1 };
+
+static const char *after(const char *scheme, const char *address) {
+    return strncmp(address, scheme, strlen(scheme)) == 0 ? address + strlen(scheme) : NULL;
+}
+
+/* NULL unless the address is a file: abstract sockets and "*" are none. */
+static const char *file_of(const char *address) {
+    const char *path = after("ipc://", address);
+    return path && *path != '@' && *path != '*' ? path : NULL;
+}
+
+bool address_check(const char *address, struct error *error) {
+    const char *path = after("ipc://", address), *host = after("tcp://", address);
+    if (path && *path)
+        return strlen(path) <= PATH_LENGTH_MAX ||
+               FAIL(error, "the path of %s is past the limit of %d bytes; choose a shorter one",
+                    address, PATH_LENGTH_MAX);
+    const char *colon = host ? strrchr(host, ':') : NULL;
+    if (!colon || colon == host)
+        return FAIL(error,
+                    "\"%.200s\" is not an address; write one like tcp://127.0.0.1:5555 or "
+                    "ipc:///tmp/frames",
+                    address);
+    /* libzmq would read port 70000 as 4464, and 5e3 as 5. */
+    const char *port = colon + 1;
+    int64_t number = 0;
+    return strcmp(port, "*") == 0 ||
+           (!port[strspn(port, "0123456789")] && integer_parse(port, 0, 65535, &number, error)) ||
+           FAIL(error, "the port of %.200s is not valid; give 1 to 65535, or * for any free one",
+                address);
+}
+
+static const char *cure(int number) {
+    switch (number) {
+    case EADDRINUSE:
+        return "another program listens there; stop it, or choose another address";
+    case EADDRNOTAVAIL:
+    case ENODEV:
+        return "give a numeric address of this machine, such as 127.0.0.1, or an interface's name";
+    case EACCES:
+    case EROFS:
+        return "choose a port above 1023, or a folder that this user may write to";
+    case ENOENT:
+        return "create the folder first";
+    default:
+        return "choose another address";
+    }
+}
+
+static bool fail_to_bind(const char *address, int number, struct error *error) {
+    return FAIL(error, "cannot listen on %s: %s; %s", address, zmq_strerror(number), cure(number));
+}
+
+/* Keeps two daemons that start together from both finding a path free. A folder's lock leaves no
+ * file behind, but anyone may hold it, so after a moment we go on without. */
+static int lock_folder(const char *path) {
+    char copy[PATH_LENGTH_MAX + 1];
+    snprintf(copy, sizeof copy, "%s", path);
+    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (int tries = 100; folder >= 0 && tries && flock(folder, LOCK_EX | LOCK_NB); tries--)
+        usleep(5000);
+    return folder;
+}
+
+/* 0 if the socket at `path` is left over from a program that has ended, else why it is not ours. */
+static int probe(const char *path) {
+    struct sockaddr_un peer = {.sun_family = AF_UNIX};
+    snprintf(peer.sun_path, sizeof peer.sun_path, "%s", path);
+    int caller = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (caller < 0)
+        return errno;
+    int number = connect(caller, (struct sockaddr *)&peer, sizeof peer) ? errno : EADDRINUSE;
+    close(caller);
+    return number == ECONNREFUSED ? 0 : number == EACCES ? EACCES : EADDRINUSE;
+}
+
+static bool check_file_is_free(const char *address, const char *path, struct error *error) {
+    struct stat file;
+    if (lstat(path, &file))
+        return true;
+    if (!S_ISSOCK(file.st_mode))
+        return FAIL(error,
+                    "cannot listen on %s: a file that is no socket is there; move it, or choose "
+                    "another path",
+                    address);
+    int number = probe(path);
+    return !number || fail_to_bind(address, number, error);
+}
+
+static void choose_family(void *socket, const char *address) {
+    int ipv6 = strchr(address, '[') != NULL;
+    zmq_setsockopt(socket, ZMQ_IPV6, &ipv6, sizeof ipv6);
+}
+
+bool address_bind(void *socket, const char *address, struct error *error) {
+    choose_family(socket, address);
+    const char *path = file_of(address);
+    int lock = path ? lock_folder(path) : -1;
+    bool ok = (!path || check_file_is_free(address, path, error)) &&
+              (zmq_bind(socket, address) == 0 || fail_to_bind(address, errno, error));
+    if (lock >= 0)
+        close(lock);
+    return ok;
+}
+
+bool address_connect(void *socket, const char *address, struct error *error) {
+    choose_family(socket, address);
+    return zmq_connect(socket, address) == 0 ||
+           FAIL(error, "cannot connect to %s: %s; check the host's name and the port", address,
+                zmq_strerror(errno));
+}
+
+void address_remove(const char *address) {
+    const char *path = file_of(address);
+    if (path)
+        unlink(path);
+}

@@ -1,0 +1,40 @@
+/* Where and how one socket meets its peers: [TYPE+bind:|TYPE+connect:]ADDRESS[?key=value&...]. Any
+ * thread may call. */
+#pragma once
+
+#include "proto/name.h"
+
+enum { ENDPOINTS_MAX = 16, ADDRESS_SIZE = 256 };
+
+enum role { ROLE_INGEST, ROLE_PUBLISH, ROLE_SERVE };
+enum pattern { PATTERN_PULL, PATTERN_SUB, PATTERN_REP, PATTERN_PUB, PATTERN_PUSH, PATTERN_ROUTER };
+
+struct endpoint {
+    enum pattern pattern;
+    bool connects; /* else it binds */
+    char address[ADDRESS_SIZE];
+    int hwm;            /* frames or results that libzmq holds for each peer */
+    struct name stream; /* ingest: for frames that name none */
+    struct topic topic; /* publish: the only one to send, or empty for all */
+};
+
+struct endpoint_list {
+    struct endpoint items[ENDPOINTS_MAX];
+    size_t count;
+};
+
+struct endpoints {
+    struct endpoint_list ingest, publish;
+    struct endpoint serve;
+};
+
+/* The serve endpoint takes an address alone. */
+bool endpoint_parse(const char *text, enum role role, struct endpoint *endpoint,
+                    struct error *error);
+
+struct endpoint_text {
+    char text[ADDRESS_SIZE + 16];
+};
+
+/* The address, after its type unless that is the default. Without the keys. */
+struct endpoint_text endpoint_text(const struct endpoint *endpoint);

@@ -1,0 +1,78 @@
+#include "daemon/net/ingest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/net/frame.h"
+#include "daemon/net/socket.h"
+
+/* So many full queues are read at the end: a producer that never pauses must not keep us open. */
+enum { LAST_QUEUES = 16 };
+
+struct ingest {
+    struct net_context *net;
+    const struct endpoint *endpoint;
+    struct socket *socket; /* NULL once it has hung up */
+    struct sender sender;
+    bool closed;
+};
+
+static void pause_if_need_be(void *context) {
+    struct ingest *ingest = context;
+    if (ingest->socket)
+        socket_pause(ingest->socket, ingest->closed || ingest_is_pushing_back(ingest));
+}
+
+static void reply(void *context, uint64_t id, enum outcome outcome, const struct error *reason) {
+    (void)id;
+    struct ingest *ingest = context;
+    struct error answer = {"OK"};
+    if (reason)
+        error_set(&answer, "%s: %s", outcome_names[outcome], reason->text);
+    socket_send(ingest->socket, answer.text, strlen(answer.text), false);
+}
+
+static void on_message(void *context, struct parts *parts) {
+    struct ingest *ingest = context;
+    frame_receive(ingest->net, &ingest->sender, 0, parts->list, parts->count);
+    pause_if_need_be(ingest);
+}
+
+struct ingest *ingest_create(struct net_context *net, struct endpoint *endpoint,
+                             struct error *error) {
+    struct ingest *ingest = must(malloc(sizeof *ingest));
+    *ingest = (struct ingest){
+        .net = net,
+        .endpoint = endpoint,
+        .sender = {ingest, pause_if_need_be, endpoint->pattern == PATTERN_REP ? reply : NULL,
+                   .stream = endpoint->stream},
+    };
+    const struct socket_option options[] = {{ZMQ_RCVHWM, endpoint->hwm}, {0}};
+    struct socket_handler handler = {ingest, on_message};
+    ingest->socket = socket_create(net, endpoint, options, &handler, error);
+    if (ingest->socket)
+        return ingest;
+    free(ingest);
+    return NULL;
+}
+
+void ingest_destroy(struct ingest *ingest) {
+    if (!ingest)
+        return;
+    socket_destroy(ingest->socket);
+    free(ingest);
+}
+
+bool ingest_is_pushing_back(const struct ingest *ingest) {
+    return ingest->sender.held > 0;
+}
+
+void ingest_close(struct ingest *ingest) {
+    ingest->closed = true;
+    pause_if_need_be(ingest);
+    if (ingest->endpoint->pattern == PATTERN_REP)
+        return; /* it may still owe a reply, and without one its producers count nothing as sent */
+    socket_drain(ingest->socket, LAST_QUEUES * (size_t)ingest->endpoint->hwm);
+    socket_destroy(ingest->socket);
+    ingest->socket = NULL;
+}

@@ -1,0 +1,69 @@
+#include "daemon/net/loans.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "proto/base.h"
+
+struct entry {
+    struct loan loan;
+    struct loans *loans;
+    struct entry *next;
+};
+
+struct loans {
+    uv_async_t wake;
+    pthread_mutex_t lock;
+    struct entry *ended; /* under the lock */
+};
+
+/* On any thread. */
+static void on_loan_ended(void *data, void *hint) {
+    (void)data;
+    struct entry *entry = hint;
+    struct loans *loans = entry->loans;
+    pthread_mutex_lock(&loans->lock);
+    entry->next = loans->ended;
+    loans->ended = entry;
+    pthread_mutex_unlock(&loans->lock);
+    uv_async_send(&loans->wake);
+}
+
+static void give_back_ended(uv_async_t *wake) {
+    struct loans *loans = wake->data;
+    pthread_mutex_lock(&loans->lock);
+    struct entry *entry = loans->ended;
+    loans->ended = NULL;
+    pthread_mutex_unlock(&loans->lock);
+    while (entry) {
+        struct entry *next = entry->next;
+        entry->loan.give_back(entry->loan.owner);
+        free(entry);
+        entry = next;
+    }
+}
+
+struct loans *loans_create(uv_loop_t *loop) {
+    struct loans *loans = must(calloc(1, sizeof *loans));
+    pthread_mutex_init(&loans->lock, NULL);
+    uv_async_init(loop, &loans->wake, give_back_ended);
+    loans->wake.data = loans;
+    return loans;
+}
+
+static void on_closed(uv_handle_t *wake) {
+    free(wake->data);
+}
+
+void loans_destroy(struct loans *loans) {
+    give_back_ended(&loans->wake);
+    pthread_mutex_destroy(&loans->lock);
+    uv_close((uv_handle_t *)&loans->wake, on_closed);
+}
+
+void loans_lend(struct loans *loans, const struct loan *loan, zmq_msg_t *part) {
+    struct entry *entry = must(malloc(sizeof *entry));
+    *entry = (struct entry){*loan, loans};
+    if (zmq_msg_init_data(part, loan->data, loan->size, on_loan_ended, entry))
+        must(NULL);
+}

@@ -1,0 +1,150 @@
+#include "daemon/net/network.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/net/ingest.h"
+#include "daemon/net/publisher.h"
+#include "daemon/net/server.h"
+
+enum { IO_THREADS = 2, QUIET_MS = 100, CLOSING_MAX_MS = 1000 };
+
+struct network {
+    struct net_context net;
+    struct loans *loans;
+    struct ingest *ingests[ENDPOINTS_MAX];
+    struct publisher *publishers[ENDPOINTS_MAX];
+    size_t ingest_count, publisher_count;
+    struct server *server;
+
+    uv_timer_t closing;
+    uint64_t closing_deadline_ms, arrivals_seen;
+    bool closed;
+};
+
+static bool fail_in(const char *flag, struct error *error) {
+    error_prefix(error, "%s", flag);
+    return false;
+}
+
+static bool open_endpoints(struct network *network, struct error *error) {
+    struct net_context *net = &network->net;
+    struct endpoints *endpoints = &net->settings.endpoints;
+    network->ingest_count = endpoints->ingest.count;
+    network->publisher_count = endpoints->publish.count;
+    for (size_t i = 0; i < network->ingest_count; i++)
+        if (!(network->ingests[i] = ingest_create(net, &endpoints->ingest.items[i], error)))
+            return fail_in("--ingest", error);
+    for (size_t i = 0; i < network->publisher_count; i++)
+        if (!(network->publishers[i] = publisher_create(net, &endpoints->publish.items[i], error)))
+            return fail_in("--publish", error);
+    network->server = server_create(net, &endpoints->serve, error);
+    return network->server || fail_in("--serve", error);
+}
+
+struct network *network_create(uv_loop_t *loop, const struct net_settings *settings,
+                               const struct net_callbacks *callbacks, struct error *error) {
+    void *zmq = zmq_ctx_new();
+    if (!zmq) {
+        error_set(error, "cannot start ZeroMQ: %s", zmq_strerror(errno));
+        return NULL;
+    }
+    zmq_ctx_set(zmq, ZMQ_IO_THREADS, IO_THREADS);
+    struct network *network = must(calloc(1, sizeof *network));
+    network->net = (struct net_context){loop, zmq, *settings, *callbacks};
+    network->loans = loans_create(loop);
+    uv_timer_init(loop, &network->closing);
+    network->closing.data = network;
+    if (open_endpoints(network, error))
+        return network;
+    network_destroy(network);
+    return NULL;
+}
+
+static void on_closed(uv_handle_t *timer) {
+    free(timer->data);
+}
+
+void network_destroy(struct network *network) {
+    for (size_t i = 0; i < network->ingest_count; i++)
+        ingest_destroy(network->ingests[i]);
+    for (size_t i = 0; i < network->publisher_count; i++)
+        publisher_destroy(network->publishers[i]);
+    server_destroy(network->server);
+    TEMP_FAILURE_RETRY(zmq_ctx_term(network->net.zmq));
+    loans_destroy(network->loans);
+    uv_close((uv_handle_t *)&network->closing, on_closed);
+}
+
+bool network_has_subscriber(const struct network *network, const struct topic *topic) {
+    return server_wants(network->server, topic);
+}
+
+void network_deliver(struct network *network, const struct result_header *header,
+                     const struct loan *pixels, bool publish) {
+    struct result *result = result_create(header, pixels, network->loans);
+    server_deliver(network->server, result);
+    for (size_t i = 0; publish && i < network->publisher_count; i++)
+        if (publisher_wants(network->publishers[i], &result->topic))
+            publisher_deliver(network->publishers[i], result);
+    result_destroy(result);
+}
+
+bool network_subscriber_is_full(const struct network *network, const struct name *stream) {
+    return server_is_full(network->server, stream);
+}
+
+bool network_publisher_is_full(const struct network *network, const struct name *stream) {
+    for (size_t i = 0; i < network->publisher_count; i++)
+        if (publisher_is_full(network->publishers[i], stream))
+            return true;
+    return false;
+}
+
+/* A plain producer counts a frame as sent while it still lies in some buffer on the way. So we read
+ * on until the inputs have gone quiet, or for as long as a producer that never pauses may have. */
+static void close_when_quiet(uv_timer_t *timer) {
+    struct network *network = timer->data;
+    struct net_context *net = &network->net;
+    bool quiet = net->arrivals == network->arrivals_seen;
+    network->arrivals_seen = net->arrivals;
+    for (size_t i = 0; i < network->ingest_count; i++)
+        quiet = quiet && !ingest_is_pushing_back(network->ingests[i]);
+    if (!quiet && uv_now(net->loop) < network->closing_deadline_ms)
+        return;
+    uv_timer_stop(timer);
+    for (size_t i = 0; i < network->ingest_count; i++)
+        ingest_close(network->ingests[i]);
+    server_close(network->server);
+    network->closed = true;
+    net->callbacks.on_change(net->callbacks.context);
+}
+
+void network_close(struct network *network) {
+    if (network->net.stopping)
+        return;
+    network->net.stopping = true;
+    network->closing_deadline_ms = uv_now(network->net.loop) + CLOSING_MAX_MS;
+    network->arrivals_seen = network->net.arrivals;
+    uv_timer_start(&network->closing, close_when_quiet, QUIET_MS, QUIET_MS);
+}
+
+bool network_is_finished(const struct network *network) {
+    bool finished = network->closed && server_is_empty(network->server);
+    for (size_t i = 0; i < network->publisher_count; i++)
+        finished = finished && publisher_is_empty(network->publishers[i]);
+    return finished;
+}
+
+const struct endpoints *network_endpoints(const struct network *network) {
+    return &network->net.settings.endpoints;
+}
+
+struct net_usage network_usage(const struct network *network) {
+    struct net_usage usage = {0};
+    for (size_t i = 0; i < network->publisher_count; i++)
+        publisher_add_usage(network->publishers[i], &usage);
+    server_add_usage(network->server, &usage);
+    return usage;
+}

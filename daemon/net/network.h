@@ -1,0 +1,37 @@
+/* All of the daemon's endpoints, as one: frames come out of it, and results go into it. */
+#pragma once
+
+#include "daemon/net/frame.h"
+#include "daemon/net/loans.h"
+
+struct network;
+
+struct network *network_create(uv_loop_t *loop, const struct net_settings *settings,
+                               const struct net_callbacks *callbacks, struct error *error);
+
+/* Once every frame has ended. Blocks for a moment while the last results leave, and gives back
+ * every loan. The memory goes once the loop has run on until it is empty. */
+void network_destroy(struct network *network);
+
+/* Whether a client of the serve endpoint is subscribed to `topic`. */
+bool network_has_subscriber(const struct network *network, const struct topic *topic);
+
+/* Sends a result to the clients that want it, and with `publish` on the plain endpoints too. */
+void network_deliver(struct network *network, const struct result_header *header,
+                     const struct loan *pixels, bool publish);
+
+/* Whether to make no more results of `stream` for now: for an `all` subscriber's sake, or, if it
+ * can afford to wait, for plain subscribers'. on_change follows. */
+bool network_subscriber_is_full(const struct network *network, const struct name *stream);
+bool network_publisher_is_full(const struct network *network, const struct name *stream);
+
+/* Takes the frames that are on their way, then no more. */
+void network_close(struct network *network);
+
+/* Whether it is closed, and no result waits to be sent. */
+bool network_is_finished(const struct network *network);
+
+/* As bound. They belong to the network. */
+const struct endpoints *network_endpoints(const struct network *network);
+
+struct net_usage network_usage(const struct network *network);

@@ -1,0 +1,194 @@
+/* libzmq bounds a subscriber's queue in messages. A bound that is safe for large frames drops
+ * bursts of small ones, and with ZMQ_XPUB_NODROP one stalled subscriber stops all. So the option
+ * stays on, results wait in a backlog while a subscriber is full, and once patience runs out one
+ * result is forced through with the option off. libzmq then leaves that subscriber out until it
+ * reads again, so each stall is paid for once. */
+#include "daemon/net/publisher.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/net/backlog.h"
+#include "daemon/net/patience.h"
+#include "proto/quantity.h"
+
+enum { NS_PER_MS = 1000 * 1000 };
+
+struct publisher {
+    struct net_context *net;
+    const struct endpoint *endpoint;
+    struct socket *socket;
+    struct backlog backlog;
+    size_t past_full; /* results in a row that found the backlog full */
+    struct patience patience;
+    uv_timer_t timer;
+    uint64_t subscriptions, sent, forced, dropped, drops_reported;
+};
+
+/* A message's first part decides which subscribers get it. */
+static bool send_topic(struct publisher *publisher) {
+    const struct topic *topic = &publisher->backlog.oldest->topic;
+    char text[sizeof *topic + 1];
+    int length = snprintf(text, sizeof text, "%s/%s/", topic->stream.text, topic->output.text);
+    return socket_send(publisher->socket, text, (size_t)length, true);
+}
+
+static void send_rest(struct publisher *publisher) {
+    result_send(backlog_pop(&publisher->backlog), publisher->socket);
+    patience_end(&publisher->patience, uv_hrtime());
+    publisher->sent++;
+}
+
+static bool try_to_send(struct publisher *publisher) {
+    if (!send_topic(publisher)) {
+        socket_refresh(publisher->socket);
+        if (!send_topic(publisher))
+            return false;
+    }
+    send_rest(publisher);
+    return true;
+}
+
+static void force(struct publisher *publisher) {
+    socket_set(publisher->socket, ZMQ_XPUB_NODROP, false);
+    send_topic(publisher);
+    send_rest(publisher);
+    socket_set(publisher->socket, ZMQ_XPUB_NODROP, true);
+    publisher->forced++;
+}
+
+/* PUSH has no way past a full peer. */
+static void drop(struct publisher *publisher) {
+    result_destroy(backlog_pop(&publisher->backlog));
+    patience_end(&publisher->patience, uv_hrtime());
+    publisher->dropped++;
+}
+
+/* Waking the loop is all that it takes: before_sleep follows. */
+static void on_timer(uv_timer_t *timer) {
+    (void)timer;
+}
+
+/* Streams that drop do not stop for a full backlog, so it has a second bound. Those that wait do
+ * stop, and what they had under way by then must still fit. */
+static bool is_overrun(const struct publisher *publisher) {
+    const struct backlog *backlog = &publisher->backlog;
+    return backlog->quota.used / 2 >= backlog->quota.bound &&
+           publisher->past_full > publisher->net->settings.results_under_way;
+}
+
+/* Whether the oldest result may wait on for a full peer. */
+static bool keep_waiting(struct publisher *publisher) {
+    if (is_overrun(publisher))
+        return false;
+    if (publisher->endpoint->pattern == PATTERN_PUSH && !publisher->net->stopping)
+        return true;
+    uint64_t left_ms = patience_left(&publisher->patience, uv_hrtime()) / NS_PER_MS;
+    uv_timer_start(&publisher->timer, on_timer, left_ms, 0);
+    return left_ms > 0;
+}
+
+static void flush(struct publisher *publisher) {
+    while (publisher->backlog.oldest) {
+        if (try_to_send(publisher))
+            continue;
+        if (keep_waiting(publisher))
+            return;
+        if (publisher->endpoint->pattern == PATTERN_PUSH)
+            drop(publisher);
+        else
+            force(publisher);
+    }
+    uv_timer_stop(&publisher->timer);
+}
+
+static void report_drops(struct publisher *publisher) {
+    if (publisher->drops_reported == publisher->dropped)
+        return;
+    publisher->drops_reported = publisher->dropped;
+    struct error warning;
+    error_set(&warning,
+              "%s results so far were not sent, because no peer of %s took them; connect one that "
+              "keeps up",
+              grouped(publisher->dropped).text, endpoint_text(publisher->endpoint).text);
+    const struct net_callbacks *callbacks = &publisher->net->callbacks;
+    callbacks->on_warning(callbacks->context, warning.text);
+}
+
+static bool before_sleep(void *context) {
+    struct publisher *publisher = context;
+    size_t waiting = publisher->backlog.count;
+    flush(publisher);
+    report_drops(publisher);
+    if (publisher->backlog.count == waiting)
+        return false;
+    publisher->net->callbacks.on_change(publisher->net->callbacks.context);
+    return true;
+}
+
+static void on_message(void *context, struct parts *parts) {
+    struct publisher *publisher = context;
+    zmq_msg_t *notice = &parts->list[0];
+    publisher->subscriptions += zmq_msg_size(notice) && *(char *)zmq_msg_data(notice) == 1;
+}
+
+struct publisher *publisher_create(struct net_context *net, struct endpoint *endpoint,
+                                   struct error *error) {
+    struct publisher *publisher = must(malloc(sizeof *publisher));
+    *publisher =
+        (struct publisher){net, endpoint, .backlog.quota.bound = net->settings.backlog_bytes};
+    const struct socket_option pub[] = {
+        {ZMQ_SNDHWM, endpoint->hwm}, {ZMQ_XPUB_NODROP, true}, {ZMQ_XPUB_VERBOSE, true}, {0}};
+    const struct socket_option push[] = {{ZMQ_SNDHWM, endpoint->hwm}, {ZMQ_IMMEDIATE, true}, {0}};
+    bool pushes = endpoint->pattern == PATTERN_PUSH;
+    struct socket_handler handler = {publisher, pushes ? NULL : on_message, before_sleep};
+    publisher->socket = socket_create(net, endpoint, pushes ? push : pub, &handler, error);
+    if (!publisher->socket) {
+        free(publisher);
+        return NULL;
+    }
+    uv_timer_init(net->loop, &publisher->timer);
+    publisher->timer.data = publisher;
+    return publisher;
+}
+
+static void on_closed(uv_handle_t *timer) {
+    free(timer->data);
+}
+
+void publisher_destroy(struct publisher *publisher) {
+    if (!publisher)
+        return;
+    backlog_clear(&publisher->backlog);
+    socket_destroy(publisher->socket);
+    uv_close((uv_handle_t *)&publisher->timer, on_closed);
+}
+
+bool publisher_wants(const struct publisher *publisher, const struct topic *topic) {
+    const struct topic *only = &publisher->endpoint->topic;
+    return !*only->stream.text || topic_equal(only, topic);
+}
+
+void publisher_deliver(struct publisher *publisher, struct result *result) {
+    bool full = quota_is_full(&publisher->backlog.quota);
+    publisher->past_full = full ? publisher->past_full + 1 : 0;
+    backlog_push(&publisher->backlog, result_share(result));
+    flush(publisher);
+}
+
+bool publisher_is_full(const struct publisher *publisher, const struct name *stream) {
+    return quota_is_full(&publisher->backlog.quota) &&
+           publisher_wants(publisher, &(struct topic){*stream, publisher->endpoint->topic.output});
+}
+
+bool publisher_is_empty(const struct publisher *publisher) {
+    return !publisher->backlog.oldest;
+}
+
+void publisher_add_usage(const struct publisher *publisher, struct net_usage *usage) {
+    usage->subscriptions += publisher->subscriptions;
+    usage->sent += publisher->sent;
+    usage->forced += publisher->forced;
+    usage->dropped += publisher->dropped;
+    usage->waiting += publisher->backlog.count;
+}

@@ -1,0 +1,197 @@
+/* ZMQ_FD signals only an edge, and any call on the socket can swallow it with messages left. So
+ * before each sleep the loop asks libzmq itself, and stays awake while there is input to read. */
+#include "daemon/net/socket.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "daemon/net/address.h"
+
+enum {
+    MESSAGES_PER_TURN = 32,
+    LINGER_MS = 2000, /* for results on their way out when the daemon stops */
+    IO_THREAD_IN = 1 << 0,
+    IO_THREAD_OUT = 1 << 1,
+};
+
+/* Copying to and from the kernel is most of the daemon's work: each direction gets a thread. */
+static const struct {
+    int type;
+    uint64_t threads;
+} patterns[] = {
+    [PATTERN_PULL] = {ZMQ_PULL, IO_THREAD_IN},
+    [PATTERN_SUB] = {ZMQ_SUB, IO_THREAD_IN},
+    [PATTERN_REP] = {ZMQ_REP, IO_THREAD_IN},
+    [PATTERN_PUB] = {ZMQ_XPUB, IO_THREAD_OUT},
+    [PATTERN_PUSH] = {ZMQ_PUSH, IO_THREAD_OUT},
+    [PATTERN_ROUTER] = {ZMQ_ROUTER, IO_THREAD_IN | IO_THREAD_OUT},
+};
+
+struct socket {
+    void *zmq;
+    const struct endpoint *endpoint;
+    struct socket_handler handler;
+    uv_poll_t poll;
+    uv_prepare_t prepare;
+    uv_idle_t idle;
+    int open_handles;
+    bool paused;
+};
+
+static bool read_message(struct socket *socket) {
+    struct parts parts;
+    parts.count = 0;
+    for (bool more = true; more; parts.count++) {
+        zmq_msg_t surplus, *part = parts.count < PARTS_MAX ? &parts.list[parts.count] : &surplus;
+        zmq_msg_init(part);
+        /* A message arrives whole, so only its first part can be missing. */
+        if (TEMP_FAILURE_RETRY(zmq_msg_recv(part, socket->zmq, ZMQ_DONTWAIT)) < 0)
+            return false;
+        more = zmq_msg_more(part);
+        if (part == &surplus)
+            zmq_msg_close(part);
+    }
+    socket->handler.on_message(socket->handler.context, &parts);
+    for (size_t i = 0; i < MIN(parts.count, (size_t)PARTS_MAX); i++)
+        zmq_msg_close(&parts.list[i]);
+    return true;
+}
+
+static void take_turn(struct socket *socket) {
+    if (!socket->handler.on_message)
+        return;
+    for (int i = 0; i < MESSAGES_PER_TURN && !socket->paused && read_message(socket);)
+        i++;
+}
+
+static void on_poll(uv_poll_t *poll, int status, int events) {
+    (void)status, (void)events;
+    take_turn(poll->data);
+}
+
+static void on_idle(uv_idle_t *idle) {
+    take_turn(idle->data);
+}
+
+static int read_events(struct socket *socket) {
+    int events = 0;
+    TEMP_FAILURE_RETRY(zmq_getsockopt(socket->zmq, ZMQ_EVENTS, &events, &(size_t){sizeof events}));
+    return events;
+}
+
+static void on_prepare(uv_prepare_t *prepare) {
+    struct socket *socket = prepare->data;
+    bool readable = (read_events(socket) & ZMQ_POLLIN) && !socket->paused;
+    /* Work done here may touch a socket that was asked already, so it earns another turn too. */
+    const struct socket_handler *handler = &socket->handler;
+    bool worked = handler->before_sleep && handler->before_sleep(handler->context);
+    if (readable || worked)
+        uv_idle_start(&socket->idle, on_idle);
+    else
+        uv_idle_stop(&socket->idle);
+}
+
+static void configure(struct socket *socket, const struct net_context *net,
+                      const struct socket_option *options) {
+    enum pattern pattern = socket->endpoint->pattern;
+    zmq_setsockopt(socket->zmq, ZMQ_AFFINITY, &patterns[pattern].threads, sizeof(uint64_t));
+    /* libzmq enforces this by hanging up without a word, so it lies well above our own limit. */
+    int64_t largest = MAX(2 * (int64_t)net->settings.max_frame, 512 << 20);
+    zmq_setsockopt(socket->zmq, ZMQ_MAXMSGSIZE, &largest, sizeof largest);
+    socket_set(socket, ZMQ_LINGER, LINGER_MS);
+    for (; options->name; options++)
+        socket_set(socket, options->name, options->value);
+    if (pattern == PATTERN_SUB)
+        zmq_setsockopt(socket->zmq, ZMQ_SUBSCRIBE, "", 0);
+}
+
+static bool watch(struct socket *socket, uv_loop_t *loop, struct error *error) {
+    int descriptor = -1;
+    zmq_getsockopt(socket->zmq, ZMQ_FD, &descriptor, &(size_t){sizeof descriptor});
+    int status = uv_poll_init(loop, &socket->poll, descriptor);
+    if (status)
+        return FAIL(error, "cannot watch %s: %s", socket->endpoint->address, uv_strerror(status));
+    uv_prepare_init(loop, &socket->prepare);
+    uv_idle_init(loop, &socket->idle);
+    socket->poll.data = socket->prepare.data = socket->idle.data = socket;
+    socket->open_handles = 3;
+    uv_poll_start(&socket->poll, UV_READABLE, on_poll);
+    uv_prepare_start(&socket->prepare, on_prepare);
+    return true;
+}
+
+static bool attach(void *zmq, struct endpoint *endpoint, struct error *error) {
+    if (endpoint->connects)
+        return address_connect(zmq, endpoint->address, error);
+    if (!address_bind(zmq, endpoint->address, error))
+        return false;
+    zmq_getsockopt(zmq, ZMQ_LAST_ENDPOINT, endpoint->address, &(size_t){ADDRESS_SIZE});
+    return true;
+}
+
+struct socket *socket_create(struct net_context *net, struct endpoint *endpoint,
+                             const struct socket_option *options,
+                             const struct socket_handler *handler, struct error *error) {
+    void *zmq = zmq_socket(net->zmq, patterns[endpoint->pattern].type);
+    if (!zmq) {
+        error_set(error, "cannot open a socket for %s: %s", endpoint->address, zmq_strerror(errno));
+        return NULL;
+    }
+    struct socket *socket = must(malloc(sizeof *socket));
+    *socket = (struct socket){zmq, endpoint, *handler};
+    configure(socket, net, options);
+    if (attach(zmq, endpoint, error) && watch(socket, net->loop, error))
+        return socket;
+    zmq_close(zmq);
+    free(socket);
+    return NULL;
+}
+
+static void on_closed(uv_handle_t *handle) {
+    struct socket *socket = handle->data;
+    if (!--socket->open_handles)
+        free(socket);
+}
+
+void socket_destroy(struct socket *socket) {
+    if (!socket)
+        return;
+    uv_close((uv_handle_t *)&socket->poll, on_closed);
+    uv_close((uv_handle_t *)&socket->prepare, on_closed);
+    uv_close((uv_handle_t *)&socket->idle, on_closed);
+    if (!socket->endpoint->connects)
+        address_remove(socket->endpoint->address);
+    zmq_close(socket->zmq);
+}
+
+void socket_set(struct socket *socket, int name, int value) {
+    zmq_setsockopt(socket->zmq, name, &value, sizeof value);
+}
+
+void socket_pause(struct socket *socket, bool paused) {
+    socket->paused = paused;
+}
+
+void socket_drain(struct socket *socket, size_t limit) {
+    socket_refresh(socket);
+    while (limit && read_message(socket))
+        limit--;
+}
+
+void socket_refresh(struct socket *socket) {
+    read_events(socket);
+}
+
+static int send_flags(bool more) {
+    return ZMQ_DONTWAIT | (more ? ZMQ_SNDMORE : 0);
+}
+
+bool socket_send(struct socket *socket, const void *data, size_t size, bool more) {
+    return TEMP_FAILURE_RETRY(zmq_send(socket->zmq, data, size, send_flags(more))) >= 0;
+}
+
+bool socket_send_part(struct socket *socket, zmq_msg_t *part, bool more) {
+    return TEMP_FAILURE_RETRY(zmq_msg_send(part, socket->zmq, send_flags(more))) >= 0;
+}

@@ -1,0 +1,23 @@
+/* The way of a frame: from the network into its stream's queue, through the engine, and out again
+ * as results. It owns all three. Only the loop's thread may call. */
+#pragma once
+
+#include <uv.h>
+
+#include "daemon/compute/device.h"
+#include "daemon/settings.h"
+
+struct pipeline;
+
+/* Listens once this returns. The device and the settings outlive it. */
+struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device,
+                                 const struct settings *settings, struct error *error);
+
+/* Takes no more frames, finishes those that it has, and then stops the loop. */
+void pipeline_stop(struct pipeline *pipeline);
+
+/* Why it stopped the loop unasked, or NULL. After that it cannot be destroyed: exit. */
+const struct error *pipeline_failure(const struct pipeline *pipeline);
+
+/* Once it has stopped the loop. Run the loop until it is empty before destroying the device. */
+void pipeline_destroy(struct pipeline *pipeline);

@@ -1,0 +1,35 @@
+/* What the daemon is asked to do, and the flags that say it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "daemon/net/endpoint.h"
+#include "daemon/stream.h"
+
+enum action {
+    ACTION_RUN,
+    ACTION_CHECK,
+    ACTION_LIST_DEVICES,
+    ACTION_LIST_STAGES,
+    ACTION_EXPLAIN,
+    ACTION_HELP,
+    ACTION_VERSION,
+};
+
+struct settings {
+    enum action action;
+    struct endpoints endpoints;
+    struct outputs outputs;
+    const char *device;
+    int queues;
+    size_t memory, max_frame;
+    enum overflow overflow;
+    struct encoding format; /* of the frames to explain the chain for */
+};
+
+/* Reads and checks the NULL-terminated `arguments`, which outlive the settings. Clear them
+ * afterwards, whatever this returns. */
+bool settings_parse(struct settings *settings, char *const *arguments, struct error *error);
+void settings_clear(struct settings *settings);
+
+void settings_print_help(FILE *out);

@@ -1,0 +1,32 @@
+/* The books: every frame received ends as exactly one of processed, rejected or dropped. */
+#pragma once
+
+#include "daemon/log.h"
+#include "daemon/net/frame.h"
+
+struct tally {
+    uint64_t received;
+    uint64_t ended[OUTCOME_DROPPED + 1]; /* by outcome */
+};
+
+/* Start with all zeros. */
+struct statistics {
+    struct tally frames;
+    uint64_t losses[LOSS_COUNT];
+    struct error last_loss;
+    uint64_t unpublished; /* results for which there was no memory */
+
+    struct log_limit loss_limits[LOSS_COUNT], unpublished_limit;
+};
+
+uint64_t tally_in_flight(const struct tally *tally);
+
+/* Books the end of a frame. If it has a loss, that is logged with `reason`, at a limited rate. */
+void statistics_end_frame(struct statistics *statistics, const struct frame *frame,
+                          const struct error *reason);
+
+/* `memory` is the budget that was spent. */
+void statistics_add_unpublished(struct statistics *statistics, const struct topic *topic,
+                                size_t memory);
+
+void statistics_log_totals(const struct statistics *statistics);

@@ -1,0 +1,82 @@
+#include "daemon/stream.h"
+
+#include <stdlib.h>
+
+const char *const overflow_names[] = {"wait", "drop", NULL};
+
+struct stream *stream_create(const struct name *name, enum overflow overflow, size_t queue_bytes) {
+    struct stream *stream = must(malloc(sizeof *stream));
+    *stream = (struct stream){*name, overflow, .quota.bound = queue_bytes};
+    return stream;
+}
+
+void stream_destroy(struct stream *stream) {
+    free(stream);
+}
+
+void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns) {
+    struct header *header = &frame->header;
+    if (!header->has_frame)
+        header->frame = stream->next_number;
+    /* A number that goes backward is a producer's restart. */
+    if (stream->numbered && header->frame > stream->next_number) {
+        stream->skipped += header->frame - stream->next_number;
+        stream->lost += header->frame - stream->next_number;
+    }
+    stream->numbered |= header->has_frame;
+    header->has_frame = true;
+    stream->next_number = header->frame + 1;
+    stream->lost += frame->loss != LOSS_NONE;
+    stream->frames.received++;
+    stream->last_arrival_ns = now_ns;
+}
+
+bool stream_is_full(const struct stream *stream) {
+    return quota_is_full(&stream->quota);
+}
+
+static void admit_held(struct stream *stream) {
+    for (; stream->held && !stream_is_full(stream); stream->held = stream->held->next) {
+        quota_add(&stream->quota, frame_size(stream->held->frame));
+        frame_admit(stream->held->frame);
+    }
+}
+
+void stream_push(struct stream *stream, struct frame *frame, size_t outputs) {
+    struct task *task = must(malloc(sizeof *task + outputs * sizeof *task->outputs));
+    *task = (struct task){
+        .job = {frame->header.geometry, frame_pixels(frame), task->outputs},
+        .frame = frame,
+        .stream = stream,
+        .lost_before = stream->lost,
+    };
+    stream->lost = 0;
+    *(stream->oldest ? &stream->newest->next : &stream->oldest) = task;
+    stream->newest = task;
+    stream->waiting++;
+    if (!stream->held)
+        stream->held = task;
+    admit_held(stream);
+}
+
+struct task *stream_peek(const struct stream *stream) {
+    return stream->oldest;
+}
+
+struct task *stream_pop(struct stream *stream) {
+    struct task *task = stream->oldest;
+    stream->oldest = task->next;
+    stream->waiting--;
+    quota_remove(&stream->quota, frame_size(task->frame));
+    admit_held(stream);
+    return task;
+}
+
+struct frame *stream_discard(struct stream *stream) {
+    struct task *task = stream_pop(stream);
+    /* Results still on the device are older than this loss, so the next task carries the news. */
+    *(stream->oldest ? &stream->oldest->lost_before : &stream->lost) += task->lost_before + 1;
+    struct frame *frame = task->frame;
+    free(task);
+    return frame;
+}

@@ -1,0 +1,70 @@
+/* One source of frames: its numbering, the queue in which its frames wait for the device, and what
+ * its subscribers must be told of the frames that were lost. */
+#pragma once
+
+#include "daemon/compute/job.h"
+#include "daemon/net/quota.h"
+#include "daemon/output.h"
+#include "daemon/statistics.h"
+
+enum overflow { OVERFLOW_WAIT, OVERFLOW_DROP };
+
+/* Indexed by enum overflow, then NULL. */
+extern const char *const overflow_names[];
+
+/* A frame that was accepted, from its stream's queue until its job has ended. */
+struct task {
+    struct job job; /* first, so that a job leads to its task */
+    struct frame *frame;
+    struct stream *stream;
+    uint64_t lost_before; /* frames of the stream since the task before it */
+    struct task *next;
+    struct job_output outputs[];
+};
+
+/* What a topic's next result says. */
+struct topic_counts {
+    uint64_t seq, missing;
+};
+
+struct stream {
+    struct name name;
+    enum overflow overflow;
+    struct tally frames;
+    uint64_t skipped; /* in the producer's numbering */
+    uint64_t last_arrival_ns;
+    size_t waiting;
+    struct topic_counts topics[OUTPUTS_MAX]; /* by output */
+
+    /* The rest is this module's. */
+    uint64_t next_number;
+    bool numbered; /* by its producer */
+    uint64_t lost; /* since the newest task */
+    struct quota quota;
+    struct task *oldest, *newest;
+    struct task *held; /* this one and those after it have no room yet, so their senders wait */
+};
+
+struct stream *stream_create(const struct name *name, enum overflow overflow, size_t queue_bytes);
+
+/* Once its frames have ended. */
+void stream_destroy(struct stream *stream);
+
+/* Books a frame, good or bad, and numbers it if its producer did not. */
+void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns);
+
+/* Whether a further frame would find no room. */
+bool stream_is_full(const struct stream *stream);
+
+/* Queues a frame without a loss, as a task with room for so many outputs. In a full queue it is
+ * held: its sender is not told to go on until there is room. */
+void stream_push(struct stream *stream, struct frame *frame, size_t outputs);
+
+/* The oldest waiting task, or NULL. It stays in the queue. */
+struct task *stream_peek(const struct stream *stream);
+
+/* Takes that task out, as it has started. The caller frees it. */
+struct task *stream_pop(struct stream *stream);
+
+/* Takes it out as a loss, and returns its frame. */
+struct frame *stream_discard(struct stream *stream);
