@@ -47,6 +47,8 @@ static bool is_folder(const char *path) {
 }
 
 static void append(struct listing *listing, const char *path) {
+    struct stat status;
+    listing->bytes += stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
     listing->paths = must(reallocarray(listing->paths, listing->count + 1, sizeof(char *)));
     listing->paths[listing->count++] = must(strdup(path));
 }

@@ -7,6 +7,7 @@
 struct listing {
     char **paths;
     size_t count;
+    uint64_t bytes; /* of all the files */
     size_t ignored; /* files in folders that are not images */
 };
 

@@ -28,15 +28,18 @@ bool writer_check_name(const char *path, bool several, struct error *error) {
                 type->name);
 }
 
-static bool check_vacant(const struct writer *writer, struct error *error) {
+bool writer_holds_several(const char *path) {
+    return filetype_by_name(path)->holds_anything;
+}
+
+bool writer_check_vacant(const char *path, bool force, struct error *error) {
     struct stat status;
-    if (lstat(writer->path, &status) != 0)
+    if (lstat(path, &status) != 0)
         return true;
     if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
-        return FAIL(error, "%s exists and is not a file; choose another name", writer->path);
-    return writer->force ||
-           FAIL(error, "%s exists; choose another name, or pass --force to replace it",
-                writer->path);
+        return FAIL(error, "%s exists and is not a file; choose another name", path);
+    return force ||
+           FAIL(error, "%s exists; choose another name, or pass --force to replace it", path);
 }
 
 static bool open_draft(struct writer *writer, struct error *error) {
@@ -65,7 +68,7 @@ struct writer *writer_create(const char *path, bool force, struct error *error) 
                               .force = force,
                               .type = filetype_by_name(path),
                               .output.large = has_extension(path, "btf")};
-    if (writer_check_name(path, false, error) && check_vacant(writer, error) &&
+    if (writer_check_name(path, false, error) && writer_check_vacant(path, force, error) &&
         open_draft(writer, error))
         return writer;
     free(writer);
@@ -122,7 +125,7 @@ bool writer_publish(struct writer *writer, struct error *error) {
     unsigned flags = writer->force ? 0 : RENAME_NOREPLACE;
     /* That also fails on network file systems, which lack the flag. */
     if (renameat2(AT_FDCWD, writer->draft, AT_FDCWD, writer->path, flags) != 0) {
-        if (!check_vacant(writer, error))
+        if (!writer_check_vacant(writer->path, writer->force, error))
             return false;
         if (rename(writer->draft, writer->path) != 0)
             return FAIL(error, "%s: cannot create it: %s; choose another name", writer->path,

@@ -1,0 +1,180 @@
+#include "client/cli/arguments.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <string.h>
+
+#include "proto/geometry.h"
+#include "proto/message.h"
+#include "proto/quantity.h"
+#include "proto/words.h"
+
+static bool parse_text(const char *text, void *value, struct error *error) {
+    *(const char **)value = text;
+    return *text || FAIL(error, "its value is empty; give one, or leave the option out");
+}
+
+static bool parse_stream(const char *text, void *value, struct error *error) {
+    struct name name;
+    *(const char **)value = text;
+    return name_parse(text, strlen(text), "stream", &name, error);
+}
+
+static bool parse_count(const char *text, void *value, struct error *error) {
+    return integer_parse(text, 1, INT64_MAX, value, error);
+}
+
+static bool parse_fps(const char *text, void *value, struct error *error) {
+    return number_parse(text, 1e-6, 1e9, value, error);
+}
+
+static bool parse_duration(const char *text, void *value, struct error *error) {
+    double *seconds = value;
+    return duration_parse(text, seconds, error) &&
+           (*seconds > 0 || FAIL(error, "%.64s is no time at all; give more than 0", text));
+}
+
+static bool parse_timeout(const char *text, void *value, struct error *error) {
+    double seconds = 0;
+    bool ok = parse_duration(text, &seconds, error);
+    *(int *)value = ok ? (int)fmin(ceil(1000 * seconds), INT32_MAX) : 0;
+    return ok;
+}
+
+static bool parse_format(const char *text, void *value, struct error *error) {
+    return format_parse(text, value, error);
+}
+
+static bool parse_size(const char *text, void *value, struct error *error) {
+    char digits[2][16];
+    int end = 0;
+    if (sscanf(text, "%15[0-9]%*1[xX]%15[0-9]%n", digits[0], digits[1], &end) != 2 || text[end])
+        return FAIL(error, "\"%.64s\" is not a width and a height; write them like 640x480", text);
+    int64_t width = 0, height = 0;
+    bool ok = integer_parse(digits[0], 1, SIDE_MAX, &width, error) &&
+              integer_parse(digits[1], 1, SIDE_MAX, &height, error);
+    *(struct extent *)value = (struct extent){(int)width, (int)height};
+    return ok;
+}
+
+#define VALUE(placeholder, parser, field) placeholder, parser, offsetof(struct arguments, field)
+
+static const struct option_spec {
+    const char *name, *help;
+    const char *placeholder; /* NULL if it takes no value */
+    bool (*parse)(const char *text, void *value, struct error *error);
+    size_t offset;
+    char letter;
+} specs[OPTIONS] = {
+    [OPTION_AT] = {"at", "the daemon (default: $RIMLIGHT_AT, else " DEFAULT_SERVE ")",
+                   VALUE("ADDRESS", parse_text, at)},
+    [OPTION_CHAIN] = {"chain", "the filters (default: 'gray | median | sobel')",
+                      VALUE("TEXT", parse_text, chain)},
+    [OPTION_COUNT] = {"count", "stop after so many frames", VALUE("N", parse_count, count)},
+    [OPTION_DEVICE] = {"device", "the OpenCL device; see rimlightd --list-devices",
+                       VALUE("SPEC", parse_text, device)},
+    [OPTION_DURATION] = {"duration", "stop after so long, such as 30s or 8h",
+                         VALUE("TIME", parse_duration, duration)},
+    [OPTION_FORCE] = {"force", "replace the output file if it exists"},
+    [OPTION_FORMAT] = {"format", "the frames' GenICam format, such as BayerRG8 or Mono12",
+                       VALUE("NAME", parse_format, format)},
+    [OPTION_FPS] = {"fps", "frames a second (default: as many as the daemon takes)",
+                    VALUE("N", parse_fps, fps)},
+    [OPTION_HELP] = {"help", "print this help", .letter = 'h'},
+    [OPTION_JSON] = {"json", "print one JSON object"},
+    [OPTION_LATEST] = {"latest", "take only the newest result, and slow nobody"},
+    [OPTION_LOOP] = {"loop", "start again after the last file"},
+    [OPTION_OUTPUT] = {"output", "write a .tif, .png, .pgm or .ppm file",
+                       VALUE("FILE", parse_text, output), 'o'},
+    [OPTION_PATTERN] = {"pattern", "a moving scene with noise and hot pixels, in place of files"},
+    [OPTION_SIZE] = {"size", "of the pattern (default: 1480x1552)", VALUE("WxH", parse_size, size)},
+    [OPTION_STREAM] = {"stream", "the stream (default: " DEFAULT_STREAM ")",
+                       VALUE("NAME", parse_stream, stream)},
+    [OPTION_TIMEOUT] = {"timeout", "how long to wait for the daemon's first answer (default: 5s)",
+                        VALUE("TIME", parse_timeout, timeout_ms)},
+    [OPTION_VERSION] = {"version", "print the version"},
+};
+
+/* getopt_long's code for an option: its letter, or a number past all letters. */
+static int code_of(enum option_id id) {
+    return specs[id].letter ? specs[id].letter : UINT8_MAX + (int)id;
+}
+
+static enum option_id id_of(int code) {
+    enum option_id id = OPTIONS - 1;
+    while (id && code_of(id) != code)
+        id--;
+    return id;
+}
+
+/* After getopt_long has failed; `word` is the last one that it consumed. */
+static bool refuse(const char *word, struct error *error) {
+    const struct option_spec *spec = &specs[id_of(optopt)];
+    if (spec->placeholder)
+        return FAIL(error, "--%s needs a value; write --%s %s", spec->name, spec->name,
+                    spec->placeholder);
+    if (spec->name)
+        return FAIL(error, "--%s takes no value; leave out the \"=\"", spec->name);
+    if (optopt)
+        return FAIL(error, "unknown option \"-%c\"; put \"--\" before a file named with a dash",
+                    optopt);
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 2, "="), word + 2);
+    struct word_search search = {.word = name};
+    for (enum option_id id = 1; id < OPTIONS; id++)
+        if (word_offer(&search, specs[id].name))
+            return FAIL(error, "unknown option \"%s\"; did you mean \"%s\"?", name, specs[id].name);
+    word_unknown(&search, "option", error);
+    return false;
+}
+
+bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct error *error) {
+    *arguments = (struct arguments){.timeout_ms = 5000, .size = {1480, 1552}};
+    struct option table[OPTIONS] = {0};
+    char letters[2 * OPTIONS] = {0}, *letter = letters;
+    for (enum option_id id = 1; id < OPTIONS; id++) {
+        const struct option_spec *spec = &specs[id];
+        table[id - 1] = (struct option){spec->name, spec->parse ? required_argument : no_argument,
+                                        .val = code_of(id)};
+        if (spec->letter)
+            letter += sprintf(letter, "%c%s", spec->letter, spec->parse ? ":" : "");
+    }
+    opterr = optind = 0;
+    for (int code = 0; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
+        enum option_id id = id_of(code);
+        const struct option_spec *spec = &specs[id];
+        if (!id)
+            return refuse(argv[optind - 1], error);
+        arguments->given[id] = true;
+        if (spec->parse && !spec->parse(optarg, (char *)arguments + spec->offset, error)) {
+            error_prefix(error, "--%s", spec->name);
+            return false;
+        }
+    }
+    arguments->operands = argv + optind;
+    arguments->operand_count = argc - optind;
+    return true;
+}
+
+bool arguments_check(const struct arguments *arguments, const struct option_use *uses,
+                     struct error *error) {
+    bool taken[OPTIONS] = {0};
+    for (; uses->id; uses++)
+        taken[uses->id] = true;
+    for (enum option_id id = 1; id < OPTIONS; id++)
+        if (arguments->given[id] && !taken[id])
+            return FAIL(error, "--%s is not an option of this command", specs[id].name);
+    return true;
+}
+
+void arguments_print_help(const struct option_use *uses, FILE *file) {
+    for (; uses->id; uses++) {
+        const struct option_spec *spec = &specs[uses->id];
+        char letter[8] = "", form[64];
+        if (spec->letter)
+            snprintf(letter, sizeof letter, "-%c, ", spec->letter);
+        snprintf(form, sizeof form, "%s--%s %s", letter, spec->name,
+                 spec->placeholder ? spec->placeholder : "");
+        fprintf(file, "  %-19s %s\n", form, uses->help ? uses->help : spec->help);
+    }
+}

@@ -1,0 +1,62 @@
+/* The command line. All commands draw on one table of options, so that a word means the same in
+ * each. */
+#pragma once
+
+#include <stdio.h>
+
+#include "proto/pixel.h"
+
+enum option_id {
+    OPTION_NONE, /* ends a list */
+    OPTION_AT,
+    OPTION_CHAIN,
+    OPTION_COUNT,
+    OPTION_DEVICE,
+    OPTION_DURATION,
+    OPTION_FORCE,
+    OPTION_FORMAT,
+    OPTION_FPS,
+    OPTION_HELP,
+    OPTION_JSON,
+    OPTION_LATEST,
+    OPTION_LOOP,
+    OPTION_OUTPUT,
+    OPTION_PATTERN,
+    OPTION_SIZE,
+    OPTION_STREAM,
+    OPTION_TIMEOUT,
+    OPTION_VERSION,
+    OPTIONS,
+};
+
+struct extent {
+    int width, height;
+};
+
+/* An option that was not given is zero, or has its default. Text points into argv. */
+struct arguments {
+    bool given[OPTIONS]; /* all that there is to an option without a value */
+    const char *at, *chain, *device, *output, *stream;
+    uint64_t count;
+    double duration, fps;
+    int timeout_ms;
+    struct encoding format;
+    struct extent size;
+    char **operands;
+    int operand_count;
+};
+
+/* An option that a command takes. */
+struct option_use {
+    enum option_id id;
+    const char *help; /* NULL for the option's usual one */
+};
+
+/* Options may stand anywhere among the operands. Reorders `argv`. Only one thread may call. */
+bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct error *error);
+
+/* Refuses options that are not among `uses`. */
+bool arguments_check(const struct arguments *arguments, const struct option_use *uses,
+                     struct error *error);
+
+void arguments_print_help(const struct option_use *uses, FILE *file);

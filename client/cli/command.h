@@ -1,0 +1,22 @@
+/* A subcommand of `rimlight`. A new one is a file of its own, and a line in main.c's table. */
+#pragma once
+
+#include "client/cli/arguments.h"
+
+enum exit_status { STATUS_OK, STATUS_FAILED, STATUS_USAGE };
+
+struct command {
+    const char *name, *summary;
+    const char *operands; /* as the usage line shows them */
+    const char *details;  /* a paragraph for --help */
+    const struct option_use *options;
+    int operands_min, operands_max;
+
+    /* The operands come without the command's name. main prints the error. */
+    enum exit_status (*run)(const struct arguments *arguments, struct error *error);
+};
+
+extern const struct command command_demo, command_recv, command_run, command_send, command_status;
+
+/* For `return FAIL_USAGE(error, ...)`. */
+#define FAIL_USAGE(...) (error_set(__VA_ARGS__), STATUS_USAGE)

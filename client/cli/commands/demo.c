@@ -1,0 +1,189 @@
+/* rimlight demo: the whole way of a frame, measured and pictured. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/clock.h"
+#include "client/cli/files/writer.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/picture.h"
+#include "client/cli/remote.h"
+#include "client/cli/terminal.h"
+#include "client/cli/trip.h"
+#include "proto/quantity.h"
+
+#define DEFAULT_PICTURE "rimlight-demo.png"
+
+enum { STREAM_SECONDS = 3, LATENCY_SECONDS = 1, LATENCY_FRAMES = 200, STATUS_MS = 30000 };
+
+struct demo {
+    struct source *source;
+    struct writer *writer;
+    struct trip *trip;
+    struct image before, after;
+    uint64_t results;
+    double last_result; /* its time */
+    double latencies_ms[LATENCY_FRAMES];
+    size_t latency_count;
+};
+
+static bool print_setup(const struct demo *demo, struct error *error) {
+    json_object *status = NULL;
+    if (remote_status(trip_address(demo->trip), STATUS_MS, &status, error))
+        return false;
+    print_line("device    %s (%s)", text_at(status, "/device/name"),
+               text_at(status, "/device/kind"));
+    print_line("chain     %s", text_at(status, "/outputs/0/chain"));
+    json_object_put(status);
+    return flush_output(error);
+}
+
+static bool make_room(struct image *image, const struct geometry *geometry, struct error *error) {
+    size_t bytes = geometry_bytes(geometry);
+    *image = (struct image){*geometry, malloc(bytes), bytes};
+    return image->pixels || FAIL(error, "no memory for a frame of %s", size_text(bytes).text);
+}
+
+static bool keep_result(const rim_result *result, void *user, struct error *error) {
+    struct demo *demo = user;
+    struct geometry geometry = result_geometry(result);
+    if (!make_room(&demo->after, &geometry, error))
+        return false;
+    memcpy(demo->after.pixels, result->pixels, geometry_bytes(&geometry));
+    return true;
+}
+
+/* This frame also has the kernels built, which would spoil the measurements. */
+static bool picture_first_frame(struct demo *demo, struct error *error) {
+    if (!trip_run(demo->trip, &(struct pace){.count = 1}, keep_result, demo, error))
+        return false;
+    if (!demo->after.pixels)
+        return FAIL(error, "the first frame gave no result");
+    const struct geometry *in = source_geometry(demo->source), *out = &demo->after.geometry;
+    if (!make_room(&demo->before, in, error))
+        return false;
+    source_fill(demo->source, demo->before.pixels);
+    print_line("frame     %dx%d %s in, %dx%d %s out", in->width, in->height,
+               encoding_name(&in->encoding), out->width, out->height,
+               encoding_name(&out->encoding));
+    struct image picture = {0};
+    bool ok = picture_compose(&demo->before, &demo->after, &picture, error) &&
+              writer_write(demo->writer, &picture.geometry, picture.pixels, error) &&
+              writer_publish(demo->writer, error);
+    image_clear(&picture);
+    return ok && flush_output(error);
+}
+
+static bool count_result(const rim_result *result, void *user, struct error *error) {
+    (void)result, (void)error;
+    struct demo *demo = user;
+    demo->results++;
+    demo->last_result = clock_seconds();
+    return true;
+}
+
+static bool measure_rate(struct demo *demo, const struct arguments *arguments,
+                         struct error *error) {
+    struct pace pace = {arguments->count, arguments->duration, arguments->fps};
+    if (!pace.count && !pace.seconds)
+        pace.seconds = STREAM_SECONDS;
+    const struct tally *tally = feed_tally(trip_feed(demo->trip));
+    uint64_t bytes_before = tally->bytes;
+    double began = clock_seconds();
+    if (!trip_run(demo->trip, &pace, count_result, demo, error))
+        return false;
+    double seconds = (demo->results ? demo->last_result : clock_seconds()) - began;
+    print_line("rate      %.1f frames/s, %.1f MB/s in (%s in %.2f s, process to process)",
+               (double)demo->results / seconds,
+               1e-6 * (double)(tally->bytes - bytes_before) / seconds,
+               counted(demo->results, "frame").text, seconds);
+    return flush_output(error);
+}
+
+static bool time_result(const rim_result *result, void *user, struct error *error) {
+    (void)error;
+    struct demo *demo = user;
+    int64_t nanoseconds = (int64_t)(clock_unix_ns() - result->frame.time_ns);
+    if (demo->latency_count < LATENCY_FRAMES)
+        demo->latencies_ms[demo->latency_count++] = 1e-6 * (double)nanoseconds;
+    return true;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* One frame at a time: at the full rate it would measure only how long the queue is. */
+static bool measure_latency(struct demo *demo, const struct arguments *arguments,
+                            struct error *error) {
+    struct pace pace = {LATENCY_FRAMES, LATENCY_SECONDS, .lockstep = true};
+    if (arguments->count && arguments->count < pace.count)
+        pace.count = arguments->count;
+    if (!trip_run(demo->trip, &pace, time_result, demo, error))
+        return false;
+    size_t count = demo->latency_count;
+    qsort(demo->latencies_ms, count, sizeof *demo->latencies_ms, compare_doubles);
+    if (count)
+        print_line("latency   %.2f ms median, %.2f ms at worst (%s, one at a time)",
+                   demo->latencies_ms[count / 2], demo->latencies_ms[count - 1],
+                   counted(count, "frame").text);
+    return true;
+}
+
+static bool show(struct demo *demo, const struct arguments *arguments, const char *path,
+                 struct error *error) {
+    if (!print_setup(demo, error) || !picture_first_frame(demo, error) ||
+        !measure_rate(demo, arguments, error) || !measure_latency(demo, arguments, error))
+        return false;
+    const struct tally *tally = feed_tally(trip_feed(demo->trip));
+    print_line("losses    %s of %s", grouped(tally->sent - tally->processed).text,
+               counted(tally->sent, "frame").text);
+    print_line("picture   %s (before on the left, after on the right)", path);
+    return flush_output(error) && feed_check_complete(trip_feed(demo->trip), error);
+}
+
+static enum exit_status run(const struct arguments *arguments, struct error *error) {
+    const char *path = arguments->output ? arguments->output : DEFAULT_PICTURE;
+    if (!source_check(arguments, arguments->operand_count, error) ||
+        !writer_check_name(path, false, error))
+        return STATUS_USAGE;
+    struct demo demo = {source_create(arguments, arguments->operand_count, true, error)};
+    if (!demo.source)
+        return STATUS_FAILED;
+    interrupt_catch();
+    demo.writer = writer_create(path, arguments->given[OPTION_FORCE] || !arguments->output, error);
+    enum exit_status status =
+        demo.writer ? trip_open(arguments, demo.source, &demo.trip, error) : STATUS_FAILED;
+    if (!status && !show(&demo, arguments, path, error))
+        status = STATUS_FAILED;
+    trip_destroy(demo.trip);
+    writer_destroy(demo.writer);
+    source_destroy(demo.source);
+    image_clear(&demo.before);
+    image_clear(&demo.after);
+    return status;
+}
+
+const struct command command_demo = {
+    .name = "demo",
+    .summary = "stream a test pattern or files, measure, and leave a picture",
+    .operands = "[FILE...]",
+    .details =
+        "Starts a private rimlightd and streams the pattern, or the files in a loop, through\n"
+        "it. Prints rate, latency and losses, and pictures the first frame before and after.",
+    .options =
+        (const struct option_use[]){
+            {OPTION_CHAIN},
+            {OPTION_DEVICE},
+            {OPTION_PATTERN, "stream the pattern, as it does without files"},
+            {OPTION_SIZE},
+            {OPTION_FORMAT},
+            {OPTION_DURATION, "measure the rate so long, and on each file once (default: 3s)"},
+            {OPTION_COUNT, "measure the rate on so many frames"},
+            {OPTION_FPS},
+            {OPTION_OUTPUT, "the picture (default: " DEFAULT_PICTURE ", replaced each time)"},
+            {OPTION_FORCE},
+            {0}},
+    .operands_max = INT_MAX,
+    .run = run,
+};

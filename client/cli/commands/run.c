@@ -1,0 +1,67 @@
+/* rimlight run: files in, a file out, through a private daemon. */
+#include <limits.h>
+
+#include "client/cli/files/writer.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/remote.h"
+#include "client/cli/terminal.h"
+#include "client/cli/trip.h"
+
+/* More programs open a classic TIFF than a BigTIFF, but it ends at 4 GiB. The input may be
+ * compressed, so the line is drawn well below that. */
+enum { LARGE_INPUT_BYTES = 128 << 20 };
+
+static bool write_result(const rim_result *result, void *writer, struct error *error) {
+    struct geometry geometry = result_geometry(result);
+    return writer_write(writer, &geometry, result->pixels, error);
+}
+
+/* What could be made is kept, so that one bad file does not cost a night's work. */
+static bool filter(struct trip *trip, struct writer *writer, const char *path,
+                   struct error *error) {
+    if (!trip_run(trip, &(struct pace){0}, write_result, writer, error))
+        return false;
+    uint64_t written = feed_tally(trip_feed(trip))->processed;
+    if (!written)
+        return FAIL(error, "%s was not written, as no frame gave a result", path);
+    if (!writer_publish(writer, error))
+        return false;
+    say("wrote %s to %s", counted(written, "frame").text, path);
+    return feed_check_complete(trip_feed(trip), error);
+}
+
+static enum exit_status run(const struct arguments *arguments, struct error *error) {
+    int inputs = arguments->operand_count - 1;
+    const char *path = arguments->operands[inputs];
+    if (!writer_check_name(path, inputs > 1, error))
+        return STATUS_USAGE;
+    struct source *source = source_create(arguments, inputs, false, error);
+    if (!source)
+        return STATUS_FAILED;
+    interrupt_catch();
+    struct trip *trip = NULL;
+    struct writer *writer = writer_create(path, arguments->given[OPTION_FORCE], error);
+    if (writer && source_file_bytes(source) > LARGE_INPUT_BYTES)
+        writer_expect_large(writer);
+    enum exit_status status = writer ? trip_open(arguments, source, &trip, error) : STATUS_FAILED;
+    if (!status && !filter(trip, writer, path, error))
+        status = STATUS_FAILED;
+    trip_destroy(trip);
+    writer_destroy(writer);
+    source_destroy(source);
+    return status;
+}
+
+const struct command command_run = {
+    .name = "run",
+    .summary = "filter files into a file; needs no running daemon",
+    .operands = "IN... OUT",
+    .details = "Puts each frame of the files and folders IN through a private rimlightd. OUT is a\n"
+               ".tif, with a page for each frame, or for one frame a .png, .pgm or .ppm.",
+    .options =
+        (const struct option_use[]){
+            {OPTION_CHAIN}, {OPTION_FORMAT}, {OPTION_DEVICE}, {OPTION_FORCE}, {0}},
+    .operands_min = 2,
+    .operands_max = INT_MAX,
+    .run = run,
+};

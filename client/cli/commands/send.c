@@ -1,0 +1,68 @@
+/* rimlight send: files or the pattern to a running daemon. */
+#include <limits.h>
+
+#include "client/cli/clock.h"
+#include "client/cli/feed.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/remote.h"
+#include "client/cli/terminal.h"
+#include "proto/quantity.h"
+
+static bool send_all(const struct arguments *arguments, rim_producer *producer,
+                     struct source *source, struct error *error) {
+    interrupt_catch();
+    struct feed *feed = feed_create(producer, source);
+    const struct tally *tally = feed_tally(feed);
+    double began = clock_seconds();
+    bool ok = feed_run(feed, &(struct pace){arguments->count, .fps = arguments->fps}, error);
+    double seconds = clock_seconds() - began;
+    say("sent %s (%s) in %.2f s, %.1f frames/s; %s processed", counted(tally->sent, "frame").text,
+        size_text(tally->bytes).text, seconds, (double)tally->sent / seconds,
+        grouped(tally->processed).text);
+    ok = ok && feed_check_complete(feed, error);
+    feed_destroy(feed);
+    /* An interrupt is the way to end what has no end. */
+    bool has_end = arguments->count || source_expected(source);
+    return ok && (!has_end || !interrupt_count() || FAIL(error, "interrupted before the end"));
+}
+
+static enum exit_status run(const struct arguments *arguments, struct error *error) {
+    int paths = arguments->operand_count;
+    if (!paths && !arguments->given[OPTION_PATTERN])
+        return FAIL_USAGE(error, "there is nothing to send; name files or folders, or --pattern");
+    if (!source_check(arguments, paths, error))
+        return STATUS_USAGE;
+    struct source *source = source_create(arguments, paths, arguments->given[OPTION_LOOP], error);
+    if (!source)
+        return STATUS_FAILED;
+    rim_producer *producer = NULL;
+    rim_error cause;
+    rim_code code = rim_producer_open(arguments->at, arguments->stream, arguments->timeout_ms,
+                                      &producer, &cause);
+    enum exit_status status = remote_outcome(code, &cause, error);
+    if (!status && !send_all(arguments, producer, source, error))
+        status = STATUS_FAILED;
+    rim_producer_close(producer);
+    source_destroy(source);
+    return status;
+}
+
+const struct command command_send = {
+    .name = "send",
+    .summary = "send files or a test pattern to a running daemon",
+    .operands = "FILE...|--pattern",
+    .details = "Sends each frame of TIFF, PNG, JPEG, PGM, PPM and BMP files, and waits until the\n"
+               "daemon has answered for all. A folder is its images in natural order.",
+    .options = (const struct option_use[]){{OPTION_PATTERN},
+                                           {OPTION_SIZE},
+                                           {OPTION_FORMAT},
+                                           {OPTION_STREAM},
+                                           {OPTION_FPS},
+                                           {OPTION_LOOP},
+                                           {OPTION_COUNT},
+                                           {OPTION_AT},
+                                           {OPTION_TIMEOUT},
+                                           {0}},
+    .operands_max = INT_MAX,
+    .run = run,
+};

@@ -1,0 +1,105 @@
+#include "client/cli/pattern.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "client/cli/files/image.h"
+
+/* Scene and noise are computed once, so that drawing costs little more than a copy. Levels are of
+ * 16 bits, and low enough that Sobel does not saturate. */
+enum {
+    SIDE = 1024, /* the scene repeats after so many pixels, both ways */
+    SHAPES = 70,
+    BACKGROUND = 5000,
+    CONTRAST = 8000,
+    NOISE = 700, /* the most that it adds */
+    NOISE_STARTS = 1 << 16,
+    PIXELS_PER_HOT = 1000,
+    STEP_X = 3, /* pixels a frame */
+    STEP_Y = 1,
+};
+
+struct pattern {
+    struct geometry geometry;
+    int shift; /* from 16 bits down to the format's */
+    uint16_t scene[SIDE][SIDE];
+    uint16_t noise[NOISE_STARTS + SIDE];
+};
+
+/* SplitMix64's finaliser: a random number for each key. */
+static uint64_t scramble(uint64_t key) {
+    key += 0x9e3779b97f4a7c15;
+    key = (key ^ key >> 30) * 0xbf58476d1ce4e5b9;
+    key = (key ^ key >> 27) * 0x94d049bb133111eb;
+    return key ^ key >> 31;
+}
+
+static int pick(uint64_t *state, int low, int high) {
+    *state = scramble(*state);
+    return low + (int)(*state % (uint64_t)(high - low + 1));
+}
+
+bool pattern_check_format(const struct encoding *format, struct error *error) {
+    return (format->pixel.channels == 1 && !format->packing) ||
+           FAIL(error, "the pattern cannot be %s; name an unpacked Mono or Bayer format",
+                format_name(format));
+}
+
+static void paint_shape(struct pattern *pattern, bool barred, uint64_t *state) {
+    int centre_x = pick(state, SIDE, 2 * SIDE), centre_y = pick(state, SIDE, 2 * SIDE);
+    int radius = pick(state, 12, 70), bar = pick(state, 6, 14);
+    int level = BACKGROUND + pick(state, CONTRAST / 2, CONTRAST);
+    for (int y = -radius; y <= radius; y++) {
+        for (int x = -radius; x <= radius; x++) {
+            double cover = barred ? (x + radius) / bar % 2 : radius - hypot(x, y);
+            uint16_t *pixel = &pattern->scene[(centre_y + y) % SIDE][(centre_x + x) % SIDE];
+            *pixel = (uint16_t)(*pixel + fmin(fmax(cover, 0), 1) * (level - *pixel));
+        }
+    }
+}
+
+struct pattern *pattern_create(const struct geometry *geometry) {
+    struct pattern *pattern = must(malloc(sizeof *pattern));
+    const struct pixel *pixel = &geometry->encoding.pixel;
+    pattern->geometry = *geometry;
+    pattern->shift = 16 - (pixel->depth ? pixel->depth : 8 * (int)sample_size(pixel->sample));
+    double wave[SIDE];
+    for (int i = 0; i < SIDE; i++)
+        wave[i] = sin(2 * M_PI * i / SIDE);
+    for (int y = 0; y < SIDE; y++)
+        for (int x = 0; x < SIDE; x++)
+            pattern->scene[y][x] = (uint16_t)(BACKGROUND * (1 + 0.3 * wave[x] * wave[y]));
+    uint64_t state = 0;
+    for (int i = 0; i < SHAPES; i++)
+        paint_shape(pattern, i % 7 == 0, &state);
+    for (size_t i = 0; i < COUNT(pattern->noise); i++) {
+        int first = pick(&state, 0, NOISE / 2);
+        pattern->noise[i] = (uint16_t)(first + pick(&state, 0, NOISE / 2));
+    }
+    return pattern;
+}
+
+void pattern_destroy(struct pattern *pattern) {
+    free(pattern);
+}
+
+void pattern_draw(const struct pattern *pattern, uint64_t number, void *pixels) {
+    size_t width = pattern->geometry.width, height = pattern->geometry.height;
+    enum sample sample = pattern->geometry.encoding.pixel.sample;
+    int shift = pattern->shift;
+    uint64_t state = scramble(number);
+    for (size_t y = 0; y < height; y++) {
+        for (size_t x = 0, run = 0; x < width; x += run) {
+            size_t column = (x + number * STEP_X) % SIDE;
+            const uint16_t *scene = &pattern->scene[(y + number * STEP_Y) % SIDE][column];
+            const uint16_t *noise = &pattern->noise[pick(&state, 0, NOISE_STARTS)];
+            run = MIN(width - x, SIDE - column);
+            for (size_t i = 0; i < run; i++)
+                sample_put(pixels, sample, y * width + x + i, (scene[i] + noise[i]) >> shift);
+        }
+    }
+    /* These belong to the sensor, and stay where they are. */
+    for (size_t i = 0; i < divide_up(width * height, PIXELS_PER_HOT); i++)
+        sample_put(pixels, sample, scramble(i) % (width * height), UINT16_MAX >> shift);
+}

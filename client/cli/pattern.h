@@ -1,0 +1,16 @@
+/* A synthetic camera: a scene of discs and bars that drifts past a sensor with noise and hot
+ * pixels. A frame depends only on its number. Any thread may draw. */
+#pragma once
+
+#include "proto/geometry.h"
+
+struct pattern;
+
+/* Whether the pattern can be drawn in this format. */
+bool pattern_check_format(const struct encoding *format, struct error *error);
+
+/* The geometry is tight, and its format has passed the check. */
+struct pattern *pattern_create(const struct geometry *geometry);
+void pattern_destroy(struct pattern *pattern);
+
+void pattern_draw(const struct pattern *pattern, uint64_t number, void *pixels);

@@ -1,0 +1,205 @@
+#include "client/cli/private_daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "client/cli/clock.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/program.h"
+#include "client/cli/terminal.h"
+
+enum {
+    START_SECONDS = 120, /* a driver can take long to wake a GPU */
+    STOP_SECONDS = 10,
+    FOLDER_BYTES = 96, /* leaves a socket's path room for its name */
+    ADDRESS_BYTES = FOLDER_BYTES + 16,
+};
+
+struct private_daemon {
+    char folder[FOLDER_BYTES]; /* empty until it exists */
+    char serve[ADDRESS_BYTES];
+    struct sockaddr_un notify;
+    int notices;
+    FILE *log;
+    pid_t pid;  /* 0 unless it runs */
+    int ending; /* from waitpid */
+};
+
+static bool make_folder(struct private_daemon *daemon, struct error *error) {
+    const char *parent = getenv("TMPDIR");
+    char folder[FOLDER_BYTES];
+    /* Not every folder's name can be part of an endpoint. */
+    if (!parent || *parent != '/' || strchr(parent, '?') ||
+        strlen(parent) + sizeof "/rimlight-XXXXXX" > sizeof folder)
+        parent = P_tmpdir;
+    snprintf(folder, sizeof folder, "%s/rimlight-XXXXXX", parent);
+    if (!mkdtemp(folder))
+        return FAIL(error,
+                    "cannot make a folder in %s: %s; set TMPDIR to one that you can write to",
+                    parent, strerror(errno));
+    memcpy(daemon->folder, folder, sizeof folder);
+    return true;
+}
+
+static bool open_channels(struct private_daemon *daemon, struct error *error) {
+    char log[ADDRESS_BYTES];
+    struct sockaddr_un *notify = &daemon->notify;
+    notify->sun_family = AF_UNIX;
+    snprintf(notify->sun_path, sizeof notify->sun_path, "%s/notify", daemon->folder);
+    snprintf(log, sizeof log, "%s/log", daemon->folder);
+    daemon->notices = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return (daemon->notices >= 0 &&
+            bind(daemon->notices, (struct sockaddr *)notify, sizeof *notify) == 0 &&
+            (daemon->log = fopen(log, "a+e"))) ||
+           FAIL(error, "cannot work in %s: %s; set TMPDIR to a folder on a local disk",
+                daemon->folder, strerror(errno));
+}
+
+/* In the child. posix_spawn would not do: it cannot ask for a signal at the parent's death. */
+static _Noreturn void become_daemon(const struct private_daemon *daemon, const char **command,
+                                    pid_t parent) {
+    signal(SIGTERM, SIG_DFL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    setpgid(0, 0); /* Ctrl-C is for us, and we stop the daemon once its frames are in */
+    dup2(fileno(daemon->log), STDOUT_FILENO);
+    dup2(fileno(daemon->log), STDERR_FILENO);
+    setenv("NOTIFY_SOCKET", daemon->notify.sun_path, true);
+    unsetenv("WATCHDOG_USEC");
+    if (getppid() == parent)
+        execv(*command, (char **)command);
+    say("cannot run %s: %s; build or install it again", *command, strerror(errno));
+    _exit(STATUS_FAILED);
+}
+
+static bool spawn(struct private_daemon *daemon, const char *const *flags, struct error *error) {
+    char *program = program_find("rimlightd", error);
+    if (!program)
+        return false;
+    char ingest[ADDRESS_BYTES], publish[ADDRESS_BYTES];
+    snprintf(ingest, sizeof ingest, "ipc://%s/ingest", daemon->folder);
+    snprintf(publish, sizeof publish, "ipc://%s/publish", daemon->folder);
+    snprintf(daemon->serve, sizeof daemon->serve, "ipc://%s/serve", daemon->folder);
+    const char *fixed[] = {program, "--ingest", ingest,       "--publish",
+                           publish, "--serve",  daemon->serve};
+    size_t count = 0;
+    while (flags[count])
+        count++;
+    const char **command = must(calloc(COUNT(fixed) + count + 1, sizeof *command));
+    memcpy(command, fixed, sizeof fixed);
+    memcpy(command + COUNT(fixed), flags, count * sizeof *flags);
+
+    pid_t parent = getpid(), child = fork();
+    if (child == 0)
+        become_daemon(daemon, command, parent);
+    if (child < 0)
+        error_set(error, "cannot start rimlightd: %s; check `ulimit -u`", strerror(errno));
+    daemon->pid = child > 0 ? child : 0;
+    free(command);
+    free(program);
+    return child > 0;
+}
+
+static bool is_running(struct private_daemon *daemon, int wait_flags) {
+    if (daemon->pid && waitpid(daemon->pid, &daemon->ending, wait_flags) != 0)
+        daemon->pid = 0;
+    return daemon->pid;
+}
+
+/* Waits a moment for a notice. */
+static bool hears_ready(const struct private_daemon *daemon, int timeout_ms) {
+    char lines[4096] = "\n";
+    if (poll(&(struct pollfd){daemon->notices, POLLIN}, 1, timeout_ms) <= 0 ||
+        recv(daemon->notices, lines + 1, sizeof lines - 2, MSG_DONTWAIT) < 0)
+        return false;
+    return strstr(lines, "\nREADY=1");
+}
+
+/* The daemon has made its text printable. */
+static void show_log(const struct private_daemon *daemon) {
+    char chunk[BUFSIZ];
+    rewind(daemon->log);
+    for (size_t size = 0; (size = fread(chunk, 1, sizeof chunk, daemon->log));)
+        fwrite(chunk, 1, size, stderr);
+    if (WIFSIGNALED(daemon->ending))
+        say("rimlightd ended with the signal \"%s\"", strsignal(WTERMSIG(daemon->ending)));
+}
+
+static enum exit_status await_ready(struct private_daemon *daemon, struct error *error) {
+    double deadline = clock_seconds() + START_SECONDS;
+    while (!hears_ready(daemon, INTERRUPT_POLL_MS)) {
+        if (!is_running(daemon, WNOHANG)) {
+            error_set(error, "rimlightd did not start");
+            bool refused = WIFEXITED(daemon->ending) && WEXITSTATUS(daemon->ending) == STATUS_USAGE;
+            return refused ? STATUS_USAGE : STATUS_FAILED;
+        }
+        if (interrupt_count()) {
+            error_set(error, "interrupted");
+            return STATUS_FAILED;
+        }
+        if (clock_seconds() > deadline) {
+            error_set(error, "rimlightd is not ready after %d s; try `rimlightd --list-devices`",
+                      START_SECONDS);
+            return STATUS_FAILED;
+        }
+    }
+    return STATUS_OK;
+}
+
+enum exit_status private_daemon_start(const char *const *flags, struct private_daemon **daemon,
+                                      struct error *error) {
+    *daemon = must(calloc(1, sizeof **daemon));
+    (*daemon)->notices = -1;
+    signal(SIGCHLD, SIG_DFL); /* if it is ignored, there is no exit status to learn */
+    if (!make_folder(*daemon, error) || !open_channels(*daemon, error) ||
+        !spawn(*daemon, flags, error))
+        return STATUS_FAILED;
+    enum exit_status status = await_ready(*daemon, error);
+    /* Unread notices would fill the socket and block the daemon; now they fail instead. */
+    unlink((*daemon)->notify.sun_path);
+    return status;
+}
+
+const char *private_daemon_address(const struct private_daemon *daemon) {
+    return daemon->serve;
+}
+
+static void stop(struct private_daemon *daemon) {
+    double deadline = clock_seconds() + STOP_SECONDS;
+    kill(daemon->pid, SIGTERM);
+    while (is_running(daemon, WNOHANG) && clock_seconds() < deadline && interrupt_count() < 2)
+        clock_nap(0.002);
+    if (daemon->pid)
+        kill(daemon->pid, SIGKILL);
+    is_running(daemon, 0);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+void private_daemon_destroy(struct private_daemon *daemon) {
+    if (!daemon)
+        return;
+    if (daemon->pid)
+        stop(daemon);
+    if (daemon->ending && !interrupt_count())
+        show_log(daemon);
+    if (daemon->log)
+        fclose(daemon->log);
+    if (daemon->notices >= 0)
+        close(daemon->notices);
+    if (*daemon->folder)
+        nftw(daemon->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    free(daemon);
+}

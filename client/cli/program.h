@@ -1,0 +1,8 @@
+/* Finds rimlight's other programs, such as rimlightd. Any thread may call. */
+#pragma once
+
+#include "proto/base.h"
+
+/* The path of `name` beside this executable, so that both are of one build; else on PATH. The
+ * caller frees it. */
+char *program_find(const char *name, struct error *error);

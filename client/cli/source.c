@@ -1,0 +1,230 @@
+#include "client/cli/source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/files/listing.h"
+#include "client/cli/files/reader.h"
+#include "client/cli/pattern.h"
+#include "client/cli/terminal.h"
+#include "proto/quantity.h"
+
+/* A loop that fits in so much memory is decoded only once. */
+enum { KEPT_BYTES_MAX = 256 << 20 };
+
+/* What the first pass learnt of a file. */
+struct file {
+    uint64_t first, frames;
+    bool unreadable;
+};
+
+struct source {
+    struct pattern *pattern; /* or files */
+    struct listing listing;
+    struct file *files;
+    const struct encoding *format; /* or NULL */
+    bool loop;
+
+    struct reader *reader; /* of the file before `next_file` */
+    size_t next_file;
+    struct image image;
+    const struct image *current;
+    uint64_t position, skipped, unreadable;
+    uint64_t pass_frames; /* 0 until the first pass is over */
+    uint64_t pass_start;  /* the position at which this pass began */
+
+    struct image *kept; /* the first pass, as long as all of it fits */
+    size_t kept_count, kept_bytes;
+};
+
+bool source_check(const struct arguments *arguments, int path_count, struct error *error) {
+    if (!path_count)
+        return !arguments->given[OPTION_FORMAT] || pattern_check_format(&arguments->format, error);
+    if (arguments->given[OPTION_PATTERN])
+        return FAIL(error, "give files or --pattern, not both");
+    return !arguments->given[OPTION_SIZE] ||
+           FAIL(error, "--size is for the pattern, and files have their own; leave it out");
+}
+
+static bool list_files(struct source *source, char **paths, int count, struct error *error) {
+    for (int i = 0; i < count; i++)
+        if (!listing_add(&source->listing, paths[i], error))
+            return false;
+    if (source->listing.ignored)
+        say("passing over %s of other kinds than images",
+            counted(source->listing.ignored, "file").text);
+    source->files = must(calloc(source->listing.count, sizeof *source->files));
+    return true;
+}
+
+struct source *source_create(const struct arguments *arguments, int path_count, bool loop,
+                             struct error *error) {
+    struct source *source = must(calloc(1, sizeof *source));
+    source->format = arguments->given[OPTION_FORMAT] ? &arguments->format : NULL;
+    source->loop = loop;
+    source->current = &source->image;
+    if (!path_count) {
+        struct encoding mono16 = {{SAMPLE_U16, 1}};
+        source->image.geometry = (struct geometry){arguments->size.width, arguments->size.height,
+                                                   source->format ? *source->format : mono16};
+        source->pattern = pattern_create(&source->image.geometry);
+    } else if (!list_files(source, arguments->operands, path_count, error)) {
+        source_destroy(source);
+        return NULL;
+    }
+    return source;
+}
+
+static void forget_kept(struct source *source) {
+    while (source->kept_count)
+        image_clear(&source->kept[--source->kept_count]);
+    free(source->kept);
+    source->kept = NULL;
+}
+
+void source_destroy(struct source *source) {
+    if (!source)
+        return;
+    forget_kept(source);
+    image_clear(&source->image);
+    reader_destroy(source->reader);
+    listing_clear(&source->listing);
+    pattern_destroy(source->pattern);
+    free(source->files);
+    free(source);
+}
+
+static void keep(struct source *source) {
+    source->kept_bytes += source->image.capacity + sizeof source->image;
+    if (source->kept_bytes > KEPT_BYTES_MAX) {
+        forget_kept(source);
+        return;
+    }
+    source->kept = must(reallocarray(source->kept, source->kept_count + 1, sizeof *source->kept));
+    source->kept[source->kept_count] = source->image;
+    source->current = &source->kept[source->kept_count++];
+    source->image = (struct image){0};
+}
+
+static void note_unreadable(struct source *source, struct error *error) {
+    struct file *file = &source->files[source->next_file - 1];
+    source->skipped++;
+    reader_destroy(source->reader);
+    source->reader = NULL;
+    if (file->unreadable)
+        return;
+    file->unreadable = true;
+    source->unreadable++;
+    if (file->frames && !source->pass_frames)
+        error_prefix(error, "after %s", counted(file->frames, "page").text);
+    say("%s: %s", source->listing.paths[source->next_file - 1], error->text);
+}
+
+static bool file_has_more(const struct source *source) {
+    return source->reader && reader_has_more(source->reader);
+}
+
+static bool pass_has_more(const struct source *source) {
+    return file_has_more(source) || source->next_file < source->listing.count;
+}
+
+/* The next page of this file, or the first of the next. */
+static bool read_page(struct source *source, struct error *error) {
+    if (!file_has_more(source)) {
+        if (!source->pass_frames)
+            source->files[source->next_file].first = source->position;
+        reader_destroy(source->reader);
+        source->reader = reader_create(source->listing.paths[source->next_file++], error);
+    }
+    return source->reader && reader_read(source->reader, &source->image, error) &&
+           (!source->format || image_set_format(&source->image, source->format, error));
+}
+
+static bool read_next_of_pass(struct source *source, size_t limit) {
+    source->image.limit = limit;
+    for (struct error error; pass_has_more(source); note_unreadable(source, &error)) {
+        if (!read_page(source, &error))
+            continue;
+        source->current = &source->image;
+        if (source->pass_frames)
+            return true;
+        source->files[source->next_file - 1].frames++;
+        if (source->loop)
+            keep(source);
+        return true;
+    }
+    return false;
+}
+
+static bool next_of_files(struct source *source, size_t limit) {
+    if (read_next_of_pass(source, limit))
+        return true;
+    if (!source->loop || source->position == source->pass_start)
+        return false;
+    if (!source->pass_frames)
+        source->pass_frames = source->position;
+    if (source->kept) {
+        source->current = &source->kept[source->position % source->kept_count];
+        return true;
+    }
+    source->pass_start = source->position;
+    source->next_file = 0;
+    return read_next_of_pass(source, limit);
+}
+
+const struct geometry *source_next(struct source *source, size_t limit) {
+    if (!source->pattern && !next_of_files(source, limit))
+        return NULL;
+    source->position++;
+    return source_geometry(source);
+}
+
+const struct geometry *source_geometry(const struct source *source) {
+    return &source->current->geometry;
+}
+
+uint64_t source_number(const struct source *source) {
+    return source->position - 1 + source->skipped;
+}
+
+void source_fill(const struct source *source, void *pixels) {
+    if (source->pattern)
+        pattern_draw(source->pattern, source_number(source), pixels);
+    else
+        memcpy(pixels, source->current->pixels, geometry_bytes(source_geometry(source)));
+}
+
+uint64_t source_expected(const struct source *source) {
+    if (source->pattern || source->loop)
+        return 0;
+    if (!source->reader)
+        return source->position + source->listing.count - source->next_file;
+    /* The files to come are taken to be like those so far. */
+    uint64_t known = source->files[source->next_file - 1].first + reader_expected(source->reader);
+    return divide_up(known * source->listing.count, source->next_file);
+}
+
+bool source_has_unread(const struct source *source) {
+    return !source->pass_frames && pass_has_more(source);
+}
+
+uint64_t source_unreadable(const struct source *source) {
+    return source->unreadable;
+}
+
+uint64_t source_file_bytes(const struct source *source) {
+    return source->listing.bytes;
+}
+
+void source_blame(const struct source *source, uint64_t position, struct error *error) {
+    uint64_t index = source->pass_frames ? position % source->pass_frames : position;
+    for (size_t i = 0; i < source->listing.count; i++) {
+        const struct file *file = &source->files[i];
+        if (index - file->first >= file->frames)
+            continue;
+        if (file->frames > 1)
+            error_prefix(error, "page %s", grouped(index - file->first + 1).text);
+        error_prefix(error, "%s", source->listing.paths[i]);
+        return;
+    }
+}
