@@ -46,7 +46,7 @@
 #define MOST(T) JOIN(FACTS, _, T)(PICK_MOST)
 #define KIND(T) JOIN(FACTS, _, T)(PICK_KIND)
 #define MASK(T) JOIN(FACTS, _, T)(PICK_MASK)
-#define IS_REAL(T) (MOST(T) == 0)
+#define IS_REAL(T) (MOST(T) == 0) /* also for #if */
 
 /* LANES neighbouring values of type T, and what works alike on one lane and on many. */
 #define VEC(T) JOIN(T, _x, LANES)
@@ -80,6 +80,42 @@
 #define X (site->x + at_x + BY_LANES(LANE) * LANE_STRIDE)
 #define Y (site->y + at_y)
 #define PARAMETER(index) site->launch->parameters[STEP_INDEX][index]
+#define NUMBER(T, index) ((VEC(T))(T)PARAMETER(index).JOIN(FIELD, _, KIND(T)))
+#define FIELD_WHOLE whole
+#define FIELD_REAL real
+
+/* For steps that add up their taps in a wider type, SUM. matrix.c writes the TERMS. */
+#define TAP(dx, dy) TO(SUM, AT(dx, dy))
+#define WEIGHTED_SUM(name)                                                                         \
+    VEC(SUM) terms = 0;                                                                            \
+    TERMS                                                                                          \
+    VEC(SUM) name = terms
+#define TERM(weight, taps) terms = JOIN(KIND(SUM), _, TERM)((VEC(SUM))(SUM)(weight), taps, terms);
+#define WHOLE_TERM(weight, taps, sum) ((weight) * (taps) + (sum))
+#define REAL_TERM(weight, taps, sum) MAD(weight, taps, sum)
+
+/* Declares the two Sobel gradients, of type SUM. Neighbouring pixels share the column sums. */
+#define SOBEL(across, down)                                                                        \
+    VEC(SUM) across = SMOOTHED(1) - SMOOTHED(-1), down = SLOPE(-1) + SLOPE(1) + SLOPE(0) * (SUM)2
+#define SMOOTHED(dx) (TAP(dx, -1) + TAP(dx, 1) + TAP(dx, 0) * (SUM)2)
+#define SLOPE(dx) (TAP(dx, 1) - TAP(dx, -1))
+
+/* Declares the median of nine taps. Neighbouring pixels share the sorted columns. */
+#define MEDIAN_OF_NINE(name, spacing)                                                              \
+    VEC(IN) lows[3], middles[3], highs[3];                                                         \
+    UNROLL                                                                                         \
+    for (int i = 0; i < 3; i++) {                                                                  \
+        int dx = (i - 1) * (spacing);                                                              \
+        VEC(IN) a = AT(dx, -(spacing)), b = AT(dx, 0), c = AT(dx, spacing);                        \
+        lows[i] = MIN(MIN(a, b), c);                                                               \
+        middles[i] = MIDDLE(a, b, c);                                                              \
+        highs[i] = MAX(MAX(a, b), c);                                                              \
+    }                                                                                              \
+    VEC(IN) low = MAX(MAX(lows[0], lows[1]), lows[2]);                                             \
+    VEC(IN) middle = MIDDLE(middles[0], middles[1], middles[2]);                                   \
+    VEC(IN) high = MIN(MIN(highs[0], highs[1]), highs[2]);                                         \
+    VEC(IN) name = MIDDLE(low, middle, high)
+#define MIDDLE(a, b, c) MAX(MIN(a, b), MIN(MAX(a, b), c))
 
 /* The coordinate inside 0..size-1 that stands for `i`. With a `period` of 2, odd and even
  * coordinates are two images, as the colours of a mosaic are. */

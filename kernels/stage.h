@@ -28,9 +28,18 @@ extern const struct stage *const stages[];
 /* Indexed by BORDER_MIRROR and its fellows. */
 extern const char *const border_names[];
 
+/* "l1" and "l2". */
+extern const char *const norm_names[];
+
 /* clang-format off */
+#define NORM_OPTION(fallback) \
+    {"norm", "l1 adds the two gradients, l2 is their length", OPTION_WORD, fallback, .words = norm_names}
 #define BORDER_OPTION(fallback) \
     {"border", "what lies outside the frame", OPTION_WORD, fallback, .words = border_names}
 #define TYPE_OPTION(fallback) \
     {"type", "the type of the result", OPTION_WORD, fallback, .words = sample_names}
 /* clang-format on */
+
+/* For a stage whose values may leave the range of its input: makes the pixel that of a TYPE_OPTION,
+ * if that is set, and returns its type. */
+const struct type *stage_result_type(struct lowering *lowering, const struct value *type);

@@ -41,6 +41,12 @@ void lowering_clear(struct lowering *lowering) {
     *lowering = (struct lowering){0};
 }
 
+union parameter parameter_of(const struct type *type, double number) {
+    if (type->real)
+        return (union parameter){.real = (float)number};
+    return (union parameter){.whole = (int)(uint32_t)(int64_t)number};
+}
+
 void step_define(struct step *step, const char *name, const char *format, ...) {
     char *before = step->definitions;
     size_t size = 0;

@@ -59,5 +59,8 @@ const struct type *lowering_type(const struct lowering *lowering);
 
 void lowering_clear(struct lowering *lowering);
 
+/* `number` for NUMBER(type, index) to read. It is in the type's range, and has at most 32 bits. */
+union parameter parameter_of(const struct type *type, double number);
+
 /* Defines a macro for the step's snippet. */
 void step_define(struct step *step, const char *name, const char *format, ...) PRINTF(3);

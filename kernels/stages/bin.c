@@ -1,0 +1,50 @@
+#include "kernels/stage.h"
+
+enum { FACTOR, MODE };
+enum { MEAN, SUM };
+
+/* Past this, picking every lane's pixels out of a vector costs more than it saves. */
+enum { VECTOR_FACTOR_MAX = 4 };
+
+static const char *const modes[] = {"mean", "sum", NULL};
+
+static bool measure(const struct step *step, struct extent *extent, struct error *error) {
+    int factor = step->factor_x;
+    if (extent->width < factor || extent->height < factor)
+        return FAIL(error, "factor=%d leaves nothing of a frame of %dx%d; use a smaller one", factor,
+                    extent->width, extent->height);
+    extent->width /= factor;
+    extent->height /= factor;
+    extent->notes.binning = factor * (extent->notes.binning ? extent->notes.binning : 1);
+    extent->notes.packed_width = 0;
+    return true;
+}
+
+static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+    (void)error;
+    static const enum sample wider[SAMPLE_COUNT] = {SAMPLE_U16, SAMPLE_U32, SAMPLE_I32,
+                                                    SAMPLE_U32, SAMPLE_I32, SAMPLE_F32};
+    const struct type *input = lowering_type(lowering);
+    int factor = values[FACTOR].whole, count = factor * factor;
+    if (values[MODE].whole == SUM)
+        lowering->pixel = (struct pixel){wider[lowering->pixel.sample], lowering->pixel.channels};
+    struct step *step = lowering_add(lowering, STEP_RESAMPLE, (struct snippet){"stages/bin.cl", "blocks"},
+                                     type_of(lowering->pixel.sample));
+    step->factor_x = step->factor_y = factor;
+    step->scalar = factor > VECTOR_FACTOR_MAX;
+    step->measure = measure;
+    /* With room for the half that rounds, and for moving signed values up to zero. */
+    step_define(step, "SUM", "%s",
+                type_of_sum(input, count * (input->least < 0 ? 2 : 1) + 1, false)->name);
+    step_define(step, "MEAN", "%d", values[MODE].whole == MEAN);
+    return true;
+}
+
+const struct stage stage_bin = {
+    .name = "bin",
+    .help = "joins square blocks of pixels; leftover rows and columns are cut",
+    .takes = TAKES_COLOUR,
+    .options = {{"factor", "the side of a block", OPTION_INTEGER, "2", 1, 16},
+                {"mode", "a sum widens 8 bits to 16, and 16 to 32", OPTION_WORD, "mean", .words = modes}},
+    .lower = lower,
+};

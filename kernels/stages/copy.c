@@ -1,0 +1,14 @@
+#include "kernels/stage.h"
+
+/* Every pass unpacks what it loads, so there is nothing to add. */
+static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+    (void)lowering, (void)values, (void)error;
+    return true;
+}
+
+const struct stage stage_copy = {
+    .name = "copy",
+    .help = "the frame's values, unchanged and unpacked",
+    .takes = TAKES_COLOUR | TAKES_MOSAIC,
+    .lower = lower,
+};

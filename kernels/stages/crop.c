@@ -1,0 +1,51 @@
+#include "kernels/stage.h"
+
+enum { X, Y, WIDTH, HEIGHT };
+
+static bool measure(const struct step *step, struct extent *extent, struct error *error) {
+    int x = step->parameters[X].whole, y = step->parameters[Y].whole;
+    int width = step->parameters[WIDTH].whole, height = step->parameters[HEIGHT].whole;
+    bool fits_across = x + (width ? width : 1) <= extent->width;
+    if (!fits_across || y + (height ? height : 1) > extent->height)
+        return FAIL(error, "%s=%d%s reaches outside the frame of %dx%d; keep %s within %d",
+                    fits_across ? "y" : "x", fits_across ? y : x,
+                    fits_across ? " with this height" : " with this width", extent->width,
+                    extent->height, fits_across ? "y + height" : "x + width",
+                    fits_across ? extent->height : extent->width);
+    extent->width = width ? width : extent->width - x;
+    extent->height = height ? height : extent->height - y;
+
+    struct notes *notes = &extent->notes;
+    notes->binning = notes->binning ? notes->binning : 1;
+    notes->origin_x += x * notes->binning;
+    notes->origin_y += y * notes->binning;
+    notes->packed_width = 0;
+    return true;
+}
+
+static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+    (void)error;
+    struct step *step = lowering_add(lowering, STEP_RESAMPLE, (struct snippet){"stages/crop.cl", "window"},
+                                     lowering_type(lowering));
+    for (int i = X; i <= HEIGHT; i++)
+        step->parameters[i].whole = values[i].whole;
+    step->shifts = values[X].whole % 4 != 0;
+    step->measure = measure;
+
+    struct pixel *pixel = &lowering->pixel;
+    int shift = values[X].whole % 2 + values[Y].whole % 2 * 2;
+    if (pixel->mosaic)
+        pixel->mosaic = MOSAIC_RG + (((int)pixel->mosaic - MOSAIC_RG) ^ shift);
+    return true;
+}
+
+const struct stage stage_crop = {
+    .name = "crop",
+    .help = "a rectangle of the frame",
+    .takes = TAKES_COLOUR | TAKES_MOSAIC,
+    .options = {{"x", "its first column", OPTION_INTEGER, "0", 0, SIDE_MAX - 1, .live = true},
+                {"y", "its first row", OPTION_INTEGER, "0", 0, SIDE_MAX - 1, .live = true},
+                {"width", "auto goes to the edge", OPTION_INTEGER, "auto", 1, SIDE_MAX, .live = true},
+                {"height", "auto goes to the edge", OPTION_INTEGER, "auto", 1, SIDE_MAX, .live = true}},
+    .lower = lower,
+};

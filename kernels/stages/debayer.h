@@ -1,0 +1,10 @@
+/* The two halves of debayering, between which `gray` puts its own step. */
+#pragma once
+
+#include "kernels/step.h"
+
+/* From a mosaic to RGB, right for all but the outermost ring of pixels. */
+void debayer_lower_inside(struct lowering *lowering);
+
+/* Gives that ring the values of its inner neighbours. */
+void debayer_lower_ring(struct lowering *lowering);

@@ -1,0 +1,31 @@
+#include <math.h>
+
+#include "kernels/stage.h"
+
+enum { THRESHOLD, BORDER };
+
+static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+    (void)error;
+    const struct type *type = lowering_type(lowering), *span = type;
+    if (!type->real && type->least < 0)
+        span = type->size == 2 ? &type_ushort : &type_uint;
+    int period = lowering->pixel.mosaic ? 2 : 1;
+    struct step *step =
+        lowering_add_stencil(lowering, (struct snippet){"stages/despeckle.cl", "outliers"}, type,
+                             period, period, values[BORDER].whole);
+    step->period = period;
+    step->parameters[0] = parameter_of(span, fmin(values[THRESHOLD].number, span->most));
+    step_define(step, "SPAN", "%s", span->name);
+    step_define(step, "SPACING", "%d", period);
+    return true;
+}
+
+const struct stage stage_despeckle = {
+    .name = "despeckle",
+    .help = "replaces hot and dead pixels by their 3x3 median, and leaves the rest",
+    .takes = TAKES_MOSAIC,
+    .options = {{"threshold", "how far from the median a pixel may lie", OPTION_NUMBER, NULL, 0,
+                 1e38, .live = true},
+                BORDER_OPTION("replicate")},
+    .lower = lower,
+};

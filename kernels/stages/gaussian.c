@@ -1,0 +1,69 @@
+#include <math.h>
+
+#include "kernels/matrix.h"
+#include "kernels/stage.h"
+
+#define FILE_NAME "stages/gaussian.cl"
+
+enum { SIGMA, SIZE, BORDER };
+enum { SIGMA_MAX = 32, TAPS_MAX = 8 * SIGMA_MAX + 1 };
+
+static const struct value *check(const struct value *values, struct error *error) {
+    const struct value *size = &values[SIZE];
+    if (!size->set || size->whole % 2)
+        return NULL;
+    error_set(error, "the size must be odd; use %d or %d", size->whole - 1, size->whole + 1);
+    return size;
+}
+
+/* With `bits`, whole numbers that add up to 2^bits. */
+static void make_taps(double sigma, int size, int bits, double *taps) {
+    int radius = size / 2;
+    double total = 0;
+    for (int i = 0; i < size; i++)
+        total += taps[i] = exp(-0.5 * (i - radius) * (i - radius) / (sigma * sigma));
+    for (int i = 0; i < size; i++)
+        taps[i] = ldexp(taps[i] / total, bits);
+    if (!bits)
+        return;
+    double carry = 0;
+    taps[radius] = ldexp(1, bits);
+    for (int i = 0; i < radius; i++) {
+        double wanted = taps[i] + carry;
+        taps[i] = taps[size - 1 - i] = rint(wanted);
+        carry = wanted - taps[i];
+        taps[radius] -= 2 * taps[i];
+    }
+}
+
+static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+    (void)error;
+    const struct type *type = lowering_type(lowering);
+    int bits = type == &type_uchar ? 8 : type == &type_ushort ? 16 : 0;
+    double sigma = values[SIGMA].number, taps[TAPS_MAX];
+    int size = values[SIZE].set ? values[SIZE].whole : (int)rint(sigma * (bits == 8 ? 6 : 8) + 1) | 1;
+    make_taps(sigma, size, bits, taps);
+
+    /* On 8 bits the whole sum stays below 2^24, so floats hold it exactly, and multiply faster. */
+    const struct type *first = bits == 8 ? &type_ushort : bits ? &type_uint : &type_float;
+    const struct type *between = bits == 16 ? &type_uint : &type_float;
+    const struct type *second = bits == 16 ? &type_long : &type_float;
+    int border = values[BORDER].whole;
+    matrix_lower(&(struct matrix){1, size, taps}, lowering, (struct snippet){FILE_NAME, "columns"},
+                 border, first, between);
+    struct step *rows = matrix_lower(&(struct matrix){size, 1, taps}, lowering,
+                                     (struct snippet){FILE_NAME, "rows"}, border, second, type);
+    step_define(rows, "SHIFT", "%d", 2 * bits);
+    return true;
+}
+
+const struct stage stage_gaussian = {
+    .name = "gaussian",
+    .help = "Gaussian blur",
+    .takes = TAKES_COLOUR,
+    .options = {{"sigma", "the standard deviation in pixels", OPTION_NUMBER, NULL, 0.01, SIGMA_MAX},
+                {"size", "the side of the window, odd", OPTION_INTEGER, "auto", 1, TAPS_MAX},
+                BORDER_OPTION("mirror")},
+    .check = check,
+    .lower = lower,
+};

@@ -1,0 +1,23 @@
+#include "kernels/stage.h"
+
+enum { SIZE, BORDER };
+
+static const char *const sizes[] = {"3", "5", NULL};
+
+static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+    (void)error;
+    int radius = values[SIZE].whole + 1;
+    struct snippet snippet = {"stages/median.cl", radius == 1 ? "3x3" : "5x5"};
+    lowering_add_stencil(lowering, snippet, lowering_type(lowering), radius, radius,
+                         values[BORDER].whole);
+    return true;
+}
+
+const struct stage stage_median = {
+    .name = "median",
+    .help = "the median of each pixel's neighbourhood, against salt-and-pepper noise",
+    .takes = TAKES_COLOUR,
+    .options = {{"size", "the side of the window", OPTION_WORD, "3", .words = sizes},
+                BORDER_OPTION("replicate")},
+    .lower = lower,
+};

@@ -1,0 +1,5 @@
+/* == above == */
+/* Parameter 0 is the least value above the level. If the type has none, parameter 1 is 0. */
+STEP {
+    return SELECT(uchar, AT(0, 0) >= NUMBER(IN, 0), NUMBER(uchar, 1), 0);
+}
