@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/stage.h"
+#include "kernels/library.h"
 #include "proto/quantity.h"
 #include "proto/words.h"
 
@@ -17,6 +17,7 @@ struct link {
 };
 
 struct chain {
+    const struct library *library;
     char *text;
     struct link links[CHAIN_STAGES_MAX];
     size_t count;
@@ -56,11 +57,12 @@ static bool blame(const struct chain *chain, const char *word, struct error *err
     return false;
 }
 
-static const struct stage *find_stage(const char *name, struct error *error) {
+static const struct stage *find_stage(const struct chain *chain, const char *name, struct error *error) {
     struct word_search search = {.word = name};
-    for (size_t i = 0; stages[i]; i++)
-        if (word_offer(&search, stages[i]->name))
-            return stages[i];
+    const struct stage *stage = NULL;
+    for (size_t i = 0; (stage = library_stage(chain->library, i)); i++)
+        if (word_offer(&search, stage->name))
+            return stage;
     word_unknown(&search, "stage", error);
     return NULL;
 }
@@ -69,17 +71,18 @@ static bool start_link(struct chain *chain, const char *word, const char *name,
                        struct error *error) {
     if (chain->count == CHAIN_STAGES_MAX)
         return FAIL(error, "the chain is past the limit of %d stages", CHAIN_STAGES_MAX);
-    const struct stage *stage = find_stage(name, error);
+    const struct stage *stage = find_stage(chain, name, error);
     if (stage)
         chain->links[chain->count++] = (struct link){.stage = stage, .word = word};
     return stage != NULL;
 }
 
 /* `pair` is a copy of `word` that may be cut up. */
-static bool set_option(struct link *link, const char *word, char *pair, struct error *error) {
+static bool set_option(struct chain *chain, const char *word, char *pair, struct error *error) {
+    struct link *link = &chain->links[chain->count - 1];
     const struct option *options = link->stage->options;
     struct word_search search = {.word = strsep(&pair, "=")};
-    if (!pair && find_stage(search.word, error))
+    if (!pair && find_stage(chain, search.word, error))
         return FAIL(error, "a \"|\" is missing before this stage");
     if (!options[0].name)
         return FAIL(error, "%s takes no options", link->stage->name);
@@ -95,7 +98,10 @@ static bool set_option(struct link *link, const char *word, char *pair, struct e
     if (link->value_words[i])
         return FAIL(error, "%s is given twice; keep one", options[i].name);
     link->value_words[i] = word;
-    return value_parse(&options[i], pair, &link->values[i], error);
+    struct value *value = &link->values[i];
+    return value_parse(&options[i], pair, value, error) &&
+           (options[i].type != OPTION_IMAGE || !value->set ||
+            chain->library->load_image(chain->library, &value->name, &value->image, error));
 }
 
 static bool finish_link(struct chain *chain, struct link *link, struct error *error) {
@@ -116,7 +122,7 @@ static bool finish_link(struct chain *chain, struct link *link, struct error *er
 
 static bool take_word(struct chain *chain, const char *word, bool in_stage, struct error *error) {
     char *copy = must(strndup(word, word_length(word)));
-    bool taken = in_stage ? set_option(&chain->links[chain->count - 1], word, copy, error)
+    bool taken = in_stage ? set_option(chain, word, copy, error)
                           : start_link(chain, word, copy, error);
     free(copy);
     return taken || blame(chain, word, error);
@@ -142,12 +148,13 @@ static bool parse(struct chain *chain, struct error *error) {
     return true;
 }
 
-struct chain *chain_create(const char *text, struct error *error) {
+struct chain *chain_create(const char *text, const struct library *library, struct error *error) {
     if (strnlen(text, CHAIN_BYTES_MAX + 1) > CHAIN_BYTES_MAX) {
         error_set(error, "the chain is past the limit of %s", size_text(CHAIN_BYTES_MAX).text);
         return NULL;
     }
     struct chain *chain = must(calloc(1, sizeof *chain));
+    chain->library = library;
     chain->text = regular_spacing(text);
     if (parse(chain, error))
         return chain;
@@ -183,7 +190,8 @@ bool chain_lower(const struct chain *chain, const struct encoding *encoding,
     *lowering = (struct lowering){.input = *encoding, .pixel = encoding->pixel};
     for (size_t i = 0; i < chain->count; i++) {
         const struct link *link = &chain->links[i];
-        lowering->stage = link->stage->name;
+        lowering->stage = link->stage;
+        lowering->values = link->values;
         if (!check_input(link->stage, &lowering->pixel, error) ||
             !link->stage->lower(lowering, link->values, error))
             return blame(chain, link->word, error);

@@ -9,10 +9,11 @@
 enum { CHAIN_STAGES_MAX = 32, CHAIN_BYTES_MAX = 1 << 20 };
 
 struct chain;
+struct library;
 struct lowering;
 
-/* NULL on an error, which points at the word. */
-struct chain *chain_create(const char *text, struct error *error);
+/* NULL on an error, which points at the word. The library outlives the chain. */
+struct chain *chain_create(const char *text, const struct library *library, struct error *error);
 void chain_destroy(struct chain *chain);
 
 /* The text with its spacing made regular. It belongs to the chain. */

@@ -8,6 +8,11 @@
 /* Kernels may read this far past the end of a buffer, and ignore what they find. */
 #define SLACK_BYTES 16384
 
+/* Kernels leave findings for later ones: a head that goes to the host, and then a histogram, which
+ * is zero between frames. */
+#define FINDINGS_HEAD 8
+#define FINDINGS_BINS 8192
+
 /* The last is for steps only: the outermost ring takes the values of its inner neighbours. */
 #define BORDER_MIRROR 0
 #define BORDER_REPLICATE 1

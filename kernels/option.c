@@ -72,6 +72,7 @@ bool value_parse(const struct option *option, const char *text, struct value *va
 
 void value_clear(struct value *value) {
     free(value->list);
+    free(value->image.pixels);
     *value = (struct value){0};
 }
 
@@ -81,8 +82,8 @@ void option_describe(FILE *out, const struct option *option) {
     if (option->type == OPTION_WORD)
         for (size_t i = 0; option->words[i]; i++)
             fprintf(out, "%s%s", i ? ", " : "", option->words[i]);
-    else if (option->type == OPTION_NAME)
-        fputs("a name", out);
+    else if (option->type == OPTION_IMAGE)
+        fputs("a TIFF in --state, without its .tif", out);
     else
         fprintf(out, "%g to %g%s", option->low, option->high,
                 option->type == OPTION_LEVEL ? ", or 0% to 100%" : "");

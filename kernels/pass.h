@@ -3,7 +3,7 @@
 
 #include "kernels/step.h"
 
-enum { TUNINGS_MAX = 32 };
+enum { TUNINGS_MAX = 64 };
 
 /* What the schedules need to know of a device. */
 struct target {
@@ -45,6 +45,9 @@ struct schedule {
 };
 
 extern const struct schedule schedule_direct, schedule_tiled, schedule_local, schedule_bands;
+
+/* The only one for global steps, and only for them. */
+extern const struct schedule schedule_whole;
 
 /* Whether the steps can be one kernel at all. */
 bool pass_is_possible(const struct pass *pass);

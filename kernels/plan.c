@@ -10,16 +10,16 @@ const struct schedule *const *target_schedules(const struct target *target) {
     return target->cpu ? cpu : gpu;
 }
 
-static bool choose_tuning(struct pass *pass, const struct target *target,
-                          const struct schedule *const *schedules) {
-    struct tuning tunings[TUNINGS_MAX];
-    for (; *schedules && pass_is_possible(pass); schedules++) {
-        if ((*schedules)->propose(pass, target, tunings)) {
-            pass->tuning = tunings[0];
-            return true;
-        }
-    }
-    return false;
+size_t pass_tunings(const struct pass *pass, const struct target *target,
+                    const struct schedule *const *schedules, struct tuning tunings[TUNINGS_MAX]) {
+    if (!pass_is_possible(pass))
+        return 0;
+    if (pass->count && pass->steps->kind == STEP_GLOBAL)
+        return schedule_whole.propose(pass, target, tunings);
+    size_t count = 0;
+    for (; *schedules; schedules++)
+        count += (*schedules)->propose(pass, target, tunings + count);
+    return count;
 }
 
 struct plan plan_of(const struct lowering *lowering, const struct target *target,
@@ -28,8 +28,10 @@ struct plan plan_of(const struct lowering *lowering, const struct target *target
     struct pass pass = {lowering, lowering->steps};
     for (size_t left = lowering->count;; pass.steps += pass.count) {
         pass.count = left < PASS_STEPS_MAX ? left : PASS_STEPS_MAX;
-        while (!choose_tuning(&pass, target, schedules))
+        struct tuning tunings[TUNINGS_MAX];
+        while (!pass_tunings(&pass, target, schedules, tunings))
             pass.count--;
+        pass.tuning = tunings[0];
         plan_append(&plan, &pass);
         left -= pass.count;
         if (left == 0)
@@ -58,8 +60,12 @@ bool pass_dispatch(const struct pass *pass, const struct target *target, struct 
     *dispatch = (struct dispatch){{extent->width, (int)position->row_bits}};
     for (size_t i = 0; i < pass->count; i++) {
         const struct step *step = &pass->steps[i];
-        if (step->measure && !step->measure(step, extent, error))
+        if (step->measure && !step->measure(step, extent, error)) {
+            error_prefix(error, ">>%s<<", step->stage);
             return false;
+        }
+        dispatch->keeps_frame = step->keeps_frame;
+        dispatch->scratch_bytes = (size_t)step->scratch_bytes * extent->width * extent->height;
         memcpy(launch->parameters[i], step->parameters, sizeof step->parameters);
     }
     launch->width = extent->width;

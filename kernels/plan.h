@@ -13,6 +13,10 @@ struct plan {
 /* The schedules that suit a device, the preferred first, then NULL. The last is the direct one. */
 const struct schedule *const *target_schedules(const struct target *target);
 
+/* Fills in all that `schedules` propose for the pass, in their order, and returns how many. */
+size_t pass_tunings(const struct pass *pass, const struct target *target,
+                    const struct schedule *const *schedules, struct tuning tunings[TUNINGS_MAX]);
+
 /* Fuses as many steps as one of `schedules` will take, pass after pass, with default tunings. */
 struct plan plan_of(const struct lowering *lowering, const struct target *target,
                     const struct schedule *const *schedules);
@@ -29,8 +33,8 @@ struct position {
 struct dispatch {
     struct launch launch;
     size_t global[2], local[2];
-    bool aligned;
-    size_t output_bytes;
+    bool aligned, keeps_frame;
+    size_t output_bytes, scratch_bytes;
 };
 
 struct position position_of(const struct geometry *geometry);

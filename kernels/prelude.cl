@@ -16,8 +16,9 @@
 #define THIS(name) JOIN(name, _, LEVEL)
 #define BELOW(name) JOIN(name, _, LEVEL_BELOW)
 
+#define SOLE restrict /* a global step that writes to its input takes this back */
 #define KERNEL_PARAMETERS                                                                          \
-    global const uchar *restrict input, global uchar *restrict output, const struct launch launch, \
+    global const uchar *SOLE input, global uchar *restrict output, const struct launch launch, \
         global int *restrict findings, global uchar *restrict scratch,                             \
         global const float *restrict image0, global const float *restrict image1
 
@@ -81,6 +82,8 @@
 #define Y (site->y + at_y)
 #define PARAMETER(index) site->launch->parameters[STEP_INDEX][index]
 #define NUMBER(T, index) ((VEC(T))(T)PARAMETER(index).JOIN(FIELD, _, KIND(T)))
+#define IMAGE(index, width, height) \
+    BY_LANES(GATHER)(float, site->JOIN(image, index, ) + clamp(Y, 0, (height)-1) * (width), site->x + at_x, LANE_STRIDE, 1)
 #define FIELD_WHOLE whole
 #define FIELD_REAL real
 

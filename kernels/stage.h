@@ -22,9 +22,6 @@ struct stage {
     bool (*lower)(struct lowering *lowering, const struct value *values, struct error *error);
 };
 
-/* The built-in stages, then NULL. */
-extern const struct stage *const stages[];
-
 /* Indexed by BORDER_MIRROR and its fellows. */
 extern const char *const border_names[];
 

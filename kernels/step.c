@@ -3,13 +3,16 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "kernels/stage.h"
+
 struct step *lowering_add(struct lowering *lowering, enum step_kind kind, struct snippet snippet,
                           const struct type *type) {
     lowering->steps =
         must(reallocarray(lowering->steps, lowering->count + 1, sizeof *lowering->steps));
     struct step *step = &lowering->steps[lowering->count++];
     *step = (struct step){.kind = kind,
-                          .stage = lowering->stage,
+                          .stage = lowering->stage->name,
+.values = lowering->values,
                           .snippet = snippet,
                           .type = type,
                           .channels = lowering->pixel.channels,
@@ -35,8 +38,11 @@ const struct type *lowering_type(const struct lowering *lowering) {
 }
 
 void lowering_clear(struct lowering *lowering) {
-    for (size_t i = 0; i < lowering->count; i++)
+    for (size_t i = 0; i < lowering->count; i++) {
         free(lowering->steps[i].definitions);
+        free(lowering->steps[i].images[0]);
+        free(lowering->steps[i].images[1]);
+    }
     free(lowering->steps);
     *lowering = (struct lowering){0};
 }

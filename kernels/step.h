@@ -7,11 +7,21 @@
 #include "kernels/type.h"
 #include "proto/header.h"
 
+struct stage;
+struct value;
+
 enum step_kind {
     STEP_POINT,    /* reads its own pixel */
     STEP_STENCIL,  /* reads within a radius, and so has a border */
     STEP_RESAMPLE, /* reads from (X * factor_x + parameter 0, Y * factor_y + parameter 1) on */
     STEP_GLOBAL,   /* is a whole kernel */
+};
+
+/* How many work-groups a global step has. On a CPU a group is one item. */
+enum reach {
+    REACH_QUADS, /* an item for each four pixels; on a CPU as REACH_UNITS */
+    REACH_UNITS, /* a few for each compute unit */
+    REACH_ONE,
 };
 
 /* A frame's size on its way through the steps. */
@@ -23,8 +33,10 @@ struct extent {
 struct step {
     enum step_kind kind;
     const char *stage;
+    const struct value *values; /* of the stage's options */
     struct snippet snippet;
     char *definitions;
+    const char *preamble; /* optional: source that comes once, at the head of the program */
     union parameter parameters[STEP_PARAMETERS_MAX];
 
     const struct type *type; /* of its result */
@@ -35,15 +47,28 @@ struct step {
     int factor_x, factor_y;                 /* of a resampling */
     bool shifts;                            /* parameter 0 of a resampling may be other than 0 */
 
+    enum reach reach;  /* of a global step */
+    bool keeps_frame;  /* a global step that writes no result: the next reads the same input */
+    int scratch_bytes; /* for each pixel, kept from one global step to the next */
+
+    float *images[2]; /* optional, owned, and read by IMAGE */
+    size_t image_pixels;
+
     /* Optional. Refuses a frame for its size, or changes the size. */
     bool (*measure)(const struct step *step, struct extent *extent, struct error *error);
+
+    /* Optional, and called for the chain's last step that has it. Adds to the result's notes, from
+     * the head of the findings if it `finds`. */
+    void (*report)(const struct step *step, const union parameter *findings, struct notes *notes);
+    bool finds;
 };
 
 /* A chain, lowered for frames of one encoding. */
 struct lowering {
     struct encoding input;
     struct pixel pixel; /* after the stages so far; each stage keeps it up to date */
-    const char *stage;  /* the one being lowered */
+    const struct stage *stage; /* the one being lowered, and its options */
+    const struct value *values;
     struct step *steps;
     size_t count;
 };

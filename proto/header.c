@@ -103,6 +103,11 @@ bool header_parse(const void *text, size_t size, const char *fallback_stream, st
 
 static void read_notes(json_object *object, struct notes *notes) {
     json_object *origin = json_object_object_get(object, "origin");
+    json_object *thresholds = json_object_object_get(object, "thresholds");
+    notes->has_thresholds = json_object_is_type(thresholds, json_type_array);
+    for (size_t i = 0; notes->has_thresholds && i < COUNT(notes->thresholds); i++)
+        notes->thresholds[i] = json_object_get_double(json_object_array_get_idx(thresholds, i));
+    notes->packed_width = json_object_get_int(json_object_object_get(object, "packed_width"));
     notes->binning = json_object_get_int(json_object_object_get(object, "binning"));
     if (json_object_is_type(origin, json_type_array)) {
         notes->origin_y = json_object_get_int(json_object_array_get_idx(origin, 0));
@@ -162,6 +167,14 @@ static void add_notes(json_object *object, const struct notes *notes) {
     if (notes->binning) {
         add_integers(object, "origin", (int[]){notes->origin_y, notes->origin_x}, 2);
         json_add_count(object, "binning", (uint64_t)notes->binning);
+    }
+    if (notes->packed_width)
+        json_add_count(object, "packed_width", (uint64_t)notes->packed_width);
+    if (notes->has_thresholds) {
+        json_object *list = must(json_object_new_array_ext(COUNT(notes->thresholds)));
+        for (size_t i = 0; i < COUNT(notes->thresholds); i++)
+            json_object_array_add(list, json_object_new_double(notes->thresholds[i]));
+        json_object_object_add(object, "thresholds", list);
     }
 }
 

@@ -1,0 +1,18 @@
+/* All that a chain can name: the built-in stages, users' stages, and calibrations. Any thread may
+ * call. */
+#pragma once
+
+#include "kernels/stage.h"
+
+struct library {
+    struct stage **stages; /* users' */
+    size_t count;
+
+    /* The image's pixels, all finite, are then the caller's to free. */
+    bool (*load_image)(const struct library *library, const struct name *name, struct image *image,
+                       struct error *error);
+    const char *state; /* the folder, for load_image */
+};
+
+/* The built-in stages, then users', then NULL. */
+const struct stage *library_stage(const struct library *library, size_t index);

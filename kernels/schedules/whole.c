@@ -1,0 +1,31 @@
+/* A global step is its own kernel. This only tells it its types and how many of it there are. */
+#include "kernels/pass.h"
+
+enum { GROUPS_A_UNIT = 2, GROUP_SIZE = 256 };
+
+static size_t propose(const struct pass *pass, const struct target *target, struct tuning *tunings) {
+    (void)pass;
+    size_t size = target->group_size < GROUP_SIZE ? target->group_size : GROUP_SIZE;
+    tunings[0] = (struct tuning){&schedule_whole, 0, 0, target->cpu ? 1 : (int)size, 1};
+    return 1;
+}
+
+static void emit(FILE *out, const struct pass *pass, bool aligned) {
+    (void)aligned;
+    source_define(out, "IN", "%s", pass_type(pass, 0)->name);
+    source_number(out, "SERIAL", pass->tuning.group_x == 1);
+    fputs(pass->steps->definitions ? pass->steps->definitions : "", out);
+    source_include(out, (struct snippet){pass->steps->snippet.file, "shared"});
+    source_include(out, pass->steps->snippet);
+}
+
+static struct spread spread(const struct pass *pass, const struct target *target, struct launch *launch) {
+    size_t quads = divide_up((size_t)launch->width * launch->height, 4);
+    if (pass->steps->reach == REACH_ONE)
+        return (struct spread){1, 1};
+    if (pass->steps->reach == REACH_UNITS || pass->tuning.group_x == 1)
+        return (struct spread){(size_t)target->units * GROUPS_A_UNIT, 1};
+    return (struct spread){divide_up(quads, pass->tuning.group_x), 1};
+}
+
+const struct schedule schedule_whole = {"whole", false, propose, emit, spread};

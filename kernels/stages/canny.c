@@ -1,0 +1,108 @@
+/* Canny's steps pass on keys: four times the gradient's strength, plus its direction. The strength
+ * is the magnitude, squared for l2; of a float it is the bits, which sort as the values do. */
+#include <math.h>
+#include <string.h>
+
+#include "kernels/stage.h"
+
+#define FILE_NAME "stages/canny.cl"
+#define LOW_SHARE 0.4
+
+enum { HIGH, LOW, NORM };
+enum { FOUND_LEVELS = 4 }; /* in the findings, after two strengths of 64 bits */
+
+static bool is_squared(const struct value *values) {
+    return values[NORM].whole == 1;
+}
+
+static bool is_found(const struct value *values, int which) {
+    return values[values[which].set ? which : HIGH].percent;
+}
+
+static double fixed_level(const struct value *values, int which) {
+    return values[which].set ? values[which].number : LOW_SHARE * values[HIGH].number;
+}
+
+static int64_t strength_of(double level, bool squared, bool real, const struct type *key) {
+    double strength = squared ? level * level : level;
+    if (real)
+        return (union parameter){.real = (float)fmin(strength, type_float.most)}.whole;
+    return (int64_t)fmin(strength, floor(key->most / 4) - (key == &type_long ? 0x1p20 : 0));
+}
+
+static void report(const struct step *step, const union parameter *findings, struct notes *notes) {
+    double levels[2];
+    for (int i = HIGH; i <= LOW; i++)
+        levels[i] = is_found(step->values, i) ? findings[FOUND_LEVELS + i].real : fixed_level(step->values, i);
+    notes->has_thresholds = true;
+    notes->thresholds[0] = fmin(levels[HIGH], levels[LOW]);
+    notes->thresholds[1] = fmax(levels[HIGH], levels[LOW]);
+}
+
+static struct step *add_global(struct lowering *lowering, struct snippet snippet, enum reach reach) {
+    struct step *step = lowering_add(lowering, STEP_GLOBAL, snippet, lowering_type(lowering));
+    step->reach = reach;
+    step->keeps_frame = true;
+    return step;
+}
+
+static void lower_percentiles(struct lowering *lowering, const struct value *values, bool real) {
+    for (int i = 0; i < 2; i++) {
+        struct step *step = add_global(lowering, (struct snippet){"stages/percentile.cl", i ? "pick" : "count"},
+                                       i ? REACH_ONE : REACH_UNITS);
+        step_define(step, "REAL_KEYS", "%d", real);
+        step_define(step, "SQUARED", "%d", is_squared(values));
+        if (i == 0)
+            continue;
+        step->parameters[HIGH].whole = (int)ldexp(fmin(values[HIGH].number, 100) / 100, 30);
+        step->parameters[LOW].whole = (int)ldexp(fmin(values[LOW].number, 100) / 100, 30);
+        step->parameters[2].real = values[LOW].set ? 0 : (float)LOW_SHARE;
+    }
+}
+
+static void lower_hysteresis(struct lowering *lowering) {
+    static const char *const sections[] = {"start", "join", "settle"};
+    for (size_t i = 0; i < COUNT(sections); i++) {
+        struct step *step = add_global(lowering, (struct snippet){"stages/hysteresis.cl", sections[i]}, REACH_QUADS);
+        step->scratch_bytes = sizeof(uint32_t);
+        step->keeps_frame = i + 1 < COUNT(sections);
+    }
+}
+
+static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+    (void)error;
+    const struct type *input = lowering_type(lowering);
+    bool real = input->size == 4, squared = is_squared(values);
+    const struct type *sum = real ? &type_float : type_of_sum(input, 8, true);
+    const struct type *key = real || (squared && input->size == 2) ? &type_long : squared ? &type_int : sum;
+    lowering->pixel = (struct pixel){SAMPLE_U8, 1};
+
+    struct step *step = lowering_add_stencil(lowering, (struct snippet){FILE_NAME, "gradient"}, key, 1, 1, BORDER_REPLICATE);
+    step_define(step, "SUM", "%s", sum->name);
+    step_define(step, "SQUARED", "%d", squared);
+
+    bool finds = is_found(values, HIGH) || is_found(values, LOW);
+    if (finds)
+        lower_percentiles(lowering, values, real);
+
+    step = lowering_add_stencil(lowering, (struct snippet){FILE_NAME, "maxima"}, &type_uchar, 1, 1, BORDER_ZERO);
+    for (size_t i = HIGH; i <= LOW; i++) {
+        int64_t strength = strength_of(fixed_level(values, (int)i), squared, real, key);
+        memcpy(&step->parameters[2 * i], &strength, sizeof strength);
+    }
+    step_define(step, "FOUND", "%d", is_found(values, HIGH) << HIGH | is_found(values, LOW) << LOW);
+    step->report = report;
+    step->finds = finds;
+
+    lower_hysteresis(lowering);
+    return true;
+}
+
+const struct stage stage_canny = {
+    .name = "canny",
+    .help = "thin, connected edges as 0 and 255; it does not blur, so put gaussian before it",
+    .options = {{"high", "an edge starts at a gradient above this level or percentile", OPTION_LEVEL, "98%", 0, 1e38, .live = true},
+                {"low", "and goes on above this one; auto is 0.4 of high", OPTION_LEVEL, "auto", 0, 1e38, .live = true},
+                NORM_OPTION("l1")},
+    .lower = lower,
+};

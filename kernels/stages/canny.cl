@@ -1,0 +1,41 @@
+/* == gradient == */
+/* Directions: 0 across, 1 down, 2 down to the right, 3 down to the left. */
+STEP {
+    SOBEL(across, down);
+    VEC(SUM) x = ABS(across), y = ABS(down);
+#if IS_REAL(SUM)
+    VEC(SUM) rise = x * (13573.0f / 32768), magnitude = SQUARED ? x * x + y * y : x + y;
+    magnitude = SELECT(float, magnitude == magnitude, magnitude, 0.0f);
+    VEC(OUT) strength = TO(OUT, BY_LANES(AS)(int, float, magnitude));
+    VEC(OUT) shallow = TO(OUT, y < rise);
+#else
+    /* x times tan 22.5 degrees, rounded down. On 8 bits that is never exact, unless x is 0. */
+    VEC(uint) product = TO(uint, x) * (MOST(IN) == 255 ? 2 * 13573 : 13573);
+    VEC(SUM) rise = TO(SUM, product >> (MOST(IN) == 255 ? 16 : 15));
+    VEC(OUT) strength = SQUARED ? TO(OUT, x) * TO(OUT, x) + TO(OUT, y) * TO(OUT, y) : TO(OUT, x + y);
+    VEC(OUT) shallow = TO(OUT, MOST(IN) == 255 ? y <= rise : y < TO(SUM, (product + 32767) >> 15));
+#endif
+    VEC(OUT) diagonal = SELECT(OUT, (across < (SUM)0) == (down < (SUM)0), 2, 3);
+    VEC(OUT) direction = SELECT(OUT, shallow, 0, SELECT(OUT, y > rise + (x + x), 1, diagonal));
+    return strength << 2 | direction;
+}
+
+/* == maxima == */
+/* The greatest key that is not above the high (0) or the low (1) threshold. */
+INLINE IN THIS(limit)(const Site *site, int which) {
+    bool found = FOUND >> which & 1;
+    uint low = found ? site->findings[2 * which] : PARAMETER(2 * which).whole;
+    int high = found ? site->findings[2 * which + 1] : PARAMETER(2 * which + 1).whole;
+    return (IN)(upsample(high, low) << 2 | 3);
+}
+
+/* Gives 255 for a strong maximum, 1 for a weak one, else 0. */
+STEP {
+    IN first = THIS(limit)(site, 0), second = THIS(limit)(site, 1);
+    VEC(IN) key = AT(0, 0), least = key & (IN)~3, most = key | (IN)3;
+    VEC(IN) odd = (key & (IN)1) != (IN)0, diagonal = (key & (IN)2) != (IN)0;
+    VEC(IN) before = SELECT(IN, diagonal, SELECT(IN, odd, AT(1, -1), AT(-1, -1)), SELECT(IN, odd, AT(0, -1), AT(-1, 0)));
+    VEC(IN) after = SELECT(IN, diagonal, SELECT(IN, odd, AT(-1, 1), AT(1, 1)), SELECT(IN, odd, AT(0, 1), AT(1, 0)));
+    VEC(IN) maximum = (least > before) & (SELECT(IN, diagonal, least - (IN)1, most) >= after) & (key > (IN)MIN(first, second));
+    return TO(OUT, SELECT(IN, maximum, SELECT(IN, key > (IN)MAX(first, second), 255, 1), 0));
+}
