@@ -100,8 +100,8 @@ static bool set_option(struct chain *chain, const char *word, char *pair, struct
     link->value_words[i] = word;
     struct value *value = &link->values[i];
     return value_parse(&options[i], pair, value, error) &&
-           (options[i].type != OPTION_IMAGE || !value->set ||
-            chain->library->load_image(chain->library, &value->name, &value->image, error));
+           (options[i].type != OPTION_CALIBRATION || !value->set ||
+            chain->library->load_calibration(chain->library, &value->name, &value->image, error));
 }
 
 static bool finish_link(struct chain *chain, struct link *link, struct error *error) {

@@ -9,9 +9,9 @@ struct library {
     size_t count;
 
     /* The image's pixels, all finite, are then the caller's to free. */
-    bool (*load_image)(const struct library *library, const struct name *name, struct image *image,
+    bool (*load_calibration)(const struct library *library, const struct name *name, struct calibration *image,
                        struct error *error);
-    const char *state; /* the folder, for load_image */
+    const char *state; /* the folder, for load_calibration */
 };
 
 /* The built-in stages, then users', then NULL. */

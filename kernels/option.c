@@ -82,7 +82,7 @@ void option_describe(FILE *out, const struct option *option) {
     if (option->type == OPTION_WORD)
         for (size_t i = 0; option->words[i]; i++)
             fprintf(out, "%s%s", i ? ", " : "", option->words[i]);
-    else if (option->type == OPTION_IMAGE)
+    else if (option->type == OPTION_CALIBRATION)
         fputs("a TIFF in --state, without its .tif", out);
     else
         fprintf(out, "%g to %g%s", option->low, option->high,

@@ -13,7 +13,7 @@ enum option_type {
     OPTION_LEVEL, /* a number, or a percentage */
     OPTION_LIST,  /* of numbers */
     OPTION_WORD,
-    OPTION_IMAGE, /* the name of a calibration */
+    OPTION_CALIBRATION, /* the name of a calibration */
 };
 
 struct option {
@@ -27,7 +27,7 @@ struct option {
     bool live;                /* passed at run time, so that changing it builds nothing */
 };
 
-struct image {
+struct calibration {
     int width, height;
     float *pixels;
 };
@@ -39,7 +39,7 @@ struct value {
     double *list;
     size_t count;
     struct name name;
-    struct image image; /* which the chain loads */
+    struct calibration image; /* which the chain loads */
 };
 
 /* Clear the value afterwards, whatever this returns. */

@@ -1,5 +1,3 @@
-add_subdirectory(files)
-
 # All but main(), so that unit tests can link it.
 add_library(rimlight_client STATIC
   arguments.c feed.c interrupt.c pattern.c picture.c private_daemon.c program.c remote.c source.c

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "client/cli/files/image.h"
+#include "proto/files/image.h"
 
 /* Scene and noise are computed once, so that drawing costs little more than a copy. Levels are of
  * 16 bits, and low enough that Sobel does not saturate. */

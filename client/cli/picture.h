@@ -2,7 +2,7 @@
  * thread may call. */
 #pragma once
 
-#include "client/cli/files/image.h"
+#include "proto/files/image.h"
 
 /* Both halves get the size of `before`, reduced if it is large. Clear the picture afterwards. */
 bool picture_compose(const struct image *before, const struct image *after, struct image *picture,

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/files/listing.h"
-#include "client/cli/files/reader.h"
+#include "proto/files/listing.h"
+#include "proto/files/reader.h"
 #include "client/cli/pattern.h"
 #include "client/cli/terminal.h"
 #include "proto/quantity.h"

@@ -4,7 +4,7 @@
 
 enum { DARK, FLAT, PEDESTAL, TYPE };
 
-static bool same_size(const struct image *a, int width, int height) {
+static bool same_size(const struct calibration *a, int width, int height) {
     return a->width == width && a->height == height;
 }
 
@@ -48,7 +48,7 @@ static void find_gains(const struct value *values, float *gains, size_t count) {
 }
 
 static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
-    const struct image *image = &either(values)->image;
+    const struct calibration *image = &either(values)->image;
     struct step *step = lowering_add(lowering, STEP_POINT, (struct snippet){"stages/flatfield.cl", "gain"},
                                      stage_result_type(lowering, &values[TYPE]));
     step->measure = measure;
@@ -72,8 +72,8 @@ const struct stage stage_flatfield = {
     .name = "flatfield",
     .help = "subtracts a dark frame, and evens out the response by a flat one",
     .takes = TAKES_MOSAIC,
-    .options = {{"dark", "the frame without light", OPTION_IMAGE, "none"},
-                {"flat", "the frame in even light", OPTION_IMAGE, "none"},
+    .options = {{"dark", "the frame without light", OPTION_CALIBRATION, "none"},
+                {"flat", "the frame in even light", OPTION_CALIBRATION, "none"},
                 {"pedestal", "is added at the end", OPTION_NUMBER, "0", -1e38, 1e38, .live = true},
                 TYPE_OPTION("float32")},
     .check = check,

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "client/cli/clock.h"
-#include "client/cli/files/writer.h"
+#include "proto/files/writer.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/picture.h"
 #include "client/cli/remote.h"

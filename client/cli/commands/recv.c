@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "client/cli/clock.h"
-#include "client/cli/files/writer.h"
+#include "proto/files/writer.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"

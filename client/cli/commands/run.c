@@ -1,7 +1,7 @@
 /* rimlight run: files in, a file out, through a private daemon. */
 #include <limits.h>
 
-#include "client/cli/files/writer.h"
+#include "proto/files/writer.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"

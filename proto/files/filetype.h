@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "client/cli/files/image.h"
+#include "proto/files/image.h"
 
 /* The end of a message about a file that stops making sense. */
 #define DAMAGED "the file is truncated or damaged: copy or save it again"

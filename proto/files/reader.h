@@ -1,7 +1,7 @@
 /* Reads the frames of one image file, whose type is found from its content. One thread only. */
 #pragma once
 
-#include "client/cli/files/image.h"
+#include "proto/files/image.h"
 
 struct reader;
 

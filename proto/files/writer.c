@@ -1,4 +1,4 @@
-#include "client/cli/files/writer.h"
+#include "proto/files/writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/cli/files/filetype.h"
+#include "proto/files/filetype.h"
 
 struct writer {
     const char *path;

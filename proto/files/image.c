@@ -1,4 +1,4 @@
-#include "client/cli/files/image.h"
+#include "proto/files/image.h"
 
 #include <stdlib.h>
 #include <string.h>

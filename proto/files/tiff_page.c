@@ -1,4 +1,4 @@
-#include "client/cli/files/tiff_file.h"
+#include "proto/files/tiff_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "client/cli/files/tiff_file.h"
+#include "proto/files/tiff_file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "client/cli/files/listing.h"
+#include "proto/files/listing.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "client/cli/files/reader.h"
+#include "proto/files/reader.h"
 
 /* Steps over the digits at `*text`, and returns how many follow the leading zeros. */
 static size_t skip_number(const char **text) {

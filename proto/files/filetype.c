@@ -1,4 +1,4 @@
-#include "client/cli/files/filetype.h"
+#include "proto/files/filetype.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "client/cli/files/filetype.h"
+#include "proto/files/filetype.h"
 
 enum { FILE_HEADER_BYTES = 14, UNCOMPRESSED = 0, BIT_FIELDS = 3 };
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/cli/files/filetype.h"
+#include "proto/files/filetype.h"
 
 /* One use of libnetpbm, which reports errors through globals and longjmp. */
 struct codec {

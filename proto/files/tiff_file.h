@@ -4,7 +4,7 @@
 
 #include <tiffio.h>
 
-#include "client/cli/files/filetype.h"
+#include "proto/files/filetype.h"
 
 struct tiff_file {
     TIFF *tiff;

@@ -7,7 +7,7 @@
 
 #include <jerror.h>
 
-#include "client/cli/files/filetype.h"
+#include "proto/files/filetype.h"
 
 struct decoder {
     struct jpeg_decompress_struct jpeg; /* first, so that a callback can find the rest */

@@ -2,7 +2,7 @@
 #include <png.h>
 #include <string.h>
 
-#include "client/cli/files/filetype.h"
+#include "proto/files/filetype.h"
 
 static bool recognise(const uint8_t magic[MAGIC_BYTES]) {
     return png_sig_cmp(magic, 0, 8) == 0;
