@@ -29,7 +29,7 @@ static bool act(const struct settings *settings, struct error *error) {
         puts("the settings are valid");
         break;
     case ACTION_LIST_STAGES:
-        explain_stages(stdout);
+        explain_stages(stdout, &settings->library);
         break;
     case ACTION_HELP:
         settings_print_help(stdout);

@@ -2,17 +2,18 @@
 
 #include "proto/words.h"
 
-static bool add(struct outputs *outputs, struct name name, const char *text, bool on_demand,
-                struct error *error) {
-    struct chain *chain = chain_create(text, error);
+static bool add(struct outputs *outputs, struct name name, const char *text,
+                const struct library *library, bool on_demand, struct error *error) {
+    struct chain *chain = chain_create(text, library, error);
     if (chain)
         outputs->items[outputs->count++] = (struct output){name, chain, 1, on_demand};
     return chain;
 }
 
-bool outputs_init(struct outputs *outputs, const char *chain, struct error *error) {
-    return add(outputs, (struct name){DEFAULT_OUTPUT}, chain, false, error) &&
-           add(outputs, (struct name){"raw"}, "copy", true, error);
+bool outputs_init(struct outputs *outputs, const char *chain, const struct library *library,
+                  struct error *error) {
+    return add(outputs, (struct name){DEFAULT_OUTPUT}, chain, library, false, error) &&
+           add(outputs, (struct name){"raw"}, "copy", library, true, error);
 }
 
 void outputs_clear(struct outputs *outputs) {

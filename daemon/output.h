@@ -10,8 +10,7 @@ struct output {
     struct name name;
     struct chain *chain;
     uint64_t revision;
-    bool
-        on_demand; /* made only while a client of the serve endpoint wants it, and only for those */
+    bool on_demand; /* made only for clients of the serve endpoint, while one wants it */
 };
 
 /* Start with all zeros. */
@@ -21,7 +20,8 @@ struct outputs {
 };
 
 /* The default output with `chain`, and "raw". Clear them afterwards, whatever this returns. */
-bool outputs_init(struct outputs *outputs, const char *chain, struct error *error);
+bool outputs_init(struct outputs *outputs, const char *chain, const struct library *library,
+                  struct error *error);
 void outputs_clear(struct outputs *outputs);
 
 /* NULL if there is none of this name, and the error suggests the nearest. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/compute/engine.h"
+#include "daemon/shelf.h"
 #include "proto/quantity.h"
 #include "proto/words.h"
 
@@ -37,8 +38,19 @@ static bool set_serve(struct settings *settings, const char *text, struct error 
 }
 
 static bool set_chain(struct settings *settings, const char *text, struct error *error) {
-    outputs_clear(&settings->outputs);
-    return outputs_init(&settings->outputs, text, error);
+    (void)error;
+    settings->chain = text;
+    return true;
+}
+
+static bool set_stages(struct settings *settings, const char *text, struct error *error) {
+    settings->stages = text;
+    return *text || FAIL(error, "it is empty; give a folder");
+}
+
+static bool set_state(struct settings *settings, const char *text, struct error *error) {
+    settings->state = text;
+    return *text || FAIL(error, "it is empty; give a folder");
 }
 
 static bool set_device(struct settings *settings, const char *text, struct error *error) {
@@ -96,6 +108,8 @@ static const struct flag {
     {"--max-frame", "SIZE", "the largest frame to accept", "256M", set_max_frame},
     {"--overflow", "wait|drop", "at a full queue: push back, or drop the oldest", "wait",
      set_overflow},
+    {"--stages", "DIR", "a folder of your own stages, NAME.cl", NULL, set_stages},
+    {"--state", "DIR", "the folder of calibrations, NAME.tif", NULL, set_state},
     {"--check", .help = "check the settings and the chain, and exit", .action = ACTION_CHECK},
     {"--list-devices", .help = "list the OpenCL devices", .action = ACTION_LIST_DEVICES},
     {"--list-stages", .help = "list the stages and their options", .action = ACTION_LIST_STAGES},
@@ -133,7 +147,7 @@ static bool apply(struct settings *settings, const struct flag *flag, const char
     }
     if (!value)
         return FAIL(error, "%s needs a value, as in %s '%s'", flag->name, flag->name,
-                    flag->by_default);
+                    flag->by_default ? flag->by_default : flag->value);
     if (flag->set(settings, value, error))
         return true;
     error_prefix(error, "%s", flag->name);
@@ -177,14 +191,17 @@ bool settings_parse(struct settings *settings, char *const *arguments, struct er
         const struct flag *flag = &flags[i];
         if (given[i] && flag->action > settings->action)
             return FAIL(error, "%s does nothing without --explain", flag->name);
-        if (!given[i] && flag->set && !apply(settings, flag, flag->by_default, error))
+        if (!given[i] && flag->by_default && !apply(settings, flag, flag->by_default, error))
             return false;
     }
-    return check_published_topics(settings, error);
+    return shelf_load(&settings->library, settings->stages, settings->state, error) &&
+           outputs_init(&settings->outputs, settings->chain, &settings->library, error) &&
+           check_published_topics(settings, error);
 }
 
 void settings_clear(struct settings *settings) {
     outputs_clear(&settings->outputs);
+    shelf_clear(&settings->library);
 }
 
 void settings_print_help(FILE *out) {

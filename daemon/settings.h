@@ -5,6 +5,7 @@
 
 #include "daemon/net/endpoint.h"
 #include "daemon/stream.h"
+#include "kernels/library.h"
 
 enum action {
     ACTION_RUN,
@@ -19,8 +20,9 @@ enum action {
 struct settings {
     enum action action;
     struct endpoints endpoints;
+    const char *chain, *stages, *state, *device;
+    struct library library;
     struct outputs outputs;
-    const char *device;
     int queues;
     size_t memory, max_frame;
     enum overflow overflow;

@@ -57,7 +57,8 @@ static bool blame(const struct chain *chain, const char *word, struct error *err
     return false;
 }
 
-static const struct stage *find_stage(const struct chain *chain, const char *name, struct error *error) {
+static const struct stage *find_stage(const struct chain *chain, const char *name,
+                                      struct error *error) {
     struct word_search search = {.word = name};
     const struct stage *stage = NULL;
     for (size_t i = 0; (stage = library_stage(chain->library, i)); i++)
@@ -122,8 +123,8 @@ static bool finish_link(struct chain *chain, struct link *link, struct error *er
 
 static bool take_word(struct chain *chain, const char *word, bool in_stage, struct error *error) {
     char *copy = must(strndup(word, word_length(word)));
-    bool taken = in_stage ? set_option(chain, word, copy, error)
-                          : start_link(chain, word, copy, error);
+    bool taken =
+        in_stage ? set_option(chain, word, copy, error) : start_link(chain, word, copy, error);
     free(copy);
     return taken || blame(chain, word, error);
 }

@@ -68,12 +68,15 @@ static bool has_option(const struct custom *custom, const char *name) {
 static bool read_option(struct custom *custom, char *rest, struct error *error) {
     if (custom->count == STEP_PARAMETERS_MAX)
         return FAIL(error, "a stage has at most %d options", STEP_PARAMETERS_MAX);
-    struct option option = {.name = next_word(&rest, SPACE "="), .type = OPTION_NUMBER, .live = true};
+    struct option option = {
+        .name = next_word(&rest, SPACE "="), .type = OPTION_NUMBER, .live = true};
     option.fallback = next_word(&rest, SPACE "=");
     char *range = next_word(&rest, SPACE), *dots = strstr(range, "..");
     option.help = rest + strspn(rest, SPACE);
     if (!is_identifier(option.name) || !dots)
-        return FAIL(error, "an option is written NAME=DEFAULT LOW..HIGH HELP, as in \"amount=1 0..10 how much\"");
+        return FAIL(
+            error,
+            "an option is written NAME=DEFAULT LOW..HIGH HELP, as in \"amount=1 0..10 how much\"");
     if (has_option(custom, option.name))
         return FAIL(error, "the stage has an option %s already; choose another name", option.name);
     *dots = '\0';
@@ -99,7 +102,8 @@ static bool read_line(struct custom *custom, char *rest, struct error *error) {
         int64_t radius = 0;
         if (custom->has_radius)
             return FAIL(error, "the radius is given twice; keep one");
-        custom->has_radius = integer_parse(next_word(&rest, SPACE "="), 0, RADIUS_MAX, &radius, error);
+        custom->has_radius =
+            integer_parse(next_word(&rest, SPACE "="), 0, RADIUS_MAX, &radius, error);
         custom->radius = (int)radius;
         return custom->has_radius;
     }
@@ -119,7 +123,8 @@ static bool read_lines(struct custom *custom, const char *path, struct error *er
         line = next;
     }
     return custom->has_radius ||
-           FAIL(error, "%s: add a line \"#pragma rimlight radius N\", where N is how far AT looks", path);
+           FAIL(error, "%s: add a line \"#pragma rimlight radius N\", where N is how far AT looks",
+                path);
 }
 
 static char *write_preamble(const struct custom *custom, const char *path, const char *text) {
@@ -142,12 +147,15 @@ static char *write_preamble(const struct custom *custom, const char *path, const
     return must(preamble);
 }
 
-struct stage *custom_create(const char *name, const char *path, const char *text, struct error *error) {
+struct stage *custom_create(const char *name, const char *path, const char *text,
+                            struct error *error) {
     struct custom *custom = must(calloc(1, sizeof *custom));
     custom->stage = (struct stage){custom->name.text, "a stage of your own", .lower = lower};
     custom->lines = must(strdup(text));
     if (!is_identifier(name) || !name_parse(name, strlen(name), "stage", &custom->name, error)) {
-        error_set(error, "%s: a stage is named by its file; use up to %d letters, digits and \"_\", and start with a letter",
+        error_set(error,
+                  "%s: a stage is named by its file; use up to %d letters, digits and \"_\", and "
+                  "start with a letter",
                   path, NAME_LENGTH_MAX);
     } else if (read_lines(custom, path, error)) {
         custom->stage.options[custom->count] = (struct option)TYPE_OPTION("auto");

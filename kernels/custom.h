@@ -6,5 +6,6 @@
 enum { CUSTOM_BYTES_MAX = 256 * 1024 };
 
 /* `path` is what messages call the file, the compiler's too. */
-struct stage *custom_create(const char *name, const char *path, const char *text, struct error *error);
+struct stage *custom_create(const char *name, const char *path, const char *text,
+                            struct error *error);
 void custom_destroy(struct stage *stage);

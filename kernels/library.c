@@ -1,22 +1,9 @@
 #include "kernels/library.h"
 
 /* Each is defined in stages/NAME.c. */
-#define EACH_STAGE(f) \
-    f(copy) \
-    f(gray) \
-    f(debayer) \
-    f(flatfield) \
-    f(despeckle) \
-    f(median) \
-    f(gaussian) \
-    f(convolve) \
-    f(sobel) \
-    f(canny) \
-    f(threshold) \
-    f(crop) \
-    f(bin) \
-    f(convert) \
-    f(pack)
+#define EACH_STAGE(f)                                                                              \
+    f(copy) f(gray) f(debayer) f(flatfield) f(despeckle) f(median) f(gaussian) f(convolve)         \
+        f(sobel) f(canny) f(threshold) f(crop) f(bin) f(convert) f(pack)
 
 #define DECLARE(name) extern const struct stage stage_##name;
 #define ENTRY(name) &stage_##name,

@@ -9,8 +9,8 @@ struct library {
     size_t count;
 
     /* The image's pixels, all finite, are then the caller's to free. */
-    bool (*load_calibration)(const struct library *library, const struct name *name, struct calibration *image,
-                       struct error *error);
+    bool (*load_calibration)(const struct library *library, const struct name *name,
+                             struct calibration *image, struct error *error);
     const char *state; /* the folder, for load_calibration */
 };
 

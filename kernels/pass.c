@@ -1,5 +1,9 @@
 #include "kernels/pass.h"
 
+struct pass pass_of(const struct lowering *lowering, size_t first, size_t count) {
+    return (struct pass){lowering, first ? lowering->steps + first : lowering->steps, count};
+}
+
 bool pass_is_possible(const struct pass *pass) {
     /* All stored levels of a pass have the size of its result, so only points precede a resampling.
      */

@@ -49,6 +49,9 @@ extern const struct schedule schedule_direct, schedule_tiled, schedule_local, sc
 /* The only one for global steps, and only for them. */
 extern const struct schedule schedule_whole;
 
+/* Without a tuning. */
+struct pass pass_of(const struct lowering *lowering, size_t first, size_t count);
+
 /* Whether the steps can be one kernel at all. */
 bool pass_is_possible(const struct pass *pass);
 

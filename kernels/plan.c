@@ -22,21 +22,25 @@ size_t pass_tunings(const struct pass *pass, const struct target *target,
     return count;
 }
 
-struct plan plan_of(const struct lowering *lowering, const struct target *target,
-                    const struct schedule *const *schedules) {
-    struct plan plan = {0};
-    struct pass pass = {lowering, lowering->steps};
-    for (size_t left = lowering->count;; pass.steps += pass.count) {
-        pass.count = left < PASS_STEPS_MAX ? left : PASS_STEPS_MAX;
+void plan_complete(struct plan *plan, const struct lowering *lowering, const struct target *target,
+                   const struct schedule *const *schedules) {
+    for (size_t done = plan_steps(plan); done < lowering->count || !plan->count;) {
+        size_t left = lowering->count - done;
+        struct pass pass = pass_of(lowering, done, left < PASS_STEPS_MAX ? left : PASS_STEPS_MAX);
         struct tuning tunings[TUNINGS_MAX];
         while (!pass_tunings(&pass, target, schedules, tunings))
             pass.count--;
         pass.tuning = tunings[0];
-        plan_append(&plan, &pass);
-        left -= pass.count;
-        if (left == 0)
-            return plan;
+        plan_append(plan, &pass);
+        done += pass.count;
     }
+}
+
+size_t plan_steps(const struct plan *plan) {
+    size_t steps = 0;
+    for (size_t i = 0; i < plan->count; i++)
+        steps += plan->passes[i].count;
+    return steps;
 }
 
 void plan_append(struct plan *plan, const struct pass *pass) {

@@ -17,10 +17,12 @@ const struct schedule *const *target_schedules(const struct target *target);
 size_t pass_tunings(const struct pass *pass, const struct target *target,
                     const struct schedule *const *schedules, struct tuning tunings[TUNINGS_MAX]);
 
-/* Fuses as many steps as one of `schedules` will take, pass after pass, with default tunings. */
-struct plan plan_of(const struct lowering *lowering, const struct target *target,
-                    const struct schedule *const *schedules);
+/* Adds passes for the steps that the plan lacks: each as many as one of `schedules` will take, with
+ * its default tuning. */
+void plan_complete(struct plan *plan, const struct lowering *lowering, const struct target *target,
+                   const struct schedule *const *schedules);
 void plan_append(struct plan *plan, const struct pass *pass);
+size_t plan_steps(const struct plan *plan);
 void plan_clear(struct plan *plan);
 
 /* A frame between two passes. */

@@ -1,5 +1,5 @@
-/* A pass as a stack of levels, the load and then one for each step, and the emitter of their source.
- * For schedules. Any thread may call. */
+/* A pass as a stack of levels, the load and then one for each step, and the emitter of their
+ * source. For schedules. Any thread may call. */
 #pragma once
 
 #include "kernels/pass.h"

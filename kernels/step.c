@@ -12,7 +12,7 @@ struct step *lowering_add(struct lowering *lowering, enum step_kind kind, struct
     struct step *step = &lowering->steps[lowering->count++];
     *step = (struct step){.kind = kind,
                           .stage = lowering->stage->name,
-.values = lowering->values,
+                          .values = lowering->values,
                           .snippet = snippet,
                           .type = type,
                           .channels = lowering->pixel.channels,

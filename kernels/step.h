@@ -66,7 +66,7 @@ struct step {
 /* A chain, lowered for frames of one encoding. */
 struct lowering {
     struct encoding input;
-    struct pixel pixel; /* after the stages so far; each stage keeps it up to date */
+    struct pixel pixel;        /* after the stages so far; each stage keeps it up to date */
     const struct stage *stage; /* the one being lowered, and its options */
     const struct value *values;
     struct step *steps;

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/files/listing.h"
-#include "proto/files/reader.h"
 #include "client/cli/pattern.h"
 #include "client/cli/terminal.h"
+#include "proto/files/listing.h"
+#include "proto/files/reader.h"
 #include "proto/quantity.h"
 
 /* A loop that fits in so much memory is decoded only once. */

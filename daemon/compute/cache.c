@@ -22,19 +22,22 @@ struct path {
 typedef XXH128_hash_t seal;
 
 static seal seal_of(const struct device *device, const char *key, const void *data, size_t size) {
-    uint64_t seed = XXH3_64bits_withSeed(key, strlen(key), XXH3_64bits(device->identity, strlen(device->identity)));
+    uint64_t seed = XXH3_64bits_withSeed(key, strlen(key),
+                                         XXH3_64bits(device->identity, strlen(device->identity)));
     return XXH3_128bits_withSeed(data, size, seed);
 }
 
 /* systemd's folder for the service, else the user's. */
-static bool path_of(const struct device *device, const char *kind, const char *key, struct path *path) {
+static bool path_of(const struct device *device, const char *kind, const char *key,
+                    struct path *path) {
     static const char *const places[][2] = {
         {"CACHE_DIRECTORY", ""}, {"XDG_CACHE_HOME", "/rimlight"}, {"HOME", "/.cache/rimlight"}};
     for (size_t i = 0; i < COUNT(places); i++) {
         const char *folder = getenv(places[i][0]);
         if (folder && *folder)
-            return snprintf(path->text, sizeof path->text, "%s%s/%016" PRIx64 ".%s", folder, places[i][1],
-                            seal_of(device, key, "", 0).low64, kind) < (int)sizeof path->text;
+            return snprintf(path->text, sizeof path->text, "%s%s/%016" PRIx64 ".%s", folder,
+                            places[i][1], seal_of(device, key, "", 0).low64,
+                            kind) < (int)sizeof path->text;
     }
     return false;
 }
@@ -42,7 +45,9 @@ static bool path_of(const struct device *device, const char *kind, const char *k
 void *cache_load(const struct device *device, const char *kind, const char *key, size_t *size) {
     struct path path;
     struct error ignored;
-    char *data = path_of(device, kind, key, &path) ? file_read(path.text, FILE_BYTES_MAX, size, &ignored) : NULL;
+    char *data = path_of(device, kind, key, &path)
+                     ? file_read(path.text, FILE_BYTES_MAX, size, &ignored)
+                     : NULL;
     if (data && *size >= sizeof(seal)) {
         *size -= sizeof(seal);
         seal expected = seal_of(device, key, data, *size);
@@ -75,7 +80,8 @@ bool cache_store(const struct device *device, const char *kind, const char *key,
     bool stored = file >= 0 && write(file, data, size) == (ssize_t)size &&
                   write(file, &mark, sizeof mark) == sizeof mark && rename(draft, path.text) == 0;
     if (!stored)
-        error_set(error, "cannot write %s: %s; set XDG_CACHE_HOME to a folder of yours", path.text, strerror(errno));
+        error_set(error, "cannot write %s: %s; set XDG_CACHE_HOME to a folder of yours", path.text,
+                  strerror(errno));
     if (file >= 0)
         close(file);
     if (file >= 0 && !stored)

@@ -67,7 +67,8 @@ static cl_program from_cache(const struct device *device, const char *source) {
     cl_program program = clCreateProgramWithBinary(device->context, 1, &device->id, &size,
                                                    (const unsigned char **)&binary, NULL, NULL);
     free(binary);
-    if (program && clBuildProgram(program, 1, &device->id, device->build_options, NULL, NULL) != CL_SUCCESS) {
+    if (program &&
+        clBuildProgram(program, 1, &device->id, device->build_options, NULL, NULL) != CL_SUCCESS) {
         clReleaseProgram(program);
         return NULL;
     }
@@ -79,7 +80,8 @@ static void store(const struct device *device, const char *source, cl_program pr
     clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
     unsigned char *binary = must(malloc(size + 1));
     struct error ignored;
-    if (size && clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
+    if (size &&
+        clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
         cache_store(device, BINARY, source, binary, size, &ignored);
     free(binary);
 }
@@ -97,7 +99,8 @@ static void explain_failure(const struct device *device, cl_program program, str
     free(log);
 }
 
-static cl_program from_source(const struct device *device, const char *source, struct error *error) {
+static cl_program from_source(const struct device *device, const char *source,
+                              struct error *error) {
     cl_int status = CL_SUCCESS;
     cl_program program = clCreateProgramWithSource(device->context, 1, &source, NULL, &status);
     if (!opencl_check(status, "make a program", error))

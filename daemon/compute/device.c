@@ -48,15 +48,18 @@ static bool find_devices(struct devices *devices, struct error *error) {
         count = 0;
     for (cl_uint i = 0; i < count && i < PLATFORMS_MAX; i++) {
         cl_uint room = DEVICES_MAX - devices->count, found = 0;
-        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, devices->ids + devices->count, &found) == CL_SUCCESS)
+        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, devices->ids + devices->count,
+                           &found) == CL_SUCCESS)
             devices->count += found < room ? found : room;
     }
     if (count == 0)
-        return FAIL(error, "there is no OpenCL device, because no driver is installed; install your "
-                           "GPU's, or pocl-opencl-icd to run on the CPU");
+        return FAIL(error,
+                    "there is no OpenCL device, because no driver is installed; install your "
+                    "GPU's, or pocl-opencl-icd to run on the CPU");
     return devices->count ||
-           FAIL(error, "there is no OpenCL device, though a driver is installed; a GPU needs the groups "
-                       "video and render, and PoCL a writable cache, which POCL_CACHE_DIR can name");
+           FAIL(error,
+                "there is no OpenCL device, though a driver is installed; a GPU needs the groups "
+                "video and render, and PoCL a writable cache, which POCL_CACHE_DIR can name");
 }
 
 /* Of several, the one with memory of its own and then the most compute units. */
@@ -108,10 +111,13 @@ static void describe(struct device *device) {
         .local_bytes = number_of(id, CL_DEVICE_LOCAL_MEM_SIZE),
     };
     bool exact = number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    device->build_options = exact ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
+    device->build_options =
+        exact ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
     snprintf(device->name, sizeof device->name, "%s", label_of(id, CL_DEVICE_NAME).text);
-    snprintf(device->identity, sizeof device->identity, "%s, %d units, %s, driver %s, rimlight " RIMLIGHT_VERSION,
-             device->name, device->target.units, label_of(id, CL_DEVICE_VERSION).text, label_of(id, CL_DRIVER_VERSION).text);
+    snprintf(device->identity, sizeof device->identity,
+             "%s, %d units, %s, driver %s, rimlight " RIMLIGHT_VERSION, device->name,
+             device->target.units, label_of(id, CL_DEVICE_VERSION).text,
+             label_of(id, CL_DRIVER_VERSION).text);
 }
 
 struct device *device_create(const char *spec, struct error *error) {
@@ -124,8 +130,10 @@ struct device *device_create(const char *spec, struct error *error) {
     if (device->id)
         device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &status);
     else
-        error_set(error, "no OpenCL device matches \"%.64s\"; choose one from rimlightd --list-devices, "
-                         "or install the driver of the one that you miss", spec);
+        error_set(error,
+                  "no OpenCL device matches \"%.64s\"; choose one from rimlightd --list-devices, "
+                  "or install the driver of the one that you miss",
+                  spec);
     if (!opencl_check(status, "open the device", error) || !device->id) {
         free(device);
         return NULL;
@@ -161,8 +169,9 @@ bool device_list(FILE *out, struct error *error) {
     cl_device_id chosen = choose(&devices, "auto", &reason);
     for (cl_uint i = 0; i < devices.count; i++) {
         cl_device_id id = devices.ids[i];
-        fprintf(out, "%u  %-5s %s, %d units, %s, driver %s", i, kind_of(id), label_of(id, CL_DEVICE_NAME).text,
-                (int)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS), size_text(number_of(id, CL_DEVICE_GLOBAL_MEM_SIZE)).text,
+        fprintf(out, "%u  %-5s %s, %d units, %s, driver %s", i, kind_of(id),
+                label_of(id, CL_DEVICE_NAME).text, (int)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS),
+                size_text(number_of(id, CL_DEVICE_GLOBAL_MEM_SIZE)).text,
                 label_of(id, CL_DRIVER_VERSION).text);
         if (id == chosen)
             fprintf(out, " (the default: %s)", reason);

@@ -15,6 +15,7 @@ struct engine;
 struct engine_settings {
     int queues;
     size_t memory; /* for pools and copies together */
+    bool profiles; /* jobs get their timeline */
 };
 
 struct engine_callbacks {

@@ -3,10 +3,10 @@
 
 #include "daemon/compute/device.h"
 #include "kernels/chain.h"
-#include "proto/pixel.h"
+#include "kernels/library.h"
 
 /* Every stage, with its options. */
-void explain_stages(FILE *out);
+void explain_stages(FILE *out, const struct library *library);
 
 /* The passes, schedules and generated source of `chain`, for frames of `encoding` on `device`. */
 bool explain_chain(FILE *out, const struct device *device, const struct chain *chain,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/compute/slot.h"
+#include "daemon/compute/span.h"
 #include "kernels/chain.h"
 #include "proto/header.h"
 
@@ -14,12 +15,21 @@ struct job_output {
     struct geometry geometry;
     struct notes notes;
     struct error error;
+
+    struct program *program; /* the engine's own */
+};
+
+/* For a job of one output. */
+struct timeline {
+    struct span upload, kernels, download;
 };
 
 /* The caller owns the job and its outputs. */
 struct job {
     struct geometry geometry;
-    const void *pixels; /* read only during engine_submit */
+    const void *pixels;        /* read only during engine_submit */
+    const struct slot *source; /* or a pinned slot that holds them until the job is done */
     struct job_output *outputs;
     size_t output_count;
+    struct timeline timeline; /* set by an engine that profiles */
 };

@@ -4,9 +4,11 @@ bool lane_init(struct lane *lane, const struct device *device, bool profiles, st
     static const cl_int zeros[FINDINGS_HEAD + FINDINGS_BINS];
     cl_int status = CL_SUCCESS;
     *lane = (struct lane){device};
-    lane->queue = clCreateCommandQueue(device->context, device->id, profiles ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
+    lane->queue = clCreateCommandQueue(device->context, device->id,
+                                       profiles ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
     if (lane->queue)
-        lane->findings = clCreateBuffer(device->context, CL_MEM_COPY_HOST_PTR, sizeof zeros, (void *)zeros, &status);
+        lane->findings = clCreateBuffer(device->context, CL_MEM_COPY_HOST_PTR, sizeof zeros,
+                                        (void *)zeros, &status);
     return opencl_check(status, "make a queue", error);
 }
 
@@ -36,20 +38,28 @@ cl_mem lane_buffer(struct lane *lane, enum lane_buffer which, size_t size, struc
     release(lane, which);
     cl_int status = CL_SUCCESS;
     lane->sizes[which] = size_class(size);
-    lane->buffers[which] = clCreateBuffer(lane->device->context, CL_MEM_READ_WRITE, lane->sizes[which] + SLACK_BYTES, NULL, &status);
+    lane->buffers[which] = clCreateBuffer(lane->device->context, CL_MEM_READ_WRITE,
+                                          lane->sizes[which] + SLACK_BYTES, NULL, &status);
     return opencl_check(status, "make a buffer", error) ? lane->buffers[which] : NULL;
 }
 
-cl_mem lane_buffer_for(struct lane *lane, enum lane_buffer which, const struct slot *slot, struct error *error) {
+cl_mem lane_buffer_for(struct lane *lane, enum lane_buffer which, const struct slot *slot,
+                       struct error *error) {
     return lane->device->target.cpu ? slot->buffer : lane_buffer(lane, which, slot->size, error);
 }
 
 /* Between a buffer and the memory that it wraps, these copy nothing. */
 
-bool lane_upload(struct lane *lane, const struct slot *slot, cl_mem buffer, size_t size, cl_event *event, struct error *error) {
-    return opencl_check(clEnqueueWriteBuffer(lane->queue, buffer, CL_FALSE, 0, size, slot->data, 0, NULL, event), "upload the frame", error);
+bool lane_upload(struct lane *lane, const struct slot *slot, cl_mem buffer, size_t size,
+                 cl_event *event, struct error *error) {
+    return opencl_check(
+        clEnqueueWriteBuffer(lane->queue, buffer, CL_FALSE, 0, size, slot->data, 0, NULL, event),
+        "upload the frame", error);
 }
 
-bool lane_download(struct lane *lane, cl_mem buffer, void *target, size_t size, cl_event *event, struct error *error) {
-    return opencl_check(clEnqueueReadBuffer(lane->queue, buffer, CL_FALSE, 0, size, target, 0, NULL, event), "download the result", error);
+bool lane_download(struct lane *lane, cl_mem buffer, void *target, size_t size, cl_event *event,
+                   struct error *error) {
+    return opencl_check(
+        clEnqueueReadBuffer(lane->queue, buffer, CL_FALSE, 0, size, target, 0, NULL, event),
+        "download the result", error);
 }

@@ -30,8 +30,11 @@ void lane_shrink(struct lane *lane);
 cl_mem lane_buffer(struct lane *lane, enum lane_buffer which, size_t size, struct error *error);
 
 /* What kernels use for a slot: the slot itself where the device shares the host's memory. */
-cl_mem lane_buffer_for(struct lane *lane, enum lane_buffer which, const struct slot *slot, struct error *error);
+cl_mem lane_buffer_for(struct lane *lane, enum lane_buffer which, const struct slot *slot,
+                       struct error *error);
 
 /* These only enqueue. `event` may be NULL. */
-bool lane_upload(struct lane *lane, const struct slot *slot, cl_mem buffer, size_t size, cl_event *event, struct error *error);
-bool lane_download(struct lane *lane, cl_mem buffer, void *target, size_t size, cl_event *event, struct error *error);
+bool lane_upload(struct lane *lane, const struct slot *slot, cl_mem buffer, size_t size,
+                 cl_event *event, struct error *error);
+bool lane_download(struct lane *lane, cl_mem buffer, void *target, size_t size, cl_event *event,
+                   struct error *error);

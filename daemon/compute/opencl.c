@@ -21,10 +21,9 @@ bool opencl_check(cl_int status, const char *what, struct error *error) {
            FAIL(error, "cannot %s: %s (OpenCL error %d)", what, cause_of(status), status);
 }
 
-struct span span_take(cl_event event) {
+struct span span_of(cl_event first, cl_event last) {
     cl_ulong start = 0, end = 0;
-    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
-    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
-    clReleaseEvent(event);
+    clGetEventProfilingInfo(first, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
     return (struct span){start, end};
 }

@@ -5,6 +5,7 @@
 #include <CL/cl.h>
 
 #include "daemon/compute/device.h"
+#include "daemon/compute/span.h"
 #include "kernels/pass.h"
 
 struct device {
@@ -13,17 +14,13 @@ struct device {
     struct target target;
     const char *kind, *reason, *build_options;
     char name[256];
-    char identity[1024]; /* the device, its driver and our version: all that a cached file rests on */
+    char identity[1024]; /* the device, its driver and our version: all that a cached file rests on
+                          */
     struct compiler *compiler;
 };
 
 /* False, with an error of the form "cannot WHAT: cause", unless `status` is success. */
 bool opencl_check(cl_int status, const char *what, struct error *error);
 
-/* When a command started and ended, in nanoseconds of the device's clock. */
-struct span {
-    uint64_t start, end;
-};
-
-/* Releases the event, which is complete and comes from a queue that profiles. */
-struct span span_take(cl_event event);
+/* From the start of one complete event to the end of another, of a queue that profiles. */
+struct span span_of(cl_event first, cl_event last);

@@ -21,12 +21,16 @@ struct pool {
 };
 
 /* Once it is mapped, a GPU's driver has pinned the memory, and takes it as the host's side of a
- * transfer at the link's full speed. A CPU's kernels use the buffer itself, so it stays unmapped. */
-static bool pin(struct pool *pool, const struct device *device, struct slot *slot, struct error *error) {
+ * transfer at the link's full speed. A CPU's kernels use the buffer itself, so it stays unmapped.
+ */
+static bool pin(struct pool *pool, const struct device *device, struct slot *slot,
+                struct error *error) {
     cl_int status = CL_SUCCESS;
-    slot->buffer = clCreateBuffer(device->context, CL_MEM_USE_HOST_PTR, pool->pitch, slot->data, &status);
+    slot->buffer =
+        clCreateBuffer(device->context, CL_MEM_USE_HOST_PTR, pool->pitch, slot->data, &status);
     if (slot->buffer && !pool->shares_memory)
-        clEnqueueMapBuffer(pool->queue, slot->buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, pool->pitch, 0, NULL, NULL, &status);
+        clEnqueueMapBuffer(pool->queue, slot->buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0,
+                           pool->pitch, 0, NULL, NULL, &status);
     return opencl_check(status, "pin memory for frames", error);
 }
 
@@ -55,13 +59,15 @@ static bool map(struct pool *pool, struct error *error) {
     if (file >= 0 && ftruncate(file, (off_t)size) == 0)
         pool->base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (pool->base == MAP_FAILED)
-        error_set(error, "cannot map a pool of %s: %s; lower --memory", size_text(size).text, strerror(errno));
+        error_set(error, "cannot map a pool of %s: %s; lower --memory", size_text(size).text,
+                  strerror(errno));
     if (file >= 0)
         close(file);
     return pool->base != MAP_FAILED;
 }
 
-struct pool *pool_create(const struct device *device, size_t slot_size, size_t count, struct error *error) {
+struct pool *pool_create(const struct device *device, size_t slot_size, size_t count,
+                         struct error *error) {
     struct pool *pool = must(calloc(1, sizeof *pool + count * sizeof *pool->slots));
     cl_int status = CL_SUCCESS;
     pool->queue = clCreateCommandQueue(device->context, device->id, 0, &status);
@@ -72,7 +78,8 @@ struct pool *pool_create(const struct device *device, size_t slot_size, size_t c
     pool->alive = count;
     bool ok = opencl_check(status, "make a queue", error) && map(pool, error);
     for (size_t i = count; ok && i-- > 0;) {
-        pool->slots[i] = (struct slot){pool->base + i * pool->pitch, slot_size, .pool = pool, .next = pool->free};
+        pool->slots[i] = (struct slot){pool->base + i * pool->pitch, slot_size, .pool = pool,
+                                       .next = pool->free};
         pool->free = &pool->slots[i];
         ok = pin(pool, device, pool->free, error);
     }

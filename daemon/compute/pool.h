@@ -21,7 +21,8 @@ struct slot {
     bool kept;         /* by a subscriber, for however long */
 };
 
-struct pool *pool_create(const struct device *device, size_t slot_size, size_t count, struct error *error);
+struct pool *pool_create(const struct device *device, size_t slot_size, size_t count,
+                         struct error *error);
 
 /* Enters the pool in a ledger that outlives its slots. Call it before anything below. */
 void pool_open(struct pool *pool, struct ledger *ledger);

@@ -19,48 +19,58 @@ struct operands {
     cl_mem input, output, scratch;
 };
 
-static bool launch(const struct routine *routine, struct lane *lane, const struct dispatch *dispatch,
-                   const struct operands *operands, cl_event *event, struct error *error) {
+static bool launch(const struct routine *routine, struct lane *lane,
+                   const struct dispatch *dispatch, const struct operands *operands,
+                   cl_event *event, struct error *error) {
     /* As KERNEL_PARAMETERS has them. */
-    const cl_mem *buffers[] = {&operands->input, &operands->output, NULL, &lane->findings,
-                               &operands->scratch, &routine->images[0], &routine->images[1]};
+    const cl_mem *buffers[] = {&operands->input,   &operands->output,  NULL,
+                               &lane->findings,    &operands->scratch, &routine->images[0],
+                               &routine->images[1]};
     cl_kernel kernel = routine->kernels[dispatch->aligned];
     cl_int status = CL_SUCCESS;
     for (cl_uint i = 0; i < COUNT(buffers) && status == CL_SUCCESS; i++)
         status = buffers[i] ? clSetKernelArg(kernel, i, sizeof(cl_mem), buffers[i])
                             : clSetKernelArg(kernel, i, sizeof dispatch->launch, &dispatch->launch);
     if (status == CL_SUCCESS)
-        status = clEnqueueNDRangeKernel(lane->queue, kernel, 2, NULL, dispatch->global, dispatch->local, 0, NULL, event);
+        status = clEnqueueNDRangeKernel(lane->queue, kernel, 2, NULL, dispatch->global,
+                                        dispatch->local, 0, NULL, event);
     return opencl_check(status, "launch a kernel", error);
 }
 
-static bool load_images(const struct pass *pass, struct routine *routine, struct lane *lane, struct error *error) {
+static bool load_images(const struct pass *pass, struct routine *routine, struct lane *lane,
+                        struct error *error) {
     cl_int status = CL_SUCCESS;
-    for (const struct step *step = pass->steps; step < pass->steps + pass->count; step++) {
+    for (size_t index = 0; index < pass->count; index++) {
+        const struct step *step = &pass->steps[index];
         size_t size = step->image_pixels * sizeof(float);
         for (size_t i = 0; i < COUNT(step->images) && status == CL_SUCCESS; i++) {
             if (!step->images[i])
                 continue;
-            routine->images[i] = clCreateBuffer(lane->device->context, CL_MEM_READ_ONLY, size + SLACK_BYTES, NULL, &status);
+            routine->images[i] = clCreateBuffer(lane->device->context, CL_MEM_READ_ONLY,
+                                                size + SLACK_BYTES, NULL, &status);
             if (status == CL_SUCCESS)
-                status = clEnqueueWriteBuffer(lane->queue, routine->images[i], CL_TRUE, 0, size, step->images[i], 0, NULL, NULL);
+                status = clEnqueueWriteBuffer(lane->queue, routine->images[i], CL_TRUE, 0, size,
+                                              step->images[i], 0, NULL, NULL);
         }
     }
     return opencl_check(status, "upload a calibration", error);
 }
 
 /* Drivers finish compiling at the first launch, so this makes one, on a frame without pixels. */
-static bool build_kernel(const struct pass *pass, bool aligned, struct routine *routine, struct lane *lane, struct error *error) {
+static bool build_kernel(const struct pass *pass, bool aligned, struct routine *routine,
+                         struct lane *lane, struct error *error) {
     char *source = pass_source(pass, aligned);
     routine->kernels[aligned] = compiler_build(lane->device->compiler, source, error);
     free(source);
     size_t x = (size_t)pass->tuning.group_x, y = (size_t)pass->tuning.group_y;
     struct dispatch empty = {.global = {x, y}, .local = {x, y}, .aligned = aligned};
-    return routine->kernels[aligned] && launch(routine, lane, &empty, &(struct operands){0}, NULL, error) &&
+    return routine->kernels[aligned] &&
+           launch(routine, lane, &empty, &(struct operands){0}, NULL, error) &&
            opencl_check(clFinish(lane->queue), "run a kernel", error);
 }
 
-static bool build(struct program *program, const struct geometry *only, struct lane *lane, struct error *error) {
+static bool build(struct program *program, const struct geometry *only, struct lane *lane,
+                  struct error *error) {
     struct position position = only ? position_of(only) : (struct position){0};
     for (size_t i = 0; i < program->plan.count; i++) {
         const struct pass *pass = &program->plan.passes[i];
@@ -70,14 +80,17 @@ static bool build(struct program *program, const struct geometry *only, struct l
             (only && !pass_dispatch(pass, &program->device->target, &position, &dispatch, error)))
             return false;
         for (int aligned = 0; aligned <= pass->tuning.schedule->aligns; aligned++)
-            if ((!only || aligned == dispatch.aligned) && !build_kernel(pass, aligned, routine, lane, error))
+            if ((!only || aligned == dispatch.aligned) &&
+                !build_kernel(pass, aligned, routine, lane, error))
                 return false;
     }
     return true;
 }
 
-struct program *program_create(const struct device *device, const struct plan *plan, const struct geometry *only, struct error *error) {
-    struct program *program = must(calloc(1, sizeof *program + plan->count * sizeof *program->routines));
+struct program *program_create(const struct device *device, const struct plan *plan,
+                               const struct geometry *only, struct error *error) {
+    struct program *program =
+        must(calloc(1, sizeof *program + plan->count * sizeof *program->routines));
     program->device = device;
     for (size_t i = 0; i < plan->count; i++)
         plan_append(&program->plan, &plan->passes[i]);
@@ -116,40 +129,66 @@ static const struct step *reporting_step(const struct program *program) {
     return NULL;
 }
 
-bool program_outline(const struct program *program, const struct geometry *geometry, struct outline *outline, struct error *error) {
+bool program_outline(const struct program *program, const struct geometry *geometry,
+                     struct outline *outline, struct error *error) {
     struct position position = position_of(geometry);
     struct dispatch dispatch = {0};
     for (size_t i = 0; i < program->plan.count; i++)
-        if (!pass_dispatch(&program->plan.passes[i], &program->device->target, &position, &dispatch, error))
+        if (!pass_dispatch(&program->plan.passes[i], &program->device->target, &position, &dispatch,
+                           error))
             return false;
-    const struct step *step = reporting_step(program);
     *outline = (struct outline){
         {position.extent.width, position.extent.height, {program->plan.passes->lowering->pixel}},
-        position.extent.notes, dispatch.output_bytes, step && step->finds};
+        position.extent.notes,
+        dispatch.output_bytes};
     return true;
 }
 
-bool program_enqueue(struct program *program, struct lane *lane, const struct geometry *geometry, cl_mem input, cl_mem output, cl_event *events, struct error *error) {
+bool program_enqueue(struct program *program, struct lane *lane, const struct geometry *geometry,
+                     cl_mem input, cl_mem output, struct stopwatch *watch, struct error *error) {
     struct position position = position_of(geometry);
     enum lane_buffer spare = LANE_EVEN;
     for (size_t i = 0; i < program->plan.count; i++) {
         struct dispatch dispatch;
-        if (!pass_dispatch(&program->plan.passes[i], &program->device->target, &position, &dispatch, error))
+        if (!pass_dispatch(&program->plan.passes[i], &program->device->target, &position, &dispatch,
+                           error))
             return false;
         struct operands operands = {input, output};
-        if (dispatch.scratch_bytes && !(operands.scratch = lane_buffer(lane, LANE_SCRATCH, dispatch.scratch_bytes, error)))
+        if (dispatch.scratch_bytes &&
+            !(operands.scratch = lane_buffer(lane, LANE_SCRATCH, dispatch.scratch_bytes, error)))
             return false;
         if (i + 1 < program->plan.count && !dispatch.keeps_frame) {
             input = operands.output = lane_buffer(lane, spare, dispatch.output_bytes, error);
             spare = spare == LANE_EVEN ? LANE_ODD : LANE_EVEN;
         }
-        if (!input || !launch(&program->routines[i], lane, &dispatch, &operands, events ? &events[i] : NULL, error))
+        cl_event *event = watch && i == watch->last    ? &watch->end
+                          : watch && i == watch->first ? &watch->start
+                                                       : NULL;
+        if (!input || !launch(&program->routines[i], lane, &dispatch, &operands, event, error))
             return false;
     }
     return true;
 }
 
-void program_report(const struct program *program, const union parameter *findings, struct notes *notes) {
+struct span stopwatch_take(struct stopwatch *watch) {
+    struct span span = {0};
+    if (watch->end) {
+        span = span_of(watch->start ? watch->start : watch->end, watch->end);
+        clReleaseEvent(watch->end);
+    }
+    if (watch->start)
+        clReleaseEvent(watch->start);
+    watch->start = watch->end = NULL;
+    return span;
+}
+
+bool program_finds(const struct program *program) {
+    const struct step *step = reporting_step(program);
+    return step && step->finds;
+}
+
+void program_report(const struct program *program, const union parameter *findings,
+                    struct notes *notes) {
     const struct step *step = reporting_step(program);
     if (step)
         step->report(step, findings, notes);

@@ -7,9 +7,10 @@
 
 struct program;
 
-/* The plan is copied, and its lowering outlives the program. With `only`, the program serves frames of
- * that geometry alone, and takes half as long to build. */
-struct program *program_create(const struct device *device, const struct plan *plan, const struct geometry *only, struct error *error);
+/* The plan is copied, and its lowering outlives the program. With `only`, the program serves frames
+ * of that geometry alone, and takes half as long to build. */
+struct program *program_create(const struct device *device, const struct plan *plan,
+                               const struct geometry *only, struct error *error);
 void program_destroy(struct program *program);
 
 const struct plan *program_plan(const struct program *program);
@@ -19,14 +20,28 @@ struct outline {
     struct geometry geometry;
     struct notes notes;
     size_t bytes;
-    bool finds; /* the notes are not complete without the findings */
 };
 
 /* Fails if the chain cannot take a frame of this size. */
-bool program_outline(const struct program *program, const struct geometry *geometry, struct outline *outline, struct error *error);
+bool program_outline(const struct program *program, const struct geometry *geometry,
+                     struct outline *outline, struct error *error);
 
-/* Enqueues the passes. `events` is NULL, or has room for one a pass. */
-bool program_enqueue(struct program *program, struct lane *lane, const struct geometry *geometry, cl_mem input, cl_mem output, cl_event *events, struct error *error);
+/* Times the passes from `first` to `last`, on a lane that profiles. Start with the events NULL. */
+struct stopwatch {
+    size_t first, last;
+    cl_event start, end;
+};
+
+/* Once the passes are done: their time, or zeros if they never ran. Releases the events. */
+struct span stopwatch_take(struct stopwatch *watch);
+
+/* Enqueues the passes. `watch` may be NULL. */
+bool program_enqueue(struct program *program, struct lane *lane, const struct geometry *geometry,
+                     cl_mem input, cl_mem output, struct stopwatch *watch, struct error *error);
+
+/* Whether program_report reads the head of the findings. */
+bool program_finds(const struct program *program);
 
 /* Completes the notes of an outline. */
-void program_report(const struct program *program, const union parameter *findings, struct notes *notes);
+void program_report(const struct program *program, const union parameter *findings,
+                    struct notes *notes);

@@ -37,12 +37,14 @@ static void tell(uv_async_t *wake) {
         waiter->on_event(waiter->context, waiter->ring[waiter->told++ % WAITER_EVENTS_MAX].status);
 }
 
-struct waiter *waiter_create(uv_loop_t *loop, void (*on_event)(void *context, cl_int status), void *context) {
+struct waiter *waiter_create(uv_loop_t *loop, void (*on_event)(void *context, cl_int status),
+                             void *context) {
     struct waiter *waiter = must(calloc(1, sizeof *waiter));
     waiter->on_event = on_event;
     waiter->context = context;
     waiter->wake.data = waiter;
-    bool started = uv_async_init(loop, &waiter->wake, tell) == 0 && uv_sem_init(&waiter->pending, 0) == 0 &&
+    bool started = uv_async_init(loop, &waiter->wake, tell) == 0 &&
+                   uv_sem_init(&waiter->pending, 0) == 0 &&
                    uv_thread_create(&waiter->thread, wait_for_events, waiter) == 0;
     return must(started ? waiter : NULL);
 }

@@ -1,5 +1,5 @@
-/* A thread that blocks on events in the order given, and tells the loop of each. Event callbacks would
- * need no thread, but NVIDIA's come some 15 ms late. Only the loop's thread may call. */
+/* A thread that blocks on events in the order given, and tells the loop of each. Event callbacks
+ * would need no thread, but NVIDIA's come some 15 ms late. Only the loop's thread may call. */
 #pragma once
 
 #include <uv.h>
@@ -11,7 +11,8 @@ enum { WAITER_EVENTS_MAX = 64 };
 struct waiter;
 
 /* `on_event` is called once for each event, with how the wait for it went. */
-struct waiter *waiter_create(uv_loop_t *loop, void (*on_event)(void *context, cl_int status), void *context);
+struct waiter *waiter_create(uv_loop_t *loop, void (*on_event)(void *context, cl_int status),
+                             void *context);
 
 /* Call with no event left. The memory goes when the loop runs. */
 void waiter_destroy(struct waiter *waiter);

@@ -3,7 +3,8 @@
 
 enum { GROUPS_A_UNIT = 2, GROUP_SIZE = 256 };
 
-static size_t propose(const struct pass *pass, const struct target *target, struct tuning *tunings) {
+static size_t propose(const struct pass *pass, const struct target *target,
+                      struct tuning *tunings) {
     (void)pass;
     size_t size = target->group_size < GROUP_SIZE ? target->group_size : GROUP_SIZE;
     tunings[0] = (struct tuning){&schedule_whole, 0, 0, target->cpu ? 1 : (int)size, 1};
@@ -19,7 +20,8 @@ static void emit(FILE *out, const struct pass *pass, bool aligned) {
     source_include(out, pass->steps->snippet);
 }
 
-static struct spread spread(const struct pass *pass, const struct target *target, struct launch *launch) {
+static struct spread spread(const struct pass *pass, const struct target *target,
+                            struct launch *launch) {
     size_t quads = divide_up((size_t)launch->width * launch->height, 4);
     if (pass->steps->reach == REACH_ONE)
         return (struct spread){1, 1};

@@ -11,8 +11,8 @@ static const char *const modes[] = {"mean", "sum", NULL};
 static bool measure(const struct step *step, struct extent *extent, struct error *error) {
     int factor = step->factor_x;
     if (extent->width < factor || extent->height < factor)
-        return FAIL(error, "factor=%d leaves nothing of a frame of %dx%d; use a smaller one", factor,
-                    extent->width, extent->height);
+        return FAIL(error, "factor=%d leaves nothing of a frame of %dx%d; use a smaller one",
+                    factor, extent->width, extent->height);
     extent->width /= factor;
     extent->height /= factor;
     extent->notes.binning = factor * (extent->notes.binning ? extent->notes.binning : 1);
@@ -28,8 +28,9 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
     int factor = values[FACTOR].whole, count = factor * factor;
     if (values[MODE].whole == SUM)
         lowering->pixel = (struct pixel){wider[lowering->pixel.sample], lowering->pixel.channels};
-    struct step *step = lowering_add(lowering, STEP_RESAMPLE, (struct snippet){"stages/bin.cl", "blocks"},
-                                     type_of(lowering->pixel.sample));
+    struct step *step =
+        lowering_add(lowering, STEP_RESAMPLE, (struct snippet){"stages/bin.cl", "blocks"},
+                     type_of(lowering->pixel.sample));
     step->factor_x = step->factor_y = factor;
     step->scalar = factor > VECTOR_FACTOR_MAX;
     step->measure = measure;
@@ -45,6 +46,7 @@ const struct stage stage_bin = {
     .help = "joins square blocks of pixels; leftover rows and columns are cut",
     .takes = TAKES_COLOUR,
     .options = {{"factor", "the side of a block", OPTION_INTEGER, "2", 1, 16},
-                {"mode", "a sum widens 8 bits to 16, and 16 to 32", OPTION_WORD, "mean", .words = modes}},
+                {"mode", "a sum widens 8 bits to 16, and 16 to 32", OPTION_WORD, "mean",
+                 .words = modes}},
     .lower = lower,
 };

@@ -33,13 +33,15 @@ static int64_t strength_of(double level, bool squared, bool real, const struct t
 static void report(const struct step *step, const union parameter *findings, struct notes *notes) {
     double levels[2];
     for (int i = HIGH; i <= LOW; i++)
-        levels[i] = is_found(step->values, i) ? findings[FOUND_LEVELS + i].real : fixed_level(step->values, i);
+        levels[i] = is_found(step->values, i) ? findings[FOUND_LEVELS + i].real
+                                              : fixed_level(step->values, i);
     notes->has_thresholds = true;
     notes->thresholds[0] = fmin(levels[HIGH], levels[LOW]);
     notes->thresholds[1] = fmax(levels[HIGH], levels[LOW]);
 }
 
-static struct step *add_global(struct lowering *lowering, struct snippet snippet, enum reach reach) {
+static struct step *add_global(struct lowering *lowering, struct snippet snippet,
+                               enum reach reach) {
     struct step *step = lowering_add(lowering, STEP_GLOBAL, snippet, lowering_type(lowering));
     step->reach = reach;
     step->keeps_frame = true;
@@ -48,8 +50,9 @@ static struct step *add_global(struct lowering *lowering, struct snippet snippet
 
 static void lower_percentiles(struct lowering *lowering, const struct value *values, bool real) {
     for (int i = 0; i < 2; i++) {
-        struct step *step = add_global(lowering, (struct snippet){"stages/percentile.cl", i ? "pick" : "count"},
-                                       i ? REACH_ONE : REACH_UNITS);
+        struct step *step =
+            add_global(lowering, (struct snippet){"stages/percentile.cl", i ? "pick" : "count"},
+                       i ? REACH_ONE : REACH_UNITS);
         step_define(step, "REAL_KEYS", "%d", real);
         step_define(step, "SQUARED", "%d", is_squared(values));
         if (i == 0)
@@ -63,7 +66,8 @@ static void lower_percentiles(struct lowering *lowering, const struct value *val
 static void lower_hysteresis(struct lowering *lowering) {
     static const char *const sections[] = {"start", "join", "settle"};
     for (size_t i = 0; i < COUNT(sections); i++) {
-        struct step *step = add_global(lowering, (struct snippet){"stages/hysteresis.cl", sections[i]}, REACH_QUADS);
+        struct step *step = add_global(
+            lowering, (struct snippet){"stages/hysteresis.cl", sections[i]}, REACH_QUADS);
         step->scratch_bytes = sizeof(uint32_t);
         step->keeps_frame = i + 1 < COUNT(sections);
     }
@@ -74,10 +78,13 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
     const struct type *input = lowering_type(lowering);
     bool real = input->size == 4, squared = is_squared(values);
     const struct type *sum = real ? &type_float : type_of_sum(input, 8, true);
-    const struct type *key = real || (squared && input->size == 2) ? &type_long : squared ? &type_int : sum;
+    const struct type *key = real || (squared && input->size == 2) ? &type_long
+                             : squared                             ? &type_int
+                                                                   : sum;
     lowering->pixel = (struct pixel){SAMPLE_U8, 1};
 
-    struct step *step = lowering_add_stencil(lowering, (struct snippet){FILE_NAME, "gradient"}, key, 1, 1, BORDER_REPLICATE);
+    struct step *step = lowering_add_stencil(lowering, (struct snippet){FILE_NAME, "gradient"}, key,
+                                             1, 1, BORDER_REPLICATE);
     step_define(step, "SUM", "%s", sum->name);
     step_define(step, "SQUARED", "%d", squared);
 
@@ -85,7 +92,8 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
     if (finds)
         lower_percentiles(lowering, values, real);
 
-    step = lowering_add_stencil(lowering, (struct snippet){FILE_NAME, "maxima"}, &type_uchar, 1, 1, BORDER_ZERO);
+    step = lowering_add_stencil(lowering, (struct snippet){FILE_NAME, "maxima"}, &type_uchar, 1, 1,
+                                BORDER_ZERO);
     for (size_t i = HIGH; i <= LOW; i++) {
         int64_t strength = strength_of(fixed_level(values, (int)i), squared, real, key);
         memcpy(&step->parameters[2 * i], &strength, sizeof strength);
@@ -101,8 +109,10 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
 const struct stage stage_canny = {
     .name = "canny",
     .help = "thin, connected edges as 0 and 255; it does not blur, so put gaussian before it",
-    .options = {{"high", "an edge starts at a gradient above this level or percentile", OPTION_LEVEL, "98%", 0, 1e38, .live = true},
-                {"low", "and goes on above this one; auto is 0.4 of high", OPTION_LEVEL, "auto", 0, 1e38, .live = true},
+    .options = {{"high", "an edge starts at a gradient above this level or percentile",
+                 OPTION_LEVEL, "98%", 0, 1e38, .live = true},
+                {"low", "and goes on above this one; auto is 0.4 of high", OPTION_LEVEL, "auto", 0,
+                 1e38, .live = true},
                 NORM_OPTION("l1")},
     .lower = lower,
 };

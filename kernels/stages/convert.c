@@ -7,9 +7,9 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
     bool scaled = values[SCALE].number != 1 || values[OFFSET].number != 0;
     if (!scaled && values[TYPE].whole == (int)lowering->pixel.sample)
         return true;
-    struct step *step =
-        lowering_add(lowering, STEP_POINT, (struct snippet){"stages/convert.cl", scaled ? "scaled" : "plain"},
-                     stage_result_type(lowering, &values[TYPE]));
+    struct step *step = lowering_add(
+        lowering, STEP_POINT, (struct snippet){"stages/convert.cl", scaled ? "scaled" : "plain"},
+        stage_result_type(lowering, &values[TYPE]));
     step->parameters[0].real = (float)values[SCALE].number;
     step->parameters[1].real = (float)values[OFFSET].number;
     return true;

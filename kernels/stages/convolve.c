@@ -22,9 +22,11 @@ static const struct value *check(const struct value *values, struct error *error
         return &values[DIVISOR];
     }
     if (!values[WIDTH].set && matrix.width * matrix.width != count)
-        error_set(error, "%d weights make no square; give 9, 25, 49 and so on, or set width=", count);
+        error_set(error,
+                  "%d weights make no square; give 9, 25, 49 and so on, or set width=", count);
     else if (count % matrix.width)
-        error_set(error, "%d weights do not fill rows of %d; add the missing ones, or change width=",
+        error_set(error,
+                  "%d weights do not fill rows of %d; add the missing ones, or change width=",
                   count, matrix.width);
     else if (matrix.width % 2 == 0 || matrix.height % 2 == 0)
         error_set(error, "a matrix of %dx%d has no centre; pad it with zeros to odd sides",
@@ -47,7 +49,8 @@ static int shift_of(const struct value *values) {
 
 /* Whole numbers where the result depends on it. Where floats are exact as well, they are faster
  * than 32-bit integers, once there are enough taps to pay for converting. */
-static const struct type *sum_type(const struct matrix *matrix, const struct type *input, double room) {
+static const struct type *sum_type(const struct matrix *matrix, const struct type *input,
+                                   double room) {
     if (input->real || !matrix_is_whole(matrix))
         return &type_float;
     struct range range = matrix_range(matrix, (struct range){input->least, input->most});
@@ -95,7 +98,8 @@ const struct stage stage_convolve = {
     .help = "a weighted sum of each pixel's neighbourhood; the weights are not flipped",
     .takes = TAKES_COLOUR,
     .options = {{"weights", "row by row, with commas between", OPTION_LIST, NULL, -1e6, 1e6},
-                {"width", "of the matrix; auto takes it as square", OPTION_INTEGER, "auto", 1, SIDE},
+                {"width", "of the matrix; auto takes it as square", OPTION_INTEGER, "auto", 1,
+                 SIDE},
                 {"divisor", "divides the sum", OPTION_NUMBER, "1", -1e12, 1e12},
                 {"offset", "is added after that", OPTION_NUMBER, "0", -1e12, 1e12},
                 TYPE_OPTION("auto"),

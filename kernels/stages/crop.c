@@ -25,8 +25,9 @@ static bool measure(const struct step *step, struct extent *extent, struct error
 
 static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
     (void)error;
-    struct step *step = lowering_add(lowering, STEP_RESAMPLE, (struct snippet){"stages/crop.cl", "window"},
-                                     lowering_type(lowering));
+    struct step *step =
+        lowering_add(lowering, STEP_RESAMPLE, (struct snippet){"stages/crop.cl", "window"},
+                     lowering_type(lowering));
     for (int i = X; i <= HEIGHT; i++)
         step->parameters[i].whole = values[i].whole;
     step->shifts = values[X].whole % 4 != 0;
@@ -45,7 +46,9 @@ const struct stage stage_crop = {
     .takes = TAKES_COLOUR | TAKES_MOSAIC,
     .options = {{"x", "its first column", OPTION_INTEGER, "0", 0, SIDE_MAX - 1, .live = true},
                 {"y", "its first row", OPTION_INTEGER, "0", 0, SIDE_MAX - 1, .live = true},
-                {"width", "auto goes to the edge", OPTION_INTEGER, "auto", 1, SIDE_MAX, .live = true},
-                {"height", "auto goes to the edge", OPTION_INTEGER, "auto", 1, SIDE_MAX, .live = true}},
+                {"width", "auto goes to the edge", OPTION_INTEGER, "auto", 1, SIDE_MAX,
+                 .live = true},
+                {"height", "auto goes to the edge", OPTION_INTEGER, "auto", 1, SIDE_MAX,
+                 .live = true}},
     .lower = lower,
 };

@@ -12,7 +12,8 @@ static const struct value *check(const struct value *values, struct error *error
     const struct value *dark = &values[DARK], *flat = &values[FLAT];
     if (!dark->set && !flat->set)
         error_set(error, "flatfield needs dark=NAME, flat=NAME or both");
-    else if (dark->set && flat->set && !same_size(&dark->image, flat->image.width, flat->image.height))
+    else if (dark->set && flat->set &&
+             !same_size(&dark->image, flat->image.width, flat->image.height))
         error_set(error, "%s is %dx%d, but %s is %dx%d; take both at one size", flat->name.text,
                   flat->image.width, flat->image.height, dark->name.text, dark->image.width,
                   dark->image.height);
@@ -29,14 +30,16 @@ static bool measure(const struct step *step, struct extent *extent, struct error
     const struct value *value = either(step->values);
     return same_size(&value->image, extent->width, extent->height) ||
            FAIL(error,
-                "the calibration %s is %dx%d, but the frame is %dx%d; take it again at this size, or "
+                "the calibration %s is %dx%d, but the frame is %dx%d; take it again at this size, "
+                "or "
                 "put flatfield before crop and bin",
                 value->name.text, value->image.width, value->image.height, extent->width,
                 extent->height);
 }
 
 static double response(const struct value *values, size_t i) {
-    return (double)values[FLAT].image.pixels[i] - (values[DARK].set ? values[DARK].image.pixels[i] : 0);
+    return (double)values[FLAT].image.pixels[i] -
+           (values[DARK].set ? values[DARK].image.pixels[i] : 0);
 }
 
 static void find_gains(const struct value *values, float *gains, size_t count) {
@@ -44,13 +47,15 @@ static void find_gains(const struct value *values, float *gains, size_t count) {
     for (size_t i = 0; i < count; i++)
         total += response(values, i);
     for (size_t i = 0; i < count; i++)
-        gains[i] = response(values, i) > 0 ? (float)(total / (double)count / response(values, i)) : 0;
+        gains[i] =
+            response(values, i) > 0 ? (float)(total / (double)count / response(values, i)) : 0;
 }
 
 static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
     const struct calibration *image = &either(values)->image;
-    struct step *step = lowering_add(lowering, STEP_POINT, (struct snippet){"stages/flatfield.cl", "gain"},
-                                     stage_result_type(lowering, &values[TYPE]));
+    struct step *step =
+        lowering_add(lowering, STEP_POINT, (struct snippet){"stages/flatfield.cl", "gain"},
+                     stage_result_type(lowering, &values[TYPE]));
     step->measure = measure;
     step->parameters[0].real = (float)values[PEDESTAL].number;
     step->parameters[1].whole = image->width;

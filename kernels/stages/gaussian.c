@@ -41,7 +41,8 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
     const struct type *type = lowering_type(lowering);
     int bits = type == &type_uchar ? 8 : type == &type_ushort ? 16 : 0;
     double sigma = values[SIGMA].number, taps[TAPS_MAX];
-    int size = values[SIZE].set ? values[SIZE].whole : (int)rint(sigma * (bits == 8 ? 6 : 8) + 1) | 1;
+    int size =
+        values[SIZE].set ? values[SIZE].whole : (int)rint(sigma * (bits == 8 ? 6 : 8) + 1) | 1;
     make_taps(sigma, size, bits, taps);
 
     /* On 8 bits the whole sum stays below 2^24, so floats hold it exactly, and multiply faster. */

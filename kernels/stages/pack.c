@@ -10,8 +10,8 @@ static bool measure(const struct step *step, struct extent *extent, struct error
 static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
     (void)values, (void)error;
     lowering->pixel = (struct pixel){SAMPLE_U8, 1};
-    struct step *step =
-        lowering_add(lowering, STEP_RESAMPLE, (struct snippet){"stages/pack.cl", "bits"}, &type_uchar);
+    struct step *step = lowering_add(lowering, STEP_RESAMPLE,
+                                     (struct snippet){"stages/pack.cl", "bits"}, &type_uchar);
     step->factor_x = 8;
     step->measure = measure;
     return true;

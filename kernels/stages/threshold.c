@@ -20,6 +20,7 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
 const struct stage stage_threshold = {
     .name = "threshold",
     .help = "255 where a pixel is above a level, else 0",
-    .options = {{"level", "the greatest value that gives 0", OPTION_NUMBER, NULL, -1e38, 1e38, .live = true}},
+    .options = {{"level", "the greatest value that gives 0", OPTION_NUMBER, NULL, -1e38, 1e38,
+                 .live = true}},
     .lower = lower,
 };

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "client/cli/clock.h"
-#include "proto/files/writer.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/picture.h"
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"
 #include "client/cli/trip.h"
+#include "proto/files/writer.h"
 #include "proto/quantity.h"
 
 #define DEFAULT_PICTURE "rimlight-demo.png"

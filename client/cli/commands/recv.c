@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "client/cli/clock.h"
-#include "proto/files/writer.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"
+#include "proto/files/writer.h"
 #include "proto/quantity.h"
 
 struct recording {

@@ -1,11 +1,11 @@
 /* rimlight run: files in, a file out, through a private daemon. */
 #include <limits.h>
 
-#include "proto/files/writer.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"
 #include "client/cli/trip.h"
+#include "proto/files/writer.h"
 
 /* More programs open a classic TIFF than a BigTIFF, but it ends at 4 GiB. The input may be
  * compressed, so the line is drawn well below that. */

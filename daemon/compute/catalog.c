@@ -1,0 +1,100 @@
+#include "daemon/compute/catalog.h"
+
+#include <stdlib.h>
+
+#include "daemon/compute/tuner.h"
+
+struct entry {
+    struct entry *next;
+    struct catalog *catalog;
+    const struct chain *chain;
+    struct encoding encoding;
+    bool built;
+
+    /* The worker's until it is built. */
+    uv_work_t work;
+    struct lowering lowering;
+    struct program *program;
+    struct error message;
+};
+
+struct catalog {
+    uv_loop_t *loop;
+    const struct device *device;
+    void (*on_built)(void *context, const char *notice);
+    void *context;
+    struct entry *entries;
+    size_t users; /* the owner, and each build */
+};
+
+struct catalog *catalog_create(uv_loop_t *loop, const struct device *device,
+                               void (*on_built)(void *context, const char *notice), void *context) {
+    struct catalog *catalog = must(malloc(sizeof *catalog));
+    *catalog = (struct catalog){loop, device, on_built, context, .users = 1};
+    return catalog;
+}
+
+static void leave(struct catalog *catalog) {
+    if (--catalog->users)
+        return;
+    while (catalog->entries) {
+        struct entry *entry = catalog->entries;
+        catalog->entries = entry->next;
+        program_destroy(entry->program);
+        lowering_clear(&entry->lowering);
+        free(entry);
+    }
+    free(catalog);
+}
+
+void catalog_destroy(struct catalog *catalog) {
+    catalog->on_built = NULL;
+    leave(catalog);
+}
+
+static void build(uv_work_t *work) {
+    struct entry *entry = work->data;
+    const struct device *device = entry->catalog->device;
+    uint64_t start_ns = uv_hrtime();
+    if (!chain_lower(entry->chain, &entry->encoding, &entry->lowering, &entry->message))
+        return;
+    struct plan plan;
+    bool tuned = tuner_recall(device, &entry->lowering, &plan);
+    entry->program = program_create(device, &plan, NULL, &entry->message);
+    if (entry->program)
+        error_set(&entry->message, "built \"%.200s\" for %s in %.2f s: %zu %s, %s",
+                  chain_text(entry->chain), encoding_name(&entry->encoding),
+                  (double)(uv_hrtime() - start_ns) / NS_PER_S, plan.count,
+                  plan.count == 1 ? "pass" : "passes", tuned ? "tuned" : "default tuning");
+    plan_clear(&plan);
+}
+
+static void after_build(uv_work_t *work, int status) {
+    (void)status;
+    struct entry *entry = work->data;
+    struct catalog *catalog = entry->catalog;
+    entry->built = true;
+    if (catalog->on_built)
+        catalog->on_built(catalog->context, entry->program ? entry->message.text : NULL);
+    leave(catalog);
+}
+
+bool catalog_find(struct catalog *catalog, const struct chain *chain,
+                  const struct encoding *encoding, struct program **program, struct error *error) {
+    struct entry *entry = catalog->entries;
+    while (entry && (entry->chain != chain || !encoding_equal(&entry->encoding, encoding)))
+        entry = entry->next;
+    if (!entry) {
+        entry = must(malloc(sizeof *entry));
+        *entry = (struct entry){catalog->entries, catalog, chain, *encoding, .work.data = entry};
+        catalog->entries = entry;
+        catalog->users++;
+        uv_queue_work(catalog->loop, &entry->work, build, after_build);
+    }
+    if (!entry->built)
+        return false;
+    *program = entry->program;
+    if (!entry->program)
+        *error = entry->message;
+    return true;
+}

@@ -1,0 +1,241 @@
+#include "daemon/compute/engine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/compute/catalog.h"
+#include "daemon/compute/store.h"
+#include "daemon/compute/waiter.h"
+
+/* One runs while the next waits behind it, so that a queue never waits for the loop. */
+enum { JOBS_A_QUEUE = 2 };
+
+_Static_assert(QUEUES_MAX *JOBS_A_QUEUE < WAITER_EVENTS_MAX, "the waiter holds every job");
+
+/* A job on the device. */
+struct flight {
+    struct job *job;
+    struct slot *input; /* NULL if it is the caller's */
+    cl_event last;
+    cl_event upload; /* this and the next only when profiling */
+    struct stopwatch kernels;
+};
+
+struct engine {
+    struct engine_settings settings;
+    struct engine_callbacks callbacks;
+    struct catalog *catalog;
+    struct store *store;
+    struct waiter *waiter;
+    struct lane lanes[QUEUES_MAX];
+    struct flight ring[QUEUES_MAX * JOBS_A_QUEUE];
+    size_t started, ended, jobs_max;
+    uint64_t programs_built;
+    bool failed;
+};
+
+/* Before a job starts */
+
+/* False while a program is being built. `size` grows to the largest result, `count` by one each. */
+static bool outline_outputs(struct engine *engine, struct job *job, size_t *size, size_t *count) {
+    bool built = true;
+    for (size_t i = 0; i < job->output_count; i++) {
+        struct job_output *output = &job->outputs[i];
+        struct outline outline;
+        output->slot = NULL;
+        output->program = NULL;
+        built &= catalog_find(engine->catalog, output->chain, &job->geometry.encoding,
+                              &output->program, &output->error);
+        if (!output->program ||
+            !program_outline(output->program, &job->geometry, &outline, &output->error)) {
+            output->program = NULL;
+            continue;
+        }
+        output->geometry = outline.geometry;
+        output->notes = outline.notes;
+        *size = outline.bytes > *size ? outline.bytes : *size;
+        ++*count;
+    }
+    return built;
+}
+
+static enum submission refuse(struct job *job, const struct error *error) {
+    for (size_t i = 0; i < job->output_count; i++) {
+        struct job_output *output = &job->outputs[i];
+        if (output->slot)
+            slot_release(output->slot);
+        if (output->program)
+            output->error = *error;
+        output->slot = NULL;
+    }
+    return SUBMIT_REFUSED;
+}
+
+/* On the way */
+
+static void forget(cl_event *event) {
+    if (*event)
+        clReleaseEvent(*event);
+    *event = NULL;
+}
+
+static void clear_flight(struct flight *flight) {
+    forget(&flight->last);
+    forget(&flight->upload);
+    stopwatch_take(&flight->kernels);
+    if (flight->input)
+        slot_release(flight->input);
+}
+
+static bool enqueue_output(struct flight *flight, struct lane *lane, cl_mem input,
+                           struct job_output *output, struct error *error) {
+    cl_mem result = lane_buffer_for(lane, LANE_OUTPUT, output->slot, error);
+    bool timed = flight->upload && !flight->last;
+    flight->kernels.last = program_plan(output->program)->count - 1;
+    forget(&flight->last);
+    return result &&
+           program_enqueue(output->program, lane, &flight->job->geometry, input, result,
+                           timed ? &flight->kernels : NULL, error) &&
+           (!program_finds(output->program) ||
+            lane_download(lane, lane->findings, slot_findings(output->slot),
+                          FINDINGS_HEAD * sizeof(union parameter), NULL, error)) &&
+           lane_download(lane, result, output->slot->data, geometry_bytes(&output->geometry),
+                         &flight->last, error);
+}
+
+static bool enqueue(struct engine *engine, struct flight *flight, struct lane *lane,
+                    struct error *error) {
+    struct job *job = flight->job;
+    size_t size = geometry_bytes(&job->geometry);
+    const struct slot *source = job->source;
+    if (!source) {
+        source = flight->input = store_take(engine->store);
+        memcpy(source->data, job->pixels, size);
+    }
+    cl_mem input = lane_buffer_for(lane, LANE_INPUT, source, error);
+    if (!input || !lane_upload(lane, source, input, size,
+                               engine->settings.profiles ? &flight->upload : NULL, error))
+        return false;
+    for (size_t i = 0; i < job->output_count; i++) {
+        struct job_output *output = &job->outputs[i];
+        if (!output->program)
+            continue;
+        output->slot = store_take(engine->store);
+        if (!enqueue_output(flight, lane, input, output, error))
+            return false;
+    }
+    return opencl_check(clFlush(lane->queue), "start a frame", error);
+}
+
+enum submission engine_submit(struct engine *engine, struct job *job) {
+    size_t size = geometry_bytes(&job->geometry), results = 0;
+    if (engine->failed || engine->started - engine->ended == engine->jobs_max ||
+        !outline_outputs(engine, job, &size, &results))
+        return SUBMIT_LATER;
+    if (results == 0)
+        return SUBMIT_REFUSED;
+    struct error error;
+    enum supply supply = store_prepare(engine->store, size, results + !job->source, &error);
+    if (supply != SUPPLY_READY)
+        return supply == SUPPLY_LATER ? SUBMIT_LATER : refuse(job, &error);
+
+    struct flight *flight = &engine->ring[engine->started % engine->jobs_max];
+    struct lane *lane = &engine->lanes[engine->started % engine->settings.queues];
+    *flight = (struct flight){job};
+    if (!enqueue(engine, flight, lane, &error)) {
+        clFinish(lane->queue); /* what was enqueued still uses the slots */
+        clear_flight(flight);
+        return refuse(job, &error);
+    }
+    engine->started++;
+    waiter_add(engine->waiter, flight->last);
+    return SUBMIT_STARTED;
+}
+
+/* Afterwards */
+
+static void on_event(void *context, cl_int status) {
+    struct engine *engine = context;
+    const struct engine_callbacks *callbacks = &engine->callbacks;
+    struct error error;
+    if (engine->failed || !opencl_check(status, "finish a frame", &error)) {
+        if (!engine->failed)
+            callbacks->on_failure(callbacks->context, &error);
+        engine->failed = true;
+        return;
+    }
+    struct flight *flight = &engine->ring[engine->ended++ % engine->jobs_max];
+    struct job *job = flight->job;
+    if (flight->upload)
+        job->timeline = (struct timeline){span_of(flight->upload, flight->upload),
+                                          stopwatch_take(&flight->kernels),
+                                          span_of(flight->last, flight->last)};
+    clear_flight(flight);
+    for (size_t i = 0; i < job->output_count; i++) {
+        struct job_output *output = &job->outputs[i];
+        if (output->slot)
+            program_report(output->program, slot_findings(output->slot), &output->notes);
+    }
+    callbacks->on_done(callbacks->context, job);
+    callbacks->on_ready(callbacks->context);
+}
+
+struct slot *engine_keep(struct engine *engine, struct job_output *output, bool needed) {
+    return store_keep(engine->store, output->slot, geometry_bytes(&output->geometry), needed);
+}
+
+struct engine_usage engine_usage(const struct engine *engine) {
+    struct ledger ledger = store_ledger(engine->store);
+    return (struct engine_usage){engine->started - engine->ended, engine->jobs_max,
+                                 ledger.pool_bytes, ledger.copy_bytes, engine->programs_built};
+}
+
+/* Beginning and end */
+
+static void go_on(const struct engine *engine, const char *notice) {
+    if (notice)
+        engine->callbacks.on_notice(engine->callbacks.context, notice);
+    engine->callbacks.on_ready(engine->callbacks.context);
+}
+
+static void on_built(void *context, const char *notice) {
+    struct engine *engine = context;
+    engine->programs_built += notice != NULL;
+    go_on(engine, notice);
+}
+
+static void on_pinned(void *context, const char *notice) {
+    struct engine *engine = context;
+    for (int i = 0; i < engine->settings.queues; i++)
+        lane_shrink(&engine->lanes[i]);
+    go_on(engine, notice);
+}
+
+struct engine *engine_create(uv_loop_t *loop, struct device *device,
+                             const struct engine_settings *settings,
+                             const struct engine_callbacks *callbacks, struct error *error) {
+    struct engine *engine = must(calloc(1, sizeof *engine));
+    engine->settings = *settings;
+    engine->callbacks = *callbacks;
+    engine->jobs_max = (size_t)settings->queues * JOBS_A_QUEUE;
+    engine->catalog = catalog_create(loop, device, on_built, engine);
+    engine->store =
+        store_create(loop, device, settings->memory, engine->jobs_max, on_pinned, engine);
+    engine->waiter = waiter_create(loop, on_event, engine);
+    for (int i = 0; i < settings->queues; i++) {
+        if (!lane_init(&engine->lanes[i], device, settings->profiles, error)) {
+            engine_destroy(engine);
+            return NULL;
+        }
+    }
+    return engine;
+}
+
+void engine_destroy(struct engine *engine) {
+    waiter_destroy(engine->waiter);
+    for (int i = 0; i < engine->settings.queues; i++)
+        lane_clear(&engine->lanes[i]);
+    store_destroy(engine->store);
+    catalog_destroy(engine->catalog);
+    free(engine);
+}

@@ -1,0 +1,17 @@
+/* Finds by measurement where to cut a chain into passes, and how to run each. Any thread may call.
+ */
+#pragma once
+
+#include "daemon/compute/rig.h"
+
+/* The plan that was found for these steps on this device, or false and the default one. It measures
+ * nothing. Clear the plan afterwards. */
+bool tuner_recall(const struct device *device, const struct lowering *lowering, struct plan *plan);
+
+/* Searches with the rig's frame, for seconds or minutes, and tells `on_trial` of each plan that it
+ * timed. Clear the plan afterwards, whatever this returns. */
+bool tuner_search(struct rig *rig, const struct lowering *lowering, struct plan *plan,
+                  void (*on_trial)(const struct plan *plan, double time_ns), struct error *error);
+
+/* Puts the plan into the cache, for tuner_recall. */
+bool tuner_remember(const struct device *device, const struct plan *plan, struct error *error);
