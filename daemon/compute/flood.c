@@ -1,0 +1,108 @@
+#include "daemon/compute/flood.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/compute/pool.h"
+
+enum { JOBS_MAX = 32, WARM_UP_FRAMES = 16 };
+
+struct run {
+    const struct flood *flood;
+    struct flood_result *result;
+    struct error *error;
+    uv_loop_t loop;
+    struct engine *engine;
+    struct slot *sources[JOBS_MAX];
+    struct job jobs[JOBS_MAX];
+    struct job_output outputs[JOBS_MAX];
+    size_t count, started, ended;
+    uint64_t start_ns;
+    bool stopping, failed;
+};
+
+static void feed(void *context) {
+    struct run *run = context;
+    while (!run->stopping && run->started - run->ended < run->count) {
+        size_t i = run->started % run->count;
+        run->outputs[i] = (struct job_output){run->flood->chain};
+        run->jobs[i] = (struct job){run->flood->geometry, NULL, run->sources[i], &run->outputs[i], 1};
+        enum submission submission = engine_submit(run->engine, &run->jobs[i]);
+        if (submission == SUBMIT_LATER)
+            return;
+        run->started += submission == SUBMIT_STARTED;
+        if (submission == SUBMIT_REFUSED) {
+            *run->error = run->outputs[i].error;
+            run->stopping = run->failed = true;
+        }
+    }
+    if (run->started == run->ended)
+        uv_stop(&run->loop);
+}
+
+static void on_done(void *context, struct job *job) {
+    struct run *run = context;
+    struct flood_result *result = run->result;
+    const struct job_output *output = job->outputs;
+    if (++run->ended == WARM_UP_FRAMES)
+        run->start_ns = uv_hrtime();
+    if (run->ended > WARM_UP_FRAMES && !run->stopping) {
+        double seconds = (double)(uv_hrtime() - run->start_ns) / NS_PER_S;
+        size_t frames = run->ended - WARM_UP_FRAMES;
+        result->frames_per_s = (double)frames / seconds;
+        result->timelines[frames % FLOOD_TIMELINES] = job->timeline;
+        run->stopping = seconds >= run->flood->seconds && frames >= FLOOD_TIMELINES;
+    }
+    if (run->stopping && run->ended == run->started) {
+        size_t size = geometry_bytes(&output->geometry);
+        result->header = (struct result_header){{output->geometry}, output->notes};
+        result->pixels = memcpy(must(malloc(size)), slot_data(output->slot), size);
+    }
+    slot_release(output->slot);
+}
+
+static void on_failure(void *context, const struct error *error) {
+    (void)context;
+    fprintf(stderr, "%s\n", error->text);
+    _Exit(EXIT_FAILURE); /* jobs that never end cannot be cleared up */
+}
+
+static void on_notice(void *context, const char *text) {
+    (void)context, (void)text;
+}
+
+static bool pour(struct run *run, const struct device *device) {
+    size_t size = geometry_bytes(&run->flood->geometry);
+    run->count = engine_usage(run->engine).jobs_max;
+    struct pool *pool = pool_create(device, size, run->count, run->error);
+    if (!pool)
+        return false;
+    struct ledger ledger = {0};
+    pool_open(pool, &ledger);
+    for (size_t i = 0; i < run->count; i++) {
+        run->sources[i] = pool_take(pool);
+        memcpy(run->sources[i]->data, run->flood->pixels, size);
+    }
+    feed(run);
+    uv_run(&run->loop, UV_RUN_DEFAULT);
+    for (size_t i = 0; i < run->count; i++)
+        slot_release(run->sources[i]);
+    pool_retire(pool);
+    return !run->failed;
+}
+
+bool flood_run(struct device *device, const struct flood *flood, struct flood_result *result, struct error *error) {
+    struct run *run = must(malloc(sizeof *run));
+    *run = (struct run){flood, result, error};
+    *result = (struct flood_result){0};
+    must(uv_loop_init(&run->loop) == 0 ? run : NULL);
+    struct engine_callbacks callbacks = {run, on_done, feed, on_failure, on_notice};
+    run->engine = engine_create(&run->loop, device, &flood->settings, &callbacks, error);
+    bool ok = run->engine && pour(run, device);
+    if (run->engine)
+        engine_destroy(run->engine);
+    uv_run(&run->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&run->loop);
+    free(run);
+    return ok;
+}
