@@ -45,7 +45,7 @@ static void admit_held(struct stream *stream) {
 void stream_push(struct stream *stream, struct frame *frame, size_t outputs) {
     struct task *task = must(malloc(sizeof *task + outputs * sizeof *task->outputs));
     *task = (struct task){
-        .job = {frame->header.geometry, frame_pixels(frame), task->outputs},
+        .job = {frame->header.geometry, frame_pixels(frame), NULL, task->outputs},
         .frame = frame,
         .stream = stream,
         .lost_before = stream->lost,

@@ -1,3 +1,3 @@
 add_subdirectory(unit)
 add_subdirectory(bench)
-add_subdirectory(rig)
+add_subdirectory(driver)

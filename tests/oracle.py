@@ -37,7 +37,9 @@ def correlate(image, weights, border):
     padding = [(y, y), (x, x)] + [(0, 0)] * (image.ndim - 2)
     padded = np.pad(image.astype(np.float64), padding, BORDERS[border][1])
     height, width = image.shape[:2]
-    terms = (w * padded[i : i + height, j : j + width] for (i, j), w in np.ndenumerate(weights) if w)
+    terms = (
+        w * padded[i : i + height, j : j + width] for (i, j), w in np.ndenumerate(weights) if w
+    )
     return sum(terms, np.zeros(image.shape))
 
 
@@ -97,7 +99,9 @@ def convolve(image, weights, width=None, divisor=1, offset=0, type=None, border=
     weights = np.array(weights, np.float64, ndmin=1)
     weights = weights.reshape(-1, width or round(weights.size**0.5))
     if image.dtype == np.uint8 and not type and weights.size <= 49:
-        return cv2.filter2D(image, -1, weights / divisor, delta=offset, borderType=BORDERS[border][0])
+        return cv2.filter2D(
+            image, -1, weights / divisor, delta=offset, borderType=BORDERS[border][0]
+        )
     return saturate(correlate(image, weights, border) / divisor + offset, type or image.dtype)
 
 
@@ -205,7 +209,9 @@ def tolerance(stage, image, expected):
     }
     if not rounded.get(name):
         return 0
-    largest = max(np.abs(wide(frame)[np.isfinite(frame)]).max(initial=0) for frame in (image, expected))
+    largest = max(
+        np.abs(wide(frame)[np.isfinite(frame)]).max(initial=0) for frame in (image, expected)
+    )
     relative = 1e-5 * largest if 4 in (image.itemsize, expected.itemsize) else 0
     return max(relative, expected.dtype.kind != "f")
 

@@ -1,4 +1,4 @@
-"""Runs chains on the device without a daemon, through the program in tests/rig."""
+"""Runs chains on the device without a daemon, through the program in tests/driver."""
 
 import json
 import subprocess
@@ -31,7 +31,7 @@ class Rig:
         self.state = Path(self._folder.name)
         with open(self.state / "log", "wb") as log:
             self._process = subprocess.Popen(
-                [*prefix, BIN / "rig", device, stages, self.state],
+                [*prefix, BIN / "driver", device, stages, self.state],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -58,7 +58,7 @@ class Rig:
         return line
 
     def run(self, chain, image, header=None, **request) -> Run:
-        """`header` adds to the frame's. The request's keys are those that tests/rig/main.c reads."""
+        """`header` adds to the frame's. The request's keys are those that tests/driver/main.c reads."""
         header = {"shape": image.shape, "dtype": image.dtype.str, **(header or {})}
         header = {key: value for key, value in header.items() if value is not None}
         lines = [{"chain": chain, "bytes": image.nbytes, **request}, header]

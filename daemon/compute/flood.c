@@ -26,7 +26,8 @@ static void feed(void *context) {
     while (!run->stopping && run->started - run->ended < run->count) {
         size_t i = run->started % run->count;
         run->outputs[i] = (struct job_output){run->flood->chain};
-        run->jobs[i] = (struct job){run->flood->geometry, NULL, run->sources[i], &run->outputs[i], 1};
+        run->jobs[i] =
+            (struct job){run->flood->geometry, NULL, run->sources[i], &run->outputs[i], 1};
         enum submission submission = engine_submit(run->engine, &run->jobs[i]);
         if (submission == SUBMIT_LATER)
             return;
@@ -91,7 +92,8 @@ static bool pour(struct run *run, const struct device *device) {
     return !run->failed;
 }
 
-bool flood_run(struct device *device, const struct flood *flood, struct flood_result *result, struct error *error) {
+bool flood_run(struct device *device, const struct flood *flood, struct flood_result *result,
+               struct error *error) {
     struct run *run = must(malloc(sizeof *run));
     *run = (struct run){flood, result, error};
     *result = (struct flood_result){0};

@@ -21,4 +21,5 @@ struct flood_result {
     void *pixels;                               /* of the last result; the caller frees them */
 };
 
-bool flood_run(struct device *device, const struct flood *flood, struct flood_result *result, struct error *error);
+bool flood_run(struct device *device, const struct flood *flood, struct flood_result *result,
+               struct error *error);

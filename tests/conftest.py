@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 from harness import FRAMES, Daemon
+from rig import Rig
 
 
 @pytest.fixture
@@ -22,3 +23,9 @@ def frames_folder():
     if not FRAMES:
         pytest.skip("RIMLIGHT_FRAMES names no folder of camera files")
     return FRAMES
+
+
+@pytest.fixture(scope="module")
+def rig():
+    with Rig() as rig:
+        yield rig

@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import zmq
 
-TESTS = Path(__file__).resolve().parents[1]
+TESTS = Path(__file__).resolve().parent
 BIN = Path(os.environ.get("RIMLIGHT_BIN", TESTS.parent / "build" / "bin")).resolve()
 DEVICE = os.environ.get("RIMLIGHT_DEVICE", "auto")
 FRAMES = Path(os.environ["RIMLIGHT_FRAMES"]) if os.environ.get("RIMLIGHT_FRAMES") else None

@@ -1,7 +1,8 @@
 /* Gives tests and benchmarks the compute room without sockets. tests/rig.py is the other end.
  *
- * Usage: rig DEVICE STAGES STATE. A request is a line of JSON, a frame's header on a line, and its pixels.
- * The answer is a line of JSON and, unless that has "error", a result's header on a line and its pixels. */
+ * Usage: driver DEVICE STAGES STATE. A request is a line of JSON, a frame's header on a line, and
+ * its pixels. The answer is a line of JSON and, unless that has "error", a result's header on a
+ * line and its pixels. */
 #include <json.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include "daemon/compute/flood.h"
 #include "daemon/compute/tuner.h"
 #include "daemon/shelf.h"
-#include "tests/rig/link.h"
+#include "tests/driver/link.h"
 
 struct exchange {
     struct device *device;
@@ -52,10 +53,13 @@ static void on_trial(const struct plan *plan, double time_ns) {
     fputc('\n', stderr);
 }
 
-/* One schedule wherever it can run, as on the kind of device that it is for, with its nth tuning. */
-static void force_schedule(struct exchange *exchange, const struct schedule *schedule, struct plan *plan) {
+/* One schedule wherever it can run, as on the kind of device that it is for, with its nth tuning.
+ */
+static void force_schedule(struct exchange *exchange, const struct schedule *schedule,
+                           struct plan *plan) {
     struct target *target = &exchange->device->target;
-    const struct schedule *schedules[] = {schedule, schedule == &schedule_direct ? NULL : &schedule_direct, NULL};
+    const struct schedule *schedules[] = {
+        schedule, schedule == &schedule_direct ? NULL : &schedule_direct, NULL};
     target->cpu &= schedule != &schedule_tiled && schedule != &schedule_local;
     plan_complete(plan, &exchange->lowering, target, schedules);
     schedules[1] = NULL;
@@ -68,7 +72,8 @@ static void force_schedule(struct exchange *exchange, const struct schedule *sch
 }
 
 static bool choose_plan(struct exchange *exchange, struct rig *rig, struct plan *plan) {
-    static const struct schedule *const all[] = {&schedule_direct, &schedule_tiled, &schedule_local, &schedule_bands};
+    static const struct schedule *const all[] = {&schedule_direct, &schedule_tiled, &schedule_local,
+                                                 &schedule_bands};
     const char *name = text_of(exchange, "schedule");
     if (strcmp(name, "search") == 0)
         return tuner_search(rig, &exchange->lowering, plan, on_trial, &exchange->error) &&
@@ -93,8 +98,10 @@ static bool measure(struct exchange *exchange, struct rig *rig, struct program *
 
     double budget_ns = number_of(exchange, "seconds") * NS_PER_S;
     double *times = must(calloc(1 + plan->count, sizeof *times));
-    bool ok = budget_ns == 0 || rig_time(rig, program, budget_ns, times, plan->count > 1 ? times + 1 : NULL, &exchange->error);
-    json_object_object_add(exchange->answer, "times_ns", list_of(times, plan->count > 1 ? 1 + plan->count : 1));
+    bool ok = budget_ns == 0 || rig_time(rig, program, budget_ns, times,
+                                         plan->count > 1 ? times + 1 : NULL, &exchange->error);
+    json_object_object_add(exchange->answer, "times_ns",
+                           list_of(times, plan->count > 1 ? 1 + plan->count : 1));
     free(times);
     return ok;
 }
@@ -107,8 +114,10 @@ static bool run(struct exchange *exchange) {
     struct plan plan = {0};
     struct program *program = NULL;
     struct outline outline = {0};
-    bool ok = rig_init(&rig, exchange->device, geometry, exchange->pixels, error) && choose_plan(exchange, &rig, &plan) &&
-              (program = program_create(exchange->device, &plan, geometry, error)) && measure(exchange, &rig, program) &&
+    bool ok = rig_init(&rig, exchange->device, geometry, exchange->pixels, error) &&
+              choose_plan(exchange, &rig, &plan) &&
+              (program = program_create(exchange->device, &plan, geometry, error)) &&
+              measure(exchange, &rig, program) &&
               (exchange->result_pixels = rig_run(&rig, program, &outline, error));
     exchange->result = (struct result_header){{outline.geometry}, outline.notes};
     program_destroy(program);
@@ -119,25 +128,31 @@ static bool run(struct exchange *exchange) {
 }
 
 static bool flood(struct exchange *exchange) {
-    struct flood flood = {exchange->chain, exchange->frame.geometry, exchange->pixels,
-                          {(int)number_of(exchange, "queues"), 1 << 30, number_of(exchange, "profiles") != 0},
-                          number_of(exchange, "seconds")};
+    struct flood flood = {
+        exchange->chain,
+        exchange->frame.geometry,
+        exchange->pixels,
+        {(int)number_of(exchange, "queues"), 1 << 30, number_of(exchange, "profiles") != 0},
+        number_of(exchange, "seconds")};
     struct flood_result result;
     double link = 0;
     bool ok = flood_run(exchange->device, &flood, &result, &exchange->error) &&
               (number_of(exchange, "link") == 0 ||
-               link_measure(exchange->device, geometry_bytes(&flood.geometry), flood.seconds, &link, &exchange->error));
+               link_measure(exchange->device, geometry_bytes(&flood.geometry), flood.seconds, &link,
+                            &exchange->error));
     json_object *timelines = json_object_new_array();
     uint64_t zero = result.timelines[0].upload.start;
     for (size_t i = 0; i < FLOOD_TIMELINES; i++) {
-        const struct span spans[] = {result.timelines[i].upload, result.timelines[i].kernels, result.timelines[i].download};
+        const struct span spans[] = {result.timelines[i].upload, result.timelines[i].kernels,
+                                     result.timelines[i].download};
         double moments[2 * COUNT(spans)];
         for (size_t j = 0; j < COUNT(moments); j++)
             moments[j] = (double)(int64_t)((j % 2 ? spans[j / 2].end : spans[j / 2].start) - zero);
         json_object_array_add(timelines, list_of(moments, COUNT(moments)));
     }
     json_object_object_add(exchange->answer, "timelines_ns", timelines);
-    json_object_object_add(exchange->answer, "frames_per_s", json_object_new_double(result.frames_per_s));
+    json_object_object_add(exchange->answer, "frames_per_s",
+                           json_object_new_double(result.frames_per_s));
     json_object_object_add(exchange->answer, "link_per_s", json_object_new_double(link));
     exchange->result = result.header;
     exchange->result_pixels = result.pixels;
@@ -146,28 +161,34 @@ static bool flood(struct exchange *exchange) {
 
 static void answer(struct exchange *exchange, bool ok) {
     if (!ok)
-        json_object_object_add(exchange->answer, "error", json_object_new_string(exchange->error.text));
+        json_object_object_add(exchange->answer, "error",
+                               json_object_new_string(exchange->error.text));
     puts(json_object_to_json_string(exchange->answer));
     if (ok) {
         char *header = result_header_write(&exchange->result);
         puts(header);
         free(header);
-        fwrite(exchange->result_pixels, 1, geometry_bytes(&exchange->result.header.geometry), stdout);
+        fwrite(exchange->result_pixels, 1, geometry_bytes(&exchange->result.header.geometry),
+               stdout);
     }
     fflush(stdout);
 }
 
-static void serve(struct device *device, const struct library *library, const char *request, const char *header) {
+static void serve(struct device *device, const struct library *library, const char *request,
+                  const char *header) {
     struct exchange exchange = {device, json_tokener_parse(request), json_object_new_object()};
     struct error *error = &exchange.error;
     size_t size = (size_t)number_of(&exchange, "bytes");
     exchange.pixels = must(malloc(size));
-    answer(&exchange, (fread(exchange.pixels, 1, size, stdin) == size || FAIL(error, "the request is cut short")) &&
-                          header_parse(header, strlen(header), DEFAULT_STREAM, &exchange.frame, error) &&
-                          geometry_check_size(&exchange.frame.geometry, size, error) &&
-                          (exchange.chain = chain_create(text_of(&exchange, "chain"), library, error)) &&
-                          chain_lower(exchange.chain, &exchange.frame.geometry.encoding, &exchange.lowering, error) &&
-                          (number_of(&exchange, "queues") ? flood(&exchange) : run(&exchange)));
+    answer(&exchange,
+           (fread(exchange.pixels, 1, size, stdin) == size ||
+            FAIL(error, "the request is cut short")) &&
+               header_parse(header, strlen(header), DEFAULT_STREAM, &exchange.frame, error) &&
+               geometry_check_size(&exchange.frame.geometry, size, error) &&
+               (exchange.chain = chain_create(text_of(&exchange, "chain"), library, error)) &&
+               chain_lower(exchange.chain, &exchange.frame.geometry.encoding, &exchange.lowering,
+                           error) &&
+               (number_of(&exchange, "queues") ? flood(&exchange) : run(&exchange)));
     lowering_clear(&exchange.lowering);
     if (exchange.chain)
         chain_destroy(exchange.chain);
@@ -179,9 +200,11 @@ static void serve(struct device *device, const struct library *library, const ch
 }
 
 int main(int count, char **arguments) {
-    struct error error = {"usage: rig DEVICE STAGES STATE"};
+    struct error error = {"usage: driver DEVICE STAGES STATE"};
     struct library library = {0};
-    struct device *device = count == 4 && shelf_load(&library, arguments[2], arguments[3], &error) ? device_create(arguments[1], &error) : NULL;
+    struct device *device = count == 4 && shelf_load(&library, arguments[2], arguments[3], &error)
+                                ? device_create(arguments[1], &error)
+                                : NULL;
     if (!device) {
         fprintf(stderr, "%s\n", error.text);
         shelf_clear(&library);
@@ -190,7 +213,8 @@ int main(int count, char **arguments) {
     printf("%s %s\n", device_kind(device), device_name(device));
     fflush(stdout);
     char *request = NULL, *header = NULL;
-    for (size_t sizes[2] = {0}; getline(&request, &sizes[0], stdin) > 0 && getline(&header, &sizes[1], stdin) > 0;)
+    for (size_t sizes[2] = {0};
+         getline(&request, &sizes[0], stdin) > 0 && getline(&header, &sizes[1], stdin) > 0;)
         serve(device, &library, request, header);
     free(request);
     free(header);

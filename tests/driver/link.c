@@ -1,4 +1,4 @@
-#include "tests/rig/link.h"
+#include "tests/driver/link.h"
 
 #include <string.h>
 #include <uv.h>
@@ -23,7 +23,8 @@ static bool saturate(struct lane *lanes, struct slot **slots, size_t size, struc
     return ok;
 }
 
-bool link_measure(const struct device *device, size_t size, double seconds, double *rate, struct error *error) {
+bool link_measure(const struct device *device, size_t size, double seconds, double *rate,
+                  struct error *error) {
     struct pool *pool = pool_create(device, size, SLOTS, error);
     if (!pool)
         return false;
@@ -35,8 +36,8 @@ bool link_measure(const struct device *device, size_t size, double seconds, doub
         memset(slots[i]->data, i, size);
     }
     struct lane lanes[2] = {0};
-    bool ok = lane_init(&lanes[0], device, false, error) && lane_init(&lanes[1], device, false, error) &&
-              saturate(lanes, slots, size, error);
+    bool ok = lane_init(&lanes[0], device, false, error) &&
+              lane_init(&lanes[1], device, false, error) && saturate(lanes, slots, size, error);
     uint64_t start_ns = uv_hrtime();
     double spent = 0;
     for (int batches = 1; ok && spent < seconds; batches++) {

@@ -4,4 +4,5 @@
 #include "daemon/compute/device.h"
 
 /* How many times a second `size` pinned bytes go up while as many come down. */
-bool link_measure(const struct device *device, size_t size, double seconds, double *rate, struct error *error);
+bool link_measure(const struct device *device, size_t size, double seconds, double *rate,
+                  struct error *error);

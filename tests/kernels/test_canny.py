@@ -1,0 +1,77 @@
+from itertools import product
+
+import cv2
+import numpy as np
+import oracle
+import pytest
+from cases import TYPES, frame, seeded, shapes, share
+
+# On a CPU, "tiled" also brings the GPU's way of hysteresis and of counting.
+WAYS = ["default", "tiled"]
+
+
+def scene(rng, shape, dtype):
+    """Blobs, so that edges are long."""
+    smooth = cv2.GaussianBlur(rng.normal(0, 700, shape), (0, 0), 2) + 128
+    return oracle.saturate(np.rint(smooth * (1 if dtype == "uint8" else 100)), dtype)
+
+
+def cases(*always):
+    return [*always, *share([c for c in product(TYPES, ["l1", "l2"], WAYS) if c not in always], 12)]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "norm", "way"),
+    cases(("uint8", "l1", "default"), ("uint8", "l2", "tiled"), ("uint16", "l1", "default")),
+)
+def test_fixed_thresholds(rig, dtype, norm, way):
+    rng, gain = seeded(dtype, norm), 1 if dtype == "uint8" else 100
+    stage = f"canny high={250.7 * gain} low={90.2 * gain} norm={norm}"
+    for shape in shapes(rng):
+        images = [scene(rng, shape, dtype), frame(rng, shape, dtype)]
+        for image in images[: 1 if np.dtype(dtype).itemsize == 4 else 2]:
+            result = rig.run(stage, image, schedule=way).image
+            np.testing.assert_array_equal(result, oracle.apply(stage, image))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "norm", "way"),
+    cases(("uint8", "l1", "default"), ("uint16", "l2", "tiled"), ("float32", "l1", "default")),
+)
+def test_percentiles_are_found_and_the_result_is_exact_for_them(rig, dtype, norm, way):
+    for options, shares in ("", None), ("high=90% low=50%", [50, 90]):
+        image = scene(seeded(dtype, options), (200, 301), dtype)
+        run = rig.run(f"canny {options} norm={norm}", image, schedule=way)
+        x, y = oracle.gradients(image, "replicate")
+        magnitude = np.abs(x) + np.abs(y) if norm == "l1" else np.hypot(x, y)
+        wanted = np.percentile(magnitude, shares or [98, 98]) * ([1, 1] if shares else [0.4, 1])
+        low, high = run.header["thresholds"]
+        np.testing.assert_allclose([low, high], wanted, rtol=0.02)
+        np.testing.assert_array_equal(run.image, oracle.canny(image, high, low, norm))
+        assert run.image.any()
+
+
+def test_the_oracles_rule_for_wide_types_is_opencvs():
+    image = scene(seeded(), (90, 90), "uint8")
+    for norm in "l1", "l2":
+        np.testing.assert_array_equal(
+            oracle.canny_by_rule(image, 90, 250, norm), oracle.canny(image, 250, 90, norm)
+        )
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_one_strong_pixel_lights_a_long_spiral(rig, way):
+    turns = np.linspace(0, 80 * np.pi, 40000)
+    path = 410 + (turns * 1.6 + 4) * [np.cos(turns), np.sin(turns)]
+    image = cv2.polylines(np.zeros((830, 830), np.uint8), [path.T.astype(np.int32)], False, 30, 4)
+    stage = "canny high=400 low=50"
+    assert not rig.run(stage, image, schedule=way).image.any()
+    image[408:413, 412:417] = 255
+    result = rig.run(stage, image, schedule=way).image
+    np.testing.assert_array_equal(result, oracle.apply(stage, image))
+    assert np.count_nonzero(result) > 50000
+
+
+def test_a_flat_frame_has_no_edges(rig):
+    run = rig.run("canny", np.full((20, 30), 9, np.uint8))
+    assert not run.image.any() and run.header["thresholds"] == [0, 0]

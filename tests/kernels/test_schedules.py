@@ -1,0 +1,95 @@
+"""Fused equals unfused: every schedule gives the bits of the direct one, borders included."""
+
+import shutil
+from itertools import product
+
+import numpy as np
+import oracle
+import pytest
+from cases import (
+    BORDERS,
+    FUSING,
+    IN_COLOUR,
+    OTHERS,
+    STENCILS,
+    THOROUGH,
+    TYPES,
+    frame,
+    schedules,
+    seeded,
+    shapes,
+)
+from rig import Refused, Rig
+
+
+def random_chain(rng, colour):
+    stages = []
+    for _ in range(rng.integers(2, 5)):
+        choices = [*STENCILS, *OTHERS, "unsharp amount=1.5", "canny high=90 low=40"]
+        stage = str(rng.choice([s for s in choices if not s.startswith(("crop", "bin factor=16"))]))
+        if colour and not stage.startswith(IN_COLOUR):
+            stages.append("gray")
+        colour &= stage.startswith(IN_COLOUR) and stage != "gray"
+        stages.append(f"{stage} border={rng.choice(BORDERS)}" if stage in STENCILS else stage)
+    return " | ".join(stages)
+
+
+def outcome(rig, chain, image, **request):
+    try:
+        return rig.run(chain, image, **request).image
+    except Refused as refusal:
+        assert ">>bin<<" in str(refusal)
+        return np.zeros(0)
+
+
+@pytest.mark.parametrize("seed", range(150 if THOROUGH else 10))
+def test_random_chain_is_the_same_by_every_schedule(rig, seed):
+    rng = seeded(seed)
+    channels, dtype = (3,) * (seed % 4 == 3), TYPES[seed % len(TYPES)]
+    chain, variant = random_chain(rng, bool(channels)), int(rng.integers(1000))
+    for shape in shapes(rng):
+        image = frame(rng, shape + channels, dtype)
+        if dtype == "float32":
+            image.flat[rng.integers(image.size, size=2)] = np.nan, np.inf
+        expected = outcome(rig, chain, image, schedule="direct")
+        for schedule in schedules(rig):
+            result = outcome(rig, chain, image, schedule=schedule, variant=variant)
+            np.testing.assert_array_equal(result, expected, f"{chain}, {schedule}, {shape}")
+
+
+@pytest.mark.parametrize("schedule", ["direct", *FUSING])
+@pytest.mark.parametrize(("dtype", "channels"), [("uint8", ()), ("uint16", ()), ("uint8", (3,))])
+def test_main_chain_equals_opencv_from_one_pixel_up(rig, schedule, dtype, channels):
+    if schedule not in ["direct", *schedules(rig)]:
+        pytest.skip("not a schedule for this device")
+    chain, rng = "gray | median | sobel norm=l1", seeded(schedule, dtype)
+    for shape in [*product(range(1, 7), range(1, 14)), *shapes(rng), *shapes(rng)]:
+        image = frame(rng, shape + channels, dtype)
+        run = rig.run(chain, image, schedule=schedule)
+        np.testing.assert_array_equal(run.image, oracle.apply(chain, image), str(shape))
+    assert schedule in run.facts["plan"]
+    assert schedule == "direct" or ";" not in run.facts["plan"]
+
+
+def test_a_users_stage_fuses_with_its_neighbours(rig):
+    assert ";" not in rig.run("unsharp | sobel", np.zeros((9, 9), np.uint16)).facts["plan"]
+
+
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="oclgrind is not installed")
+@pytest.mark.parametrize("schedule", ["tiled", "local"])
+@pytest.mark.parametrize(
+    "chain", ["gray | median | sobel norm=l1", "gray | bin | gaussian sigma=0.5"]
+)
+def test_gpu_schedule_has_no_race_or_stray_access(schedule, chain, tmp_path):
+    checker = ["oclgrind", "--data-races", "--uniform-writes", "--check-api"]
+    env = {
+        "CACHE_DIRECTORY": str(tmp_path),
+        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
+    }
+    with Rig(checker, "auto", env=env) as rig:
+        assert "Oclgrind" in rig.name
+        for shape in (2, 2, 3), (21, 30, 3), (38, 136, 3):
+            image = frame(seeded(chain), shape, "uint8")
+            run = rig.run(chain, image, schedule=schedule)
+            np.testing.assert_array_equal(run.image, oracle.apply(chain, image))
+        assert rig.log == ""

@@ -1,0 +1,132 @@
+"""Each stage by itself, against the oracle, by the schedule that the daemon would choose."""
+
+from itertools import product
+
+import cv2
+import numpy as np
+import oracle
+import pytest
+import tifffile
+from cases import (
+    BORDERS,
+    IN_COLOUR,
+    OTHERS,
+    STENCILS,
+    TYPES,
+    frame,
+    seeded,
+    shapes,
+    share,
+    weights,
+)
+
+EVERY_TYPE = [*product(OTHERS, TYPES)] + [
+    (f"{stage} border={border}", dtype)
+    for stage, border, dtype in product(STENCILS, BORDERS, TYPES)
+]
+COMMON = [*product(STENCILS + OTHERS[:9], ["uint8", "uint16"])]
+COLOUR = [(stage, dtype) for stage, dtype in EVERY_TYPE if stage.startswith(IN_COLOUR)]
+
+
+def check_sizes(rig, stage, dtype, *channels):
+    rng = seeded(stage, dtype)
+    for shape in shapes(rng, 16 if stage.startswith(("bin", "crop")) else 1):
+        image = frame(rng, (*shape, *channels), dtype)
+        oracle.check(stage, image, rig.run(stage, image).image)
+
+
+@pytest.mark.parametrize(("stage", "dtype"), COMMON + share(EVERY_TYPE, 7))
+def test_stage_matches_the_oracle(rig, stage, dtype):
+    check_sizes(rig, stage, dtype)
+
+
+@pytest.mark.parametrize(
+    ("stage", "dtype"), [("gray", "uint8"), ("gray", "uint16"), *share(COLOUR, 20)]
+)
+def test_stage_works_on_each_channel(rig, stage, dtype):
+    check_sizes(rig, stage, dtype, 3)
+
+
+@pytest.mark.parametrize(
+    ("stage", "dtype"),
+    [
+        ("gaussian sigma=32", "uint8"),
+        *share([("gaussian sigma=32", "uint16"), ("gaussian sigma=32", "float32")], 99),
+        ("gaussian sigma=0.01", "uint8"),
+        (f"convolve {weights(seeded(31).integers(0, 3, 961))} divisor=1024", "uint8"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_largest_and_smallest_windows(rig, stage, dtype):
+    for shape in (3, 5), (150, 300):
+        image = frame(seeded(stage), shape, dtype)
+        oracle.check(stage, image, rig.run(stage, image).image)
+
+
+def test_gaussian_taps_are_those_of_opencv(rig):
+    line = np.zeros((9, 9), np.uint8)
+    line[:, 4] = 255
+    assert rig.run("gaussian sigma=1", line).image[4].tolist() == [0, 1, 14, 62, 102, 62, 14, 1, 0]
+
+
+@pytest.mark.parametrize("dtype", TYPES[:5])
+def test_convert_rounds_to_even_saturates_and_zeroes_nan(rig, dtype):
+    values = [
+        np.nan,
+        np.inf,
+        -np.inf,
+        0.5,
+        1.5,
+        2.5,
+        -0.5,
+        -1.5,
+        254.5,
+        3e9,
+        -3e9,
+        5e9,
+        2**31,
+        8388609,
+    ]
+    image = np.tile(np.array(values, np.float32), (9, 10))
+    stage = f"convert type={dtype}"
+    np.testing.assert_array_equal(rig.run(stage, image).image, oracle.apply(stage, image))
+
+
+def test_nan_spreads_only_as_far_as_the_window(rig):
+    image = frame(seeded(), (40, 80), "float32")
+    image[20, 40] = np.nan
+    result = rig.run("gaussian sigma=1", image).image
+    assert np.isnan(result).sum() == 81
+    oracle.check("gaussian sigma=1", image, result)
+
+
+@pytest.mark.parametrize(
+    ("options", "dtype"),
+    [("dark=d flat=f", "uint16"), ("dark=d pedestal=9 type=uint8", "uint8"), ("flat=f", "float32")],
+)
+def test_flatfield(rig, options, dtype):
+    rng = seeded(options)
+    images = {
+        "dark": rng.uniform(0, 30, (33, 70)).astype("f4"),
+        "flat": rng.integers(0, 200, (33, 70), "u2"),
+    }
+    tifffile.imwrite(rig.state / "d.tif", images["dark"])
+    tifffile.imwrite(rig.state / "f.TIFF", images["flat"])
+    image, stage = frame(rng, (33, 70), dtype), f"flatfield {options}"
+    used = {key: value for key, value in images.items() if key in options}
+    oracle.check(stage, image, rig.run(stage, image).image, **used)
+
+
+def test_geometry_notes_follow_crop_bin_and_pack(rig):
+    chain = "crop x=3 y=5 width=60 height=30 | bin | crop x=2 y=1 width=21 height=9 | pack"
+    image = frame(seeded(), (40, 70), "uint8") // 4
+    run = rig.run(chain, image)
+    np.testing.assert_array_equal(run.image, oracle.apply(chain, image))
+    assert [run.header[key] for key in ("origin", "binning", "packed_width")] == [[7, 7], 2, 21]
+
+
+def test_a_users_stage_gives_what_its_text_says(rig):
+    image = frame(seeded(), (40, 70), "uint8")
+    exact = image.astype(np.float64)
+    expected = oracle.saturate(exact + 2 * (exact - cv2.blur(exact, (3, 3))), "uint8")
+    np.testing.assert_array_equal(rig.run("unsharp amount=2", image).image, expected)
