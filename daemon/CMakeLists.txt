@@ -4,7 +4,7 @@ add_subdirectory(compute)
 add_subdirectory(net)
 
 add_library(rimlight_pipeline STATIC
-  log.c output.c pipeline.c roster.c settings.c shelf.c statistics.c status.c stream.c)
+  bench.c log.c output.c pipeline.c roster.c settings.c shelf.c statistics.c status.c stream.c)
 target_link_libraries(rimlight_pipeline PUBLIC rimlight_compute rimlight_net rimlight_files)
 
 add_executable(rimlightd main.c service.c)

@@ -2,17 +2,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/bench.h"
 #include "daemon/compute/explain.h"
 #include "daemon/service.h"
 
 enum { EXIT_USAGE = 2 };
 
-static bool explain(const struct settings *settings, struct error *error) {
+static bool examine(const struct settings *settings, struct error *error) {
     struct device *device = device_create(settings->device, error);
     if (!device)
         return false;
     const struct chain *chain = settings->outputs.items[0].chain;
-    bool ok = explain_chain(stdout, device, chain, &settings->format, error);
+    bool ok = settings->action == ACTION_BENCH
+                  ? bench_run(stdout, device, settings, error)
+                  : explain_chain(stdout, device, chain, &settings->format, error);
     device_destroy(device);
     return ok;
 }
@@ -24,7 +27,8 @@ static bool act(const struct settings *settings, struct error *error) {
     case ACTION_LIST_DEVICES:
         return device_list(stdout, error);
     case ACTION_EXPLAIN:
-        return explain(settings, error);
+    case ACTION_BENCH:
+        return examine(settings, error);
     case ACTION_CHECK:
         puts("the settings are valid");
         break;

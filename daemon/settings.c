@@ -88,6 +88,16 @@ static bool set_format(struct settings *settings, const char *text, struct error
            format_parse(text, format, error);
 }
 
+static bool set_size(struct settings *settings, const char *text, struct error *error) {
+    return sides_parse(text, &settings->width, &settings->height, error);
+}
+
+static bool set_retune(struct settings *settings, const char *text, struct error *error) {
+    (void)text, (void)error;
+    settings->retune = true;
+    return true;
+}
+
 _Static_assert(QUEUES_DEFAULT == 2, "the table has it as text");
 
 /* A flag either sets something from its value, or chooses an action. */
@@ -114,8 +124,11 @@ static const struct flag {
     {"--list-devices", .help = "list the OpenCL devices", .action = ACTION_LIST_DEVICES},
     {"--list-stages", .help = "list the stages and their options", .action = ACTION_LIST_STAGES},
     {"--explain", .help = "show the chain's passes, schedule and source", .action = ACTION_EXPLAIN},
-    {"--format", "NAME", "the pixel format or dtype for --explain", "Mono16", set_format,
+    {"--bench", .help = "tune the chain for the device, and time it", .action = ACTION_BENCH},
+    {"--format", "NAME", "the format or dtype for --explain and --bench", "Mono16", set_format,
      ACTION_EXPLAIN},
+    {"--size", "WxH", "of the frames for --bench", "1480x1552", set_size, ACTION_BENCH},
+    {"--retune", NULL, "makes --bench ignore a cached tuning", NULL, set_retune, ACTION_BENCH},
     {"--help", .help = "show this", .action = ACTION_HELP},
     {"--version", .help = "show the version", .action = ACTION_VERSION},
 };
@@ -139,13 +152,13 @@ static const struct flag *find_flag(const char *argument, struct error *error) {
 
 static bool apply(struct settings *settings, const struct flag *flag, const char *value,
                   struct error *error) {
-    if (!flag->set && value)
+    if (!flag->value && value)
         return FAIL(error, "%s takes no value", flag->name);
     if (!flag->set) {
         settings->action = MAX(settings->action, flag->action); /* so --help wins */
         return true;
     }
-    if (!value)
+    if (flag->value && !value)
         return FAIL(error, "%s needs a value, as in %s '%s'", flag->name, flag->name,
                     flag->by_default ? flag->by_default : flag->value);
     if (flag->set(settings, value, error))
@@ -181,7 +194,7 @@ bool settings_parse(struct settings *settings, char *const *arguments, struct er
             return false;
         if (value)
             value++;
-        else if (flag->set && *arguments)
+        else if (flag->value && *arguments)
             value = *arguments++;
         if (!apply(settings, flag, value, error))
             return false;
@@ -190,7 +203,8 @@ bool settings_parse(struct settings *settings, char *const *arguments, struct er
     for (size_t i = 0; i < COUNT(flags); i++) {
         const struct flag *flag = &flags[i];
         if (given[i] && flag->action > settings->action)
-            return FAIL(error, "%s does nothing without --explain", flag->name);
+            return FAIL(error, "%s does nothing without %s", flag->name,
+                        flag->action == ACTION_BENCH ? "--bench" : "--explain or --bench");
         if (!given[i] && flag->by_default && !apply(settings, flag, flag->by_default, error))
             return false;
     }

@@ -13,6 +13,7 @@ enum action {
     ACTION_LIST_DEVICES,
     ACTION_LIST_STAGES,
     ACTION_EXPLAIN,
+    ACTION_BENCH,
     ACTION_HELP,
     ACTION_VERSION,
 };
@@ -26,7 +27,11 @@ struct settings {
     int queues;
     size_t memory, max_frame;
     enum overflow overflow;
-    struct encoding format; /* of the frames to explain the chain for */
+
+    /* For --explain and --bench. */
+    struct encoding format;
+    int width, height;
+    bool retune;
 };
 
 /* Reads and checks the NULL-terminated `arguments`, which outlive the settings. Clear them

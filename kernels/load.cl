@@ -25,7 +25,7 @@ STEP {
 STEP {
     ulong first = (ulong)Y * (uint)site->launch->input_row_bits + (uint)(site->x + at_x) * BITS;
     global const uchar *bytes = site->input + first / 8;
-    VEC(int) shift = (int)(first & 7) + (BY_LANES(LANE) * (BITS * LANE_STRIDE) & 7);
+    VEC(int) shift = (int)(first & 7) + (BY_LANES(LANE)() * (BITS * LANE_STRIDE) & 7);
     VEC(int) word = 0;
     UNROLL
     for (int i = 0; i < (LANES == 1 ? 2 : 3); i++)

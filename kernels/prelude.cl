@@ -78,7 +78,7 @@
 #define STEP INLINE VEC(OUT) THIS(compute)(const Site *site, int at_x, int at_y, int channel)
 #define CHANNEL_AT(c, dx, dy) THIS(tap)(site, at_x, at_y, dx, dy, c)
 #define AT(dx, dy) CHANNEL_AT(channel, dx, dy)
-#define X (site->x + at_x + BY_LANES(LANE) * LANE_STRIDE)
+#define X (site->x + at_x + BY_LANES(LANE)() * LANE_STRIDE)
 #define Y (site->y + at_y)
 #define PARAMETER(index) site->launch->parameters[STEP_INDEX][index]
 #define NUMBER(T, index) ((VEC(T))(T)PARAMETER(index).JOIN(FIELD, _, KIND(T)))
@@ -144,7 +144,7 @@ typedef uint uint_x1;
 typedef long long_x1;
 typedef float float_x1;
 
-#define LANE_ONE 0
+#define LANE_ONE() 0
 #define TO_ONE(T, value) ((JOIN(T, _x, 1))(value))
 #define AS_ONE(T, RAW, value) JOIN(as, _, T)((RAW)(value))
 #define ROUND_ONE(T, value) JOIN(convert_, T, _sat_rte)(value)

@@ -27,7 +27,7 @@ DECLARE_VECTOR(float);
 #define EACH_LANE(f, i, ...) JOIN(EACH, _, MANY_LANES)(f, i, __VA_ARGS__)
 #define SPACED(lane, first, numerator, denominator) ((first) + (lane) * (numerator) / (denominator))
 
-#define LANE_MANY ((VEC(int))(EACH_LANE(SPACED, 0, 0, 1, 1)))
+#define LANE_MANY() ((VEC(int))(EACH_LANE(SPACED, 0, 0, 1, 1)))
 #define TO_MANY(T, value) __builtin_convertvector(value, VEC(T))
 #define AS_MANY(T, RAW, value) __builtin_astype(value, VEC(T))
 

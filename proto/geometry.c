@@ -1,5 +1,7 @@
 #include "proto/geometry.h"
 
+#include <stdio.h>
+
 #include <inttypes.h>
 
 #include "proto/quantity.h"
@@ -57,4 +59,17 @@ bool geometry_check_size(const struct geometry *geometry, size_t size, struct er
     return FAIL(error, "%s bytes expected for %dx%d %s, got %s; %s",
                 grouped(geometry->stride ? most : least).text, geometry->width, geometry->height,
                 encoding_name(&geometry->encoding), grouped(size).text, cure);
+}
+
+bool sides_parse(const char *text, int *width, int *height, struct error *error) {
+    char digits[2][16];
+    int end = 0;
+    if (sscanf(text, "%15[0-9]%*1[xX]%15[0-9]%n", digits[0], digits[1], &end) != 2 || text[end])
+        return FAIL(error, "\"%.64s\" is not a width and a height; write them like 640x480", text);
+    int64_t sides[2] = {0};
+    bool ok = integer_parse(digits[0], 1, SIDE_MAX, &sides[0], error) &&
+              integer_parse(digits[1], 1, SIDE_MAX, &sides[1], error);
+    *width = (int)sides[0];
+    *height = (int)sides[1];
+    return ok;
 }

@@ -24,3 +24,6 @@ size_t geometry_bytes(const struct geometry *geometry);
 
 /* Checks that `size` bytes are this frame: its pixels, and at most the padding of its last row. */
 bool geometry_check_size(const struct geometry *geometry, size_t size, struct error *error);
+
+/* A width and a height as people type them: "640x480". */
+bool sides_parse(const char *text, int *width, int *height, struct error *error);

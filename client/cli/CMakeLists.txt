@@ -1,11 +1,11 @@
 # All but main(), so that unit tests can link it.
 add_library(rimlight_client STATIC
-  arguments.c feed.c interrupt.c pattern.c picture.c private_daemon.c program.c remote.c source.c
+  arguments.c feed.c interrupt.c picture.c private_daemon.c program.c remote.c source.c
   terminal.c trip.c
-  commands/demo.c commands/recv.c commands/run.c commands/send.c commands/status.c)
+  commands/bench.c commands/demo.c commands/recv.c commands/run.c commands/send.c
+  commands/status.c)
 target_link_libraries(rimlight_client PUBLIC rimlight_files rimlight_lib Threads::Threads)
-# Below -O3, GCC leaves the pattern's loop scalar, and it would limit the rate.
-set_source_files_properties(pattern.c PROPERTIES COMPILE_OPTIONS -O3)
 
 add_executable(rimlight main.c)
 target_link_libraries(rimlight PRIVATE rimlight_client)
+install(TARGETS rimlight)

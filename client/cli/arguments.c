@@ -46,15 +46,8 @@ static bool parse_format(const char *text, void *value, struct error *error) {
 }
 
 static bool parse_size(const char *text, void *value, struct error *error) {
-    char digits[2][16];
-    int end = 0;
-    if (sscanf(text, "%15[0-9]%*1[xX]%15[0-9]%n", digits[0], digits[1], &end) != 2 || text[end])
-        return FAIL(error, "\"%.64s\" is not a width and a height; write them like 640x480", text);
-    int64_t width = 0, height = 0;
-    bool ok = integer_parse(digits[0], 1, SIDE_MAX, &width, error) &&
-              integer_parse(digits[1], 1, SIDE_MAX, &height, error);
-    *(struct extent *)value = (struct extent){(int)width, (int)height};
-    return ok;
+    struct extent *size = value;
+    return sides_parse(text, &size->width, &size->height, error);
 }
 
 #define VALUE(placeholder, parser, field) placeholder, parser, offsetof(struct arguments, field)
@@ -66,33 +59,39 @@ static const struct option_spec {
     size_t offset;
     char letter;
 } specs[OPTIONS] = {
-    [OPTION_AT] = {"at", "the daemon (default: $RIMLIGHT_AT, else " DEFAULT_SERVE ")",
+    [OPTION_AT] = {"--at", "the daemon (default: $RIMLIGHT_AT, else " DEFAULT_SERVE ")",
                    VALUE("ADDRESS", parse_text, at)},
-    [OPTION_CHAIN] = {"chain", "the filters (default: 'gray | median | sobel')",
+    [OPTION_CHAIN] = {"--chain", "the filters (default: 'gray | median | sobel')",
                       VALUE("TEXT", parse_text, chain)},
-    [OPTION_COUNT] = {"count", "stop after so many frames", VALUE("N", parse_count, count)},
-    [OPTION_DEVICE] = {"device", "the OpenCL device; see rimlightd --list-devices",
+    [OPTION_COUNT] = {"--count", "stop after so many frames", VALUE("N", parse_count, count)},
+    [OPTION_DEVICE] = {"--device", "the OpenCL device; see rimlightd --list-devices",
                        VALUE("SPEC", parse_text, device)},
-    [OPTION_DURATION] = {"duration", "stop after so long, such as 30s or 8h",
+    [OPTION_DURATION] = {"--duration", "stop after so long, such as 30s or 8h",
                          VALUE("TIME", parse_duration, duration)},
-    [OPTION_FORCE] = {"force", "replace the output file if it exists"},
-    [OPTION_FORMAT] = {"format", "the frames' GenICam format, such as BayerRG8 or Mono12",
+    [OPTION_FORCE] = {"--force", "replace the output file if it exists"},
+    [OPTION_FORMAT] = {"--format", "the frames' GenICam format, such as BayerRG8 or Mono12",
                        VALUE("NAME", parse_format, format)},
-    [OPTION_FPS] = {"fps", "frames a second (default: as many as the daemon takes)",
+    [OPTION_FPS] = {"--fps", "frames a second (default: as many as the daemon takes)",
                     VALUE("N", parse_fps, fps)},
-    [OPTION_HELP] = {"help", "print this help", .letter = 'h'},
-    [OPTION_JSON] = {"json", "print one JSON object"},
-    [OPTION_LATEST] = {"latest", "take only the newest result, and slow nobody"},
-    [OPTION_LOOP] = {"loop", "start again after the last file"},
-    [OPTION_OUTPUT] = {"output", "write a .tif, .png, .pgm or .ppm file",
+    [OPTION_HELP] = {"--help", "print this help", .letter = 'h'},
+    [OPTION_JSON] = {"--json", "print one JSON object"},
+    [OPTION_LATEST] = {"--latest", "take only the newest result, and slow nobody"},
+    [OPTION_LOOP] = {"--loop", "start again after the last file"},
+    [OPTION_OUTPUT] = {"--output", "write a .tif, .png, .pgm or .ppm file",
                        VALUE("FILE", parse_text, output), 'o'},
-    [OPTION_PATTERN] = {"pattern", "a moving scene with noise and hot pixels, in place of files"},
-    [OPTION_SIZE] = {"size", "of the pattern (default: 1480x1552)", VALUE("WxH", parse_size, size)},
-    [OPTION_STREAM] = {"stream", "the stream (default: " DEFAULT_STREAM ")",
+    [OPTION_PATTERN] = {"--pattern", "a moving scene with noise and hot pixels, in place of files"},
+    [OPTION_SIZE] = {"--size", "of the pattern (default: 1480x1552)",
+                     VALUE("WxH", parse_size, size)},
+    [OPTION_RETUNE] = {"--retune", "tune again, though a tuning is in the cache"},
+    [OPTION_STAGES] = {"--stages", "a folder of your own stages, NAME.cl",
+                       VALUE("DIR", parse_text, stages)},
+    [OPTION_STATE] = {"--state", "the folder of calibrations, NAME.tif",
+                      VALUE("DIR", parse_text, state)},
+    [OPTION_STREAM] = {"--stream", "the stream (default: " DEFAULT_STREAM ")",
                        VALUE("NAME", parse_stream, stream)},
-    [OPTION_TIMEOUT] = {"timeout", "how long to wait for the daemon's first answer (default: 5s)",
+    [OPTION_TIMEOUT] = {"--timeout", "how long to wait for the daemon's first answer (default: 5s)",
                         VALUE("TIME", parse_timeout, timeout_ms)},
-    [OPTION_VERSION] = {"version", "print the version"},
+    [OPTION_VERSION] = {"--version", "print the version"},
 };
 
 /* getopt_long's code for an option: its letter, or a number past all letters. */
@@ -111,15 +110,15 @@ static enum option_id id_of(int code) {
 static bool refuse(const char *word, struct error *error) {
     const struct option_spec *spec = &specs[id_of(optopt)];
     if (spec->placeholder)
-        return FAIL(error, "--%s needs a value; write --%s %s", spec->name, spec->name,
+        return FAIL(error, "%s needs a value; write %s %s", spec->name, spec->name,
                     spec->placeholder);
     if (spec->name)
-        return FAIL(error, "--%s takes no value; leave out the \"=\"", spec->name);
+        return FAIL(error, "%s takes no value; leave out the \"=\"", spec->name);
     if (optopt)
         return FAIL(error, "unknown option \"-%c\"; put \"--\" before a file named with a dash",
                     optopt);
     char name[64];
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 2, "="), word + 2);
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
     struct word_search search = {.word = name};
     for (enum option_id id = 1; id < OPTIONS; id++)
         if (word_offer(&search, specs[id].name))
@@ -134,8 +133,8 @@ bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct 
     char letters[2 * OPTIONS] = {0}, *letter = letters;
     for (enum option_id id = 1; id < OPTIONS; id++) {
         const struct option_spec *spec = &specs[id];
-        table[id - 1] = (struct option){spec->name, spec->parse ? required_argument : no_argument,
-                                        .val = code_of(id)};
+        table[id - 1] = (struct option){
+            spec->name + 2, spec->parse ? required_argument : no_argument, .val = code_of(id)};
         if (spec->letter)
             letter += sprintf(letter, "%c%s", spec->letter, spec->parse ? ":" : "");
     }
@@ -146,8 +145,9 @@ bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct 
         if (!id)
             return refuse(argv[optind - 1], error);
         arguments->given[id] = true;
+        arguments->typed[id] = optarg;
         if (spec->parse && !spec->parse(optarg, (char *)arguments + spec->offset, error)) {
-            error_prefix(error, "--%s", spec->name);
+            error_prefix(error, "%s", spec->name);
             return false;
         }
     }
@@ -163,8 +163,18 @@ bool arguments_check(const struct arguments *arguments, const struct option_use 
         taken[uses->id] = true;
     for (enum option_id id = 1; id < OPTIONS; id++)
         if (arguments->given[id] && !taken[id])
-            return FAIL(error, "--%s is not an option of this command", specs[id].name);
+            return FAIL(error, "%s is not an option of this command", specs[id].name);
     return true;
+}
+
+void arguments_forward(const struct arguments *arguments, const struct option_use *uses,
+                       const char **words) {
+    for (; uses->id; uses++) {
+        if (arguments->given[uses->id])
+            *words++ = specs[uses->id].name;
+        if (arguments->given[uses->id] && specs[uses->id].parse)
+            *words++ = arguments->typed[uses->id];
+    }
 }
 
 void arguments_print_help(const struct option_use *uses, FILE *file) {
@@ -173,7 +183,7 @@ void arguments_print_help(const struct option_use *uses, FILE *file) {
         char letter[8] = "", form[64];
         if (spec->letter)
             snprintf(letter, sizeof letter, "-%c, ", spec->letter);
-        snprintf(form, sizeof form, "%s--%s %s", letter, spec->name,
+        snprintf(form, sizeof form, "%s%s %s", letter, spec->name,
                  spec->placeholder ? spec->placeholder : "");
         fprintf(file, "  %-19s %s\n", form, uses->help ? uses->help : spec->help);
     }

@@ -22,7 +22,10 @@ enum option_id {
     OPTION_LOOP,
     OPTION_OUTPUT,
     OPTION_PATTERN,
+    OPTION_RETUNE,
     OPTION_SIZE,
+    OPTION_STAGES,
+    OPTION_STATE,
     OPTION_STREAM,
     OPTION_TIMEOUT,
     OPTION_VERSION,
@@ -35,8 +38,9 @@ struct extent {
 
 /* An option that was not given is zero, or has its default. Text points into argv. */
 struct arguments {
-    bool given[OPTIONS]; /* all that there is to an option without a value */
-    const char *at, *chain, *device, *output, *stream;
+    bool given[OPTIONS];        /* all that there is to an option without a value */
+    const char *typed[OPTIONS]; /* each value as it was given */
+    const char *at, *chain, *device, *output, *stages, *state, *stream;
     uint64_t count;
     double duration, fps;
     int timeout_ms;
@@ -58,5 +62,9 @@ bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct 
 /* Refuses options that are not among `uses`. */
 bool arguments_check(const struct arguments *arguments, const struct option_use *uses,
                      struct error *error);
+
+/* Writes out those of `uses` that were given, as flags for rimlightd. The words need no freeing. */
+void arguments_forward(const struct arguments *arguments, const struct option_use *uses,
+                       const char **words);
 
 void arguments_print_help(const struct option_use *uses, FILE *file);

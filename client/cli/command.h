@@ -16,7 +16,8 @@ struct command {
     enum exit_status (*run)(const struct arguments *arguments, struct error *error);
 };
 
-extern const struct command command_demo, command_recv, command_run, command_send, command_status;
+extern const struct command command_bench, command_demo, command_recv, command_run, command_send,
+    command_status;
 
 /* For `return FAIL_USAGE(error, ...)`. */
 #define FAIL_USAGE(...) (error_set(__VA_ARGS__), STATUS_USAGE)

@@ -5,8 +5,8 @@
 #include "client/cli/terminal.h"
 #include "proto/words.h"
 
-static const struct command *const commands[] = {&command_demo, &command_run, &command_send,
-                                                 &command_recv, &command_status};
+static const struct command *const commands[] = {&command_demo, &command_run,    &command_send,
+                                                 &command_recv, &command_status, &command_bench};
 
 static void print_overview(FILE *file) {
     fputs("usage: rimlight COMMAND [OPTION]...\n\n"

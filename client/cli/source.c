@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/pattern.h"
 #include "client/cli/terminal.h"
 #include "proto/files/listing.h"
+#include "proto/files/pattern.h"
 #include "proto/files/reader.h"
 #include "proto/quantity.h"
 

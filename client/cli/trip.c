@@ -39,15 +39,10 @@ static bool connect_ends(struct trip *trip, struct source *source, struct error 
 
 enum exit_status trip_open(const struct arguments *arguments, struct source *source,
                            struct trip **trip, struct error *error) {
-    const char *flags[5] = {0}, **flag = flags;
-    if (arguments->chain) {
-        *flag++ = "--chain";
-        *flag++ = arguments->chain;
-    }
-    if (arguments->device) {
-        *flag++ = "--device";
-        *flag = arguments->device;
-    }
+    static const struct option_use passed_on[] = {
+        {OPTION_CHAIN}, {OPTION_DEVICE}, {OPTION_STAGES}, {OPTION_STATE}, {0}};
+    const char *flags[2 * COUNT(passed_on)] = {0};
+    arguments_forward(arguments, passed_on, flags);
     *trip = must(calloc(1, sizeof **trip));
     enum exit_status status = private_daemon_start(flags, &(*trip)->daemon, error);
     return !status && !connect_ends(*trip, source, error) ? STATUS_FAILED : status;

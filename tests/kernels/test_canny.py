@@ -60,13 +60,14 @@ def test_the_oracles_rule_for_wide_types_is_opencvs():
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_one_strong_pixel_lights_a_long_spiral(rig, way):
+def test_a_strong_centre_lights_a_long_spiral(rig, way):
     turns = np.linspace(0, 80 * np.pi, 40000)
     path = 410 + (turns * 1.6 + 4) * [np.cos(turns), np.sin(turns)]
     image = cv2.polylines(np.zeros((830, 830), np.uint8), [path.T.astype(np.int32)], False, 30, 4)
     stage = "canny high=400 low=50"
     assert not rig.run(stage, image, schedule=way).image.any()
-    image[408:413, 412:417] = 255
+    distance = np.hypot(*np.mgrid[-410:420, -410:420])
+    image = (image * np.clip(5 - distance / 8, 1, None)).astype(np.uint8)
     result = rig.run(stage, image, schedule=way).image
     np.testing.assert_array_equal(result, oracle.apply(stage, image))
     assert np.count_nonzero(result) > 50000

@@ -175,6 +175,8 @@ const struct command command_demo = {
         (const struct option_use[]){
             {OPTION_CHAIN},
             {OPTION_DEVICE},
+            {OPTION_STAGES},
+            {OPTION_STATE},
             {OPTION_PATTERN, "stream the pattern, as it does without files"},
             {OPTION_SIZE},
             {OPTION_FORMAT},

@@ -58,9 +58,13 @@ const struct command command_run = {
     .operands = "IN... OUT",
     .details = "Puts each frame of the files and folders IN through a private rimlightd. OUT is a\n"
                ".tif, with a page for each frame, or for one frame a .png, .pgm or .ppm.",
-    .options =
-        (const struct option_use[]){
-            {OPTION_CHAIN}, {OPTION_FORMAT}, {OPTION_DEVICE}, {OPTION_FORCE}, {0}},
+    .options = (const struct option_use[]){{OPTION_CHAIN},
+                                           {OPTION_FORMAT},
+                                           {OPTION_DEVICE},
+                                           {OPTION_STAGES},
+                                           {OPTION_STATE},
+                                           {OPTION_FORCE},
+                                           {0}},
     .operands_min = 2,
     .operands_max = INT_MAX,
     .run = run,

@@ -1,4 +1,4 @@
-#include "client/cli/pattern.h"
+#include "proto/files/pattern.h"
 
 #include <math.h>
 #include <stdlib.h>

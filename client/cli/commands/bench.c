@@ -1,0 +1,40 @@
+/* rimlight bench: rimlightd does the work, as only it has OpenCL. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/cli/command.h"
+#include "client/cli/program.h"
+
+static const struct option_use options[] = {
+    {OPTION_CHAIN},
+    {OPTION_SIZE, "of the frames (default: 1480x1552)"},
+    {OPTION_FORMAT, "the frames' GenICam format (default: Mono16)"},
+    {OPTION_DEVICE},
+    {OPTION_STAGES},
+    {OPTION_STATE},
+    {OPTION_RETUNE},
+    {0}};
+
+static enum exit_status run(const struct arguments *arguments, struct error *error) {
+    char *program = program_find("rimlightd", error);
+    if (!program)
+        return STATUS_FAILED;
+    const char *command[2 * OPTIONS] = {program, "--bench"};
+    arguments_forward(arguments, options, command + 2);
+    execv(program, (char **)command);
+    error_set(error, "cannot run %s: %s; build or install it again", program, strerror(errno));
+    free(program);
+    return STATUS_FAILED;
+}
+
+const struct command command_bench = {
+    .name = "bench",
+    .summary = "tune a chain for this machine, and show how fast it runs",
+    .operands = "",
+    .details = "Times each pass, the upload and the download, and names the bottleneck. The first\n"
+               "run for a chain also tunes it, which takes a minute or so; daemons use the result.",
+    .options = options,
+    .run = run,
+};
