@@ -156,7 +156,8 @@ class Daemon:
     Leaving its `with` block stops it, and requires exit status 0 and no sanitizer report.
     """
 
-    def __init__(self, *flags, env=None, bin_dir=BIN, device=DEVICE, **endpoints: str):
+    def __init__(self, *flags, env=None, bin_dir=BIN, device=DEVICE, quiet=False, **endpoints: str):
+        self._quiet = quiet
         self._folder = tempfile.TemporaryDirectory(prefix="rimlight-")
         self.folder = Path(self._folder.name)
         self.ingest = endpoints.get("ingest", f"ipc://{self.folder}/ingest")
@@ -194,7 +195,7 @@ class Daemon:
     def _clean_up(self) -> None:
         self.process.kill()
         self.process.wait()
-        print(self.log, end="")  # pytest shows it if the test fails
+        print("" if self._quiet else self.log, end="")  # pytest shows it if the test fails
         self._context.destroy(linger=0)
         self._notices.close()
         self._folder.cleanup()

@@ -12,7 +12,7 @@ enum { HWM_DEFAULT = 16, HWM_MAX = 1000 * 1000 };
 
 /* A role's patterns follow one another in their enum, the default first. */
 static const struct {
-    enum pattern first;
+    enum socket_pattern first;
     const char *types[4], *keys[3];
 } roles[] = {
     [ROLE_INGEST] = {PATTERN_PULL, {"pull", "sub", "rep"}, {"hwm", "stream"}},

@@ -7,10 +7,17 @@
 enum { ENDPOINTS_MAX = 16, ADDRESS_SIZE = 256 };
 
 enum role { ROLE_INGEST, ROLE_PUBLISH, ROLE_SERVE };
-enum pattern { PATTERN_PULL, PATTERN_SUB, PATTERN_REP, PATTERN_PUB, PATTERN_PUSH, PATTERN_ROUTER };
+enum socket_pattern {
+    PATTERN_PULL,
+    PATTERN_SUB,
+    PATTERN_REP,
+    PATTERN_PUB,
+    PATTERN_PUSH,
+    PATTERN_ROUTER
+};
 
 struct endpoint {
-    enum pattern pattern;
+    enum socket_pattern pattern;
     bool connects; /* else it binds */
     char address[ADDRESS_SIZE];
     int hwm;            /* frames or results that libzmq holds for each peer */

@@ -95,7 +95,7 @@ static void on_prepare(uv_prepare_t *prepare) {
 
 static void configure(struct socket *socket, const struct net_context *net,
                       const struct socket_option *options) {
-    enum pattern pattern = socket->endpoint->pattern;
+    enum socket_pattern pattern = socket->endpoint->pattern;
     zmq_setsockopt(socket->zmq, ZMQ_AFFINITY, &patterns[pattern].threads, sizeof(uint64_t));
     /* libzmq enforces this by hanging up without a word, so it lies well above our own limit. */
     int64_t largest = MAX(2 * (int64_t)net->settings.max_frame, 512 << 20);

@@ -1,0 +1,63 @@
+#!/usr/bin/python3
+"""Measures rimlight beside its peers, checks every output, and prints a table.
+
+RIMLIGHT_BIN and RIMLIGHT_DEVICE choose the build and the device. On a GPU it needs CuPy and NPP.
+"""
+
+import argparse
+import ctypes
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+import cv2
+import device
+import report
+import service
+from rig import Rig
+from workloads import WORKLOADS
+
+PARTS = ["chains", "engine", "service"]
+
+
+def keep_freed_memory():
+    """As the daemon does, or faulting in pages would limit this process and OpenCV in it."""
+    arena_max, mmap_max, trim_threshold = -8, -4, -1
+    for setting in (arena_max, 1), (mmap_max, 0), (trim_threshold, 512 << 20):
+        ctypes.CDLL(None).mallopt(*setting)
+
+
+def rows(rig, options):
+    if "chains" in options.parts:
+        for workload in WORKLOADS:
+            if not options.only or workload.key in options.only:
+                yield device.chain_row(rig, workload, options.photo, options.tune)
+    if "engine" in options.parts and rig.kind == "gpu":
+        yield from device.engine_rows(rig)
+    if "service" in options.parts:
+        yield from service.rate_rows(rig.kind == "gpu")
+        yield from service.health_rows()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument(
+        "--only", nargs="+", choices=sorted({workload.key for workload in WORKLOADS})
+    )
+    parser.add_argument("--photo", type=Path, help="a real frame for Canny")
+    parser.add_argument("--tune", action="store_true", help="tune each chain first")
+    options = parser.parse_args()
+    keep_freed_memory()
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["CACHE_DIRECTORY"] = cache  # so that no earlier tuning counts
+        with Rig() as rig:
+            print(f"{rig.name}, OpenCV {cv2.__version__}\n\n{report.HEADING}")
+            for row in rows(rig, options):
+                print(report.line(row), flush=True)
+
+
+main()

@@ -1,0 +1,116 @@
+"""Measures the running daemon: its rate beside another service's, its idling, and its memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import zmq
+from harness import BIN, TIMEOUT, Daemon, Result, frame_parts
+from report import Row
+from workloads import MAIN
+
+WINDOW = 8  # frames under way, so that no service has to drop any
+SECONDS, ROUNDS = 2, 3
+KEEP_MEMORY = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(512 << 20),
+}
+
+
+@contextmanager
+def peer_service(*command):
+    with tempfile.TemporaryDirectory() as folder:
+        addresses = [f"ipc://{folder}/{name}" for name in ("ingest", "publish")]
+        paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+        process = subprocess.Popen([*command, *addresses], env=os.environ | KEEP_MEMORY | paths)
+        try:
+            yield addresses
+        finally:
+            process.kill()
+            process.wait()
+
+
+def rate(ingest, publish, image, expected):
+    with (
+        zmq.Context(2) as context,
+        context.socket(zmq.PUSH) as push,
+        context.socket(zmq.SUB) as sub,
+    ):
+        push.affinity, sub.affinity, push.linger, sub.rcvtimeo = 1, 2, 0, 1000 * TIMEOUT
+        sub.subscribe("")
+        sub.connect(publish)
+        push.connect(ingest)
+        parts = frame_parts(image)
+        while not sub.poll(500):
+            push.send_multipart(parts)
+        while sub.poll(500):
+            sub.recv_multipart()
+        start, count = time.monotonic(), 0
+        for _ in range(WINDOW):
+            push.send_multipart(parts, copy=False)
+        while time.monotonic() < start + SECONDS:
+            sub.recv_multipart(copy=False)
+            push.send_multipart(parts, copy=False)
+            count += 1
+        for _ in range(WINDOW):
+            last = sub.recv_multipart(copy=False)
+        seconds = time.monotonic() - start
+        np.testing.assert_array_equal(Result.parse(*last[-2:]).image, expected)
+        return (count + WINDOW) / seconds
+
+
+def rate_rows(on_gpu):
+    image = MAIN.frame()
+    expected = MAIN.expected(image)
+    script = Path(__file__).with_name("opencv_service.py")
+    with (
+        Daemon("--chain", MAIN.chain, quiet=True) as daemon,
+        peer_service(BIN / "relay") as relay,
+        peer_service(sys.executable, script) as python,
+    ):
+        services = [
+            (daemon.ingest, daemon.publish, image, expected),
+            (*relay, image, image),
+            (*python, image, expected),
+        ]
+        ours, bare, theirs = np.max(
+            [[rate(*service) for service in services] for _ in range(ROUNDS)], 0
+        )
+    measure = "Process to process over ipc", f"{ours:,.0f} frames/s"
+    target = ("90%", ours >= 0.9 * bare) if on_gpu else ()
+    yield Row(*measure, f"a bare libzmq relay, {bare:,.0f} frames/s", f"{ours / bare:.0%}", *target)
+    target = () if on_gpu else ("2x", ours >= 2 * theirs)
+    yield Row(
+        *measure, f"pyzmq and OpenCV, {theirs:,.0f} frames/s", f"{ours / theirs:.2f}x", *target
+    )
+
+
+def health_rows():
+    image, frames, idle_s = MAIN.frame(), 1000, 5
+    with Daemon("--chain", MAIN.chain, quiet=True) as daemon:
+        for _ in range(5):
+            daemon.subscriber(rcvhwm=1)
+        reader, pusher, sizes = daemon.subscriber(), daemon.pusher(), []
+        for number in range(frames):
+            pusher.send(image)
+            assert reader.receive().header["seq"] == number
+            sizes.append(daemon.resident_bytes() >> 20)
+        before = daemon.cpu_seconds()
+        time.sleep(idle_s)
+        idle = (daemon.cpu_seconds() - before) / idle_s
+    early, late = sizes[frames // 5], sizes[-1]
+    yield Row("Idle, with subscribers", f"{idle:.1%} of a core", "", "", "under 1%", idle < 0.01)
+    yield Row(
+        "Memory, five subscribers stalled",
+        f"{early} MiB after {frames // 5} frames, {late} MiB after {frames:,}",
+        "",
+        f"a sixth got all {frames:,}",
+        "flat",
+        late <= 1.05 * early,
+    )
