@@ -34,7 +34,7 @@ def our_ns(rig, chain, image, header=None):
 def floor_ns(rig, image, result):
     """A plain copy that moves as many bytes as the chain reads and writes."""
     rows = round((image.nbytes + result.nbytes) / (4 * WIDTH))
-    return our_ns(rig, "copy", np.resize(image.view(np.uint16), (rows, WIDTH)))[0]
+    return our_ns(rig, "copy", np.resize(image.ravel().view(np.uint16), (rows, WIDTH)))[0]
 
 
 def chain_row(rig, workload, photo, tune):

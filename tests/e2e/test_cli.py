@@ -1,0 +1,182 @@
+"""The rimlight command, and the files that it reads and writes."""
+
+import json
+import os
+import pty
+import subprocess
+
+import cv2
+import numpy as np
+import oracle
+import pytest
+import tifffile
+from harness import BIN, DEVICE, TIMEOUT, environment, noise, run
+from PIL import Image
+
+CHAIN = "gray | median | sobel norm=l1"
+
+
+def read_pages(path):
+    if path.suffix == ".tif":
+        with tifffile.TiffFile(path) as file:
+            return [page.asarray() for page in file.pages]
+    return read_by_opencv(path)
+
+
+def read_by_opencv(path):
+    _, pages = cv2.imreadmulti(str(path), flags=cv2.IMREAD_UNCHANGED)
+    return [page[..., 2::-1] if page.ndim == 3 else page for page in pages]
+
+
+def sent_values(daemon, *paths):
+    subscriber = daemon.subscriber()
+    before = daemon.status()["frames"]["received"]
+    done = run("rimlight", "send", *paths, "--at", daemon.serve)
+    assert done.returncode == 0, done.stderr
+    count = daemon.status()["frames"]["received"] - before
+    return [subscriber.receive().image for _ in range(count)]
+
+
+def assert_same(results, images):
+    assert len(results) == len(images)
+    for result, image in zip(results, images, strict=True):
+        assert result.dtype == image.dtype
+        np.testing.assert_array_equal(result, image)
+
+
+def test_every_kind_of_tiff_gives_its_stored_values(start, tmp_path):
+    daemon, gray, rgb = start("--chain", "copy"), noise((37, 45)), noise((37, 45, 3), "uint8")
+    kinds = [
+        *((gray.astype(dtype), {}) for dtype in ("u1", "u2", "i2", "u4", "i4", "f4")),
+        (gray, {"byteorder": ">"}),
+        (gray.astype("f4"), {"byteorder": ">", "compression": "zlib"}),
+        (gray, {"compression": "zlib", "predictor": True, "rowsperstrip": 5}),
+        (gray, {"tile": (16, 32)}),
+        (gray, {"bigtiff": True}),
+        (gray, {"photometric": "miniswhite"}),
+        (rgb, {"tile": (16, 16)}),
+        (noise((5, 7, 3)), {"photometric": "rgb"}),
+    ]
+    for number, (image, options) in enumerate(kinds):
+        tifffile.imwrite(tmp_path / f"{number}.tif", image, **options)
+    tifffile.imwrite(
+        tmp_path / "98.tif", np.moveaxis(rgb, 2, 0), photometric="rgb", planarconfig="separate"
+    )
+    tifffile.imwrite(tmp_path / "99.TIFF", np.stack([gray, ~gray]))
+    assert_same(sent_values(daemon, tmp_path), [*(image for image, _ in kinds), rgb, gray, ~gray])
+
+
+def test_png_jpeg_pnm_and_bmp_give_their_stored_values(start, tmp_path):
+    daemon, paths = start("--chain", "copy"), []
+    for name, dtypes in {"png": "u1 u2", "pnm": "u1 u2", "bmp": "u1", "jpg": "u1"}.items():
+        for dtype in dtypes.split():
+            for shape in (13, 17), (13, 17, 3):
+                paths.append(tmp_path / f"{len(paths)}.{name}")
+                cv2.imwrite(str(paths[-1]), noise(shape, dtype))
+    for name in "png", "bmp":
+        paths.append(tmp_path / f"palette.{name}")
+        Image.fromarray(noise((9, 11, 3), "uint8")).quantize(40).save(paths[-1])
+    paths.append(tmp_path / "plain.pgm")
+    paths[-1].write_bytes(b"P2\r\n# a comment\r\n2 1\r\n1000\r\n7 999")
+    expected = [read_by_opencv(path)[0] for path in paths[:-1]] + [np.array([[7, 999]], "u2")]
+    assert_same(sent_values(daemon, *paths), expected)
+
+
+def test_a_folder_is_its_images_in_natural_order(start, tmp_path):
+    for number in 10, 2, 1:
+        cv2.imwrite(str(tmp_path / f"shot{number}.png"), np.full((1, 1), number, np.uint8))
+    (tmp_path / "notes.txt").write_text("not an image")
+    assert [image.item() for image in sent_values(start("--chain", "copy"), tmp_path)] == [1, 2, 10]
+
+
+def test_real_camera_files_give_opencvs_result(start, frames_folder):
+    daemons = {chain: start("--chain", chain) for chain in (CHAIN, "gray | median | sobel")}
+    paths = [path for path in sorted(frames_folder.iterdir()) if path.suffix != ".md"]
+    assert paths
+    for path in paths:
+        pages = read_by_opencv(path)
+        if pages[0].itemsize > 2:
+            continue
+        assert_same(
+            sent_values(daemons[CHAIN], path), [oracle.apply(CHAIN, page) for page in pages]
+        )
+        for page, result in zip(
+            pages, sent_values(daemons["gray | median | sobel"], path), strict=True
+        ):
+            oracle.check("sobel", oracle.apply("gray | median", page), result)
+
+
+@pytest.mark.parametrize("suffix", ["tif", "png", "pgm"])
+def test_run_filters_a_file_and_overwrites_only_when_forced(tmp_path, suffix):
+    image, source, target = noise((30, 40)), tmp_path / "in.tif", tmp_path / f"out.{suffix}"
+    tifffile.imwrite(source, image)
+    command = "run", "--chain", CHAIN, "--device", DEVICE, source, target
+    assert run("rimlight", *command).returncode == 0
+    assert "--force" in run("rimlight", *command, "--chain", "copy").stderr
+    assert_same(read_pages(target), [oracle.apply(CHAIN, image)])
+    assert run("rimlight", *command, "--chain", "copy", "--force").returncode == 0
+    assert_same(read_pages(target), [image])
+
+
+@pytest.mark.parametrize("suffix", ["tif", "png", "pgm", "bmp", "jpg"])
+def test_a_file_cut_short_is_named_and_the_others_are_kept(tmp_path, suffix):
+    image, good, bad = noise((60, 80), "uint8"), tmp_path / "good.png", tmp_path / f"bad.{suffix}"
+    for path in good, bad:
+        cv2.imwrite(str(path), image)
+    os.truncate(bad, bad.stat().st_size // 2)
+    done = run("rimlight", "run", "--chain", "copy", bad, good, tmp_path / "out.tif")
+    assert done.returncode == 1 and bad.name in done.stderr
+    assert_same(read_pages(tmp_path / "out.tif"), [image])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["sned"], 2, 'did you mean "send"'),
+        (["send", "--patern"], 2, 'did you mean "--pattern"'),
+        (["send", "--pattern", "--fps", "fast"], 2, "--fps"),
+        (["demo", "--chain", "blur"], 2, ">>blur<<"),
+        (["run", "nothing.tif", "out.tif"], 1, "nothing.tif"),
+        (["status", "--at", "ipc://nobody", "--timeout", "50ms"], 1, "rimlightd"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, arguments, status, message):
+    done = run("rimlight", *arguments, cwd=tmp_path)
+    assert done.returncode == status and message in done.stderr and not done.stdout
+
+
+def test_send_recv_and_status_find_the_daemon_by_the_environment(daemon, tmp_path):
+    env, target = {"RIMLIGHT_AT": daemon.serve}, tmp_path / "out.tif"
+    command = [BIN / "rimlight", "recv", "cam/raw", "--count", "5", "-o", target]
+    with subprocess.Popen(command, env=environment(**env)) as receiver:
+        daemon.wait_for(lambda status: status["clients"]["subscribers"])
+        run("rimlight", "send", "--pattern", "--size=320x200", "--stream=cam", "--count=5", env=env)
+        assert receiver.wait(TIMEOUT) == 0
+    pages = read_pages(target)
+    assert len(pages) == 5 and pages[0].shape == (200, 320) and (pages[0] != pages[4]).any()
+    assert (pages[0] == 65535).any()
+    assert (
+        json.loads(run("rimlight", "status", "--json", env=env).stdout)["frames"]["processed"] == 5
+    )
+    assert "cam" in run("rimlight", "status", env=env).stdout
+
+
+def test_long_work_shows_progress_only_on_a_terminal(daemon):
+    command = ["send", "--pattern", "--size=8x8", "--count=15", "--fps=10", "--at", daemon.serve]
+    assert "\r" not in run("rimlight", *command).stderr
+    screen, terminal = pty.openpty()
+    subprocess.run(
+        [BIN / "rimlight", *command], stderr=terminal, env=environment(TERM="xterm"), check=True
+    )
+    assert b"of 15" in os.read(screen, 65536)
+
+
+def test_demo_reports_and_leaves_a_stretched_picture(tmp_path):
+    done = run(
+        "rimlight", "demo", "--size", "300x200", "--count", 20, "--device", DEVICE, cwd=tmp_path
+    )
+    assert all(word in done.stdout for word in ("frames/s", "latency", "losses    0 of"))
+    picture = cv2.imread(str(tmp_path / "rimlight-demo.png"), cv2.IMREAD_GRAYSCALE)
+    assert all(
+        half.min() == 0 and half.max() == 255 for half in (picture[:, :300], picture[:, -300:])
+    )

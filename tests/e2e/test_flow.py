@@ -1,0 +1,123 @@
+"""Slow and stalled peers, overflow, memory, and the serve protocol."""
+
+import numpy as np
+import pytest
+import zmq
+from harness import frame_parts, noise
+
+IMAGE = noise((256, 512))  # a quarter of a MiB
+
+
+def stalled_stream(start, overflow):
+    """A subscriber without credit holds up the stream, and 100 frames are on their way."""
+    daemon = start("--chain", "copy", "--memory", "16M", "--overflow", overflow)
+    client, pusher = daemon.client().subscribe(credit=0), daemon.pusher()
+    for _ in range(100):
+        pusher.send(IMAGE)
+    return daemon, client
+
+
+def test_wait_pushes_back_and_loses_nothing(start):
+    daemon, client = stalled_stream(start, "wait")
+    status = daemon.wait_for(lambda s: s["frames"]["processed"] and not s["engine"]["jobs"])
+    assert status["frames"]["received"] < 50
+    client.send("credit", credit=4)
+    assert [client.receive().header["frame"] for _ in range(100)] == list(range(100))
+
+
+def test_drop_discards_the_oldest_and_counts_it(start):
+    daemon, client = stalled_stream(start, "drop")
+    daemon.wait_for(lambda status: status["frames"]["received"] == 100)
+    client.send("credit", credit=4)
+    headers = [client.receive().header]
+    while headers[-1]["frame"] < 99:
+        headers.append(client.receive().header)
+    status = daemon.settle(100)
+    assert status["frames"]["dropped"] == status["losses"]["overflow"] == 100 - len(headers) > 50
+    assert all(header["frame"] == header["seq"] + header["missing"] for header in headers)
+
+
+def test_stalled_subscribers_cost_bounded_memory_and_no_frame_of_a_healthy_one(start):
+    daemon = start("--chain", "copy")
+    for _ in range(5):
+        daemon.subscriber(rcvhwm=1)
+    reader, pusher, used = daemon.subscriber(), daemon.pusher(), []
+    for number in range(600):
+        pusher.send(IMAGE)
+        assert reader.receive().header["seq"] == number
+        if number % 200 == 199:
+            memory = daemon.status()["memory"]
+            used.append(memory["pool_bytes"] + memory["copy_bytes"])
+    assert used[-1] <= used[0] + 2 * IMAGE.nbytes
+
+
+def test_once_the_memory_is_spent_publishing_drops_and_says_so(start, tmp_path):
+    address = f"ipc://{tmp_path}/out"
+    daemon = start("--chain", "copy", "--memory", "8M", publish=f"{address}?hwm=1000")
+    stalled, client = daemon.subscriber(address=address, rcvhwm=1), daemon.client()
+    for _ in range(60):
+        assert client.process(IMAGE)["outcome"] == "processed"
+    status = daemon.status()
+    assert status["publish"]["dropped"] > 0 and "raise --memory" in daemon.log
+    assert status["memory"]["pool_bytes"] + status["memory"]["copy_bytes"] <= 8 << 20
+    stalled.socket.close()
+    daemon.wait_for(lambda status: status["memory"]["copy_bytes"] == 0)
+
+
+def test_the_pool_shrinks_when_frames_stay_small(start):
+    daemon = start("--chain", "copy")
+    daemon.client().process(noise((1000, 1000)))
+    large, pusher = daemon.status()["memory"]["pool_bytes"], daemon.pusher()
+    for _ in range(1100):
+        pusher.send(noise((4, 4)))
+    assert daemon.settle(1101)["memory"]["pool_bytes"] < large / 10
+
+
+def test_latest_gives_the_newest_and_slows_nobody(start):
+    daemon = start("--chain", "copy", "--memory", "16M")
+    viewer, client = daemon.client().subscribe(mode="latest", credit=0), daemon.client()
+    for _ in range(50):
+        client.process(IMAGE)
+    viewer.send("credit", credit=1)
+    assert viewer.receive().header["seq"] == 49
+
+
+def test_raw_is_made_beside_main_for_who_asks(start):
+    daemon, image = start("--chain", "threshold level=9"), noise((9, 9))
+    raw, plain = daemon.client().subscribe("default/raw"), daemon.subscriber()
+    for _ in range(2):
+        daemon.client().process(image)
+        np.testing.assert_array_equal(raw.receive().image, image)
+        assert plain.receive().topic == "default/main/"
+
+
+def test_a_producer_that_keeps_to_its_credit_gets_every_ack(start):
+    client = start("--chain", "copy", "--memory", "16M").client()
+    credit = client.hello()["credit"]
+    for number in range(200):
+        credit = (credit or client.expect("credit")["credit"]) - 1
+        client.send("frame", *frame_parts(IMAGE), id=number)
+    acks = [client.expect("ack") for _ in range(200)]
+    assert [(ack["id"], ack["outcome"]) for ack in acks] == [(n, "processed") for n in range(200)]
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (b"hello", "JSON"),
+        (b'{"rimlight": 2, "type": "status"}', "version"),
+        (b'{"rimlight": 1, "type": "stats"}', "status"),
+        (b'{"rimlight": 1, "type": "subscribe", "topic": "cam/mian"}', '"main"'),
+    ],
+)
+def test_a_bad_message_gets_an_error(daemon, message, cause):
+    client = daemon.client()
+    client.socket.send(message)
+    assert cause in client.expect("error")["reason"]
+    assert client.status()["frames"]["received"] == 0
+
+
+def test_a_req_socket_can_ask_for_the_status(daemon):
+    request = daemon.connect(zmq.REQ, daemon.serve)
+    request.send_json({"rimlight": 1, "type": "status"})
+    assert b'"in_flight"' in request.recv_multipart()[1]
