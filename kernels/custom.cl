@@ -8,7 +8,8 @@ typedef struct {
     int x, y;
 } WINDOW;
 
-#define STAGE static inline __attribute__((always_inline)) float FUNCTION(const WINDOW *window_ OPTIONS)
+#define STAGE                                                                                      \
+    static inline __attribute__((always_inline)) float FUNCTION(const WINDOW *window_ OPTIONS)
 #define WITHIN_(i) ((i) < -RADIUS ? 0 : (i) > RADIUS ? 2 * RADIUS : (i) + RADIUS)
 #define AT(dx, dy) (+window_->at[WITHIN_(dy)][WITHIN_(dx)])
 #define X (+window_->x)

@@ -18,7 +18,7 @@
 
 #define SOLE restrict /* a global step that writes to its input takes this back */
 #define KERNEL_PARAMETERS                                                                          \
-    global const uchar *SOLE input, global uchar *restrict output, const struct launch launch, \
+    global const uchar *SOLE input, global uchar *restrict output, const struct launch launch,     \
         global int *restrict findings, global uchar *restrict scratch,                             \
         global const float *restrict image0, global const float *restrict image1
 
@@ -71,8 +71,8 @@
 #define WHOLE_AS_REAL(T, value) TO(float, value)
 #define REAL_AS_WHOLE(T, value) BY_LANES(ROUND)(OUT, value)
 #define WHOLE_AS_WHOLE(T, value)                                                                   \
-    TO(OUT, MIN(MAX(value, (VEC(T))(T)MAX(LEAST(T), LEAST(OUT))),                                  \
-                (VEC(T))(T)MIN(MOST(T), MOST(OUT))))
+    TO(OUT,                                                                                        \
+       MIN(MAX(value, (VEC(T))(T)MAX(LEAST(T), LEAST(OUT))), (VEC(T))(T)MIN(MOST(T), MOST(OUT))))
 
 /* A step is the body of this function. It gives one channel of the pixel at (X, Y). */
 #define STEP INLINE VEC(OUT) THIS(compute)(const Site *site, int at_x, int at_y, int channel)
@@ -82,8 +82,10 @@
 #define Y (site->y + at_y)
 #define PARAMETER(index) site->launch->parameters[STEP_INDEX][index]
 #define NUMBER(T, index) ((VEC(T))(T)PARAMETER(index).JOIN(FIELD, _, KIND(T)))
-#define IMAGE(index, width, height) \
-    BY_LANES(GATHER)(float, site->JOIN(image, index, ) + clamp(Y, 0, (height)-1) * (width), site->x + at_x, LANE_STRIDE, 1)
+#define IMAGE(index, width, height)                                                                \
+    BY_LANES(GATHER)                                                                               \
+    (float, site->JOIN(image, index, ) + clamp(Y, 0, (height)-1) * (width), site->x + at_x,        \
+     LANE_STRIDE, 1)
 #define FIELD_WHOLE whole
 #define FIELD_REAL real
 
@@ -158,7 +160,8 @@ INLINE float multiply_add_x1(float a, float b, float c) {
 
 /* Four values that one instruction loads or stores. */
 #define QUAD(T) JOIN(T, 4, )
-#define QUAD_PART(quad, i) ((i) == 0 ? (quad).x : (i) == 1 ? (quad).y : (i) == 2 ? (quad).z : (quad).w)
+#define QUAD_PART(quad, i)                                                                         \
+    ((i) == 0 ? (quad).x : (i) == 1 ? (quad).y : (i) == 2 ? (quad).z : (quad).w)
 
 /* == level == */
 

@@ -2,7 +2,7 @@
  * `unsharp amount=2`. docs/stages.md explains each line. */
 #pragma rimlight help sharpens by adding the difference from the 3x3 mean
 #pragma rimlight radius 1
-#pragma rimlight option amount=1 0..10 how much of the difference is added
+#pragma rimlight option amount = 1 0..10 how much of the difference is added
 
 STAGE {
     float sum = 0;

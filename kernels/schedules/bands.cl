@@ -112,7 +112,8 @@ INLINE void THIS(prepare)(THIS(Rings) * rings, Site *site) {
 #endif
 
 /* == kernel == */
-#define CONCATENATE(a, b) __builtin_shufflevector(a, b, EACH_LANE(SPACED, 0, 0, 1, 1), EACH_LANE(SPACED, LANES, 0, 1, 1))
+#define CONCATENATE(a, b)                                                                          \
+    __builtin_shufflevector(a, b, EACH_LANE(SPACED, 0, 0, 1, 1), EACH_LANE(SPACED, LANES, 0, 1, 1))
 #define INTERLEAVED(i, unused) ((i) % CHANNELS * LANES + (i) / CHANNELS)
 
 /* Makes LANES pixels, and stores the first `count`. */

@@ -47,8 +47,8 @@ INLINE void THIS(mend)(local THIS(Cells) * cells, int width, int height) {
         return;
     for (int i = ITEM; i < SPAN_X * SPAN_Y; i += GROUP_X * GROUP_Y) {
         int x = left + i % SPAN_X, y = top + i / SPAN_X;
-        if ((x > 0 && y > 0 && x < width - 1 && y < height - 1) || x < -READER_X ||
-            y < -READER_Y || x >= width + READER_X || y >= height + READER_Y)
+        if ((x > 0 && y > 0 && x < width - 1 && y < height - 1) || x < -READER_X || y < -READER_Y ||
+            x >= width + READER_X || y >= height + READER_Y)
             continue;
         uint column = locate(x, width, BORDER, PERIOD) - left;
         uint row = locate(y, height, BORDER, PERIOD) - top;

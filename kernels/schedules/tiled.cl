@@ -2,7 +2,8 @@
  * one unrolled run, in which the compiler shares whatever neighbouring pixels have in common.
  *
  * Blocks cover only the part of the frame whose halo is inside it, so they hold no border logic.
- * The first work-groups of the same launch make the rim around that part, by the direct schedule. */
+ * The first work-groups of the same launch make the rim around that part, by the direct schedule.
+ */
 
 /* == head == */
 typedef struct {

@@ -12,7 +12,8 @@ STEP {
     /* x times tan 22.5 degrees, rounded down. On 8 bits that is never exact, unless x is 0. */
     VEC(uint) product = TO(uint, x) * (MOST(IN) == 255 ? 2 * 13573 : 13573);
     VEC(SUM) rise = TO(SUM, product >> (MOST(IN) == 255 ? 16 : 15));
-    VEC(OUT) strength = SQUARED ? TO(OUT, x) * TO(OUT, x) + TO(OUT, y) * TO(OUT, y) : TO(OUT, x + y);
+    VEC(OUT)
+    strength = SQUARED ? TO(OUT, x) * TO(OUT, x) + TO(OUT, y) * TO(OUT, y) : TO(OUT, x + y);
     VEC(OUT) shallow = TO(OUT, MOST(IN) == 255 ? y <= rise : y < TO(SUM, (product + 32767) >> 15));
 #endif
     VEC(OUT) diagonal = SELECT(OUT, (across < (SUM)0) == (down < (SUM)0), 2, 3);
@@ -34,8 +35,14 @@ STEP {
     IN first = THIS(limit)(site, 0), second = THIS(limit)(site, 1);
     VEC(IN) key = AT(0, 0), least = key & (IN)~3, most = key | (IN)3;
     VEC(IN) odd = (key & (IN)1) != (IN)0, diagonal = (key & (IN)2) != (IN)0;
-    VEC(IN) before = SELECT(IN, diagonal, SELECT(IN, odd, AT(1, -1), AT(-1, -1)), SELECT(IN, odd, AT(0, -1), AT(-1, 0)));
-    VEC(IN) after = SELECT(IN, diagonal, SELECT(IN, odd, AT(-1, 1), AT(1, 1)), SELECT(IN, odd, AT(0, 1), AT(1, 0)));
-    VEC(IN) maximum = (least > before) & (SELECT(IN, diagonal, least - (IN)1, most) >= after) & (key > (IN)MIN(first, second));
+    VEC(IN)
+    before = SELECT(IN, diagonal, SELECT(IN, odd, AT(1, -1), AT(-1, -1)),
+                    SELECT(IN, odd, AT(0, -1), AT(-1, 0)));
+    VEC(IN)
+    after = SELECT(IN, diagonal, SELECT(IN, odd, AT(-1, 1), AT(1, 1)),
+                   SELECT(IN, odd, AT(0, 1), AT(1, 0)));
+    VEC(IN)
+    maximum = (least > before) & (SELECT(IN, diagonal, least - (IN)1, most) >= after) &
+              (key > (IN)MIN(first, second));
     return TO(OUT, SELECT(IN, maximum, SELECT(IN, key > (IN)MAX(first, second), 255, 1), 0));
 }

@@ -1,19 +1,22 @@
 /* Makes strong every weak pixel that a path of weak pixels joins to a strong one, however long.
  *
- * A GPU does it by union-find, in which all that is strong is one set. A CPU floods each band of rows
- * by itself, and then floods on from the seams between the bands. */
+ * A GPU does it by union-find, in which all that is strong is one set. A CPU floods each band of
+ * rows by itself, and then floods on from the seams between the bands. */
 
 /* == shared == */
 #define WEAK 1
 #define STRONG 255
-#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS)
+#define KERNEL                                                                                     \
+    kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS)
 
 /* Whether pixel `i` has a strong neighbour within rows `top` to `bottom`. */
 INLINE bool touches_strong(global const uchar *map, int i, int width, int top, int bottom) {
     int y = (uint)i / width, x = i - y * width;
-    int left = x > 0, right = x < width - 1, up = y > top ? width : 0, down = y < bottom - 1 ? width : 0;
-    return (map[i - up - left] | map[i - up] | map[i - up + right] | map[i - left] | map[i + right] |
-            map[i + down - left] | map[i + down] | map[i + down + right]) == STRONG;
+    int left = x > 0, right = x<width - 1, up = y> top ? width : 0,
+        down = y < bottom - 1 ? width : 0;
+    return (map[i - up - left] | map[i - up] | map[i - up + right] | map[i - left] |
+            map[i + right] | map[i + down - left] | map[i + down] | map[i + down + right]) ==
+           STRONG;
 }
 
 /* The lowest bit of each byte that is weak. */
@@ -34,7 +37,8 @@ INLINE void flood(global uchar *map, global int *stack, int start, int width, in
     while (count) {
         int i = stack[--count], y = (uint)i / width, x = i - y * width;
         int left = x > 0, right = x < width - 1;
-        for (int row = i - (y > top ? width : 0); row <= i + (y < bottom - 1 ? width : 0); row += width)
+        for (int row = i - (y > top ? width : 0); row <= i + (y < bottom - 1 ? width : 0);
+             row += width)
             for (int j = row - left; j <= row + right; j++)
                 if (map[j] == WEAK)
                     map[stack[count++] = j] = STRONG;
@@ -42,7 +46,8 @@ INLINE void flood(global uchar *map, global int *stack, int start, int width, in
 }
 
 /* Floods, within rows `top` to `bottom`, from the pixels `first` to `end`. */
-INLINE void flood_from(global uchar *map, global int *stack, int first, int end, int width, int top, int bottom) {
+INLINE void flood_from(global uchar *map, global int *stack, int first, int end, int width, int top,
+                       int bottom) {
     for (int i = first; i < end; i += 8) {
         ulong weak = WEAK_BYTES(as_ulong(vload8(0, map + i)));
         while (weak) {
@@ -56,12 +61,12 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
 #else
 /* Each weak pixel has a parent with a lower index, or itself, or ROOT, which is strong. */
 #define ROOT (-1)
-#define EACH_WEAK(i) \
-    int first = 4 * get_global_id(0), end = launch.width * launch.height; \
-    if (first >= end) \
-        return; \
-    uint quad = *(global const uint *)(input + first); \
-    for (int i = first, weak = WEAK_BYTES(quad); weak && i < end; i++, weak >>= 8) \
+#define EACH_WEAK(i)                                                                               \
+    int first = 4 * get_global_id(0), end = launch.width * launch.height;                          \
+    if (first >= end)                                                                              \
+        return;                                                                                    \
+    uint quad = *(global const uint *)(input + first);                                             \
+    for (int i = first, weak = WEAK_BYTES(quad); weak && i < end; i++, weak >>= 8)                 \
         if (weak & 1)
 
 /* Halves the path on the way. Whatever the race, a parent is only ever replaced by an ancestor. */
@@ -89,12 +94,14 @@ INLINE void unite(volatile global int *parents, int a, int b) {
 /* == start == */
 KERNEL {
 #if SERIAL
-    int top = band_top(get_group_id(0), launch.height), bottom = band_top(get_group_id(0) + 1, launch.height);
-    flood_from((global uchar *)input, (global int *)scratch + top * launch.width, top * launch.width,
-               bottom * launch.width, launch.width, top, bottom);
+    int top = band_top(get_group_id(0), launch.height),
+        bottom = band_top(get_group_id(0) + 1, launch.height);
+    flood_from((global uchar *)input, (global int *)scratch + top * launch.width,
+               top * launch.width, bottom * launch.width, launch.width, top, bottom);
 #else
     EACH_WEAK(i) {
-        ((global int *)scratch)[i] = touches_strong(input, i, launch.width, 0, launch.height) ? ROOT : i;
+        ((global int *)scratch)[i] =
+            touches_strong(input, i, launch.width, 0, launch.height) ? ROOT : i;
     }
 #endif
 }

@@ -6,7 +6,8 @@ STEP {
 
 /* == 5x5 == */
 INLINE void THIS(sort)(VEC(IN) * values, int stride) {
-    const int pairs[9][2] = {{0, 1}, {3, 4}, {2, 4}, {2, 3}, {1, 4}, {0, 3}, {0, 2}, {1, 3}, {1, 2}};
+    const int pairs[9][2] = {{0, 1}, {3, 4}, {2, 4}, {2, 3}, {1, 4},
+                             {0, 3}, {0, 2}, {1, 3}, {1, 2}};
     UNROLL
     for (int i = 0; i < 9; i++) {
         VEC(IN) a = values[pairs[i][0] * stride], b = values[pairs[i][1] * stride];
@@ -16,7 +17,8 @@ INLINE void THIS(sort)(VEC(IN) * values, int stride) {
 }
 
 /* With columns and then rows sorted, the median lies on one of the three middle antidiagonals. It
- * is the median of the greatest of the first, the median of the second and the least of the third. */
+ * is the median of the greatest of the first, the median of the second and the least of the third.
+ */
 STEP {
     VEC(IN) window[25];
     UNROLL

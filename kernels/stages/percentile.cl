@@ -48,7 +48,8 @@ INLINE float level_of(uint bin) {
 INLINE void record(global int *findings, int which, float level) {
     long steps = REAL_KEYS ? 0 : (long)ceil(level * 64);
     long strength = REAL_KEYS ? as_int(SQUARED ? level * level : level)
-                    : SQUARED ? steps * steps >> 12 : steps >> 6;
+                    : SQUARED ? steps * steps >> 12
+                              : steps >> 6;
     findings[2 * which] = (int)strength;
     findings[2 * which + 1] = strength >> 32;
     findings[4 + which] = as_int(REAL_KEYS ? level : steps * 0x1p-6f);
@@ -59,7 +60,8 @@ INLINE void record(global int *findings, int which, float level) {
 kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS) {
     local uint totals[GROUP_X];
     global int *counts = findings + FINDINGS_HEAD;
-    uint run = (BINS + GROUP_X - 1) / GROUP_X, first = ITEM * run, end = min(first + run, (uint)BINS);
+    uint run = (BINS + GROUP_X - 1) / GROUP_X, first = ITEM * run,
+         end = min(first + run, (uint)BINS);
     uint total = 0, below = 0;
     for (uint bin = first; bin < end; bin++)
         total += counts[bin];

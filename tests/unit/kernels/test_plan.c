@@ -1,0 +1,62 @@
+#include "tests/unit/unit.h"
+
+#include "kernels/chain.h"
+#include "kernels/library.h"
+#include "kernels/plan.h"
+
+static const struct target targets[] = {{true, 2, 4096, 1 << 20}, {false, 132, 1024, 48 << 10}};
+static const struct library library;
+static struct error error;
+
+static size_t count_passes(const char *text, const struct target *target) {
+    struct chain *chain = chain_create(text, &library, &error);
+    struct lowering lowering;
+    struct plan plan = {0};
+    assert_non_null(chain);
+    assert_true(chain_lower(chain, &(struct encoding){{SAMPLE_U8, 3}}, &lowering, &error));
+    plan_complete(&plan, &lowering, target, target_schedules(target));
+    assert_int_equal(plan_steps(&plan), lowering.count);
+    size_t count = plan.count;
+    plan_clear(&plan);
+    lowering_clear(&lowering);
+    chain_destroy(chain);
+    return count;
+}
+
+TEST(points_and_stencils_fuse_and_a_resampling_starts_a_pass) {
+    for (size_t i = 0; i < COUNT(targets); i++) {
+        assert_int_equal(count_passes("copy", &targets[i]), 1);
+        assert_int_equal(count_passes("gray | median | sobel | threshold level=9", &targets[i]), 1);
+        assert_int_equal(count_passes("gray | bin | median", &targets[i]), 1);
+        assert_int_equal(count_passes("gray | median | bin", &targets[i]), 2);
+    }
+}
+
+TEST(the_longest_chain_of_the_widest_stencils_has_a_plan) {
+    char text[1024] = "gray", *end = text + strlen(text);
+    for (int i = 1; i < CHAIN_STAGES_MAX; i++)
+        end = stpcpy(end, "|gaussian sigma=32");
+    for (size_t i = 0; i < COUNT(targets); i++)
+        assert_in_range(count_passes(text, &targets[i]), 2, 2 * CHAIN_STAGES_MAX);
+}
+
+TEST(case_and_spacing_of_a_chain_do_not_matter) {
+    const char *messy = "\tGray|MEDIAN  Size = 5\r\n| convolve weights=1, 2, 1 width=3 ";
+    assert_int_equal(count_passes(messy, &targets[0]), 1);
+}
+
+TEST(an_empty_stage_and_a_repeated_option_are_refused) {
+    assert_null(chain_create("gray || median", &library, &error));
+    assert_null(chain_create("median size=3 size=5", &library, &error));
+    assert_contains(error.text, ">>size=5<<");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(points_and_stencils_fuse_and_a_resampling_starts_a_pass),
+        cmocka_unit_test(the_longest_chain_of_the_widest_stencils_has_a_plan),
+        cmocka_unit_test(case_and_spacing_of_a_chain_do_not_matter),
+        cmocka_unit_test(an_empty_stage_and_a_repeated_option_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
