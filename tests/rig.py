@@ -58,7 +58,7 @@ class Rig:
         return line
 
     def run(self, chain, image, header=None, **request) -> Run:
-        """`header` adds to the frame's. The request's keys are those that tests/driver/main.c reads."""
+        """`header` adds to the frame's. tests/driver/main.c reads the request's keys."""
         header = {"shape": image.shape, "dtype": image.dtype.str, **(header or {})}
         header = {key: value for key, value in header.items() if value is not None}
         lines = [{"chain": chain, "bytes": image.nbytes, **request}, header]

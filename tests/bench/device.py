@@ -17,7 +17,7 @@ def check_ours(workload, result, expected):
 
 
 def check_peer(workload, result, expected):
-    """Peers round otherwise, and Sobel magnifies that. NPP's Canny and debayer follow other rules."""
+    """Peers round otherwise, and Sobel magnifies that. NPP's Canny and debayer differ by rule."""
     result, expected = (frame[16:-16, 16:-16].astype(float) for frame in (result, expected))
     if workload.key in ("canny", "debayer"):
         assert np.corrcoef(result.ravel(), expected.ravel())[0, 1] > 0.5, workload.name

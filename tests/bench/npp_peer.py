@@ -31,8 +31,8 @@ ORIGIN = Pair(0, 0)
 @cache
 def context():
     facts = cupy.cuda.runtime.getDeviceProperties(0)
-    keys = "multiProcessorCount maxThreadsPerMultiProcessor maxThreadsPerBlock sharedMemPerBlock major minor"
-    return Context(None, 0, *(facts[key] for key in keys.split()))
+    keys = "multiProcessorCount maxThreadsPerMultiProcessor maxThreadsPerBlock sharedMemPerBlock"
+    return Context(None, 0, *(facts[key] for key in [*keys.split(), "major", "minor"]))
 
 
 @cache

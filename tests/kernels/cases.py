@@ -63,7 +63,7 @@ def seeded(*key):
 
 
 def shapes(rng, least=1):
-    """From the least up: smaller than any radius, rows of whole quads, and several tiles and strips."""
+    """Smaller than any radius, with rows of whole quads, and of several tiles and strips."""
     fixed = [(1, 1), (1, 9), (7, 1), (2, 3), (37, 132), (70, 263), (19, 2100)]
     drawn = [tuple(rng.integers(1, 90, 2)) for _ in range(3)]
     return [(max(int(h), least), max(int(w), least)) for h, w in fixed + drawn]
