@@ -13,6 +13,9 @@
 #define FINDINGS_HEAD 8
 #define FINDINGS_BINS 8192
 
+/* Of the tiles of a global step. */
+#define TILE_SIDE 64
+
 /* The last is for steps only: the outermost ring takes the values of its inner neighbours. */
 #define BORDER_MIRROR 0
 #define BORDER_REPLICATE 1

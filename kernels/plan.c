@@ -22,15 +22,45 @@ size_t pass_tunings(const struct pass *pass, const struct target *target,
     return count;
 }
 
+/* Whether the stencils of the pass all belong to one stage. */
+static bool has_one_stencil_stage(const struct pass *pass) {
+    const struct value *stage = NULL;
+    for (size_t i = 0; i < pass->count; i++) {
+        const struct step *step = &pass->steps[i];
+        if (step->kind == STEP_STENCIL && stage && step->values != stage)
+            return false;
+        stage = step->kind == STEP_STENCIL ? step->values : stage;
+    }
+    return true;
+}
+
+/* Whether the next pass would begin with the second half of a stage, whose input is wide. */
+static bool splits_stage(const struct pass *pass, size_t left) {
+    return pass->count < left && pass->steps[pass->count].kind == STEP_STENCIL &&
+           pass->steps[pass->count].values == pass->steps[pass->count - 1].values;
+}
+
+/* The longest pass that is likely to pay; failing that, one step. Only the preferred schedule fuses
+ * the stencils of several stages: the others lose more on the halo than a launch costs. */
+static struct pass next_pass(const struct lowering *lowering, size_t done,
+                             const struct target *target, const struct schedule *const *schedules) {
+    size_t left = lowering->count - done;
+    struct pass pass = pass_of(lowering, done, left < PASS_STEPS_MAX ? left : PASS_STEPS_MAX);
+    for (;; pass.count--) {
+        struct tuning tunings[TUNINGS_MAX];
+        if (!pass_tunings(&pass, target, schedules, tunings))
+            continue;
+        pass.tuning = tunings[0];
+        if (pass.count <= 1 || (!splits_stage(&pass, left) && (pass.tuning.schedule == *schedules ||
+                                                               has_one_stencil_stage(&pass))))
+            return pass;
+    }
+}
+
 void plan_complete(struct plan *plan, const struct lowering *lowering, const struct target *target,
                    const struct schedule *const *schedules) {
     for (size_t done = plan_steps(plan); done < lowering->count || !plan->count;) {
-        size_t left = lowering->count - done;
-        struct pass pass = pass_of(lowering, done, left < PASS_STEPS_MAX ? left : PASS_STEPS_MAX);
-        struct tuning tunings[TUNINGS_MAX];
-        while (!pass_tunings(&pass, target, schedules, tunings))
-            pass.count--;
-        pass.tuning = tunings[0];
+        struct pass pass = next_pass(lowering, done, target, schedules);
         plan_append(plan, &pass);
         done += pass.count;
     }

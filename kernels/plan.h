@@ -17,7 +17,7 @@ const struct schedule *const *target_schedules(const struct target *target);
 size_t pass_tunings(const struct pass *pass, const struct target *target,
                     const struct schedule *const *schedules, struct tuning tunings[TUNINGS_MAX]);
 
-/* Adds passes for the steps that the plan lacks: each as many as one of `schedules` will take, with
+/* Adds passes for the steps that the plan lacks: each of as many as are likely to pay, with
  * its default tuning. */
 void plan_complete(struct plan *plan, const struct lowering *lowering, const struct target *target,
                    const struct schedule *const *schedules);

@@ -105,23 +105,6 @@
 #define SMOOTHED(dx) (TAP(dx, -1) + TAP(dx, 1) + TAP(dx, 0) * (SUM)2)
 #define SLOPE(dx) (TAP(dx, 1) - TAP(dx, -1))
 
-/* Declares the median of nine taps. Neighbouring pixels share the sorted columns. */
-#define MEDIAN_OF_NINE(name, spacing)                                                              \
-    VEC(IN) lows[3], middles[3], highs[3];                                                         \
-    UNROLL                                                                                         \
-    for (int i = 0; i < 3; i++) {                                                                  \
-        int dx = (i - 1) * (spacing);                                                              \
-        VEC(IN) a = AT(dx, -(spacing)), b = AT(dx, 0), c = AT(dx, spacing);                        \
-        lows[i] = MIN(MIN(a, b), c);                                                               \
-        middles[i] = MIDDLE(a, b, c);                                                              \
-        highs[i] = MAX(MAX(a, b), c);                                                              \
-    }                                                                                              \
-    VEC(IN) low = MAX(MAX(lows[0], lows[1]), lows[2]);                                             \
-    VEC(IN) middle = MIDDLE(middles[0], middles[1], middles[2]);                                   \
-    VEC(IN) high = MIN(MIN(highs[0], highs[1]), highs[2]);                                         \
-    VEC(IN) name = MIDDLE(low, middle, high)
-#define MIDDLE(a, b, c) MAX(MIN(a, b), MIN(MAX(a, b), c))
-
 /* The coordinate inside 0..size-1 that stands for `i`. With a `period` of 2, odd and even
  * coordinates are two images, as the colours of a mosaic are. */
 INLINE int locate(int i, int size, int border, int period) {

@@ -5,7 +5,7 @@
 
 #define SECTION_MARK "/* == "
 
-static const char *file_text(const char *name) {
+const char *source_file(const char *name) {
     const struct embedded_file *file = embedded_files;
     while (strcmp(must((void *)file->name), name) != 0)
         file++;
@@ -13,7 +13,7 @@ static const char *file_text(const char *name) {
 }
 
 void source_include(FILE *out, struct snippet snippet) {
-    const char *text = file_text(snippet.file), *end = NULL;
+    const char *text = source_file(snippet.file), *end = NULL;
     if (snippet.section) {
         char heading[64];
         snprintf(heading, sizeof heading, SECTION_MARK "%s == */\n", snippet.section);

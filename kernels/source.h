@@ -12,6 +12,7 @@ struct snippet {
     const char *file, *section;
 };
 
+const char *source_file(const char *name);
 void source_include(FILE *out, struct snippet snippet);
 
 /* Defines a macro, in place of any earlier one of that name. */

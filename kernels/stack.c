@@ -102,6 +102,10 @@ static void emit_step(FILE *out, const struct stack *stack, size_t index) {
     source_number(out, "FACTOR_Y", step->factor_y);
     fputs(step->definitions ? step->definitions : "", out);
     source_include(out, (struct snippet){"prelude.cl", "level"});
+    if (step->ranks) {
+        source_number(out, "PAIR_PHASE", stack->blocks ? stack->levels[index].halo_x % 2 : -1);
+        source_include(out, (struct snippet){"ranks.cl"});
+    }
     source_include(out, step->snippet);
 }
 

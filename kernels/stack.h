@@ -19,6 +19,7 @@ struct stack {
 
     /* For the schedule to set before it emits. */
     int first_number; /* levels are named by numbers, so that a program can hold two stacks */
+    bool blocks;      /* a work-item makes neighbouring pixels, an even number of them */
     bool quads;       /* rows are whole quads, and sites lie on them */
 };
 

@@ -20,6 +20,7 @@ enum step_kind {
 /* How many work-groups a global step has. On a CPU a group is one item. */
 enum reach {
     REACH_QUADS, /* an item for each four pixels; on a CPU as REACH_UNITS */
+    REACH_TILES, /* one for each tile; on a CPU as REACH_UNITS */
     REACH_UNITS, /* a few for each compute unit */
     REACH_ONE,
 };
@@ -42,6 +43,7 @@ struct step {
     const struct type *type; /* of its result */
     int channels;
     bool scalar; /* it is run one lane at a time */
+    bool ranks;  /* it uses ranks.cl */
 
     int radius_x, radius_y, border, period; /* of a stencil */
     int factor_x, factor_y;                 /* of a resampling */

@@ -160,7 +160,7 @@ rim_code rim_producer_send(rim_producer *producer, const rim_frame *frame, const
     rim_code code = rim_producer_acquire(producer, size, timeout_ms, &buffer, error);
     if (code)
         return code;
-    memcpy(buffer, pixels, size);
+    memcpy(must(buffer), pixels, size);
     return rim_producer_commit(producer, frame, error);
 }
 

@@ -101,6 +101,12 @@ static cl_device_id choose(const struct devices *devices, const char *spec, cons
     return NULL;
 }
 
+/* The least and greatest of two pairs of 16 bits came with NVIDIA's Hopper and driver 525. */
+static bool has_ptx_pairs(cl_device_id id) {
+    return number_of(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 9 &&
+           strtol(label_of(id, CL_DRIVER_VERSION).text, NULL, 10) >= 525;
+}
+
 static void describe(struct device *device) {
     cl_device_id id = device->id;
     device->kind = kind_of(id);
@@ -111,8 +117,9 @@ static void describe(struct device *device) {
         .local_bytes = number_of(id, CL_DEVICE_LOCAL_MEM_SIZE),
     };
     bool exact = number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    device->build_options =
-        exact ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
+    snprintf(device->build_options, sizeof device->build_options, "-cl-std=CL1.2 -w%s%s",
+             exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+             has_ptx_pairs(id) ? " -DPTX_PAIRS" : "");
     snprintf(device->name, sizeof device->name, "%s", label_of(id, CL_DEVICE_NAME).text);
     snprintf(device->identity, sizeof device->identity,
              "%s, %d units, %s, driver %s, rimlight " RIMLIGHT_VERSION, device->name,

@@ -3,6 +3,7 @@
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 
 #include "daemon/compute/device.h"
 #include "daemon/compute/span.h"
@@ -12,8 +13,8 @@ struct device {
     cl_device_id id;
     cl_context context;
     struct target target;
-    const char *kind, *reason, *build_options;
-    char name[256];
+    const char *kind, *reason;
+    char name[256], build_options[128];
     char identity[1024]; /* the device, its driver and our version: all that a cached file rests on
                           */
     struct compiler *compiler;

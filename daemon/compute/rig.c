@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/compute/compiler.h"
+
+enum { LAUNCHES_A_BATCH = 64 }; /* as many as the host enqueues while the device is held */
 enum { GUARD_BYTES = 4096, GUARD = 0xA5, ROUNDS_MIN = 5, ROUNDS_MAX = 400 };
 
 static bool fill(struct rig *rig, cl_mem buffer, size_t size, struct error *error) {
@@ -19,7 +22,7 @@ static bool finish(struct rig *rig, struct error *error) {
 bool rig_init(struct rig *rig, const struct device *device, const struct geometry *geometry,
               const void *pixels, struct error *error) {
     struct slot frame = {(void *)pixels, geometry_bytes(geometry)};
-    rig->geometry = *geometry;
+    *rig = (struct rig){.geometry = *geometry};
     if (!lane_init(&rig->lane, device, true, error))
         return false;
     cl_mem input = lane_buffer(&rig->lane, LANE_INPUT, frame.size, error);
@@ -28,6 +31,8 @@ bool rig_init(struct rig *rig, const struct device *device, const struct geometr
 }
 
 void rig_clear(struct rig *rig) {
+    if (rig->hold)
+        clReleaseKernel(rig->hold);
     lane_clear(&rig->lane);
 }
 
@@ -74,7 +79,21 @@ double median_of(double *values, size_t count) {
     return values[count / 2];
 }
 
-/* Times the passes from `first` to `last`. All rounds are enqueued before any is waited for. */
+static bool hold(struct rig *rig, cl_mem cell, struct error *error) {
+    const struct device *device = rig->lane.device;
+    if (device->target.cpu)
+        return true;
+    if (!rig->hold &&
+        !(rig->hold = compiler_build(device->compiler, source_file("hold.cl"), error)))
+        return false;
+    size_t one = 1;
+    clSetKernelArg(rig->hold, 0, sizeof cell, &cell);
+    return opencl_check(
+        clEnqueueNDRangeKernel(rig->lane.queue, rig->hold, 1, NULL, &one, &one, 0, NULL, NULL),
+        "launch a kernel", error);
+}
+
+/* Times the passes from `first` to `last`. */
 static bool time_rounds(struct rig *rig, struct program *program, size_t first, size_t last,
                         size_t rounds, double *median_ns, struct error *error) {
     struct outline outline;
@@ -82,7 +101,9 @@ static bool time_rounds(struct rig *rig, struct program *program, size_t first, 
     struct stopwatch watches[ROUNDS_MAX];
     double times[ROUNDS_MAX];
     bool ok = output;
+    size_t batch = divide_up(LAUNCHES_A_BATCH, program_plan(program)->count);
     for (size_t i = 0; i < rounds; i++) {
+        ok = ok && (i % batch || (finish(rig, error) && hold(rig, output, error)));
         watches[i] = (struct stopwatch){first, last};
         ok = ok && program_enqueue(program, &rig->lane, &rig->geometry,
                                    rig->lane.buffers[LANE_INPUT], output, &watches[i], error);

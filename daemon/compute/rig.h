@@ -7,6 +7,7 @@
 struct rig {
     struct lane lane;
     struct geometry geometry;
+    cl_kernel hold;
 };
 
 /* Clear the rig afterwards, whatever this returns. */

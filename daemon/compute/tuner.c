@@ -105,9 +105,9 @@ struct best {
     double time_ns;
 };
 
-static struct plan copy_of(const struct plan *plan, size_t passes) {
+static struct plan copy_of(const struct plan *plan) {
     struct plan copy = {0};
-    for (size_t i = 0; i < passes; i++)
+    for (size_t i = 0; i < plan->count; i++)
         plan_append(&copy, &plan->passes[i]);
     return copy;
 }
@@ -116,7 +116,7 @@ static struct plan copy_of(const struct plan *plan, size_t passes) {
 static void try_plan(const struct search *search, struct plan *plan, struct best *best,
                      struct error *error) {
     struct rig *rig = search->rig;
-    struct plan whole = copy_of(plan, plan->count);
+    struct plan whole = copy_of(plan);
     plan_complete(&whole, search->lowering, search->target, target_schedules(search->target));
     struct program *program = program_create(rig->lane.device, &whole, &rig->geometry, error);
     double time_ns = 0;
@@ -124,7 +124,7 @@ static void try_plan(const struct search *search, struct plan *plan, struct best
         search->on_trial(&whole, time_ns);
         if (!best->plan.count || time_ns < GAIN_MIN * best->time_ns) {
             plan_clear(&best->plan);
-            *best = (struct best){copy_of(plan, plan->count), time_ns};
+            *best = (struct best){copy_of(plan), time_ns};
         }
     }
     program_destroy(program);
@@ -140,7 +140,7 @@ static void try_schedules(const struct search *search, const struct plan *start,
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && tunings[i].schedule == tunings[i - 1].schedule)
             continue;
-        struct plan plan = copy_of(start, start->count);
+        struct plan plan = copy_of(start);
         pass.tuning = tunings[i];
         plan_append(&plan, &pass);
         try_plan(search, &plan, best, error);
@@ -163,16 +163,17 @@ static struct best find_cuts(const struct search *search, struct error *error) {
     return best;
 }
 
-static void find_shape(const struct search *search, size_t index, struct best *best,
-                       struct error *error) {
+static void find_shape(const struct search *search, struct pass pass, size_t index,
+                       struct best *best, struct error *error) {
     struct tuning tunings[TUNINGS_MAX];
-    size_t count = pass_tunings(&best->plan.passes[index], search->target,
-                                target_schedules(search->target), tunings);
+    size_t count = pass_tunings(&pass, search->target, target_schedules(search->target), tunings);
     for (size_t i = 1; i < count; i++) {
         if (tunings[i].schedule != tunings[i - 1].schedule)
             continue; /* it was tried with the cuts */
-        struct plan plan = copy_of(&best->plan, best->plan.count);
-        plan.passes[index].tuning = tunings[i];
+        struct plan plan = {0};
+        pass.tuning = tunings[i];
+        for (size_t j = 0; j < best->plan.count; j++)
+            plan_append(&plan, j == index ? &pass : &best->plan.passes[j]);
         try_plan(search, &plan, best, error);
     }
 }
@@ -182,7 +183,7 @@ bool tuner_search(struct rig *rig, const struct lowering *lowering, struct plan 
     struct search search = {rig, lowering, &rig->lane.device->target, on_trial};
     struct best best = find_cuts(&search, error);
     for (size_t i = 0; i < best.plan.count; i++)
-        find_shape(&search, i, &best, error);
+        find_shape(&search, best.plan.passes[i], i, &best, error);
     *plan = best.plan;
     return plan->count;
 }

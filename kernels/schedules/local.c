@@ -25,8 +25,8 @@ static bool fits(const struct stack *stack, const struct target *target,
 static size_t propose(const struct pass *pass, const struct target *target,
                       struct tuning *tunings) {
     static const int shapes[][3] = {
-        {4, 32, 8}, {4, 16, 16}, {4, 16, 8}, {4, 8, 8},  {4, 32, 4}, {8, 32, 4},
-        {8, 16, 8}, {8, 8, 8},   {2, 32, 8}, {2, 16, 8}, {2, 64, 4}, {1, 8, 8},
+        {2, 32, 8}, {4, 16, 16}, {4, 16, 8}, {4, 8, 8},  {4, 32, 4}, {8, 32, 4},
+        {8, 16, 8}, {8, 8, 8},   {4, 32, 8}, {2, 16, 8}, {2, 64, 4}, {1, 8, 8},
     };
     struct stack stack = stack_of(pass, false, 4);
     size_t count = 0;
@@ -40,6 +40,7 @@ static size_t propose(const struct pass *pass, const struct target *target,
 
 static void emit(FILE *out, const struct pass *pass, bool aligned) {
     struct stack stack = stack_of(pass, false, 4);
+    stack.blocks = true;
     stack.quads = aligned;
     source_include(out, (struct snippet){FILE_NAME, "head"});
     stack_emit(out, &stack, FILE_NAME);

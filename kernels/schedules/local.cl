@@ -40,25 +40,38 @@ INLINE VEC(OUT) THIS(get)(const Site *site, int dx, int dy, int channel) {
     return QUAD_PART(quad, dx & 3);
 }
 
-/* Gives each cell outside the frame the value of the cell that stands for it. */
-INLINE void THIS(mend)(local THIS(Cells) * cells, int width, int height) {
+/* Gives a cell outside the frame the value of the cell that stands for it. */
+INLINE void THIS(mend_cell)(local THIS(Cells) * cells, int x, int y, int width, int height) {
     int left = TILE_LEFT - HALO_X, top = TILE_TOP - HALO_Y;
-    if (left > 0 && top > 0 && left + SPAN_X < width && top + SPAN_Y < height)
+    if ((uint)(x - left) >= SPAN_X || (uint)(y - top) >= SPAN_Y)
         return;
-    for (int i = ITEM; i < SPAN_X * SPAN_Y; i += GROUP_X * GROUP_Y) {
-        int x = left + i % SPAN_X, y = top + i / SPAN_X;
-        if ((x > 0 && y > 0 && x < width - 1 && y < height - 1) || x < -READER_X || y < -READER_Y ||
-            x >= width + READER_X || y >= height + READER_Y)
-            continue;
-        uint column = locate(x, width, BORDER, PERIOD) - left;
-        uint row = locate(y, height, BORDER, PERIOD) - top;
-        if (column >= SPAN_X || row >= SPAN_Y || row * SPAN_X + column == i)
-            continue;
-        UNROLL
-        for (int channel = 0; channel < CHANNELS; channel++) {
-            local OUT *plane = (local OUT *)cells->at[channel];
-            plane[i] = BORDER == BORDER_ZERO ? 0 : plane[row * SPAN_X + column];
-        }
+    uint column = locate(x, width, BORDER, PERIOD) - left,
+         row = locate(y, height, BORDER, PERIOD) - top;
+    uint cell = (y - top) * SPAN_X + x - left, source = row * SPAN_X + column;
+    if (column >= SPAN_X || row >= SPAN_Y || source == cell)
+        return;
+    UNROLL
+    for (int channel = 0; channel < CHANNELS; channel++) {
+        local OUT *plane = (local OUT *)cells->at[channel];
+        plane[cell] = BORDER == BORDER_ZERO ? 0 : plane[source];
+    }
+}
+
+/* The rows above and below the frame, then the columns beside it, as far as the tile has them. */
+INLINE void THIS(mend)(local THIS(Cells) * cells, int width, int height) {
+    const int inset = BORDER == BORDER_INSET, rows = READER_Y + inset, columns = READER_X + inset;
+    int left = TILE_LEFT - HALO_X, top = TILE_TOP - HALO_Y;
+    bool ends = top < inset || top + SPAN_Y > height - inset;
+    for (int i = ITEM; ends && i < 2 * rows * SPAN_X; i += GROUP_X * GROUP_Y) {
+        int x = left + i % SPAN_X, y = i / SPAN_X - READER_Y;
+        if (x >= -READER_X && x < width + READER_X)
+            THIS(mend_cell)(cells, x, y < inset ? y : y + height - 2 * inset, width, height);
+    }
+    bool sides = left < inset || left + SPAN_X > width - inset;
+    for (int i = ITEM; sides && i < 2 * columns * SPAN_Y; i += GROUP_X * GROUP_Y) {
+        int x = i / SPAN_Y - READER_X, y = top + i % SPAN_Y;
+        if (y >= inset && y < height - inset)
+            THIS(mend_cell)(cells, x < inset ? x : x + width - 2 * inset, y, width, height);
     }
 }
 

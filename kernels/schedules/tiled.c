@@ -42,6 +42,7 @@ static size_t propose(const struct pass *pass, const struct target *target,
 static void emit(FILE *out, const struct pass *pass, bool aligned) {
     struct stack rim = stack_of(pass, false, 1), blocks = rim;
     rim.first_number = RIM_LEVELS;
+    blocks.blocks = true;
     blocks.quads = aligned;
     source_number(out, "PASS_HALO_Y", blocks.levels[0].halo_y);
     source_include(out, (struct snippet){FILE_NAME, "head"});

@@ -27,6 +27,9 @@ static struct spread spread(const struct pass *pass, const struct target *target
         return (struct spread){1, 1};
     if (pass->steps->reach == REACH_UNITS || pass->tuning.group_x == 1)
         return (struct spread){(size_t)target->units * GROUPS_A_UNIT, 1};
+    if (pass->steps->reach == REACH_TILES)
+        return (struct spread){divide_up(launch->width, TILE_SIDE),
+                               divide_up(launch->height, TILE_SIDE)};
     return (struct spread){divide_up(quads, pass->tuning.group_x), 1};
 }
 

@@ -2,9 +2,17 @@
 STEP {
     const SUM count = FACTOR_X * FACTOR_Y;
     VEC(SUM) sum = 0;
+    /* Large blocks stay a loop over their rows, or they would take a minute to compile. */
+#if FACTOR_Y <= 4
     UNROLL
-    for (int i = 0; i < FACTOR_X * FACTOR_Y; i++)
-        sum += TAP(i % FACTOR_X, i / FACTOR_X);
+#else
+    _Pragma("unroll 1")
+#endif
+    for (int dy = 0; dy < FACTOR_Y; dy++) {
+        UNROLL
+        for (int dx = 0; dx < FACTOR_X; dx++)
+            sum += TAP(dx, dy);
+    }
 #if !MEAN
     return SATURATE(SUM, sum);
 #elif IS_REAL(IN)

@@ -66,8 +66,9 @@ static void lower_percentiles(struct lowering *lowering, const struct value *val
 static void lower_hysteresis(struct lowering *lowering) {
     static const char *const sections[] = {"start", "join", "settle"};
     for (size_t i = 0; i < COUNT(sections); i++) {
-        struct step *step = add_global(
-            lowering, (struct snippet){"stages/hysteresis.cl", sections[i]}, REACH_QUADS);
+        struct step *step =
+            add_global(lowering, (struct snippet){"stages/hysteresis.cl", sections[i]},
+                       i + 1 < COUNT(sections) ? REACH_TILES : REACH_QUADS);
         step->scratch_bytes = sizeof(uint32_t);
         step->keeps_frame = i + 1 < COUNT(sections);
     }

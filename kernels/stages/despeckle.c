@@ -13,6 +13,7 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
     struct step *step =
         lowering_add_stencil(lowering, (struct snippet){"stages/despeckle.cl", "outliers"}, type,
                              period, period, values[BORDER].whole);
+    step->ranks = true;
     step->period = period;
     step->parameters[0] = parameter_of(span, fmin(values[THRESHOLD].number, span->most));
     step_define(step, "SPAN", "%s", span->name);

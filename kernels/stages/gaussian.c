@@ -45,16 +45,17 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
         values[SIZE].set ? values[SIZE].whole : (int)rint(sigma * (bits == 8 ? 6 : 8) + 1) | 1;
     make_taps(sigma, size, bits, taps);
 
-    /* On 8 bits the whole sum stays below 2^24, so floats hold it exactly, and multiply faster. */
-    const struct type *first = bits == 8 ? &type_ushort : bits ? &type_uint : &type_float;
-    const struct type *between = bits == 16 ? &type_uint : &type_float;
-    const struct type *second = bits == 16 ? &type_long : &type_float;
+    /* Floats multiply faster than wide integers. On 8 bits the sum stays below 2^24, so they are
+     * exact; on 16 bits they are off by a few hundredths before rounding. */
     int border = values[BORDER].whole;
-    matrix_lower(&(struct matrix){1, size, taps}, lowering, (struct snippet){FILE_NAME, "columns"},
-                 border, first, between);
-    struct step *rows = matrix_lower(&(struct matrix){size, 1, taps}, lowering,
-                                     (struct snippet){FILE_NAME, "rows"}, border, second, type);
-    step_define(rows, "SHIFT", "%d", 2 * bits);
+    struct snippet columns = {FILE_NAME, "columns"}, rows = {FILE_NAME, "rows"};
+    const struct type *first = bits == 8 ? &type_ushort : bits ? &type_uint : &type_float;
+    matrix_lower(&(struct matrix){1, size, taps}, lowering, columns, border, first, &type_float);
+    for (int i = 0; i < size; i++)
+        taps[i] = ldexp(taps[i], -2 * bits);
+    struct step *step =
+        matrix_lower(&(struct matrix){size, 1, taps}, lowering, rows, border, &type_float, type);
+    step_define(step, "FIXED_POINT", "%d", bits > 0);
     return true;
 }
 

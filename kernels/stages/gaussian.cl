@@ -7,10 +7,8 @@ STEP {
 /* == rows == */
 STEP {
     WEIGHTED_SUM(sum);
-#if SHIFT == 16
-    return TO(OUT, (TO(int, sum) + 0x8000) >> 16);
-#elif SHIFT == 32
-    return TO(OUT, (sum + 0x80000000L) >> 32);
+#if FIXED_POINT
+    return TO(OUT, TO(int, sum + 0.5f));
 #else
     return SATURATE(float, sum);
 #endif

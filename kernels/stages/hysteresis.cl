@@ -1,6 +1,7 @@
 /* Makes strong every weak pixel that a path of weak pixels joins to a strong one, however long.
  *
- * A GPU does it by union-find, in which all that is strong is one set. A CPU floods each band of
+ * A GPU does it by union-find, in which all that is strong is one set: first within tiles, in local
+ * memory, then across their seams. A CPU floods each band of
  * rows by itself, and then floods on from the seams between the bands. */
 
 /* == shared == */
@@ -9,9 +10,9 @@
 #define KERNEL                                                                                     \
     kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS)
 
-/* Whether pixel `i` has a strong neighbour within rows `top` to `bottom`. */
-INLINE bool touches_strong(global const uchar *map, int i, int width, int top, int bottom) {
-    int y = (uint)i / width, x = i - y * width;
+/* Whether a pixel has a strong neighbour within rows `top` to `bottom`. */
+INLINE bool touches_strong(global const uchar *map, int x, int y, int width, int top, int bottom) {
+    int i = y * width + x;
     int left = x > 0, right = x<width - 1, up = y> top ? width : 0,
         down = y < bottom - 1 ? width : 0;
     return (map[i - up - left] | map[i - up] | map[i - up + right] | map[i - left] |
@@ -53,7 +54,8 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
         while (weak) {
             int bit = 63 - clz(weak), j = i + bit / 8;
             weak ^= 1L << bit;
-            if (j < end && map[j] == WEAK && touches_strong(map, j, width, top, bottom))
+            if (j < end && map[j] == WEAK &&
+                touches_strong(map, (uint)j % width, (uint)j / width, width, top, bottom))
                 flood(map, stack, j, width, top, bottom);
         }
     }
@@ -61,33 +63,46 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
 #else
 /* Each weak pixel has a parent with a lower index, or itself, or ROOT, which is strong. */
 #define ROOT (-1)
-#define EACH_WEAK(i)                                                                               \
-    int first = 4 * get_global_id(0), end = launch.width * launch.height;                          \
-    if (first >= end)                                                                              \
-        return;                                                                                    \
-    uint quad = *(global const uint *)(input + first);                                             \
-    for (int i = first, weak = WEAK_BYTES(quad); weak && i < end; i++, weak >>= 8)                 \
-        if (weak & 1)
+#define TILE_LEFT ((int)get_group_id(0) * TILE_SIDE)
+#define TILE_TOP ((int)get_group_id(1) * TILE_SIDE)
+#define ITEM ((int)get_local_id(0))
 
-/* Halves the path on the way. Whatever the race, a parent is only ever replaced by an ancestor. */
-INLINE int find(volatile global int *parents, int i) {
-    for (int parent; i != ROOT && (parent = parents[i]) != i;) {
-        int next = parent == ROOT ? ROOT : parents[parent];
-        if (next == parent)
-            return parent;
-        parents[i] = next;
-        i = next;
+/* `find` halves the path on its way. Whatever the race, only an ancestor replaces a parent. */
+#define UNION_FIND(space)                                                                          \
+    INLINE int find_##space(volatile space int *parents, int i) {                                  \
+        for (int parent; i != ROOT && (parent = parents[i]) != i;) {                               \
+            int next = parent == ROOT ? ROOT : parents[parent];                                    \
+            if (next == parent)                                                                    \
+                return parent;                                                                     \
+            parents[i] = next;                                                                     \
+            i = next;                                                                              \
+        }                                                                                          \
+        return i;                                                                                  \
+    }                                                                                              \
+    INLINE void unite_##space(volatile space int *parents, int a, int b) {                         \
+        for (a = find_##space(parents, a), b = find_##space(parents, b); a != b;) {                \
+            int later = max(a, b);                                                                 \
+            b = min(a, b);                                                                         \
+            a = atomic_cmpxchg(&parents[later], later, b);                                         \
+            a = a == later ? b : find_##space(parents, a);                                         \
+        }                                                                                          \
     }
-    return i;
+UNION_FIND(local)
+UNION_FIND(global)
+
+/* The steps, (x, y) and (z, w), to the earlier weak neighbours that a weak pixel is to join; zeros
+ * for none. Neighbours that touch each other are joined by one of themselves. */
+INLINE int4 links_of(global const uchar *map, int x, int y, int width) {
+    int i = y * width + x, up = i - width;
+    bool left = x > 0 && map[i - 1] == WEAK, above = y > 0 && map[up] == WEAK;
+    bool up_left = y > 0 && x > 0 && map[up - 1] == WEAK;
+    bool up_right = y > 0 && x < width - 1 && map[up + 1] == WEAK && !above;
+    return (int4)(-(!above && (left || up_left)), -(above || (!left && up_left)), up_right,
+                  -up_right);
 }
 
-INLINE void unite(volatile global int *parents, int a, int b) {
-    for (a = find(parents, a), b = find(parents, b); a != b;) {
-        int later = max(a, b);
-        b = min(a, b);
-        a = atomic_cmpxchg(&parents[later], later, b);
-        a = a == later ? b : find(parents, a);
-    }
+INLINE bool leaves_tile(int cell, int2 step) {
+    return (uint)(cell % TILE_SIDE + step.x) >= TILE_SIDE || cell / TILE_SIDE + step.y < 0;
 }
 #endif
 
@@ -99,9 +114,47 @@ KERNEL {
     flood_from((global uchar *)input, (global int *)scratch + top * launch.width,
                top * launch.width, bottom * launch.width, launch.width, top, bottom);
 #else
-    EACH_WEAK(i) {
-        ((global int *)scratch)[i] =
-            touches_strong(input, i, launch.width, 0, launch.height) ? ROOT : i;
+    local int parents[TILE_SIDE * TILE_SIDE], count;
+    local ushort weak[TILE_SIDE * TILE_SIDE];
+    int width = launch.width;
+    if (ITEM == 0)
+        count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    /* Few pixels are weak, so they are listed, and the items share the list evenly. */
+    for (int start = ITEM; start < TILE_SIDE * TILE_SIDE; start += 16 * GROUP_X) {
+        uint found = 0;
+        UNROLL
+        for (int i = 0; i < 16; i++) {
+            uint cell = start + i * GROUP_X;
+            int x = TILE_LEFT + cell % TILE_SIDE, y = TILE_TOP + cell / TILE_SIDE;
+            uchar value = input[min(y, launch.height - 1) * width + min(x, width - 1)];
+            found |= (value == WEAK & x < width & y < launch.height) << i;
+        }
+        for (int next = found ? atomic_add(&count, popcount(found)) : 0; found; next++) {
+            int i = 31 - clz(found);
+            found ^= 1 << i;
+            weak[next] = start + i * GROUP_X;
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = ITEM; i < count; i += GROUP_X) {
+        int cell = weak[i], x = TILE_LEFT + cell % TILE_SIDE, y = TILE_TOP + cell / TILE_SIDE;
+        parents[cell] = touches_strong(input, x, y, width, 0, launch.height) ? ROOT : cell;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = ITEM; i < count; i += GROUP_X) {
+        int cell = weak[i];
+        int4 links =
+            links_of(input, TILE_LEFT + cell % TILE_SIDE, TILE_TOP + cell / TILE_SIDE, width);
+        for (int j = 0; j < 2; j++, links.xy = links.zw)
+            if ((links.x || links.y) && !leaves_tile(cell, links.xy))
+                unite_local(parents, cell, cell + links.y * TILE_SIDE + links.x);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = ITEM; i < count; i += GROUP_X) {
+        int cell = weak[i], root = find_local(parents, cell), corner = TILE_TOP * width + TILE_LEFT;
+        ((global int *)scratch)[corner + cell / TILE_SIDE * width + cell % TILE_SIDE] =
+            root == ROOT ? ROOT : corner + root / TILE_SIDE * width + root % TILE_SIDE;
     }
 #endif
 }
@@ -116,16 +169,18 @@ KERNEL {
                    min(seam + 1, launch.height) * width, width, 0, launch.height);
     }
 #else
-    EACH_WEAK(i) {
-        int x = (uint)i % width, up = i - width;
-        bool left = x > 0 && input[i - 1] == WEAK, above = up >= 0 && input[up] == WEAK;
-        bool up_left = up >= 0 && x > 0 && input[up - 1] == WEAK;
-        bool up_right = up >= 0 && x < width - 1 && input[up + 1] == WEAK;
-        /* Neighbours that touch each other are joined by one of themselves. */
-        if (above || left || up_left)
-            unite((global int *)scratch, i, above ? up : left ? i - 1 : up - 1);
-        if (up_right && !above)
-            unite((global int *)scratch, i, up + 1);
+    /* The tile's top row, its left column and its right one. */
+    for (int i = ITEM; i < 3 * TILE_SIDE; i += GROUP_X) {
+        int side = i / TILE_SIDE, along = i % TILE_SIDE;
+        int cell = side == 0 ? along : along * TILE_SIDE + (side - 1) * (TILE_SIDE - 1);
+        int x = TILE_LEFT + cell % TILE_SIDE, y = TILE_TOP + cell / TILE_SIDE;
+        if (x >= width || y >= launch.height || input[y * width + x] != WEAK)
+            continue;
+        int4 links = links_of(input, x, y, width);
+        for (int j = 0; j < 2; j++, links.xy = links.zw)
+            if (leaves_tile(cell, links.xy))
+                unite_global((global int *)scratch, y * width + x,
+                             (y + links.y) * width + x + links.x);
     }
 #endif
 }
@@ -140,8 +195,24 @@ KERNEL {
     for (; first < end; first++)
         output[first] = input[first] == STRONG ? STRONG : 0;
 #else
-    EACH_WEAK(i) {
-        quad ^= (find((global int *)scratch, i) == ROOT ? STRONG ^ WEAK : WEAK) << 8 * (i - first);
+    int first = 4 * get_global_id(0), end = launch.width * launch.height;
+    if (first >= end)
+        return;
+    /* The four pixels climb to their roots side by side, so that their loads overlap. */
+    uint quad = *(global const uint *)(input + first), weak = WEAK_BYTES(quad);
+    int nodes[4] = {first, first + 1, first + 2, first + 3};
+    weak &= ~0u >> 8 * max(first + 4 - end, 0);
+    for (quad ^= weak; weak;) {
+        int parents[4];
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            parents[i] = weak >> 8 * i & 1 ? ((global int *)scratch)[nodes[i]] : nodes[i];
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            quad |= parents[i] == ROOT ? (uint)STRONG << 8 * i : 0;
+            weak &= parents[i] == ROOT || parents[i] == nodes[i] ? ~(1u << 8 * i) : ~0u;
+            nodes[i] = parents[i];
+        }
     }
     if (first + 4 <= end)
         *(global uint *)(output + first) = quad;

@@ -9,7 +9,8 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
     int radius = values[SIZE].whole + 1;
     struct snippet snippet = {"stages/median.cl", radius == 1 ? "3x3" : "5x5"};
     lowering_add_stencil(lowering, snippet, lowering_type(lowering), radius, radius,
-                         values[BORDER].whole);
+                         values[BORDER].whole)
+        ->ranks = true;
     return true;
 }
 

@@ -1,0 +1,74 @@
+/* For steps that only put their taps in order: RANK_AT reads one, LESSER, GREATER and MIDDLE
+ * compare them, and VALUE_OF gives the pixel back. Where a work-item makes a block of narrow
+ * pixels, a RANK holds two neighbours; the compiler sees that both ask for the same work, and does
+ * it once. */
+
+#ifndef HAS_PAIR
+#define HAS_PAIR
+#ifdef PTX_PAIRS
+typedef uint Pair;
+#define PAIR_OF(a, b) upsample((ushort)(b), (ushort)(a))
+#define HALF_OF(pair, side) ((side) ? (pair) >> 16 : (pair)&0xffff)
+
+INLINE Pair pair_min(Pair a, Pair b) {
+    asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+INLINE Pair pair_max(Pair a, Pair b) {
+    asm("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+#else
+typedef ushort2 Pair;
+#define PAIR_OF(a, b) (ushort2)((ushort)(a), (ushort)(b))
+#define HALF_OF(pair, side) ((side) ? (pair).y : (pair).x)
+#define pair_min min
+#define pair_max max
+#endif
+
+#define LEAST_OF(a, b, c) LESSER(LESSER(a, b), c)
+#define GREATEST_OF(a, b, c) GREATER(GREATER(a, b), c)
+
+/* Declares the median of nine taps. Neighbouring pixels share the sorted columns. */
+#define MEDIAN_OF_NINE(name, spacing)                                                              \
+    RANK lows[3], middles[3], highs[3];                                                            \
+    UNROLL                                                                                         \
+    for (int i = 0; i < 3; i++) {                                                                  \
+        int dx = (i - 1) * (spacing);                                                              \
+        RANK a = RANK_AT(dx, -(spacing)), b = RANK_AT(dx, 0), c = RANK_AT(dx, spacing);            \
+        lows[i] = LEAST_OF(a, b, c);                                                               \
+        middles[i] = MIDDLE(a, b, c);                                                              \
+        highs[i] = GREATEST_OF(a, b, c);                                                           \
+    }                                                                                              \
+    RANK low = GREATEST_OF(lows[0], lows[1], lows[2]);                                             \
+    RANK middle = MIDDLE(middles[0], middles[1], middles[2]);                                      \
+    RANK high = LEAST_OF(highs[0], highs[1], highs[2]);                                            \
+    middle = MIDDLE(low, middle, high);                                                            \
+    VEC(IN) name = VALUE_OF(middle)
+#endif
+
+#undef RANK
+#undef RANK_AT
+#undef VALUE_OF
+#undef LESSER
+#undef GREATER
+#undef MIDDLE
+
+#if PAIR_PHASE >= 0 && (MOST(IN) == 255 || MOST(IN) == 65535)
+#define SIDE ((at_x + PAIR_PHASE) & 1)
+#define RANK Pair
+#define RANK_AT(dx, dy) PAIR_OF(AT((dx)-SIDE, dy), AT((dx)-SIDE + 1, dy))
+#define VALUE_OF(rank) HALF_OF(rank, SIDE)
+#define LESSER pair_min
+#define GREATER pair_max
+/* GPUs take the least of three, and the exclusive or of three, in one instruction each. */
+#define MIDDLE(a, b, c) ((a) ^ (b) ^ (c) ^ LEAST_OF(a, b, c) ^ GREATEST_OF(a, b, c))
+#else
+#define RANK VEC(IN)
+#define RANK_AT AT
+#define VALUE_OF(rank) (rank)
+#define LESSER MIN
+#define GREATER MAX
+#define MIDDLE(a, b, c) MAX(MIN(a, b), MIN(MAX(a, b), c))
+#endif
