@@ -7,7 +7,7 @@
 #include "daemon/compute/compiler.h"
 #include "proto/quantity.h"
 
-enum { PLATFORMS_MAX = 16, DEVICES_MAX = 64 };
+enum { PLATFORMS_MAX = 16, DEVICES_MAX = 64, VENDOR_NVIDIA = 0x10DE };
 
 struct devices {
     cl_device_id ids[DEVICES_MAX];
@@ -103,7 +103,8 @@ static cl_device_id choose(const struct devices *devices, const char *spec, cons
 
 /* The least and greatest of two pairs of 16 bits came with NVIDIA's Hopper and driver 525. */
 static bool has_ptx_pairs(cl_device_id id) {
-    return number_of(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 9 &&
+    return number_of(id, CL_DEVICE_VENDOR_ID) == VENDOR_NVIDIA &&
+           number_of(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 9 &&
            strtol(label_of(id, CL_DRIVER_VERSION).text, NULL, 10) >= 525;
 }
 

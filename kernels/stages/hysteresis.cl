@@ -117,6 +117,8 @@ KERNEL {
     local int parents[TILE_SIDE * TILE_SIDE], count;
     local ushort weak[TILE_SIDE * TILE_SIDE];
     int width = launch.width;
+    if (width == 0) /* the launch that warms a program up */
+        return;
     if (ITEM == 0)
         count = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
