@@ -5,6 +5,9 @@
 #define MANY_LANES BLOCK_X
 #define LANES MANY_LANES
 
+/* Without it, Clang uses half of each AVX-512 register. */
+#define FULL_WIDTH __attribute__((min_vector_width(512)))
+
 #define DECLARE_VECTOR(T)                                                                          \
     typedef T VEC(T) __attribute__((ext_vector_type(LANES)));                                      \
     typedef T JOIN(T, _loose_x, LANES) __attribute__((ext_vector_type(LANES), aligned(1)))
@@ -32,14 +35,23 @@ DECLARE_VECTOR(float);
 #define AS_MANY(T, RAW, value) __builtin_astype(value, VEC(T))
 
 /* Lane i is pointer[first + i * numerator / denominator], by one load and a shuffle. */
-#define GATHER_MANY(T, pointer, first, numerator, denominator)                                     \
+#define SHUFFLED(T, address, numerator, denominator)                                               \
     ({                                                                                             \
         typedef T Span __attribute__((                                                             \
             ext_vector_type((LANES * (numerator) + (denominator)-1) / (denominator)),              \
             aligned(1)));                                                                          \
-        Span span = *(global const Span *)((pointer) + (first));                                   \
+        Span span = *(global const Span *)(address);                                               \
         __builtin_shufflevector(span, span, EACH_LANE(SPACED, 0, 0, numerator, denominator));      \
     })
+
+/* Irregular shuffles of narrow samples are slow, so those are shifted out of the words that hold
+ * them. */
+#define GATHER_MANY(T, pointer, first, numerator, denominator)                                     \
+    (sizeof(T) < 4 && ((numerator) & ((numerator)-1))                                              \
+         ? TO(T, SHUFFLED(uint, (pointer) + (first), (numerator) * (int)sizeof(T),                 \
+                          4 * (denominator)) >>                                                    \
+                     TO(uint, LANE_MANY() * (numerator) / (denominator) * (int)sizeof(T) % 4 * 8)) \
+         : SHUFFLED(T, (pointer) + (first), numerator, denominator))
 
 INLINE VEC(float) FOR_LANES(multiply_add)(VEC(float) a, VEC(float) b, VEC(float) c) {
 #pragma OPENCL FP_CONTRACT ON
@@ -78,4 +90,5 @@ INLINE VEC(float) FOR_LANES(whole)(VEC(float) value, float least, float most) {
 #undef LANES
 #else
 #define MANY_LANES 1
+#define FULL_WIDTH
 #endif

@@ -29,7 +29,8 @@ static size_t propose(const struct pass *pass, const struct target *target,
     while (likely > 2 * STRIP_MIN && ring_bytes(&stack, likely) > RINGS_IN_CACHE)
         likely /= 2;
     const int strips[] = {likely, likely < STRIP_MAX ? STRIP_MAX : STRIP_MAX / 4, STRIP_MIN};
-    static const int lanes[] = {32, 64, 16};
+    bool bytes = stack.levels[0].type->size == 1;
+    const int lanes[] = {bytes ? 64 : 32, bytes ? 32 : 64, 16};
     size_t count = 0;
     for (size_t i = 0; i < COUNT(strips) && (strips[i] > STRIP_MIN || count == 0); i++)
         for (size_t j = 0; j < COUNT(lanes) && ring_bytes(&stack, strips[i]) <= RINGS_MAX; j++)

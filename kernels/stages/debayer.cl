@@ -4,7 +4,7 @@ STEP {
     channel = 0; /* the mosaic's only one */
 
     /* Whether the nearest sample of this colour lies in another column, and in another row. */
-    VEC(int) beside = ((X ^ RED_X ^ (colour == 2)) & 1) != 0;
+    VEC(short) beside = ((TO(short, X) ^ (short)(RED_X ^ (colour == 2))) & (short)1) != (short)0;
     bool apart = (Y ^ RED_Y ^ (colour == 2)) & 1;
 
     /* Each is four times a mean. */
