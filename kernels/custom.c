@@ -138,10 +138,7 @@ static char *write_preamble(const struct custom *custom, const char *path, const
     for (size_t i = 0; i < custom->count; i++)
         fprintf(out, " , float %s", custom->stage.options[i].name);
     source_include(out, (struct snippet){FILE_NAME, "before"});
-    fputs("#line 1 \"", out);
-    for (const char *letter = path; *letter; letter++)
-        fputc(strchr("\"\\", *letter) || iscntrl((unsigned char)*letter) ? '?' : *letter, out);
-    fprintf(out, "\"\n%s\n\n#line 1 \"after %s.cl\"\n", text, custom->name.text);
+    source_quote(out, path, text);
     source_include(out, (struct snippet){FILE_NAME, "after"});
     fclose(out);
     return must(preamble);

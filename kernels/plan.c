@@ -22,26 +22,13 @@ size_t pass_tunings(const struct pass *pass, const struct target *target,
     return count;
 }
 
-/* Whether the stencils of the pass all belong to one stage. */
-static bool has_one_stencil_stage(const struct pass *pass) {
-    const struct value *stage = NULL;
-    for (size_t i = 0; i < pass->count; i++) {
-        const struct step *step = &pass->steps[i];
-        if (step->kind == STEP_STENCIL && stage && step->values != stage)
-            return false;
-        stage = step->kind == STEP_STENCIL ? step->values : stage;
-    }
-    return true;
-}
-
 /* Whether the next pass would begin with the second half of a stage, whose input is wide. */
 static bool splits_stage(const struct pass *pass, size_t left) {
     return pass->count < left && pass->steps[pass->count].kind == STEP_STENCIL &&
            pass->steps[pass->count].values == pass->steps[pass->count - 1].values;
 }
 
-/* The longest pass that is likely to pay; failing that, one step. Only the preferred schedule fuses
- * the stencils of several stages: the others lose more on the halo than a launch costs. */
+/* The longest pass that a schedule offers to run. */
 static struct pass next_pass(const struct lowering *lowering, size_t done,
                              const struct target *target, const struct schedule *const *schedules) {
     size_t left = lowering->count - done;
@@ -51,8 +38,7 @@ static struct pass next_pass(const struct lowering *lowering, size_t done,
         if (!pass_tunings(&pass, target, schedules, tunings))
             continue;
         pass.tuning = tunings[0];
-        if (pass.count <= 1 || (!splits_stage(&pass, left) && (pass.tuning.schedule == *schedules ||
-                                                               has_one_stencil_stage(&pass))))
+        if (pass.count <= 1 || !splits_stage(&pass, left))
             return pass;
     }
 }

@@ -1,6 +1,7 @@
 #include "daemon/compute/compiler.h"
 
 #include <pthread.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -87,7 +88,8 @@ static void store(const struct device *device, const char *source, cl_program pr
 }
 
 /* The log's first line that tells of an error; later ones mostly follow from it. */
-static void explain_failure(const struct device *device, cl_program program, struct error *error) {
+static void explain_failure(const struct device *device, const char *source, cl_program program,
+                            struct error *error) {
     size_t size = 0;
     clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = must(calloc(size + 1, 1)), *rest = log;
@@ -95,7 +97,17 @@ static void explain_failure(const struct device *device, cl_program program, str
     const char *line = strsep(&rest, "\n");
     while (rest && !strcasestr(line, "error"))
         line = strsep(&rest, "\n");
-    error_set(error, "the kernel does not compile: %s", *line ? line : log);
+    regex_t pattern;
+    regmatch_t found[2];
+    must(regcomp(&pattern, ":([0-9]+):[0-9]+( <[^>]*>)?: (error: )?", REG_EXTENDED) ? NULL : log);
+    if (regexec(&pattern, line, COUNT(found), found, 0) == 0) {
+        error_set(error, "%s", line + found[0].rm_eo);
+        source_blame(source, strtol(line + found[1].rm_so, NULL, 10), error);
+    } else {
+        error_set(error, "%s", *line ? line : log);
+    }
+    error_prefix(error, "the kernel does not compile");
+    regfree(&pattern);
     free(log);
 }
 
@@ -106,7 +118,7 @@ static cl_program from_source(const struct device *device, const char *source,
     if (!opencl_check(status, "make a program", error))
         return NULL;
     if (clBuildProgram(program, 1, &device->id, device->build_options, NULL, NULL) != CL_SUCCESS) {
-        explain_failure(device, program, error);
+        explain_failure(device, source, program, error);
         clReleaseProgram(program);
         return NULL;
     }

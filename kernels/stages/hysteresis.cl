@@ -123,10 +123,11 @@ KERNEL {
         count = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     /* Few pixels are weak, so they are listed, and the items share the list evenly. */
-    for (int start = ITEM; start < TILE_SIDE * TILE_SIDE; start += 16 * GROUP_X) {
+    const int run = MIN(16, TILE_SIDE * TILE_SIDE / GROUP_X);
+    for (int start = ITEM; start < TILE_SIDE * TILE_SIDE; start += run * GROUP_X) {
         uint found = 0;
         UNROLL
-        for (int i = 0; i < 16; i++) {
+        for (int i = 0; i < run; i++) {
             uint cell = start + i * GROUP_X;
             int x = TILE_LEFT + cell % TILE_SIDE, y = TILE_TOP + cell / TILE_SIDE;
             uchar value = input[min(y, launch.height - 1) * width + min(x, width - 1)];
