@@ -14,7 +14,7 @@
 #define FINDINGS_BINS 8192
 
 /* Of the tiles of a global step. */
-#define TILE_SIDE 64
+#define TILE_SIDE 32
 
 /* The last is for steps only: the outermost ring takes the values of its inner neighbours. */
 #define BORDER_MIRROR 0

@@ -1,7 +1,7 @@
 /* A global step is its own kernel. This only tells it its types and how many of it there are. */
 #include "kernels/pass.h"
 
-enum { GROUPS_A_UNIT = 2, GROUP_SIZE = 256 };
+enum { GROUPS_A_UNIT = 2, GROUP_SIZE = 128 };
 
 static size_t propose(const struct pass *pass, const struct target *target,
                       struct tuning *tunings) {
