@@ -1,6 +1,5 @@
 #include "daemon/pipeline.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "daemon/status.h"
@@ -16,7 +15,6 @@ struct pipeline {
     struct engine *engine;
     struct network *network;
 
-    struct name instance;
     uint64_t started_ns;
     struct roster roster;
     size_t turn; /* of the streams, at the device */
@@ -126,13 +124,17 @@ static void give_back(void *slot) {
     slot_release(slot);
 }
 
+static void forfeit(void *slot) {
+    slot_forfeit(slot);
+}
+
 static void deliver(struct pipeline *pipeline, const struct task *task, const struct output *output,
                     struct job_output *made, struct topic_counts *counts) {
     struct result_header result = {
         .header = task->frame->header,
         .notes = made->notes,
         .output = output->name,
-        .instance = pipeline->instance,
+        .instance = pipeline->settings->instance,
         .received_ns = task->frame->received_ns,
         .seq = counts->seq++,
         .missing = counts->missing,
@@ -144,15 +146,20 @@ static void deliver(struct pipeline *pipeline, const struct task *task, const st
     result.header.has_time = true;
 
     struct topic topic = {task->stream->name, output->name};
+    struct slot *slot = made->slot;
     bool needed = network_has_subscriber(pipeline->network, &topic);
-    struct slot *slot = engine_keep(pipeline->engine, made, needed);
-    if (slot) {
-        struct loan pixels = {slot_data(slot), geometry_bytes(&result.header.geometry), give_back,
-                              slot};
-        network_deliver(pipeline->network, &result, &pixels, !output->on_demand);
-    } else if (!output->on_demand) {
-        statistics_add_unpublished(&pipeline->statistics, &topic, pipeline->settings->memory);
+    bool publish = !output->on_demand && network_publishes(pipeline->network, &topic);
+    if ((needed || publish) && store_hold(engine_store(pipeline->engine), slot, needed)) {
+        struct pixels pixels = {
+            slot_data(slot), slot_bytes(slot), slot_region(slot), slot_offset(slot), slot,
+            give_back,       forfeit};
+        network_deliver(pipeline->network, result_create(&result, chain_text(made->chain), &pixels),
+                        publish);
+        return;
     }
+    if (publish)
+        statistics_add_unpublished(&pipeline->statistics, &topic, pipeline->settings->memory / 2);
+    slot_release(slot);
 }
 
 static void on_done(void *context, struct job *job) {
@@ -197,15 +204,31 @@ static void on_warning(void *context, const char *text) {
     log_limited(&pipeline->warnings, text);
 }
 
-static bool check_output(void *context, const struct name *output, struct error *error) {
+static bool find_topic(void *context, const struct topic *topic, struct topic_counts *counts,
+                       struct error *error) {
     const struct pipeline *pipeline = context;
-    return outputs_find(&pipeline->settings->outputs, output, error);
+    const struct outputs *outputs = &pipeline->settings->outputs;
+    const struct output *output = outputs_find(outputs, &topic->output, error);
+    const struct stream *stream = roster_find(&pipeline->roster, &topic->stream);
+    *counts = output && stream ? stream_counts(stream, (size_t)(output - outputs->items))
+                               : (struct topic_counts){0};
+    return output;
+}
+
+static void lease(void *context, struct lease *wanted) {
+    const struct pipeline *pipeline = context;
+    store_lease(engine_store(pipeline->engine), wanted);
+}
+
+static bool has_pool(void *context, uint64_t id) {
+    const struct pipeline *pipeline = context;
+    return store_has_pool(engine_store(pipeline->engine), id);
 }
 
 static char *write_status(void *context) {
     const struct pipeline *pipeline = context;
     return status_write(&(struct status){
-        .instance = &pipeline->instance,
+        .instance = &pipeline->settings->instance,
         .started_ns = pipeline->started_ns,
         .memory = pipeline->settings->memory,
         .device = pipeline->device,
@@ -219,33 +242,28 @@ static char *write_status(void *context) {
 
 /* Beginning and end */
 
-static struct name new_instance(void) {
-    uint64_t number = uv_hrtime();
-    uv_random(NULL, NULL, &number, sizeof number, 0, NULL);
-    struct name instance;
-    snprintf(instance.text, sizeof instance.text, "%016" PRIx64, number);
-    return instance;
-}
-
 static void log_endpoints(const struct endpoints *endpoints) {
     for (size_t i = 0; i < endpoints->ingest.count; i++)
         log_line("ingest on %s", endpoint_text(&endpoints->ingest.items[i]).text);
     for (size_t i = 0; i < endpoints->publish.count; i++)
         log_line("publish on %s", endpoint_text(&endpoints->publish.items[i]).text);
     log_line("serve on %s", endpoints->serve.address);
+    log_line("local on %s", endpoints->local);
 }
 
 static bool open_network(struct pipeline *pipeline, struct error *error) {
     const struct settings *settings = pipeline->settings;
     struct net_settings net = {
         .endpoints = settings->endpoints,
-        .instance = pipeline->instance,
+        .instance = pipeline->settings->instance,
         .max_frame = settings->max_frame,
-        .backlog_bytes = settings->memory / QUEUE_SHARE,
+        .queue_bytes = settings->memory / QUEUE_SHARE,
+        .stall_s = settings->stall_s,
         .results_under_way = engine_usage(pipeline->engine).jobs_max * settings->outputs.count,
     };
-    struct net_callbacks callbacks = {pipeline,   on_frame,     advance,
-                                      on_warning, check_output, write_status};
+    struct net_callbacks callbacks = {pipeline,   on_frame,        advance,
+                                      on_warning, find_topic,      write_status,
+                                      lease,      store_end_lease, has_pool};
     pipeline->network = network_create(pipeline->loop, &net, &callbacks, error);
     if (pipeline->network)
         log_endpoints(network_endpoints(pipeline->network));
@@ -259,7 +277,6 @@ struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device,
         .loop = loop,
         .settings = settings,
         .device = device,
-        .instance = new_instance(),
         .started_ns = uv_hrtime(),
         .roster = {settings->overflow, settings->memory / QUEUE_SHARE},
     };

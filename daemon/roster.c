@@ -18,10 +18,17 @@ static struct stream **find_place(struct roster *roster, uint64_t now_ns) {
     return place;
 }
 
-struct stream *roster_enter(struct roster *roster, const struct name *name, uint64_t now_ns) {
+struct stream *roster_find(const struct roster *roster, const struct name *name) {
     for (size_t i = 0; i < roster->count; i++)
         if (name_equal(&roster->streams[i]->name, name))
             return roster->streams[i];
+    return NULL;
+}
+
+struct stream *roster_enter(struct roster *roster, const struct name *name, uint64_t now_ns) {
+    struct stream *known = roster_find(roster, name);
+    if (known)
+        return known;
     struct stream **place = find_place(roster, now_ns);
     return place ? *place = stream_create(name, roster->overflow, roster->queue_bytes) : NULL;
 }

@@ -13,6 +13,9 @@ struct roster {
     size_t count;
 };
 
+/* NULL if there is none of this name. */
+struct stream *roster_find(const struct roster *roster, const struct name *name);
+
 /* The stream of this name, made if it is new. At the limit it takes the place of the one that has
  * been idle longest; NULL if none has been for STREAM_IDLE_S. */
 struct stream *roster_enter(struct roster *roster, const struct name *name, uint64_t now_ns);

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -19,6 +20,13 @@ static void keep_freed_memory(void) {
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, HEAP_KEPT_BYTES);
+}
+
+/* Each pool and each client is a descriptor. */
+static void allow_many_files(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 /* Blocked and read from a descriptor, not handled: a driver's compiler installs handlers of its
@@ -75,6 +83,7 @@ static bool run_on(struct device *device, int signals, const struct settings *se
 
 bool service_run(const struct settings *settings, struct error *error) {
     keep_freed_memory();
+    allow_many_files();
     int signals = open_stop_signals();
     if (signals < 0)
         return FAIL(error, "cannot watch for signals: %s", strerror(errno));

@@ -1,6 +1,9 @@
 #include "daemon/settings.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "daemon/compute/engine.h"
 #include "daemon/shelf.h"
@@ -35,6 +38,33 @@ static bool set_publish(struct settings *settings, const char *text, struct erro
 
 static bool set_serve(struct settings *settings, const char *text, struct error *error) {
     return endpoint_parse(text, ROLE_SERVE, &settings->endpoints.serve, error);
+}
+
+/* Clients elsewhere in the file system are told the path, so it is made absolute. */
+static bool set_local(struct settings *settings, const char *text, struct error *error) {
+    char *folder = *text == '/' ? NULL : getcwd(NULL, 0);
+    int length = snprintf(settings->endpoints.local, LOCAL_PATH_SIZE, "%s%s%s",
+                          folder ? folder : "", folder ? "/" : "", text);
+    free(folder);
+    return (*text && length < LOCAL_PATH_SIZE) ||
+           FAIL(error, "\"%.200s\" cannot name a socket; give a path of 1 to %d bytes", text,
+                LOCAL_PATH_SIZE - 1);
+}
+
+static void name_instance(struct settings *settings) {
+    uint64_t number = uv_hrtime();
+    uv_random(NULL, NULL, &number, sizeof number, 0, NULL);
+    snprintf(settings->instance.text, sizeof settings->instance.text, "%016" PRIx64, number);
+    const char *folder = getenv("XDG_RUNTIME_DIR");
+    if (!folder || access(folder, W_OK) != 0 || strlen(folder) > LOCAL_PATH_SIZE / 2)
+        folder = P_tmpdir;
+    snprintf(settings->endpoints.local, LOCAL_PATH_SIZE, "%s/rimlight-%016" PRIx64, folder, number);
+}
+
+static bool set_stall(struct settings *settings, const char *text, struct error *error) {
+    return duration_parse(text, &settings->stall_s, error) &&
+           (settings->stall_s > 0 ||
+            FAIL(error, "%.64s is no time at all; give more than 0", text));
 }
 
 static bool set_chain(struct settings *settings, const char *text, struct error *error) {
@@ -111,13 +141,15 @@ static const struct flag {
     {"--publish", "ENDPOINT", "where results go out; may repeat", "tcp://127.0.0.1:5556",
      set_publish},
     {"--serve", "ADDRESS", "where rimlight's clients connect", DEFAULT_SERVE, set_serve},
+    {"--local", "PATH", "the socket for clients that share memory", NULL, set_local},
     {"--chain", "TEXT", "the stages to apply", DEFAULT_CHAIN, set_chain},
     {"--device", "SPEC", "auto, gpu, cpu, a number, or part of a name", "auto", set_device},
     {"--queues", "N", "OpenCL queues, which take frames in turn", "2", set_queues},
-    {"--memory", "SIZE", "for pinned pools and copies of results", "1G", set_memory},
+    {"--memory", "SIZE", "for all pinned pools", "1G", set_memory},
     {"--max-frame", "SIZE", "the largest frame to accept", "256M", set_max_frame},
     {"--overflow", "wait|drop", "at a full queue: push back, or drop the oldest", "wait",
      set_overflow},
+    {"--stall", "TIME", "how long a subscriber may hold up a stream", "10s", set_stall},
     {"--stages", "DIR", "a folder of your own stages, NAME.cl", NULL, set_stages},
     {"--state", "DIR", "the folder of calibrations, NAME.tif", NULL, set_state},
     {"--check", .help = "check the settings and the chain, and exit", .action = ACTION_CHECK},
@@ -186,6 +218,7 @@ static bool check_published_topics(const struct settings *settings, struct error
 
 bool settings_parse(struct settings *settings, char *const *arguments, struct error *error) {
     *settings = (struct settings){0};
+    name_instance(settings);
     bool given[COUNT(flags)] = {0};
     while (*arguments) {
         const char *argument = *arguments++, *value = strchr(argument, '=');

@@ -27,6 +27,8 @@ struct settings {
     int queues;
     size_t memory, max_frame;
     enum overflow overflow;
+    double stall_s;
+    struct name instance; /* differs for each start */
 
     /* For --explain and --bench. */
     struct encoding format;

@@ -4,11 +4,6 @@
 #include "daemon/log.h"
 #include "daemon/net/frame.h"
 
-struct tally {
-    uint64_t received;
-    uint64_t ended[OUTCOME_DROPPED + 1]; /* by outcome */
-};
-
 /* Start with all zeros. */
 struct statistics {
     struct tally frames;

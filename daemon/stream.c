@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "daemon/compute/store.h"
+
 const char *const overflow_names[] = {"wait", "drop", NULL};
 
 struct stream *stream_create(const struct name *name, enum overflow overflow, size_t queue_bytes) {
@@ -37,15 +39,22 @@ bool stream_is_full(const struct stream *stream) {
 
 static void admit_held(struct stream *stream) {
     for (; stream->held && !stream_is_full(stream); stream->held = stream->held->next) {
-        quota_add(&stream->quota, frame_size(stream->held->frame));
+        quota_add(&stream->quota, stream->held->frame->weight);
         frame_admit(stream->held->frame);
     }
+}
+
+struct topic_counts stream_counts(const struct stream *stream, size_t output) {
+    struct topic_counts counts = stream->topics[output];
+    counts.missing += tally_in_flight(&stream->frames) ? 0 : stream->lost;
+    return counts;
 }
 
 void stream_push(struct stream *stream, struct frame *frame, size_t outputs) {
     struct task *task = must(malloc(sizeof *task + outputs * sizeof *task->outputs));
     *task = (struct task){
-        .job = {frame->header.geometry, frame_pixels(frame), NULL, task->outputs},
+        .job = {frame->header.geometry, frame_pixels(frame),
+                frame->lease ? store_leased_slot(frame->lease, frame->slot) : NULL, task->outputs},
         .frame = frame,
         .stream = stream,
         .lost_before = stream->lost,
@@ -67,7 +76,7 @@ struct task *stream_pop(struct stream *stream) {
     struct task *task = stream->oldest;
     stream->oldest = task->next;
     stream->waiting--;
-    quota_remove(&stream->quota, frame_size(task->frame));
+    quota_remove(&stream->quota, task->frame->weight);
     admit_held(stream);
     return task;
 }

@@ -22,11 +22,6 @@ struct task {
     struct job_output outputs[];
 };
 
-/* What a topic's next result says. */
-struct topic_counts {
-    uint64_t seq, missing;
-};
-
 struct stream {
     struct name name;
     enum overflow overflow;
@@ -52,6 +47,9 @@ void stream_destroy(struct stream *stream);
 
 /* Books a frame, good or bad, and numbers it if its producer did not. */
 void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns);
+
+/* What an output's next result will say, as far as is known. */
+struct topic_counts stream_counts(const struct stream *stream, size_t output);
 
 /* Whether a further frame would find no room. */
 bool stream_is_full(const struct stream *stream);

@@ -6,7 +6,7 @@
 
 #define DEFAULT_CHAIN "gray | median | sobel"
 
-enum { CHAIN_STAGES_MAX = 32, CHAIN_BYTES_MAX = 1 << 20 };
+enum { CHAIN_STAGES_MAX = 32, CHAIN_BYTES_MAX = 64 * 1024 };
 
 struct chain;
 struct library;

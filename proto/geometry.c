@@ -1,8 +1,7 @@
 #include "proto/geometry.h"
 
-#include <stdio.h>
-
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "proto/quantity.h"
 
@@ -25,6 +24,50 @@ bool geometry_init(struct geometry *geometry, uint64_t width, uint64_t height,
                     grouped(STRIDE_MAX).text);
     *geometry = (struct geometry){(int)width, (int)height, *encoding, stride};
     return true;
+}
+
+static bool encoding_of_dtype(const char *dtype, uint64_t channels, struct encoding *encoding,
+                              struct error *error) {
+    if (channels > 1 && channels != 3)
+        return FAIL(error,
+                    "\"shape\" has %s channels; give 1 or 3 as its last number, or for 4 set "
+                    "\"format\" to RGBa8 or BGRa8",
+                    grouped(channels).text);
+    *encoding = (struct encoding){.pixel.channels = channels == 3 ? 3 : 1};
+    return dtype_parse(dtype, &encoding->pixel.sample, &encoding->big_endian, error);
+}
+
+static bool encoding_of_format(const char *format, const char *dtype, uint64_t channels,
+                               struct encoding *encoding, struct error *error) {
+    if (!format_parse(format, encoding, error))
+        return false;
+    if (channels && channels != (uint64_t)encoding_samples(encoding))
+        return FAIL(error, "\"shape\" has %s channels, but format %s has %d",
+                    grouped(channels).text, format, encoding_samples(encoding));
+    enum sample sample = encoding->pixel.sample;
+    bool big_endian = false;
+    if (dtype && !dtype_parse(dtype, &sample, &big_endian, error))
+        return false;
+    /* Packed pixels are sent from an array of bytes, and have no byte order. */
+    if (sample != encoding->pixel.sample && !(encoding->packing && sample == SAMPLE_U8))
+        return FAIL(error, "dtype %s contradicts format %s, which holds %s; leave one of them out",
+                    dtype, format, sample_names[encoding->pixel.sample]);
+    encoding->big_endian = big_endian && !encoding->packing;
+    return true;
+}
+
+bool geometry_describe(struct geometry *geometry, const struct description *said,
+                       struct error *error) {
+    const char *dtype = said->dtype && *said->dtype ? said->dtype : NULL;
+    const char *format = said->format && *said->format ? said->format : NULL;
+    if (!dtype && !format)
+        return FAIL(error,
+                    "the header has no \"dtype\"; give one such as \"uint16\", or a \"format\"");
+    struct encoding encoding;
+    bool known = format ? encoding_of_format(format, dtype, said->channels, &encoding, error)
+                        : encoding_of_dtype(dtype, said->channels, &encoding, error);
+    return known &&
+           geometry_init(geometry, said->width, said->height, &encoding, said->stride, error);
 }
 
 static size_t pixel_bits_of_row(const struct geometry *geometry) {

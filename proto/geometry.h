@@ -16,6 +16,16 @@ struct geometry {
 bool geometry_init(struct geometry *geometry, uint64_t width, uint64_t height,
                    const struct encoding *encoding, uint64_t stride, struct error *error);
 
+/* A frame in the words of its producer. What it left out is zero, NULL or empty. */
+struct description {
+    uint64_t width, height, channels, stride;
+    const char *dtype, *format;
+};
+
+/* As geometry_init, which changes nothing if it fails. */
+bool geometry_describe(struct geometry *geometry, const struct description *said,
+                       struct error *error);
+
 /* Bits from one row to the next: packed rows need not start on a byte. */
 size_t geometry_row_bits(const struct geometry *geometry);
 

@@ -22,50 +22,17 @@ static bool read_shape(json_object *object, uint64_t shape[3], struct error *err
     return count == 2 || shape[2] || FAIL(error, "\"shape\" has 0 channels; give 1 or 3");
 }
 
-static bool encoding_of_dtype(const char *dtype, uint64_t channels, struct encoding *encoding,
-                              struct error *error) {
-    if (channels > 1 && channels != 3)
-        return FAIL(error,
-                    "\"shape\" has %s channels; give 1 or 3 as its last number, or for 4 set "
-                    "\"format\" to RGBa8 or BGRa8",
-                    grouped(channels).text);
-    *encoding = (struct encoding){.pixel.channels = channels == 3 ? 3 : 1};
-    return dtype_parse(dtype, &encoding->pixel.sample, &encoding->big_endian, error);
-}
-
-static bool encoding_of_format(const char *format, const char *dtype, uint64_t channels,
-                               struct encoding *encoding, struct error *error) {
-    if (!format_parse(format, encoding, error))
-        return false;
-    if (channels && channels != (uint64_t)encoding_samples(encoding))
-        return FAIL(error, "\"shape\" has %s channels, but format %s has %d",
-                    grouped(channels).text, format, encoding_samples(encoding));
-    enum sample sample = encoding->pixel.sample;
-    bool big_endian = false;
-    if (dtype && !dtype_parse(dtype, &sample, &big_endian, error))
-        return false;
-    /* Packed pixels are sent from an array of bytes, and have no byte order. */
-    if (sample != encoding->pixel.sample && !(encoding->packing && sample == SAMPLE_U8))
-        return FAIL(error, "dtype %s contradicts format %s, which holds %s; leave one of them out",
-                    dtype, format, sample_names[encoding->pixel.sample]);
-    encoding->big_endian = big_endian && !encoding->packing;
-    return true;
-}
-
 static bool read_geometry(json_object *object, struct geometry *geometry, struct error *error) {
-    uint64_t shape[3] = {0}, stride = 0;
-    const char *dtype = NULL, *format = NULL;
-    if (!read_shape(object, shape, error) || !json_get_text(object, "dtype", &dtype, error) ||
-        !json_get_text(object, "format", &format, error) ||
-        !json_get_count(object, "stride", &stride, error))
+    uint64_t shape[3] = {0};
+    struct description said = {0};
+    if (!read_shape(object, shape, error) || !json_get_text(object, "dtype", &said.dtype, error) ||
+        !json_get_text(object, "format", &said.format, error) ||
+        !json_get_count(object, "stride", &said.stride, error))
         return false;
-    if (!dtype && !format)
-        return FAIL(error,
-                    "the header has no \"dtype\"; give one such as \"uint16\", or a \"format\"");
-    struct encoding encoding;
-    bool known = format ? encoding_of_format(format, dtype, shape[2], &encoding, error)
-                        : encoding_of_dtype(dtype, shape[2], &encoding, error);
-    return known && geometry_init(geometry, shape[1], shape[0], &encoding, stride, error);
+    said.height = shape[0];
+    said.width = shape[1];
+    said.channels = shape[2];
+    return geometry_describe(geometry, &said, error);
 }
 
 /* The stream and the number come first: they are wanted even if the rest is wrong. */
@@ -87,14 +54,19 @@ static bool read_header(json_object *object, const char *fallback_stream, struct
     return read_geometry(object, &header->geometry, error);
 }
 
+bool header_check_size(size_t size, struct error *error) {
+    return size <= HEADER_BYTES_MAX ||
+           FAIL(error,
+                "a header of %s bytes is past the limit of %s; send the header before "
+                "the pixels, and keep \"meta\" small",
+                grouped(size).text, size_text(HEADER_BYTES_MAX).text);
+}
+
 bool header_parse(const void *text, size_t size, const char *fallback_stream, struct header *header,
                   struct error *error) {
     *header = (struct header){0};
-    if (size > HEADER_BYTES_MAX)
-        return FAIL(error,
-                    "a header of %s bytes is past the limit of %s; send the header before "
-                    "the pixels, and keep \"meta\" small",
-                    grouped(size).text, size_text(HEADER_BYTES_MAX).text);
+    if (!header_check_size(size, error))
+        return false;
     json_object *object = json_parse_object(text, size, "header", error);
     bool ok = object && read_header(object, fallback_stream, header, error);
     json_object_put(object);
@@ -155,7 +127,8 @@ static json_object *header_object(const struct header *header) {
     if (header->has_time)
         json_add_count(object, "time_ns", header->time_ns);
     if (header->meta)
-        json_add_verbatim(object, "meta", header->meta);
+        (header->meta_unchecked ? json_add_unchecked : json_add_verbatim)(object, "meta",
+                                                                          header->meta);
     return object;
 }
 

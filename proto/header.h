@@ -13,7 +13,8 @@ struct header {
     struct name stream; /* empty if not given */
     bool has_frame, has_time;
     uint64_t frame, time_ns;
-    char *meta; /* JSON text, or NULL; header_clear frees it */
+    char *meta;          /* JSON text, or NULL; header_clear frees it */
+    bool meta_unchecked; /* it may be any bytes */
 };
 
 /* What a chain says of its result, beside the geometry. */
@@ -31,6 +32,8 @@ struct result_header {
     struct name output, instance;
     uint64_t received_ns, seq, missing, revision;
 };
+
+bool header_check_size(size_t size, struct error *error);
 
 /* Clear the header afterwards, whatever this returns. Even on failure it holds the stream and the
  * frame number if those could be read, so that the loss can be booked. The stream is the header's,

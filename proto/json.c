@@ -6,27 +6,30 @@
 
 enum { NESTING_MAX = 128 };
 
-json_object *json_parse_object(const void *text, size_t size, const char *what,
-                               struct error *error) {
-    if (size > INT_MAX) {
-        error_set(error, "the %s is too long to be JSON", what);
-        return NULL;
-    }
+bool json_parse(const void *text, size_t size, const char *what, json_object **value,
+                struct error *error) {
+    *value = NULL;
+    if (size > INT_MAX)
+        return FAIL(error, "the %s is too long to be JSON", what);
     json_tokener *tokener = must(json_tokener_new_ex(NESTING_MAX));
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-    json_object *object = json_tokener_parse_ex(tokener, size ? text : "", (int)size);
-    enum json_tokener_error status = json_tokener_get_error(tokener);
+    *value = json_tokener_parse_ex(tokener, size ? text : "", (int)size);
     size_t end = json_tokener_get_parse_end(tokener);
+    if (json_tokener_get_error(tokener) ==
+        json_tokener_continue) /* a number has no end of its own */
+        *value = json_tokener_parse_ex(tokener, "", 1);
+    enum json_tokener_error status = json_tokener_get_error(tokener);
     json_tokener_free(tokener);
+    return status == json_tokener_success || FAIL(error, "the %s is not valid JSON: %s at byte %zu",
+                                                  what, json_tokener_error_desc(status), end);
+}
 
-    if (status == json_tokener_continue)
-        status = json_tokener_error_parse_eof;
-    if (status != json_tokener_success)
-        error_set(error, "the %s is not valid JSON: %s at byte %zu", what,
-                  json_tokener_error_desc(status), end);
-    else if (!json_object_is_type(object, json_type_object))
-        error_set(error, "the %s is not a JSON object: %.64s", what, json_text(object));
-    else
+json_object *json_parse_object(const void *text, size_t size, const char *what,
+                               struct error *error) {
+    json_object *object = NULL;
+    if (json_parse(text, size, what, &object, error) &&
+        (json_object_is_type(object, json_type_object) ||
+         FAIL(error, "the %s is not a JSON object: %.64s", what, json_text(object))))
         return object;
     json_object_put(object);
     return NULL;
@@ -92,4 +95,29 @@ void json_add_verbatim(json_object *object, const char *key, const char *json) {
     json_object_set_serializer(value, json_object_userdata_to_json_string, must(strdup(json)),
                                json_object_free_userdata);
     json_object_object_add(object, key, value);
+}
+
+void json_add_unchecked(json_object *object, const char *key, const char *text) {
+    json_object *value = NULL;
+    struct error printable;
+    if (!json_parse(text, strlen(text), key, &value, &printable)) {
+        error_set(&printable, "%s", text);
+        value = must(json_object_new_string(printable.text));
+    }
+    json_object_object_add(object, key, value);
+}
+
+json_object *json_add_object(json_object *parent, const char *key) {
+    json_object *object = must(json_object_new_object());
+    if (key)
+        json_object_object_add(parent, key, object);
+    else
+        json_object_array_add(parent, object);
+    return object;
+}
+
+json_object *json_add_list(json_object *parent, const char *key) {
+    json_object *list = must(json_object_new_array());
+    json_object_object_add(parent, key, list);
+    return list;
 }

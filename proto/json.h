@@ -6,6 +6,10 @@
 
 #include "proto/name.h"
 
+/* One JSON value of any type, which the caller puts. `what` names it in the error. */
+bool json_parse(const void *text, size_t size, const char *what, json_object **value,
+                struct error *error);
+
 /* One JSON object and nothing else. The caller puts it. `what` names it in the error. */
 json_object *json_parse_object(const void *text, size_t size, const char *what,
                                struct error *error);
@@ -28,6 +32,13 @@ void json_add_text(json_object *object, const char *key, const char *text);
 
 /* Adds text that is JSON already. */
 void json_add_verbatim(json_object *object, const char *key, const char *json);
+
+/* The same for text that may be no JSON. Then its printable beginning is added, as a string. */
+void json_add_unchecked(json_object *object, const char *key, const char *text);
+
+/* These add an empty one, and return it. Without a key, `parent` is a list. */
+json_object *json_add_object(json_object *parent, const char *key);
+json_object *json_add_list(json_object *parent, const char *key);
 
 /* Compact text that belongs to `value`. */
 const char *json_text(json_object *value);

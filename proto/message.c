@@ -9,11 +9,34 @@
 #include "proto/quantity.h"
 #include "proto/words.h"
 
-const char *const message_type_names[] = {"hello",      "welcome", "frame",  "ack",    "subscribe",
-                                          "subscribed", "result",  "credit", "status", "ping",
-                                          "bye",        "error",   NULL};
+const char *const message_type_names[] = {
+    "hello",  "welcome", "frame", "ack",   "subscribe", "subscribed", "result",   "credit",
+    "status", "ping",    "bye",   "error", "chain",     "reserve",    "reserved", NULL};
 const char *const outcome_names[] = {"processed", "rejected", "dropped", NULL};
 const char *const delivery_names[] = {"all", "latest", NULL};
+
+#define IN(type) (1U << MESSAGE_##type)
+
+/* The keys that are numbers, and the types that have them. */
+static const struct {
+    const char *key;
+    size_t offset;
+    unsigned types;
+} numbers[] = {
+    {"id", offsetof(struct message, id), IN(FRAME) | IN(ACK) | IN(PING) | IN(RESERVED)},
+    {"credit", offsetof(struct message, credit), IN(WELCOME) | IN(SUBSCRIBE) | IN(CREDIT)},
+    {"max_frame", offsetof(struct message, max_frame), IN(WELCOME)},
+    {"seq", offsetof(struct message, seq), IN(SUBSCRIBED) | IN(PING)},
+    {"missing", offsetof(struct message, missing), IN(SUBSCRIBED) | IN(PING)},
+    {"revision", offsetof(struct message, revision), IN(CHAIN)},
+    {"size", offsetof(struct message, size), IN(RESERVE) | IN(RESERVED)},
+    {"slots", offsetof(struct message, slots), IN(RESERVED)},
+    {"pitch", offsetof(struct message, pitch), IN(RESERVED)},
+};
+
+static uint64_t *number_of(const struct message *message, size_t index) {
+    return (uint64_t *)((const char *)message + numbers[index].offset);
+}
 
 static bool get_choice(json_object *object, const char *key, const char *const *names, int *choice,
                        struct error *error) {
@@ -37,17 +60,21 @@ static bool read_message(json_object *object, struct message *message, struct er
                     "older of client and daemon",
                     version, PROTOCOL_VERSION);
     int type = 0, outcome = 0, mode = 0;
-    const char *topic = DEFAULT_STREAM, *reason = "";
+    const char *topic = DEFAULT_STREAM, *reason = "", *local = "";
     if (!get_choice(object, "type", message_type_names, &type, error) ||
         !get_choice(object, "outcome", outcome_names, &outcome, error) ||
         !get_choice(object, "mode", delivery_names, &mode, error) ||
-        !json_get_count(object, "id", &message->id, error) ||
-        !json_get_count(object, "credit", &message->credit, error) ||
-        !json_get_count(object, "max_frame", &message->max_frame, error) ||
+        !json_get_name(object, "stream", &message->stream, error) ||
+        !json_get_text(object, "local", &local, error) ||
         !json_get_name(object, "instance", &message->instance, error) ||
         !json_get_text(object, "reason", &reason, error) ||
         !json_get_text(object, "topic", &topic, error))
         return false;
+    for (size_t i = 0; i < COUNT(numbers); i++)
+        if (!json_get_count(object, numbers[i].key, number_of(message, i), error))
+            return false;
+    snprintf(message->local, sizeof message->local, "%s", local);
+    message->cut_off = json_object_get_boolean(json_object_object_get(object, "cut_off"));
     message->type = (enum message_type)type;
     message->outcome = (enum outcome)outcome;
     message->mode = (enum delivery)mode;
@@ -71,8 +98,9 @@ char *message_write(const struct message *message) {
     json_object *object = must(json_object_new_object());
     json_add_count(object, "rimlight", PROTOCOL_VERSION);
     json_add_text(object, "type", message_type_names[type]);
-    if (type == MESSAGE_FRAME || type == MESSAGE_ACK)
-        json_add_count(object, "id", message->id);
+    for (size_t i = 0; i < COUNT(numbers); i++)
+        if (numbers[i].types >> type & 1)
+            json_add_count(object, numbers[i].key, *number_of(message, i));
     if (type == MESSAGE_ACK)
         json_add_text(object, "outcome", outcome_names[message->outcome]);
     if (type == MESSAGE_SUBSCRIBE || type == MESSAGE_SUBSCRIBED) {
@@ -83,10 +111,10 @@ char *message_write(const struct message *message) {
     }
     if (type == MESSAGE_SUBSCRIBE)
         json_add_text(object, "mode", delivery_names[message->mode]);
-    if (type == MESSAGE_WELCOME || type == MESSAGE_SUBSCRIBE || type == MESSAGE_CREDIT)
-        json_add_count(object, "credit", message->credit);
-    if (type == MESSAGE_WELCOME)
-        json_add_count(object, "max_frame", message->max_frame);
+    if (message->cut_off)
+        json_object_object_add(object, "cut_off", must(json_object_new_boolean(true)));
+    json_add_text(object, "stream", message->stream.text);
+    json_add_text(object, "local", message->local);
     json_add_text(object, "instance", message->instance.text);
     json_add_text(object, "reason", message->reason.text);
     return json_finish(object);

@@ -8,18 +8,22 @@
 enum { PROTOCOL_VERSION = 1 };
 
 enum message_type {
-    MESSAGE_HELLO,      /* client: I will send frames */
+    MESSAGE_HELLO,      /* client: I will send frames, of `stream` unless they name another */
     MESSAGE_WELCOME,    /* daemon: instance, credit, max_frame */
     MESSAGE_FRAME,      /* client: id; a header and pixels follow */
     MESSAGE_ACK,        /* daemon: id, outcome, and a reason unless it was processed */
     MESSAGE_SUBSCRIBE,  /* client: topic, mode, credit */
-    MESSAGE_SUBSCRIBED, /* daemon: instance, topic */
+    MESSAGE_SUBSCRIBED, /* daemon: instance, topic, seq, missing */
     MESSAGE_RESULT,     /* daemon: a header and pixels follow */
     MESSAGE_CREDIT,     /* either: the other side may send `credit` more frames or results */
     MESSAGE_STATUS,     /* client: a question; daemon: the status follows, as a JSON object */
-    MESSAGE_PING,       /* client: a question; daemon: instance, in answer or unasked */
+    MESSAGE_PING,       /* client: id; daemon: that id or 0, instance, local, seq, missing */
     MESSAGE_BYE,        /* either: this client is forgotten; from the daemon with a reason */
     MESSAGE_ERROR,      /* daemon: a message was refused, for this reason */
+    MESSAGE_CHAIN,      /* daemon: the revision of the results from here on; its text follows */
+    MESSAGE_RESERVE,    /* local client: I need slots of `size` */
+    MESSAGE_RESERVED,   /* daemon: the pool `id` has so many `slots` of `size`, `pitch` apart */
+    MESSAGE_TYPES,
 };
 
 enum outcome { OUTCOME_PROCESSED, OUTCOME_REJECTED, OUTCOME_DROPPED };
@@ -28,14 +32,18 @@ enum delivery { DELIVERY_ALL, DELIVERY_LATEST };
 /* The words on the wire, indexed by the enums, then NULL. */
 extern const char *const message_type_names[], *const outcome_names[], *const delivery_names[];
 
+enum { LOCAL_PATH_SIZE = 108 }; /* of a Unix socket */
+
 /* Only the fields that the type has are written; absent ones read as zero. */
 struct message {
     enum message_type type;
-    uint64_t id, credit, max_frame;
+    uint64_t id, credit, max_frame, seq, missing, revision, size, slots, pitch;
     enum outcome outcome;
     enum delivery mode;
     struct topic topic;
-    struct name instance;
+    struct name instance, stream;
+    char local[LOCAL_PATH_SIZE];
+    bool cut_off; /* a bye that is the client's own fault */
     struct error reason;
 };
 

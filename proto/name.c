@@ -34,3 +34,9 @@ bool topic_parse(const char *text, size_t length, struct topic *topic, struct er
     return name_parse(text, first, "stream", &topic->stream, error) &&
            (!slash || name_parse(slash + 1, length - first - 1, "output", &topic->output, error));
 }
+
+struct topic_text topic_text(const struct topic *topic) {
+    struct topic_text out;
+    stpcpy(stpcpy(stpcpy(stpcpy(out.text, topic->stream.text), "/"), topic->output.text), "/");
+    return out;
+}

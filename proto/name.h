@@ -27,3 +27,10 @@ bool topic_equal(const struct topic *a, const struct topic *b);
 /* STREAM or STREAM/OUTPUT, with or without the wire's final slash. Without an output, it is the
  * default one. */
 bool topic_parse(const char *text, size_t length, struct topic *topic, struct error *error);
+
+struct topic_text {
+    char text[sizeof(struct topic) + 1];
+};
+
+/* STREAM/OUTPUT/, as on the wire. */
+struct topic_text topic_text(const struct topic *topic);

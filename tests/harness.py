@@ -169,6 +169,7 @@ class Daemon:
         self._notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._notices.bind(str(self.folder / "notify"))
         command = [bin_dir / "rimlightd", "--device", device, "--serve", self.serve]
+        command += ["--local", self.folder / "local"]
         command += ["--ingest", self.ingest, "--publish", self.publish, *map(str, flags)]
         with open(self.folder / "log", "wb") as log:
             self.process = subprocess.Popen(

@@ -41,6 +41,12 @@ static bool parse_timeout(const char *text, void *value, struct error *error) {
     return ok;
 }
 
+static bool parse_bytes(const char *text, void *value, struct error *error) {
+    size_t *bytes = value;
+    return size_parse(text, bytes, error) &&
+           (*bytes >= 1024 || FAIL(error, "%.64s is under 1 KiB; give a unit, as in 4G", text));
+}
+
 static bool parse_format(const char *text, void *value, struct error *error) {
     return format_parse(text, value, error);
 }
@@ -83,13 +89,16 @@ static const struct option_spec {
     [OPTION_SIZE] = {"--size", "of the pattern (default: 1480x1552)",
                      VALUE("WxH", parse_size, size)},
     [OPTION_RETUNE] = {"--retune", "tune again, though a tuning is in the cache"},
+    [OPTION_SPLIT] = {"--split", "begin a new file at this size, such as 4G",
+                      VALUE("SIZE", parse_bytes, split)},
     [OPTION_STAGES] = {"--stages", "a folder of your own stages, NAME.cl",
                        VALUE("DIR", parse_text, stages)},
     [OPTION_STATE] = {"--state", "the folder of calibrations, NAME.tif",
                       VALUE("DIR", parse_text, state)},
     [OPTION_STREAM] = {"--stream", "the stream (default: " DEFAULT_STREAM ")",
                        VALUE("NAME", parse_stream, stream)},
-    [OPTION_TIMEOUT] = {"--timeout", "how long to wait for the daemon's first answer (default: 5s)",
+    [OPTION_TIMEOUT] = {"--timeout",
+                        "how long to wait for the daemon (default: 5s, and 60s for its return)",
                         VALUE("TIME", parse_timeout, timeout_ms)},
     [OPTION_VERSION] = {"--version", "print the version"},
 };

@@ -24,6 +24,7 @@ enum option_id {
     OPTION_PATTERN,
     OPTION_RETUNE,
     OPTION_SIZE,
+    OPTION_SPLIT,
     OPTION_STAGES,
     OPTION_STATE,
     OPTION_STREAM,
@@ -42,6 +43,7 @@ struct arguments {
     const char *typed[OPTIONS]; /* each value as it was given */
     const char *at, *chain, *device, *output, *stages, *state, *stream;
     uint64_t count;
+    size_t split;
     double duration, fps;
     int timeout_ms;
     struct encoding format;

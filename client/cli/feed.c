@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "client/cli/clock.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/terminal.h"
+#include "proto/clock.h"
 #include "proto/quantity.h"
 
 enum { LOSSES_REPORTED_MAX = 10 };
@@ -15,6 +15,7 @@ struct feed {
     rim_producer *producer;
     struct source *source;
     struct tally tally;
+    struct outage outage;
     atomic_bool cancelled;
 
     /* Of the current run. */
@@ -40,8 +41,9 @@ static void on_ack(const rim_ack *ack, void *user) {
         say("further losses are only counted");
 }
 
-struct feed *feed_create(rim_producer *producer, struct source *source) {
+struct feed *feed_create(rim_producer *producer, struct source *source, struct outage outage) {
     struct feed *feed = must(calloc(1, sizeof *feed));
+    feed->outage = outage;
     feed->producer = producer;
     feed->source = source;
     rim_producer_on_ack(producer, on_ack, feed);
@@ -74,7 +76,8 @@ static bool await_acks(struct feed *feed, struct error *error) {
     rim_code code = RIM_TIMEOUT;
     double remind_at = clock_seconds() + 1;
     while (code == RIM_TIMEOUT && !feed->cancelled && interrupt_count() < 2) {
-        code = rim_producer_flush(feed->producer, INTERRUPT_POLL_MS, &cause);
+        code = outage_bear(&feed->outage,
+                           rim_producer_flush(feed->producer, INTERRUPT_POLL_MS, &cause), &cause);
         show_progress(feed);
         if (interrupt_count() && clock_seconds() > remind_at) {
             say("waiting for the frames under way; interrupt again to give up on them");
@@ -94,7 +97,8 @@ static void await_turn(struct feed *feed) {
         feed->due = fmax(feed->due + 1 / feed->pace->fps, clock_seconds());
 }
 
-static rim_frame describe(const struct source *source) {
+static rim_frame describe(const struct source *source, bool replays) {
+    const struct header *recorded = replays ? source_recorded(source) : NULL;
     const struct geometry *geometry = source_geometry(source);
     const struct encoding *encoding = &geometry->encoding;
     return (rim_frame){.width = geometry->width,
@@ -104,8 +108,9 @@ static rim_frame describe(const struct source *source) {
                        .format = format_name(encoding),
                        .stride = geometry->stride,
                        .has_number = true,
-                       .number = source_number(source),
-                       .time_ns = clock_unix_ns()};
+                       .number = recorded ? recorded->frame : source_number(source),
+                       .meta = recorded ? recorded->meta : NULL,
+                       .time_ns = recorded ? recorded->time_ns : clock_unix_ns()};
 }
 
 /* Sends the source's current frame, unless it is time to stop. */
@@ -116,17 +121,18 @@ static bool send_frame(struct feed *feed, struct error *error) {
     rim_code code = RIM_TIMEOUT;
     while (code == RIM_TIMEOUT && !must_stop(feed)) {
         code = rim_producer_acquire(feed->producer, size, INTERRUPT_POLL_MS, &pixels, &cause);
+        code = outage_bear(&feed->outage, code, &cause);
         show_progress(feed);
     }
     if (code)
         return code == RIM_TIMEOUT || FAIL(error, "%s", cause.text);
     source_fill(feed->source, pixels);
     await_turn(feed);
-    if (must_stop(feed))
-        return true;
-    rim_frame frame = describe(feed->source);
-    if (rim_producer_commit(feed->producer, &frame, &cause))
-        return FAIL(error, "%s", cause.text);
+    rim_frame frame = describe(feed->source, feed->pace->replays);
+    if (must_stop(feed) || (code = rim_producer_commit(feed->producer, pixels, &frame, &cause))) {
+        rim_producer_discard(feed->producer, pixels);
+        return !code || FAIL(error, "%s", cause.text);
+    }
     feed->tally.sent++;
     feed->tally.bytes += size;
     return !feed->pace->lockstep || await_acks(feed, error);

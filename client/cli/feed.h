@@ -4,6 +4,7 @@
 
 #include <rimlight.h>
 
+#include "client/cli/outage.h"
 #include "client/cli/source.h"
 
 /* With all zero: every frame, as fast as the daemon takes them. */
@@ -12,6 +13,7 @@ struct pace {
     double seconds; /* stop after so long, once each file was sent */
     double fps;
     bool lockstep; /* one frame at a time */
+    bool replays;  /* a recording's frames keep their number, time and meta */
 };
 
 /* Since the feed was created. */
@@ -23,7 +25,7 @@ struct tally {
 struct feed;
 
 /* Keeps both pointers. The producer is for this feed alone. */
-struct feed *feed_create(rim_producer *producer, struct source *source);
+struct feed *feed_create(rim_producer *producer, struct source *source, struct outage outage);
 void feed_destroy(struct feed *feed);
 
 /* Sends until the source ends, the pace says so or an interrupt comes, then waits for the acks.

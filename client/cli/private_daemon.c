@@ -13,10 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/cli/clock.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/program.h"
 #include "client/cli/terminal.h"
+#include "proto/clock.h"
 
 enum {
     START_SECONDS = 120, /* a driver can take long to wake a GPU */
@@ -85,12 +85,13 @@ static bool spawn(struct private_daemon *daemon, const char *const *flags, struc
     char *program = program_find("rimlightd", error);
     if (!program)
         return false;
-    char ingest[ADDRESS_BYTES], publish[ADDRESS_BYTES];
+    char ingest[ADDRESS_BYTES], publish[ADDRESS_BYTES], local[ADDRESS_BYTES];
+    snprintf(local, sizeof local, "%s/local", daemon->folder);
     snprintf(ingest, sizeof ingest, "ipc://%s/ingest", daemon->folder);
     snprintf(publish, sizeof publish, "ipc://%s/publish", daemon->folder);
     snprintf(daemon->serve, sizeof daemon->serve, "ipc://%s/serve", daemon->folder);
-    const char *fixed[] = {program, "--ingest", ingest,       "--publish",
-                           publish, "--serve",  daemon->serve};
+    const char *fixed[] = {program,       "--ingest", ingest, "--publish", publish, "--serve",
+                           daemon->serve, "--local",  local,  "--stall",   "1000d"};
     size_t count = 0;
     while (flags[count])
         count++;

@@ -7,6 +7,7 @@
 #include "proto/files/listing.h"
 #include "proto/files/pattern.h"
 #include "proto/files/reader.h"
+#include "proto/files/recording.h"
 #include "proto/quantity.h"
 
 /* A loop that fits in so much memory is decoded only once. */
@@ -28,7 +29,8 @@ struct source {
     struct reader *reader; /* of the file before `next_file` */
     size_t next_file;
     struct image image;
-    const struct image *current;
+    struct image *current;
+    struct header recorded; /* of the current frame, if that is a page of a recording */
     uint64_t position, skipped, unreadable;
     uint64_t pass_frames; /* 0 until the first pass is over */
     uint64_t pass_start;  /* the position at which this pass began */
@@ -86,6 +88,7 @@ void source_destroy(struct source *source) {
     if (!source)
         return;
     forget_kept(source);
+    header_clear(&source->recorded);
     image_clear(&source->image);
     reader_destroy(source->reader);
     listing_clear(&source->listing);
@@ -96,6 +99,8 @@ void source_destroy(struct source *source) {
 
 static void keep(struct source *source) {
     source->kept_bytes += source->image.capacity + sizeof source->image;
+    if (source->recorded.has_frame) /* what it says of itself is read with the page */
+        source->kept_bytes += KEPT_BYTES_MAX;
     if (source->kept_bytes > KEPT_BYTES_MAX) {
         forget_kept(source);
         return;
@@ -136,7 +141,9 @@ static bool read_page(struct source *source, struct error *error) {
         reader_destroy(source->reader);
         source->reader = reader_create(source->listing.paths[source->next_file++], error);
     }
+    header_clear(&source->recorded);
     return source->reader && reader_read(source->reader, &source->image, error) &&
+           recording_read(&source->image, &source->recorded, error) &&
            (!source->format || image_set_format(&source->image, source->format, error));
 }
 
@@ -181,6 +188,10 @@ const struct geometry *source_next(struct source *source, size_t limit) {
 
 const struct geometry *source_geometry(const struct source *source) {
     return &source->current->geometry;
+}
+
+const struct header *source_recorded(const struct source *source) {
+    return source->recorded.has_frame ? &source->recorded : NULL;
 }
 
 uint64_t source_number(const struct source *source) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/cli/arguments.h"
-#include "proto/geometry.h"
+#include "proto/header.h"
 
 struct source;
 
@@ -24,6 +24,9 @@ const struct geometry *source_next(struct source *source, size_t limit);
 const struct geometry *source_geometry(const struct source *source);
 uint64_t source_number(const struct source *source);
 void source_fill(const struct source *source, void *pixels);
+
+/* The current frame's header, if it is a page of a recording; else NULL. */
+const struct header *source_recorded(const struct source *source);
 
 /* Frames in all, as far as can be told yet, or 0 if there is no end. */
 uint64_t source_expected(const struct source *source);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/cli/clock.h"
+#include "proto/clock.h"
 #include "proto/quantity.h"
 
 static const double PROGRESS_DELAY = 0.5, PROGRESS_PERIOD = 0.1; /* seconds */

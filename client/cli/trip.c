@@ -33,7 +33,7 @@ static bool connect_ends(struct trip *trip, struct source *source, struct error 
     if (rim_subscriber_open(at, NULL, RIM_ALL, CONNECT_MS, &trip->subscriber, &cause) ||
         rim_producer_open(at, NULL, CONNECT_MS, &trip->producer, &cause))
         return FAIL(error, "%s", cause.text);
-    trip->feed = feed_create(trip->producer, source);
+    trip->feed = feed_create(trip->producer, source, (struct outage){0});
     return true;
 }
 

@@ -1,9 +1,21 @@
+include(CMakePackageConfigHelpers)
+
 # Symbols are hidden throughout the project, so only what rimlight.h marks is exported.
-add_library(rimlight_lib SHARED connection.c producer.c status.c subscriber.c)
+add_library(rimlight_lib SHARED
+  buffer.c connection.c dealer.c loan.c mapping.c producer.c question.c subscriber.c)
 set_target_properties(rimlight_lib PROPERTIES
-  OUTPUT_NAME rimlight VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-  PUBLIC_HEADER include/rimlight.h)
-target_include_directories(rimlight_lib PUBLIC include)
+  OUTPUT_NAME rimlight EXPORT_NAME rimlight
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} PUBLIC_HEADER include/rimlight.h)
+target_include_directories(rimlight_lib PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(rimlight_lib PRIVATE rimlight_proto PkgConfig::zmq)
 
-install(TARGETS rimlight_lib)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/rimlight)
+install(TARGETS rimlight_lib EXPORT rimlight INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT rimlight NAMESPACE rimlight:: FILE rimlight-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(rimlight-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/rimlight-config-version.cmake DESTINATION ${package_folder})
+
+# Relative to the file, so that it holds for whatever prefix `cmake --install` is given.
+file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(rimlight.pc.in rimlight.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/rimlight.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,207 +1,289 @@
 #include "client/lib/connection.h"
 
-#include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/param.h>
-#include <time.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
-enum {
-    /* The daemon pings every second, but a ping can queue behind a large result on a slow link. */
-    SILENCE_MAX_MS = 30000,
-    BYE_LINGER_MS = 200,
-    PARTS = 3,
-};
+#include "proto/channel.h"
+#include "proto/clock.h"
+
+enum { PROBE_MS = 2000, REDIAL_MS = 50 };
 
 struct connection {
-    void *context, *socket;
-    void *monitor; /* readable once the daemon has closed the connection */
     char *address;
-    zmq_msg_t parts[PARTS];
-    bool answered;
-    int64_t silent_ms;  /* counts only time spent waiting, as the process may have been suspended */
-    struct error ended; /* why the connection is over, or empty */
+    enum use use;
+    int events; /* an epoll set, so that the caller's descriptor outlasts the sockets */
+    bool open, has_opened;
+    struct dealer *dealer; /* while it calls, and where there is no channel */
+    struct channel *channel;
+    uint32_t awaited; /* of the channel */
+    struct mapping *pools;
 };
 
-static int64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 struct deadline deadline_after(int timeout_ms) {
-    return (struct deadline){timeout_ms < 0 ? INT64_MAX : now_ms() + timeout_ms};
+    return (struct deadline){timeout_ms < 0 ? UINT64_MAX
+                                            : clock_ns() + (uint64_t)timeout_ms * NS_PER_MS};
 }
 
-static void set_option(void *socket, int option, int value) {
-    zmq_setsockopt(socket, option, &value, sizeof value);
-}
+/* Calling */
 
-static struct connection *connection_create(const char *at) {
-    struct connection *connection = must(calloc(1, sizeof *connection));
-    if (!at)
-        at = getenv("RIMLIGHT_AT");
-    connection->address = must(strdup(at && *at ? at : DEFAULT_SERVE));
-    for (int i = 0; i < PARTS; i++)
-        zmq_msg_init(&connection->parts[i]);
-    return connection;
-}
-
-static rim_code connect_sockets(struct connection *connection, struct error *error) {
-    static const char events[] = "inproc://events";
-    if (!(connection->context = zmq_ctx_new()) ||
-        !(connection->socket = zmq_socket(connection->context, ZMQ_DEALER)) ||
-        !(connection->monitor = zmq_socket(connection->context, ZMQ_PAIR)) ||
-        zmq_socket_monitor(connection->socket, events, ZMQ_EVENT_DISCONNECTED) != 0 ||
-        zmq_connect(connection->monitor, events) != 0)
-        return FAIL_AS(RIM_FAILED, error, "cannot make a socket: %s; check `ulimit -n`",
-                       zmq_strerror(errno));
-    /* Credit bounds both queues, so sending never has to wait. */
-    set_option(connection->socket, ZMQ_SNDHWM, 0);
-    set_option(connection->socket, ZMQ_IPV6, strchr(connection->address, '[') != NULL);
-    if (zmq_connect(connection->socket, connection->address) != 0)
-        return FAIL_AS(RIM_INVALID, error,
-                       "\"%s\" is not an address; write one like " DEFAULT_SERVE
-                       " or ipc:///tmp/rimlight",
-                       connection->address);
-    return RIM_OK;
-}
-
-rim_code connection_open(const char *at, const struct message *request, enum message_type expected,
-                         int timeout_ms, struct connection **connection, struct incoming *answer,
-                         struct error *error) {
-    struct connection *opened = *connection = connection_create(at);
-    rim_code code = connect_sockets(opened, error);
-    if (code)
-        return code;
-    connection_send(opened, request, NULL, NULL);
-    code = connection_receive(opened, deadline_after(timeout_ms), answer, error);
-    if (code == RIM_TIMEOUT || (code == RIM_DISCONNECTED && !opened->answered))
-        return FAIL_AS(code, error,
-                       "no daemon answers at %s; start rimlightd, or give its serve address",
-                       opened->address);
-    if (!code && answer->message.type != expected)
-        return FAIL_AS(RIM_FAILED, error, "%s answered \"%s\" with \"%s\"; is it rimlightd?",
-                       opened->address, message_type_names[request->type],
-                       message_type_names[answer->message.type]);
+static rim_code dial(struct connection *connection, struct error *error) {
+    rim_code code =
+        dealer_create(connection->address, connection->events, &connection->dealer, error);
+    if (code) {
+        dealer_destroy(connection->dealer, false);
+        connection->dealer = NULL;
+    } else {
+        dealer_send(connection->dealer, &(struct message){MESSAGE_PING}, NULL, NULL);
+    }
     return code;
+}
+
+static void hang_up(struct connection *connection, bool linger) {
+    dealer_destroy(connection->dealer, linger);
+    if (connection->channel)
+        epoll_ctl(connection->events, EPOLL_CTL_DEL, channel_descriptor(connection->channel), NULL);
+    channel_destroy(connection->channel);
+    while (connection->pools)
+        connection_forget_pool(connection, connection->pools->id);
+    connection->dealer = NULL;
+    connection->channel = NULL;
+    connection->open = false;
+}
+
+static bool leads_to(struct channel *channel, const struct name *instance) {
+    channel_put_message(channel, &(struct message){MESSAGE_PING}, NULL);
+    channel_flush(channel);
+    struct incoming answer;
+    struct error ignored;
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){channel_descriptor(channel), POLLIN}, 1, PROBE_MS));
+    return channel_take(channel, &answer.record, &answer.text) == CHANNEL_RECORD &&
+           channel_read_message(&answer.record, answer.text, &answer.message, &answer.text,
+                                &answer.text_size, &ignored) &&
+           name_equal(&answer.message.instance, instance);
+}
+
+static void move_to_local(struct connection *connection, const struct message *ping) {
+    const char *transport = getenv("RIMLIGHT_TRANSPORT");
+    if (connection->use == USE_SERVE_ONLY || (transport && strcasecmp(transport, "zeromq") == 0))
+        return;
+    struct sockaddr_un address = {AF_UNIX};
+    memcpy(address.sun_path, ping->local, sizeof address.sun_path);
+    int local = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (local < 0)
+        return;
+    struct channel *channel = channel_create(local);
+    if (connect(local, (struct sockaddr *)&address, sizeof address) != 0 ||
+        !leads_to(channel, &ping->instance)) {
+        channel_destroy(channel);
+        return;
+    }
+    hang_up(connection, false);
+    connection->channel = channel;
+    epoll_ctl(connection->events, EPOLL_CTL_ADD, local,
+              &(struct epoll_event){connection->awaited = EPOLLIN});
+}
+
+rim_code connection_create(const char *at, enum use use, struct connection **connection,
+                           struct error *error) {
+    at = at ? at : getenv("RIMLIGHT_AT");
+    *connection = must(malloc(sizeof **connection));
+    **connection = (struct connection){must(strdup(at && *at ? at : DEFAULT_SERVE)), use,
+                                       epoll_create1(EPOLL_CLOEXEC)};
+    return dial(*connection, error);
 }
 
 void connection_destroy(struct connection *connection) {
     if (!connection)
         return;
-    if (connection->socket) {
-        bool alive = connection->answered && !*connection->ended.text;
-        if (alive)
-            connection_send(connection, &(struct message){MESSAGE_BYE}, NULL, NULL);
-        set_option(connection->socket, ZMQ_LINGER, alive ? BYE_LINGER_MS : 0);
-        zmq_socket_monitor(connection->socket, NULL, 0);
-        zmq_close(connection->socket);
-    }
-    if (connection->monitor)
-        zmq_close(connection->monitor);
-    for (int i = 0; i < PARTS; i++)
-        zmq_msg_close(&connection->parts[i]);
-    while (connection->context && zmq_ctx_term(connection->context) != 0 && errno == EINTR)
-        continue;
+    connection_send(connection, &(struct message){MESSAGE_BYE}, NULL, NULL);
+    hang_up(connection, connection->open);
+    close(connection->events);
     free(connection->address);
     free(connection);
 }
 
-static void send_text(void *socket, const char *text, int flags) {
-    while (zmq_send(socket, text, strlen(text), flags | ZMQ_DONTWAIT) < 0 && errno == EINTR)
-        continue;
+int connection_descriptor(const struct connection *connection) {
+    return connection->events;
 }
 
-void connection_send(struct connection *connection, const struct message *message,
-                     const char *header, zmq_msg_t *pixels) {
-    char *text = message_write(message);
-    send_text(connection->socket, text, header ? ZMQ_SNDMORE : 0);
-    free(text);
-    if (!header)
+bool connection_is_local(const struct connection *connection) {
+    return connection->channel;
+}
+
+/* Out */
+
+void connection_send(struct connection *connection, const struct message *message, const char *text,
+                     zmq_msg_t *pixels) {
+    if (connection->channel)
+        channel_put_message(connection->channel, message, text);
+    else if (connection->open)
+        dealer_send(connection->dealer, message, text, pixels);
+    connection_flush(connection);
+}
+
+void connection_put(struct connection *connection, const struct record *record, const char *tail) {
+    if (connection->channel)
+        channel_put(connection->channel, record, tail);
+}
+
+void connection_flush(struct connection *connection) {
+    if (!connection->channel)
         return;
-    send_text(connection->socket, header, ZMQ_SNDMORE);
-    while (zmq_msg_send(pixels, connection->socket, ZMQ_DONTWAIT) < 0 && errno == EINTR)
-        continue;
-    zmq_msg_close(pixels);
-    zmq_msg_init(pixels);
+    uint32_t awaited = channel_flush(connection->channel) ? EPOLLIN | EPOLLOUT : EPOLLIN;
+    if (awaited != connection->awaited)
+        epoll_ctl(connection->events, EPOLL_CTL_MOD, channel_descriptor(connection->channel),
+                  &(struct epoll_event){connection->awaited = awaited});
 }
 
-static bool receive_part(void *socket, zmq_msg_t *part) {
-    while (zmq_msg_recv(part, socket, ZMQ_DONTWAIT) < 0)
-        if (errno != EINTR)
-            return false;
-    return true;
+/* Pools */
+
+struct mapping *connection_pool(const struct connection *connection, uint64_t id) {
+    struct mapping *pool = connection->pools;
+    while (pool && pool->id != id)
+        pool = pool->next;
+    return pool;
 }
 
-/* Takes a whole message, if one is waiting. Parts beyond those that we know are discarded. */
-static bool receive_parts(struct connection *connection) {
-    zmq_msg_t *parts = connection->parts, surplus;
-    for (int i = 0; i < PARTS; i++) {
-        zmq_msg_close(&parts[i]);
-        zmq_msg_init(&parts[i]);
-    }
-    zmq_msg_init(&surplus);
-    bool ok = true, more = true;
-    for (size_t i = 0; ok && more; i++) {
-        zmq_msg_t *part = i < PARTS ? &parts[i] : &surplus;
-        ok = receive_part(connection->socket, part);
-        more = zmq_msg_more(part);
-    }
-    zmq_msg_close(&surplus);
-    return ok;
+void connection_forget_pool(struct connection *connection, uint64_t id) {
+    struct mapping **link = &connection->pools;
+    while (*link && (*link)->id != id)
+        link = &(*link)->next;
+    struct mapping *pool = *link;
+    if (pool)
+        *link = pool->next;
+    mapping_leave(pool);
 }
 
-static rim_code await_parts(struct connection *connection, struct deadline deadline) {
-    for (bool closed = false; !receive_parts(connection);) {
-        if (closed) /* and what the daemon sent before has been read */
-            return FAIL_AS(RIM_DISCONNECTED, &connection->ended,
-                           "the daemon at %s has gone; see its log", connection->address);
-        zmq_pollitem_t items[] = {{connection->socket, .events = ZMQ_POLLIN},
-                                  {connection->monitor, .events = ZMQ_POLLIN}};
-        int64_t wait = MAX(0, MIN(deadline.at - now_ms(), 1000));
-        int ready = zmq_poll(items, COUNT(items), wait);
-        closed = ready > 0 && items[1].revents;
-        if (ready == 0 && connection->answered && (connection->silent_ms += wait) >= SILENCE_MAX_MS)
-            return FAIL_AS(RIM_DISCONNECTED, &connection->ended,
-                           "the daemon at %s has been silent for %d s; check it and the network",
-                           connection->address, SILENCE_MAX_MS / 1000);
-        if (ready <= 0 && now_ms() >= deadline.at)
-            return RIM_TIMEOUT;
+static bool add_pool(struct connection *connection, const struct record *record,
+                     struct error *error) {
+    struct mapping *pool = mapping_create(record->pool, channel_passed(connection->channel),
+                                          record->size, connection->use == USE_TO_WRITE, error);
+    if (pool) {
+        pool->next = connection->pools;
+        connection->pools = pool;
     }
-    connection->answered = true;
-    connection->silent_ms = 0;
+    return pool;
+}
+
+/* In */
+
+enum look { FOUND, NOTHING, ENDED, GARBLED };
+
+static enum look look_in_channel(struct connection *connection, struct incoming *incoming,
+                                 struct error *error) {
+    struct record *record = &incoming->record;
+    for (;;) {
+        if (!channel_has_more(connection->channel))
+            connection_flush(connection);
+        enum channel_state state = channel_take(connection->channel, record, &incoming->text);
+        if (state != CHANNEL_RECORD)
+            return state == CHANNEL_EMPTY ? NOTHING : ENDED;
+        if (record->kind == RECORD_POOL_GONE)
+            connection_forget_pool(connection, record->pool);
+        else if (record->kind != RECORD_POOL)
+            break;
+        else if (!add_pool(connection, record, error))
+            return GARBLED;
+    }
+    incoming->text_size = record->tail;
+    incoming->kind = record->kind == RECORD_MESSAGE ? ARRIVED_MESSAGE : ARRIVED_RECORD;
+    return incoming->kind == ARRIVED_RECORD ||
+                   channel_read_message(record, incoming->text, &incoming->message, &incoming->text,
+                                        &incoming->text_size, error)
+               ? FOUND
+               : GARBLED;
+}
+
+static enum look look_in_dealer(struct connection *connection, struct incoming *incoming,
+                                struct error *error) {
+    zmq_msg_t *parts = dealer_take(connection->dealer);
+    if (!parts && !dealer_is_lost(connection->dealer))
+        return NOTHING;
+    if (!parts && !(parts = dealer_take(connection->dealer)))
+        return ENDED;
+    incoming->kind = ARRIVED_MESSAGE;
+    incoming->text = zmq_msg_data(&parts[1]);
+    incoming->text_size = zmq_msg_size(&parts[1]);
+    incoming->pixels = &parts[2];
+    return message_parse(zmq_msg_data(parts), zmq_msg_size(parts), &incoming->message, error)
+               ? FOUND
+               : GARBLED;
+}
+
+static rim_code interpret(struct connection *connection, struct incoming *incoming,
+                          struct error *error) {
+    const struct message *message = &incoming->message;
+    if (incoming->kind != ARRIVED_MESSAGE)
+        return RIM_OK;
+    if (message->type == MESSAGE_ERROR)
+        return FAIL_AS(RIM_FAILED, error, "%s", message->reason.text);
+    if (message->type == MESSAGE_BYE) {
+        hang_up(connection, false);
+        incoming->kind = ARRIVED_ENDING;
+    } else if (!connection->open) {
+        move_to_local(connection, message);
+        connection->open = connection->has_opened = true;
+        incoming->kind = ARRIVED_OPENING;
+    }
     return RIM_OK;
+}
+
+static rim_code await(const struct connection *connection, struct deadline deadline,
+                      struct error *error) {
+    uint64_t now = clock_ns();
+    if (now < deadline.at) {
+        epoll_wait(connection->events, &(struct epoll_event){0}, 1,
+                   (int)divide_up(MIN(deadline.at - now, NS_PER_S), NS_PER_MS));
+        return RIM_OK;
+    }
+    if (connection->open)
+        return FAIL_AS(RIM_TIMEOUT, error, "timed out waiting for the daemon at %s",
+                       connection->address);
+    if (connection->has_opened)
+        return FAIL_AS(RIM_DISCONNECTED, error, "the daemon at %s has gone; see its log",
+                       connection->address);
+    return FAIL_AS(RIM_DISCONNECTED, error,
+                   "no daemon answers at %s; start rimlightd, or give its serve address",
+                   connection->address);
 }
 
 rim_code connection_receive(struct connection *connection, struct deadline deadline,
                             struct incoming *incoming, struct error *error) {
-    struct message *message = &incoming->message;
-    zmq_msg_t *parts = connection->parts;
-    incoming->text = &parts[1];
-    incoming->pixels = &parts[2];
-    while (!*connection->ended.text) {
-        rim_code code = await_parts(connection, deadline);
-        if (code == RIM_TIMEOUT)
-            return FAIL_AS(code, error, "timed out waiting for the daemon at %s",
-                           connection->address);
-        if (code)
-            break;
-        if (!message_parse(zmq_msg_data(parts), zmq_msg_size(parts), message, error)) {
-            error_prefix(error, "cannot understand the daemon at %s", connection->address);
+    rim_code code = RIM_OK;
+    while (!code &&
+           (connection->channel || connection->dealer || !(code = dial(connection, error)))) {
+        enum look look =
+            (connection->channel ? look_in_channel : look_in_dealer)(connection, incoming, error);
+        if (look == FOUND)
+            return interpret(connection, incoming, error);
+        if (look == GARBLED) {
+            error_prefix(error, "from the daemon at %s", connection->address);
             return RIM_FAILED;
         }
-        if (message->type == MESSAGE_ERROR)
-            return FAIL_AS(RIM_FAILED, error, "%s", message->reason.text);
-        if (message->type == MESSAGE_BYE)
-            error_set(&connection->ended, "the daemon at %s ended the connection: %s",
-                      connection->address, message->reason.text);
-        else if (message->type != MESSAGE_PING)
+        if (look == ENDED && connection->open) {
+            hang_up(connection, false);
+            *incoming = (struct incoming){ARRIVED_ENDING};
             return RIM_OK;
+        }
+        if (look == ENDED) { /* something there hangs up on us, and may go on doing so */
+            hang_up(connection, false);
+            clock_nap(REDIAL_MS / 1000.0);
+        } else {
+            code = await(connection, deadline, error);
+        }
     }
-    *error = connection->ended;
-    return RIM_DISCONNECTED;
+    return code;
+}
+
+bool connection_has_more(const struct connection *connection) {
+    return connection->channel && channel_has_more(connection->channel);
 }
 
 rim_code conclude(rim_code code, const struct error *cause, rim_error *error) {

@@ -1,51 +1,301 @@
-/* Frames out, acks and credit in. */
+/* Frames out and acks in. A frame is kept until its ack, to be sent again to the next daemon. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/lib/buffer.h"
 #include "client/lib/connection.h"
-#include "proto/header.h"
 #include "proto/json.h"
 #include "proto/quantity.h"
+
+enum { HEADER_ROOM = 1024 }; /* for the keys beside meta */
 
 struct rim_producer {
     struct connection *connection;
     struct name stream;
-    uint64_t credit, max_frame, committed, acknowledged;
-    zmq_msg_t buffer; /* empty unless acquired */
+    bool welcomed, reserving;
+    uint64_t credit, max_frame;
+    struct slots slots;
+    struct layout_memo memo;
+
+    struct buffer *acquired;
+    struct buffer *oldest, **end; /* committed, in order */
+    struct buffer *unsent;        /* the first of those that this daemon has not been sent */
+    uint64_t committed, next_number;
     rim_ack_handler *handler;
     void *user;
 };
 
-static rim_code greet(rim_producer *producer, const char *at, const char *stream, int timeout_ms,
-                      struct error *error) {
-    if (!name_parse(stream, strlen(stream), "stream", &producer->stream, error))
-        return RIM_INVALID;
-    struct incoming welcome = {0};
-    rim_code code = connection_open(at, &(struct message){MESSAGE_HELLO}, MESSAGE_WELCOME,
-                                    timeout_ms, &producer->connection, &welcome, error);
-    producer->credit = welcome.message.credit;
-    producer->max_frame = welcome.message.max_frame;
+/* Sending */
+
+/* Whether the pool's slots are large enough. If not, asks for others once none is under way. */
+static bool ensure_slots(rim_producer *producer, size_t size) {
+    if (!connection_is_local(producer->connection) || size <= producer->slots.size)
+        return true;
+    if (!producer->reserving && producer->oldest == producer->unsent) {
+        if (producer->slots.pool)
+            connection_forget_pool(producer->connection, producer->slots.pool->id);
+        slots_reset(&producer->slots, NULL, NULL);
+        connection_send(producer->connection, &(struct message){MESSAGE_RESERVE, .size = size},
+                        NULL, NULL);
+        producer->reserving = true;
+    }
+    return false;
+}
+
+static bool try_to_send(rim_producer *producer, struct buffer *buffer) {
+    struct slots *slots = &producer->slots;
+    if (!ensure_slots(producer, buffer->size) || (!slots->pool && !producer->credit))
+        return false;
+    if (buffer->pool != slots->pool &&
+        ((slots->pool && !slots->free_count) || !buffer_move(buffer, slots)))
+        return false;
+    if (slots->pool) {
+        struct record record = record_of_frame(&buffer->header);
+        record.kind = RECORD_FRAME;
+        record.id = buffer->index;
+        record.pool = slots->pool->id;
+        record.offset = (uint64_t)(buffer->pixels - slots->pool->base);
+        record.size = buffer->size;
+        connection_put(producer->connection, &record, buffer->header.meta);
+    } else {
+        char *text = header_write(&buffer->header);
+        connection_send(producer->connection, &(struct message){MESSAGE_FRAME, buffer->index}, text,
+                        &buffer->part);
+        free(text);
+        producer->credit--;
+    }
+    return true;
+}
+
+static void send_unsent(rim_producer *producer) {
+    while (producer->welcomed && producer->unsent && try_to_send(producer, producer->unsent))
+        producer->unsent = producer->unsent->next;
+    connection_flush(producer->connection);
+}
+
+/* Receiving */
+
+static void take_ack(rim_producer *producer, uint64_t index, uint64_t outcome, const char *reason) {
+    _Static_assert((int)RIM_REJECTED == OUTCOME_REJECTED && (int)RIM_DROPPED == OUTCOME_DROPPED,
+                   "they are the same");
+    struct buffer **link = &producer->oldest;
+    while (*link != producer->unsent && (*link)->index != index)
+        link = &(*link)->next;
+    struct buffer *buffer = *link;
+    if (buffer == producer->unsent)
+        return;
+    if (!(*link = buffer->next))
+        producer->end = link;
+    buffer_destroy(buffer, &producer->slots);
+    if (producer->handler)
+        producer->handler(&(rim_ack){index, (rim_outcome)outcome, reason}, producer->user);
+}
+
+static void take_message(rim_producer *producer, const struct message *message) {
+    if (message->type == MESSAGE_WELCOME) {
+        producer->welcomed = true;
+        producer->credit = message->credit;
+        producer->max_frame = message->max_frame;
+    } else if (message->type == MESSAGE_CREDIT) {
+        producer->credit += message->credit;
+    } else if (message->type == MESSAGE_ACK) {
+        take_ack(producer, message->id, message->outcome, message->reason.text);
+    } else if (message->type == MESSAGE_RESERVED) {
+        producer->reserving = false;
+        slots_reset(&producer->slots, connection_pool(producer->connection, message->id), message);
+    }
+}
+
+static rim_code take_next(rim_producer *producer, struct deadline deadline, struct error *error) {
+    struct incoming incoming;
+    rim_code code = connection_receive(producer->connection, deadline, &incoming, error);
+    producer->reserving &= code != RIM_FAILED;
+    if (code)
+        return code;
+    if (incoming.kind == ARRIVED_OPENING) {
+        connection_send(producer->connection,
+                        &(struct message){MESSAGE_HELLO, .stream = producer->stream}, NULL, NULL);
+    } else if (incoming.kind == ARRIVED_ENDING) {
+        producer->welcomed = producer->reserving = false;
+        producer->unsent = producer->oldest;
+        slots_reset(&producer->slots, NULL, NULL);
+    } else if (incoming.kind == ARRIVED_MESSAGE) {
+        take_message(producer, &incoming.message);
+    } else if (incoming.record.kind == RECORD_ACK) {
+        *error->text = '\0';
+        if (incoming.text_size)
+            error_set(error, "%.*s", (int)incoming.text_size, incoming.text);
+        take_ack(producer, incoming.record.id, incoming.record.outcome, error->text);
+    }
+    send_unsent(producer);
+    return RIM_OK;
+}
+
+/* Buffers */
+
+/* Those that the caller holds come first, even if they are of an earlier pool. */
+static bool has_room(rim_producer *producer, size_t size) {
+    if (!producer->welcomed || producer->unsent || !ensure_slots(producer, size))
+        return false;
+    const struct slots *slots = &producer->slots;
+    size_t strays = 0;
+    for (const struct buffer *buffer = producer->acquired; buffer; buffer = buffer->next)
+        strays += buffer->pool != slots->pool;
+    return slots->pool ? slots->free_count > strays : producer->credit > 0;
+}
+
+/* Takes all that is waiting even if there is room, so that acks and bad news come promptly. */
+static rim_code await_room(rim_producer *producer, size_t size, int timeout_ms,
+                           struct error *error) {
+    struct deadline deadline = deadline_after(timeout_ms);
+    for (;;) {
+        bool room = has_room(producer, size);
+        rim_code code = take_next(producer, room ? (struct deadline){0} : deadline, error);
+        if (code)
+            return room && code == RIM_TIMEOUT ? RIM_OK : code;
+    }
+}
+
+static rim_code acquire(rim_producer *producer, size_t size, int timeout_ms, void **pixels,
+                        struct error *error) {
+    if (!size || size > producer->max_frame)
+        return FAIL_AS(RIM_INVALID, error,
+                       "a frame of %s bytes is past the daemon's limit; send 1 byte to %s",
+                       grouped(size).text, size_text(producer->max_frame).text);
+    rim_code code = await_room(producer, size, timeout_ms, error);
+    if (code)
+        return code;
+    struct buffer *buffer = buffer_create(&producer->slots, size);
+    if (!buffer)
+        return FAIL_AS(RIM_FAILED, error, "no memory for a frame of %s", size_text(size).text);
+    buffer->next = producer->acquired;
+    producer->acquired = buffer;
+    *pixels = buffer->pixels;
+    return RIM_OK;
+}
+
+rim_code rim_producer_acquire(rim_producer *producer, size_t size, int timeout_ms, void **pixels,
+                              rim_error *error) {
+    struct error cause;
+    *pixels = NULL;
+    return conclude(acquire(producer, size, timeout_ms, pixels, &cause), &cause, error);
+}
+
+static struct buffer **find_acquired(rim_producer *producer, const void *pixels) {
+    struct buffer **link = &producer->acquired;
+    while (*link && (*link)->pixels != pixels)
+        link = &(*link)->next;
+    return link;
+}
+
+void rim_producer_discard(rim_producer *producer, void *pixels) {
+    struct buffer **link = find_acquired(producer, pixels), *buffer = *link;
+    if (!buffer)
+        return;
+    *link = buffer->next;
+    buffer_destroy(buffer, &producer->slots);
+}
+
+static bool check_meta(const char *meta, struct error *error) {
+    json_object *value = NULL;
+    bool ok = header_check_size(strlen(meta) + HEADER_ROOM, error) &&
+              json_parse(meta, strlen(meta), "meta", &value, error);
+    json_object_put(value);
+    return ok;
+}
+
+/* By the daemon's own rules, so that a mistake shows at the call that made it. */
+static bool describe(rim_producer *producer, const rim_frame *frame, struct buffer *buffer,
+                     struct error *error) {
+    struct layout layout = {frame->width, frame->height, frame->channels, frame->stride};
+    layout_name(&layout, frame->dtype, frame->format);
+    struct header *header = &buffer->header;
+    *header = (struct header){.has_frame = true,
+                              .has_time = frame->time_ns,
+                              .time_ns = frame->time_ns,
+                              .frame = frame->has_number ? frame->number : producer->next_number};
+    if (!layout_read(&producer->memo, &layout, &header->geometry, error) ||
+        !geometry_check_size(&header->geometry, buffer->size, error) ||
+        (frame->meta && !check_meta(frame->meta, error)))
+        return false;
+    header->meta = frame->meta ? must(strdup(frame->meta)) : NULL;
+    return true;
+}
+
+rim_code rim_producer_commit(rim_producer *producer, void *pixels, const rim_frame *frame,
+                             rim_error *error) {
+    struct error cause;
+    struct buffer **link = find_acquired(producer, pixels), *buffer = *link;
+    if (!buffer)
+        error_set(&cause, "there is no such buffer to commit; pass what rim_producer_acquire gave");
+    if (!buffer || !describe(producer, frame, buffer, &cause))
+        return conclude(RIM_INVALID, &cause, error);
+    *link = buffer->next;
+    buffer->next = NULL;
+    buffer->index = producer->committed++;
+    producer->next_number = buffer->header.frame + 1;
+    *producer->end = buffer;
+    producer->end = &buffer->next;
+    if (!producer->unsent)
+        producer->unsent = buffer;
+    send_unsent(producer);
+    return RIM_OK;
+}
+
+rim_code rim_producer_send(rim_producer *producer, const rim_frame *frame, const void *pixels,
+                           size_t size, int timeout_ms, rim_error *error) {
+    void *buffer = NULL;
+    rim_code code = rim_producer_acquire(producer, size, timeout_ms, &buffer, error);
+    if (!code &&
+        (code = rim_producer_commit(producer, memcpy(must(buffer), pixels, size), frame, error)))
+        rim_producer_discard(producer, buffer);
     return code;
 }
 
-rim_code rim_producer_open(const char *at, const char *stream, int timeout_ms,
-                           rim_producer **producer, rim_error *error) {
+rim_code rim_producer_flush(rim_producer *producer, int timeout_ms, rim_error *error) {
     struct error cause;
-    *producer = must(calloc(1, sizeof **producer));
-    zmq_msg_init(&(*producer)->buffer);
-    rim_code code = greet(*producer, at, stream ? stream : DEFAULT_STREAM, timeout_ms, &cause);
-    if (code) {
-        rim_producer_close(*producer);
-        *producer = NULL;
-    }
+    struct deadline deadline = deadline_after(timeout_ms);
+    rim_code code = RIM_OK;
+    send_unsent(producer);
+    while (!code)
+        code = take_next(producer, producer->oldest ? deadline : (struct deadline){0}, &cause);
+    return conclude(!producer->oldest && is_timeout(code) ? RIM_OK : code, &cause, error);
+}
+
+/* Beginning and end */
+
+rim_code rim_producer_open(const char *at, const char *stream, int timeout_ms,
+                           rim_producer **opened, rim_error *error) {
+    struct error cause;
+    struct deadline deadline = deadline_after(timeout_ms);
+    rim_producer *producer = must(calloc(1, sizeof *producer));
+    producer->end = &producer->oldest;
+    stream = stream ? stream : DEFAULT_STREAM;
+    rim_code code = name_parse(stream, strlen(stream), "stream", &producer->stream, &cause)
+                        ? connection_create(at, USE_TO_WRITE, &producer->connection, &cause)
+                        : RIM_INVALID;
+    while (!code && !producer->welcomed)
+        code = take_next(producer, deadline, &cause);
+    if (code)
+        rim_producer_close(producer);
+    *opened = code ? NULL : producer;
     return conclude(code, &cause, error);
+}
+
+static void destroy_all(struct buffer *buffer, struct slots *slots) {
+    for (struct buffer *next = NULL; buffer; buffer = next) {
+        next = buffer->next;
+        buffer_destroy(buffer, slots);
+    }
 }
 
 void rim_producer_close(rim_producer *producer) {
     if (!producer)
         return;
-    zmq_msg_close(&producer->buffer);
     connection_destroy(producer->connection);
+    destroy_all(producer->acquired, &producer->slots);
+    destroy_all(producer->oldest, &producer->slots);
+    slots_reset(&producer->slots, NULL, NULL);
     free(producer);
 }
 
@@ -58,117 +308,10 @@ size_t rim_producer_max_frame(const rim_producer *producer) {
     return producer->max_frame;
 }
 
-static rim_code take_message(rim_producer *producer, struct deadline deadline,
-                             struct error *error) {
-    static const rim_outcome outcomes[] = {[OUTCOME_PROCESSED] = RIM_PROCESSED,
-                                           [OUTCOME_REJECTED] = RIM_REJECTED,
-                                           [OUTCOME_DROPPED] = RIM_DROPPED};
-    struct incoming incoming;
-    const struct message *message = &incoming.message;
-    rim_code code = connection_receive(producer->connection, deadline, &incoming, error);
-    if (code)
-        return code;
-    if (message->type == MESSAGE_CREDIT)
-        producer->credit += message->credit;
-    if (message->type == MESSAGE_ACK) {
-        producer->acknowledged++;
-        rim_ack ack = {message->id, outcomes[message->outcome], message->reason.text};
-        if (producer->handler)
-            producer->handler(&ack, producer->user);
-    }
-    return RIM_OK;
+size_t rim_producer_slots(const rim_producer *producer) {
+    return producer->slots.count;
 }
 
-/* Takes all that is waiting even if there is credit, so that acks and bad news come promptly. */
-static rim_code await_credit(rim_producer *producer, int timeout_ms, struct error *error) {
-    struct deadline deadline = deadline_after(timeout_ms);
-    rim_code code = RIM_OK;
-    while (!code)
-        code = take_message(producer, producer->credit ? deadline_after(0) : deadline, error);
-    return code == RIM_TIMEOUT && producer->credit ? RIM_OK : code;
-}
-
-static rim_code acquire(rim_producer *producer, size_t size, int timeout_ms, struct error *error) {
-    zmq_msg_close(&producer->buffer);
-    zmq_msg_init(&producer->buffer);
-    if (!size || size > producer->max_frame)
-        return FAIL_AS(RIM_INVALID, error,
-                       "a frame of %s bytes is past the daemon's limit; send 1 byte to %s",
-                       grouped(size).text, size_text(producer->max_frame).text);
-    rim_code code = await_credit(producer, timeout_ms, error);
-    if (code || zmq_msg_init_size(&producer->buffer, size) == 0)
-        return code;
-    zmq_msg_init(&producer->buffer);
-    return FAIL_AS(RIM_FAILED, error, "no memory for a frame of %s", size_text(size).text);
-}
-
-rim_code rim_producer_acquire(rim_producer *producer, size_t size, int timeout_ms, void **pixels,
-                              rim_error *error) {
-    struct error cause;
-    rim_code code = acquire(producer, size, timeout_ms, &cause);
-    *pixels = code ? NULL : zmq_msg_data(&producer->buffer);
-    return conclude(code, &cause, error);
-}
-
-static char *describe(const rim_frame *frame, const struct name *stream) {
-    json_object *object = must(json_object_new_object()), *shape = must(json_object_new_array());
-    uint32_t sides[] = {frame->height, frame->width, frame->channels};
-    for (int i = 0; i < (frame->channels ? 3 : 2); i++)
-        json_object_array_add(shape, must(json_object_new_int64(sides[i])));
-    json_object_object_add(object, "shape", shape);
-    json_add_text(object, "dtype", frame->dtype);
-    json_add_text(object, "format", frame->format);
-    json_add_text(object, "stream", stream->text);
-    if (frame->stride)
-        json_add_count(object, "stride", frame->stride);
-    if (frame->has_number)
-        json_add_count(object, "frame", frame->number);
-    if (frame->time_ns)
-        json_add_count(object, "time_ns", frame->time_ns);
-    if (frame->meta)
-        json_add_verbatim(object, "meta", frame->meta);
-    return json_finish(object);
-}
-
-/* By the daemon's own rules, so that a mistake shows at the call that made it. */
-static bool check(const char *text, size_t size, struct error *error) {
-    if (!size)
-        return FAIL(error, "there is no buffer to commit; call rim_producer_acquire first");
-    struct header header;
-    bool ok = header_parse(text, strlen(text), DEFAULT_STREAM, &header, error) &&
-              geometry_check_size(&header.geometry, size, error);
-    header_clear(&header);
-    return ok;
-}
-
-rim_code rim_producer_commit(rim_producer *producer, const rim_frame *frame, rim_error *error) {
-    struct error cause;
-    char *header = describe(frame, &producer->stream);
-    bool ok = check(header, zmq_msg_size(&producer->buffer), &cause);
-    if (ok) {
-        struct message message = {MESSAGE_FRAME, .id = producer->committed++};
-        connection_send(producer->connection, &message, header, &producer->buffer);
-        producer->credit--;
-    }
-    free(header);
-    return conclude(ok ? RIM_OK : RIM_INVALID, &cause, error);
-}
-
-rim_code rim_producer_send(rim_producer *producer, const rim_frame *frame, const void *pixels,
-                           size_t size, int timeout_ms, rim_error *error) {
-    void *buffer = NULL;
-    rim_code code = rim_producer_acquire(producer, size, timeout_ms, &buffer, error);
-    if (code)
-        return code;
-    memcpy(must(buffer), pixels, size);
-    return rim_producer_commit(producer, frame, error);
-}
-
-rim_code rim_producer_flush(rim_producer *producer, int timeout_ms, rim_error *error) {
-    struct error cause;
-    struct deadline deadline = deadline_after(timeout_ms);
-    rim_code code = RIM_OK;
-    while (!code && producer->acknowledged < producer->committed)
-        code = take_message(producer, deadline, &cause);
-    return conclude(code, &cause, error);
+int rim_producer_descriptor(const rim_producer *producer) {
+    return connection_descriptor(producer->connection);
 }

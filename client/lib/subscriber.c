@@ -1,142 +1,260 @@
 /* Credit out, results in. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "client/lib/connection.h"
-#include "proto/header.h"
+#include "client/lib/loan.h"
+#include "proto/clock.h"
 
-/* Results on their way to an `all` subscriber: enough to cover the round trip of a credit. */
-enum { WINDOW = 8 };
+enum {
+    WINDOW = 8,      /* results on their way over ZeroMQ: enough to cover a credit's round trip */
+    ASKING_MS = 100, /* the least that a `latest` read waits to hear of something newer */
+    RELEASE_DELAY_MS = 2, /* so that releases share a packet */
+};
+
+/* Where the topic stood after the last result that was read, or at the subscription. */
+struct place {
+    struct name instance;
+    uint64_t seq, missing, frame; /* of the next one, if nothing is lost */
+    bool has_frame;
+};
 
 struct rim_subscriber {
     struct connection *connection;
+    struct topic topic;
     rim_mode mode;
-    uint64_t credit; /* what the daemon has left */
-    bool has_read;
-    uint64_t seq, missing; /* of the last result */
+    bool subscribed;
+    struct name instance;
+    uint64_t openings, credit, flushed_ns;
+    char *chain;
+    struct layout_memo memo;
+
+    struct loan *oldest, **end; /* received, and not yet read */
+    struct place place;
+    struct error cut_off; /* why we were, until the caller has been told */
+    uint64_t pings;
+    struct message pong; /* the last */
 };
 
-/* A result with all that it points to. */
-struct loan {
-    rim_result result; /* first, so that the loan can be found from it */
-    struct result_header header;
-    char *text;
-    zmq_msg_t pixels;
-};
-
-static rim_code subscribe(rim_subscriber *subscriber, const char *at, const char *topic,
-                          int timeout_ms, struct error *error) {
-    struct message request = {MESSAGE_SUBSCRIBE, .credit = subscriber->credit,
-                              .mode = subscriber->mode == RIM_ALL ? DELIVERY_ALL : DELIVERY_LATEST};
-    if (!topic_parse(topic, strlen(topic), &request.topic, error))
-        return RIM_INVALID;
-    struct incoming answer;
-    return connection_open(at, &request, MESSAGE_SUBSCRIBED, timeout_ms, &subscriber->connection,
-                           &answer, error);
+void rim_subscriber_release(rim_subscriber *subscriber, const rim_result *result) {
+    struct loan *loan = (struct loan *)result;
+    if (!loan)
+        return;
+    if (loan->pool && loan->opening == subscriber->openings) {
+        connection_put(subscriber->connection, &(struct record){RECORD_RELEASE, .id = loan->id},
+                       NULL);
+        uint64_t now = clock_ns();
+        if (!connection_has_more(subscriber->connection) ||
+            now - subscriber->flushed_ns > RELEASE_DELAY_MS * NS_PER_MS) {
+            connection_flush(subscriber->connection);
+            subscriber->flushed_ns = now;
+        }
+    }
+    loan_destroy(loan);
 }
 
-rim_code rim_subscriber_open(const char *at, const char *topic, rim_mode mode, int timeout_ms,
-                             rim_subscriber **subscriber, rim_error *error) {
-    struct error cause;
-    *subscriber = must(malloc(sizeof **subscriber));
-    **subscriber = (rim_subscriber){.mode = mode, .credit = mode == RIM_ALL ? WINDOW : 0};
-    rim_code code = subscribe(*subscriber, at, topic ? topic : DEFAULT_STREAM, timeout_ms, &cause);
-    if (code) {
-        rim_subscriber_close(*subscriber);
-        *subscriber = NULL;
+static struct loan *pop(rim_subscriber *subscriber) {
+    struct loan *loan = subscriber->oldest;
+    if (!(subscriber->oldest = loan->next))
+        subscriber->end = &subscriber->oldest;
+    return loan;
+}
+
+/* Receiving */
+
+static rim_code take_result(rim_subscriber *subscriber, struct incoming *incoming,
+                            struct error *error) {
+    subscriber->credit -= subscriber->credit > 0;
+    struct loan *loan = loan_create(subscriber->connection, &subscriber->memo, incoming, error);
+    if (!loan)
+        return RIM_FAILED;
+    loan->opening = subscriber->openings;
+    loan->header.header.stream = subscriber->topic.stream;
+    loan->header.output = subscriber->topic.output;
+    loan->header.instance = subscriber->instance;
+    loan->result.chain = loan->chain = must(strdup(subscriber->chain ? subscriber->chain : ""));
+    if (subscriber->mode == RIM_LATEST && subscriber->oldest)
+        rim_subscriber_release(subscriber, &pop(subscriber)->result);
+    *subscriber->end = loan;
+    subscriber->end = &loan->next;
+    return RIM_OK;
+}
+
+/* A `latest` subscriber asks only when it reads, so that no result grows old on the way. */
+static void grant_credit(rim_subscriber *subscriber) {
+    uint64_t wanted = subscriber->mode == RIM_LATEST                ? 1
+                      : connection_is_local(subscriber->connection) ? 0
+                                                                    : WINDOW;
+    if (!subscriber->subscribed || subscriber->credit >= wanted)
+        return;
+    connection_send(subscriber->connection,
+                    &(struct message){MESSAGE_CREDIT, .credit = wanted - subscriber->credit}, NULL,
+                    NULL);
+    subscriber->credit = wanted;
+}
+
+static void take_message(rim_subscriber *subscriber, const struct incoming *incoming) {
+    const struct message *message = &incoming->message;
+    if (message->type == MESSAGE_SUBSCRIBED) {
+        subscriber->subscribed = true;
+        if (!*subscriber->place.instance.text)
+            subscriber->place = (struct place){message->instance, message->seq, message->missing};
+        if (subscriber->mode == RIM_ALL)
+            grant_credit(subscriber);
+    } else if (message->type == MESSAGE_CHAIN) {
+        free(subscriber->chain);
+        subscriber->chain = must(strndup(incoming->text, incoming->text_size));
+    } else if (message->type == MESSAGE_PING && message->id) {
+        subscriber->pong = *message;
     }
+}
+
+static rim_code take_next(rim_subscriber *subscriber, struct deadline deadline,
+                          struct error *error) {
+    struct incoming incoming;
+    rim_code code = connection_receive(subscriber->connection, deadline, &incoming, error);
+    if (code)
+        return code;
+    if (incoming.kind == ARRIVED_OPENING) {
+        subscriber->openings++;
+        subscriber->instance = incoming.message.instance;
+        struct message request = {MESSAGE_SUBSCRIBE, .topic = subscriber->topic,
+                                  .mode =
+                                      subscriber->mode == RIM_ALL ? DELIVERY_ALL : DELIVERY_LATEST};
+        connection_send(subscriber->connection, &request, NULL, NULL);
+    } else if (incoming.kind == ARRIVED_ENDING) {
+        subscriber->subscribed = false;
+        subscriber->credit = 0;
+        if (incoming.message.cut_off)
+            error_set(&subscriber->cut_off, "this subscriber was %s", incoming.message.reason.text);
+    } else if (incoming.kind == ARRIVED_RECORD ? incoming.record.kind == RECORD_RESULT
+                                               : incoming.message.type == MESSAGE_RESULT) {
+        return take_result(subscriber, &incoming, error);
+    } else if (incoming.kind == ARRIVED_MESSAGE) {
+        take_message(subscriber, &incoming);
+    }
+    return RIM_OK;
+}
+
+/* Takes all that the daemon has sent by now, unless it goes first. */
+static rim_code catch_up(rim_subscriber *subscriber, struct deadline deadline,
+                         struct error *error) {
+    connection_send(subscriber->connection, &(struct message){MESSAGE_PING, ++subscriber->pings},
+                    NULL, NULL);
+    rim_code code = RIM_OK;
+    while (!code && subscriber->subscribed && subscriber->pong.id != subscriber->pings)
+        code = take_next(subscriber, deadline, error);
+    return code;
+}
+
+/* Reading */
+
+/* What came for the credit of a read that timed out may have grown old since. */
+static rim_code refresh(rim_subscriber *subscriber, struct deadline deadline, struct error *error) {
+    rim_code code = RIM_OK;
+    while (!code)
+        code = take_next(subscriber, (struct deadline){0}, error);
+    if (!is_timeout(code))
+        return code;
+    grant_credit(subscriber);
+    deadline.at = MAX(deadline.at, deadline_after(ASKING_MS).at);
+    code = catch_up(subscriber, deadline, error);
+    return is_timeout(code) ? RIM_OK : code;
+}
+
+static void count_lost(struct place *place, struct loan *loan) {
+    const struct result_header *header = &loan->header;
+    rim_result *result = &loan->result;
+    result->restarted = !name_equal(&place->instance, &header->instance);
+    /* Both counts start again with a new daemon, and for a stream that it had forgotten. */
+    if (!result->restarted && header->seq >= place->seq && header->missing >= place->missing)
+        result->lost_before = header->seq - place->seq + header->missing - place->missing;
+    else if (place->has_frame && header->header.frame >= place->frame)
+        result->lost_before = header->header.frame - place->frame;
+    else
+        result->lost_before =
+            result->restarted && place->has_frame ? 0 : header->seq + header->missing;
+    *place = (struct place){header->instance, header->seq + 1, header->missing,
+                            header->header.frame + 1, true};
+}
+
+static rim_code await_result(rim_subscriber *subscriber, int timeout_ms, struct error *error) {
+    struct deadline deadline = deadline_after(timeout_ms);
+    rim_code code = subscriber->mode == RIM_LATEST ? refresh(subscriber, deadline, error) : RIM_OK;
+    while (!code && !subscriber->oldest) {
+        if (*subscriber->cut_off.text) {
+            *error = subscriber->cut_off;
+            *subscriber->cut_off.text = '\0';
+            return RIM_CUT_OFF;
+        }
+        grant_credit(subscriber);
+        code = take_next(subscriber, deadline, error);
+    }
+    return code;
+}
+
+rim_code rim_subscriber_read(rim_subscriber *subscriber, int timeout_ms, const rim_result **result,
+                             rim_error *error) {
+    struct error cause;
+    *result = NULL;
+    rim_code code = await_result(subscriber, timeout_ms, &cause);
+    if (code)
+        return conclude(code, &cause, error);
+    struct loan *loan = pop(subscriber);
+    count_lost(&subscriber->place, loan);
+    *result = &loan->result;
+    return RIM_OK;
+}
+
+rim_code rim_subscriber_lost_since(rim_subscriber *subscriber, int timeout_ms, uint64_t *lost,
+                                   rim_error *error) {
+    struct error cause;
+    const struct place *place = &subscriber->place;
+    const struct message *pong = &subscriber->pong;
+    *lost = 0;
+    rim_code code = catch_up(subscriber, deadline_after(timeout_ms), &cause);
+    if (!code && (pong->id != subscriber->pings || !name_equal(&pong->instance, &place->instance)))
+        code = FAIL_AS(RIM_DISCONNECTED, &cause,
+                       "the connection has been broken since the last result");
+    if (!code && pong->seq == place->seq && pong->missing > place->missing)
+        *lost = pong->missing - place->missing;
+    return conclude(code, &cause, error);
+}
+
+/* Beginning and end */
+
+rim_code rim_subscriber_open(const char *at, const char *topic, rim_mode mode, int timeout_ms,
+                             rim_subscriber **opened, rim_error *error) {
+    struct error cause;
+    struct deadline deadline = deadline_after(timeout_ms);
+    rim_subscriber *subscriber = must(malloc(sizeof *subscriber));
+    *subscriber = (rim_subscriber){.mode = mode, .end = &subscriber->oldest};
+    topic = topic ? topic : DEFAULT_STREAM;
+    rim_code code = topic_parse(topic, strlen(topic), &subscriber->topic, &cause)
+                        ? connection_create(at, USE_TO_READ, &subscriber->connection, &cause)
+                        : RIM_INVALID;
+    while (!code && !subscriber->subscribed)
+        code = take_next(subscriber, deadline, &cause);
+    if (code)
+        rim_subscriber_close(subscriber);
+    *opened = code ? NULL : subscriber;
     return conclude(code, &cause, error);
 }
 
 void rim_subscriber_close(rim_subscriber *subscriber) {
     if (!subscriber)
         return;
+    while (subscriber->oldest)
+        loan_destroy(pop(subscriber));
     connection_destroy(subscriber->connection);
+    free(subscriber->chain);
     free(subscriber);
 }
 
-/* A `latest` subscriber asks only when it reads, so that no result grows old on the way. */
-static void grant_credit(rim_subscriber *subscriber) {
-    uint64_t wanted = subscriber->mode == RIM_ALL ? WINDOW : 1;
-    if (subscriber->credit >= wanted)
-        return;
-    struct message message = {MESSAGE_CREDIT, .credit = wanted - subscriber->credit};
-    connection_send(subscriber->connection, &message, NULL, NULL);
-    subscriber->credit = wanted;
+int rim_subscriber_descriptor(const rim_subscriber *subscriber) {
+    return connection_descriptor(subscriber->connection);
 }
 
-static uint64_t count_lost(rim_subscriber *subscriber, const struct result_header *header) {
-    /* Both counts start again for a stream that the daemon had forgotten. */
-    bool continues = subscriber->has_read && header->seq > subscriber->seq &&
-                     header->missing >= subscriber->missing;
-    uint64_t lost = header->seq - subscriber->seq - 1 + header->missing - subscriber->missing;
-    subscriber->has_read = true;
-    subscriber->seq = header->seq;
-    subscriber->missing = header->missing;
-    return continues ? lost : 0;
-}
-
-static bool fill_loan(rim_subscriber *subscriber, struct loan *loan, struct incoming *incoming,
-                      struct error *error) {
-    const struct header *header = &loan->header.header;
-    const struct geometry *geometry = &header->geometry;
-    loan->text = must(strndup(zmq_msg_data(incoming->text), zmq_msg_size(incoming->text)));
-    zmq_msg_init(&loan->pixels);
-    zmq_msg_move(&loan->pixels, incoming->pixels);
-    if (!result_header_parse(loan->text, strlen(loan->text), &loan->header, error) ||
-        !geometry_check_size(geometry, zmq_msg_size(&loan->pixels), error))
-        return false;
-    loan->result = (rim_result){
-        .frame = {.width = geometry->width,
-                  .height = geometry->height,
-                  .channels = geometry->encoding.pixel.channels,
-                  .dtype = sample_names[geometry->encoding.pixel.sample],
-                  .format = format_name(&geometry->encoding),
-                  .has_number = header->has_frame,
-                  .number = header->frame,
-                  .time_ns = header->time_ns,
-                  .meta = header->meta},
-        .pixels = zmq_msg_data(&loan->pixels),
-        .size = zmq_msg_size(&loan->pixels),
-        .seq = loan->header.seq,
-        .lost_before = count_lost(subscriber, &loan->header),
-        .revision = loan->header.revision,
-        .header = loan->text,
-    };
-    return true;
-}
-
-rim_code rim_subscriber_read(rim_subscriber *subscriber, int timeout_ms, const rim_result **result,
-                             rim_error *error) {
-    struct error cause;
-    struct incoming incoming;
-    struct deadline deadline = deadline_after(timeout_ms);
-    *result = NULL;
-    grant_credit(subscriber);
-    do {
-        rim_code code = connection_receive(subscriber->connection, deadline, &incoming, &cause);
-        if (code)
-            return conclude(code, &cause, error);
-    } while (incoming.message.type != MESSAGE_RESULT);
-    subscriber->credit--;
-
-    struct loan *loan = must(calloc(1, sizeof *loan));
-    if (!fill_loan(subscriber, loan, &incoming, &cause)) {
-        rim_subscriber_release(subscriber, &loan->result);
-        error_prefix(&cause, "cannot understand a result");
-        return conclude(RIM_FAILED, &cause, error);
-    }
-    *result = &loan->result;
-    return RIM_OK;
-}
-
-void rim_subscriber_release(rim_subscriber *subscriber, const rim_result *result) {
-    (void)subscriber;
-    struct loan *loan = (struct loan *)result;
-    if (!loan)
-        return;
-    header_clear(&loan->header.header);
-    zmq_msg_close(&loan->pixels);
-    free(loan->text);
-    free(loan);
+bool rim_subscriber_is_local(const rim_subscriber *subscriber) {
+    return connection_is_local(subscriber->connection);
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "daemon/compute/catalog.h"
-#include "daemon/compute/store.h"
 #include "daemon/compute/waiter.h"
 
 /* One runs while the next waits behind it, so that a queue never waits for the loop. */
@@ -36,8 +35,8 @@ struct engine {
 
 /* Before a job starts */
 
-/* False while a program is being built. `size` grows to the largest result, `count` by one each. */
-static bool outline_outputs(struct engine *engine, struct job *job, size_t *size, size_t *count) {
+/* False while a program is being built. `size` grows by the bytes of each result. */
+static bool outline_outputs(struct engine *engine, struct job *job, size_t *size) {
     bool built = true;
     for (size_t i = 0; i < job->output_count; i++) {
         struct job_output *output = &job->outputs[i];
@@ -53,22 +52,39 @@ static bool outline_outputs(struct engine *engine, struct job *job, size_t *size
         }
         output->geometry = outline.geometry;
         output->notes = outline.notes;
-        *size = outline.bytes > *size ? outline.bytes : *size;
-        ++*count;
+        *size += outline.bytes;
     }
     return built;
 }
 
-static enum submission refuse(struct job *job, const struct error *error) {
+/* Takes a slot for each result, and for the frame unless it is in one. */
+static enum supply take_slots(struct engine *engine, struct flight *flight, struct error *error) {
+    struct job *job = flight->job;
+    bool urgent = engine->started == engine->ended;
+    enum supply supply = SUPPLY_READY;
+    if (!job->source)
+        supply = store_take(engine->store, geometry_bytes(&job->geometry), urgent, &flight->input,
+                            error);
+    for (size_t i = 0; i < job->output_count && supply == SUPPLY_READY; i++) {
+        struct job_output *output = &job->outputs[i];
+        if (output->program)
+            supply = store_take(engine->store, geometry_bytes(&output->geometry), urgent,
+                                &output->slot, error);
+    }
+    return supply;
+}
+
+/* With an error, the job is refused. */
+static enum submission turn_away(struct job *job, const struct error *error) {
     for (size_t i = 0; i < job->output_count; i++) {
         struct job_output *output = &job->outputs[i];
         if (output->slot)
             slot_release(output->slot);
-        if (output->program)
+        if (output->program && error)
             output->error = *error;
         output->slot = NULL;
     }
-    return SUBMIT_REFUSED;
+    return error ? SUBMIT_REFUSED : SUBMIT_LATER;
 }
 
 /* On the way */
@@ -107,48 +123,52 @@ static bool enqueue(struct engine *engine, struct flight *flight, struct lane *l
                     struct error *error) {
     struct job *job = flight->job;
     size_t size = geometry_bytes(&job->geometry);
-    const struct slot *source = job->source;
-    if (!source) {
-        source = flight->input = store_take(engine->store);
+    const struct slot *source = job->source ? job->source : flight->input;
+    if (!job->source)
         memcpy(source->data, job->pixels, size);
-    }
     cl_mem input = lane_buffer_for(lane, LANE_INPUT, source, error);
     if (!input || !lane_upload(lane, source, input, size,
                                engine->settings.profiles ? &flight->upload : NULL, error))
         return false;
     for (size_t i = 0; i < job->output_count; i++) {
         struct job_output *output = &job->outputs[i];
-        if (!output->program)
-            continue;
-        output->slot = store_take(engine->store);
-        if (!enqueue_output(flight, lane, input, output, error))
+        if (output->program && !enqueue_output(flight, lane, input, output, error))
             return false;
     }
     return opencl_check(clFlush(lane->queue), "start a frame", error);
 }
 
+static void sweep(struct engine *engine) {
+    if (store_sweep(engine->store))
+        for (int i = 0; i < engine->settings.queues; i++)
+            lane_shrink(&engine->lanes[i]);
+}
+
 enum submission engine_submit(struct engine *engine, struct job *job) {
-    size_t size = geometry_bytes(&job->geometry), results = 0;
+    size_t size = 0;
     if (engine->failed || engine->started - engine->ended == engine->jobs_max ||
-        !outline_outputs(engine, job, &size, &results))
+        !outline_outputs(engine, job, &size))
         return SUBMIT_LATER;
-    if (results == 0)
+    if (size == 0)
         return SUBMIT_REFUSED;
     struct error error;
-    enum supply supply = store_prepare(engine->store, size, results + !job->source, &error);
-    if (supply != SUPPLY_READY)
-        return supply == SUPPLY_LATER ? SUBMIT_LATER : refuse(job, &error);
+    if (!store_check_fit(engine->store, size + (job->source ? 0 : geometry_bytes(&job->geometry)),
+                         &error))
+        return turn_away(job, &error);
 
     struct flight *flight = &engine->ring[engine->started % engine->jobs_max];
     struct lane *lane = &engine->lanes[engine->started % engine->settings.queues];
     *flight = (struct flight){job};
-    if (!enqueue(engine, flight, lane, &error)) {
-        clFinish(lane->queue); /* what was enqueued still uses the slots */
+    enum supply supply = take_slots(engine, flight, &error);
+    if (supply != SUPPLY_READY || !enqueue(engine, flight, lane, &error)) {
+        if (supply == SUPPLY_READY)
+            clFinish(lane->queue); /* what was enqueued still uses the slots */
         clear_flight(flight);
-        return refuse(job, &error);
+        return turn_away(job, supply == SUPPLY_LATER ? NULL : &error);
     }
     engine->started++;
     waiter_add(engine->waiter, flight->last);
+    sweep(engine);
     return SUBMIT_STARTED;
 }
 
@@ -180,19 +200,19 @@ static void on_event(void *context, cl_int status) {
     callbacks->on_ready(callbacks->context);
 }
 
-struct slot *engine_keep(struct engine *engine, struct job_output *output, bool needed) {
-    return store_keep(engine->store, output->slot, geometry_bytes(&output->geometry), needed);
+struct store *engine_store(const struct engine *engine) {
+    return engine->store;
 }
 
 struct engine_usage engine_usage(const struct engine *engine) {
-    struct ledger ledger = store_ledger(engine->store);
     return (struct engine_usage){engine->started - engine->ended, engine->jobs_max,
-                                 ledger.pool_bytes, ledger.copy_bytes, engine->programs_built};
+                                 engine->programs_built};
 }
 
 /* Beginning and end */
 
-static void go_on(const struct engine *engine, const char *notice) {
+static void go_on(void *context, const char *notice) {
+    const struct engine *engine = context;
     if (notice)
         engine->callbacks.on_notice(engine->callbacks.context, notice);
     engine->callbacks.on_ready(engine->callbacks.context);
@@ -204,13 +224,6 @@ static void on_built(void *context, const char *notice) {
     go_on(engine, notice);
 }
 
-static void on_pinned(void *context, const char *notice) {
-    struct engine *engine = context;
-    for (int i = 0; i < engine->settings.queues; i++)
-        lane_shrink(&engine->lanes[i]);
-    go_on(engine, notice);
-}
-
 struct engine *engine_create(uv_loop_t *loop, struct device *device,
                              const struct engine_settings *settings,
                              const struct engine_callbacks *callbacks, struct error *error) {
@@ -219,8 +232,7 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
     engine->callbacks = *callbacks;
     engine->jobs_max = (size_t)settings->queues * JOBS_A_QUEUE;
     engine->catalog = catalog_create(loop, device, on_built, engine);
-    engine->store =
-        store_create(loop, device, settings->memory, engine->jobs_max, on_pinned, engine);
+    engine->store = store_create(loop, device, settings->memory, go_on, engine);
     engine->waiter = waiter_create(loop, on_event, engine);
     for (int i = 0; i < settings->queues; i++) {
         if (!lane_init(&engine->lanes[i], device, settings->profiles, error)) {

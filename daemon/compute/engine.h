@@ -7,6 +7,7 @@
 
 #include "daemon/compute/device.h"
 #include "daemon/compute/job.h"
+#include "daemon/compute/store.h"
 
 enum { QUEUES_DEFAULT = 2, QUEUES_MAX = 8 };
 
@@ -14,7 +15,7 @@ struct engine;
 
 struct engine_settings {
     int queues;
-    size_t memory; /* for pools and copies together */
+    size_t memory; /* for all pools together */
     bool profiles; /* jobs get their timeline */
 };
 
@@ -32,7 +33,6 @@ struct engine_callbacks {
 
 struct engine_usage {
     size_t jobs, jobs_max;
-    size_t pool_bytes, copy_bytes;
     uint64_t programs_built;
 };
 
@@ -53,9 +53,7 @@ void engine_destroy(struct engine *engine);
 
 enum submission engine_submit(struct engine *engine, struct job *job);
 
-/* Makes a finished output safe to hold for any length of time, and takes its slot. Returns that
- * slot while the pool can spare it, else a copy. If the memory for copies is spent it returns NULL,
- * unless the result is `needed`. Call it, or release the slot, before on_done returns. */
-struct slot *engine_keep(struct engine *engine, struct job_output *output, bool needed);
+/* It belongs to the engine. */
+struct store *engine_store(const struct engine *engine);
 
 struct engine_usage engine_usage(const struct engine *engine);

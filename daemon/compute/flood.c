@@ -5,7 +5,7 @@
 
 #include "daemon/compute/pool.h"
 
-enum { JOBS_MAX = 32, WARM_UP_FRAMES = 16 };
+enum { JOBS_MAX = 32, WARM_UP_FRAMES = 64 };
 
 struct run {
     const struct flood *flood;
@@ -75,20 +75,16 @@ static void on_notice(void *context, const char *text) {
 static bool pour(struct run *run, const struct device *device) {
     size_t size = geometry_bytes(&run->flood->geometry);
     run->count = engine_usage(run->engine).jobs_max;
-    struct pool *pool = pool_create(device, size, run->count, run->error);
+    struct pool *pool = pool_create(device, size, run->count, false, run->error);
     if (!pool)
         return false;
-    struct ledger ledger = {0};
-    pool_open(pool, &ledger);
     for (size_t i = 0; i < run->count; i++) {
         run->sources[i] = pool_take(pool);
         memcpy(run->sources[i]->data, run->flood->pixels, size);
     }
     feed(run);
     uv_run(&run->loop, UV_RUN_DEFAULT);
-    for (size_t i = 0; i < run->count; i++)
-        slot_release(run->sources[i]);
-    pool_retire(pool);
+    pool_destroy(pool);
     return !run->failed;
 }
 

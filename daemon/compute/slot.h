@@ -1,8 +1,21 @@
-/* Memory that holds one frame or result. Any thread may read the data; only the loop's thread may
- * release it. */
+/* Pinned memory that holds one frame or result. Any thread may read the data; only the loop's
+ * thread may call. */
 #pragma once
+
+#include "proto/region.h"
 
 struct slot;
 
 void *slot_data(const struct slot *slot);
+
+/* The memory that it takes. */
+size_t slot_bytes(const struct slot *slot);
+
+/* Its pool, which lasts as long as the slot is held, and its place in that. */
+const struct region *slot_region(const struct slot *slot);
+size_t slot_offset(const struct slot *slot);
+
+/* Retires its pool, because a client that we no longer hear may still be reading the slot. */
+void slot_forfeit(struct slot *slot);
+
 void slot_release(struct slot *slot);

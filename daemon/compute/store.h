@@ -1,28 +1,53 @@
-/* The engine's memory: a pool that follows the size of the frames, and copies of the results that
- * subscribers hold for long. Each has half of the budget. Only the loop's thread may call. */
+/* All pinned memory, within one budget. The ring's slots come from small pools, which are added as
+ * they are needed and go when they are not, so a slot that a subscriber holds is simply replaced.
+ * A local producer leases a pool for itself. Only the loop's thread may call. */
 #pragma once
 
 #include <uv.h>
 
-#include "daemon/compute/pool.h"
+#include "daemon/compute/device.h"
+#include "daemon/compute/slot.h"
 
 struct store;
 
-enum supply { SUPPLY_READY, SUPPLY_LATER, SUPPLY_NEVER };
+struct store_usage {
+    size_t pool_bytes;   /* in all */
+    size_t leased_bytes; /* of those, producers' */
+    size_t held_bytes;   /* and in results on their way to subscribers */
+};
 
-/* `jobs` may run at once. `on_pinned` follows each attempt at a new pool, with a line for the log,
- * or NULL if it failed. */
-struct store *store_create(uv_loop_t *loop, const struct device *device, size_t memory, size_t jobs,
+/* `on_pinned` follows each attempt at a further pool, with a line for the log or NULL. */
+struct store *store_create(uv_loop_t *loop, const struct device *device, size_t memory,
                            void (*on_pinned)(void *context, const char *notice), void *context);
 
-/* Call with every slot released. No callback follows, and the memory goes when the loop runs. */
+/* Call with every slot released and every lease ended. No callback follows, and the memory goes
+ * when the loop runs. */
 void store_destroy(struct store *store);
 
-/* Whether `count` slots of `size` bytes can be taken now. The error goes with SUPPLY_NEVER. */
-enum supply store_prepare(struct store *store, size_t size, size_t count, struct error *error);
-struct slot *store_take(struct store *store);
+/* Whether a frame that needs slots of so many bytes in all can ever have them. */
+bool store_check_fit(const struct store *store, size_t bytes, struct error *error);
 
-/* As engine_keep. */
-struct slot *store_keep(struct store *store, struct slot *slot, size_t size, bool needed);
+enum supply { SUPPLY_READY, SUPPLY_LATER, SUPPLY_NEVER };
 
-struct ledger store_ledger(const struct store *store);
+/* Takes a slot, or begins to make one. At the end of the budget it does that only if `urgent`, as
+ * when no running job will free one. The error goes with SUPPLY_NEVER. */
+enum supply store_take(struct store *store, size_t size, bool urgent, struct slot **slot,
+                       struct error *error);
+
+/* Call it for each job. Now and then it frees the pools that had no use, and returns true. */
+bool store_sweep(struct store *store);
+
+/* Books a result as held by subscribers until it is released. False if they hold half of the
+ * budget already, unless it is `needed`. */
+bool store_hold(struct store *store, struct slot *slot, bool needed);
+
+/* Makes a pool that others may write to, with slots of at least `lease->slot_size`. Then it fills
+ * in the lease, or the error, and calls the lease's `on_granted`; never from inside this call. */
+void store_lease(struct store *store, struct lease *lease);
+
+/* Of a lease that was granted. A slot is not to be released. */
+const struct slot *store_leased_slot(const struct lease *lease, size_t index);
+void store_end_lease(struct lease *lease);
+
+bool store_has_pool(const struct store *store, uint64_t id);
+struct store_usage store_usage(const struct store *store);

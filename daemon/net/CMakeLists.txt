@@ -1,4 +1,3 @@
-add_library(rimlight_net STATIC
-  address.c backlog.c client.c endpoint.c frame.c ingest.c loans.c network.c patience.c publisher.c
-  result.c server.c socket.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(rimlight_net STATIC ${sources})
 target_link_libraries(rimlight_net PUBLIC rimlight_proto PkgConfig::uv PkgConfig::zmq)

@@ -120,6 +120,27 @@ bool address_bind(void *socket, const char *address, struct error *error) {
     return ok;
 }
 
+static bool listen_at(int listener, const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    unlink(path);
+    return bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
+           chmod(path, 0660) == 0 && listen(listener, SOMAXCONN) == 0;
+}
+
+int address_listen(const char *path, struct error *error) {
+    int lock = lock_folder(path);
+    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (!check_file_is_free(path, path, error) ||
+        (!listen_at(listener, path) && !fail_to_bind(path, errno, error))) {
+        close(listener);
+        listener = -1;
+    }
+    if (lock >= 0)
+        close(lock);
+    return listener;
+}
+
 bool address_connect(void *socket, const char *address, struct error *error) {
     choose_family(socket, address);
     return zmq_connect(socket, address) == 0 ||

@@ -11,6 +11,9 @@ bool address_check(const char *address, struct error *error);
  * in use or is no socket. */
 bool address_bind(void *socket, const char *address, struct error *error);
 
+/* The same for a Unix socket of packets, open to its owner and group. Returns it, or -1. */
+int address_listen(const char *path, struct error *error);
+
 /* The peer need not be there yet. */
 bool address_connect(void *socket, const char *address, struct error *error);
 

@@ -7,11 +7,10 @@ enum {
     FRAME_CREDIT = 8,
     FRAME_CREDIT_BATCH = FRAME_CREDIT / 2,
     RESULT_CREDIT_MAX = 32,
-    STALL_MAX_S = 10,
-    STOP_DELAY_MAX_S = 3,
+    STOP_DELAY_MAX_MS = 3000,
 };
 
-bool peer_send(const struct peer *peer, const struct message *message, bool more) {
+static bool begin_message(const struct peer *peer, const struct message *message, bool more) {
     if (!socket_send(peer->socket, peer->id, peer->id_size, true))
         return false;
     if (peer->delimited)
@@ -22,99 +21,113 @@ bool peer_send(const struct peer *peer, const struct message *message, bool more
     return true;
 }
 
+bool peer_send(const struct peer *peer, const struct message *message, const char *body) {
+    if (!peer->link)
+        return begin_message(peer, message, body) &&
+               (!body || socket_send(peer->socket, body, strlen(body), false));
+    link_send(peer->link, message, body);
+    return true;
+}
+
 /* A client that has missed a message can no longer trust its counts, so it must start afresh. */
-static bool tell(struct client *client, const struct message *message, bool more) {
-    bool sent = peer_send(&client->peer, message, more);
+static bool check_sent(struct client *client, bool sent) {
     if (!sent)
         client_forget(client);
     return sent;
 }
 
+static bool tell(struct client *client, const struct message *message) {
+    return check_sent(client, peer_send(&client->peer, message, NULL));
+}
+
+/* As a producer */
+
+/* A local client needs no credit: it has only so many slots. */
 static void on_admitted(void *context) {
     struct client *client = context;
-    if (client->greeted && ++client->credit_owed == FRAME_CREDIT_BATCH) {
+    if (client->greeted && !client->peer.link && ++client->credit_owed == FRAME_CREDIT_BATCH) {
         client->credit_owed = 0;
-        tell(client, &(struct message){MESSAGE_CREDIT, .credit = FRAME_CREDIT_BATCH}, false);
+        tell(client, &(struct message){MESSAGE_CREDIT, .credit = FRAME_CREDIT_BATCH});
     }
 }
 
-static void on_ended(void *context, uint64_t id, enum outcome outcome, const struct error *reason) {
-    struct message ack = {MESSAGE_ACK, .id = id, .outcome = outcome};
+static void on_ended(void *context, const struct frame *frame, const struct error *reason) {
+    struct client *client = context;
+    enum outcome outcome = loss_outcome(frame->loss);
+    if (client->peer.link) {
+        link_acknowledge(client->peer.link, frame->id, outcome, reason);
+        return;
+    }
+    struct message ack = {MESSAGE_ACK, .id = frame->id, .outcome = outcome};
     if (reason)
         ack.reason = *reason;
-    tell(context, &ack, false);
+    tell(client, &ack);
 }
 
-struct client *client_create(struct net_context *net, const struct peer *peer) {
-    struct client *client = must(malloc(sizeof *client));
-    *client = (struct client){
-        .net = net,
-        .peer = *peer,
-        .sender = {client, on_admitted, on_ended, .held_max = FRAME_CREDIT,
-                   .stream = {DEFAULT_STREAM}},
-        .backlog.quota.bound = net->settings.backlog_bytes,
-    };
-    return client;
-}
-
-void client_destroy(struct client *client) {
-    client_forget(client);
-    free(client);
-}
-
-bool client_is_in_use(const struct client *client) {
-    return client->greeted || client->subscribed || client->sender.frames;
-}
-
-void client_greet(struct client *client) {
+void client_greet(struct client *client, const struct message *message) {
     const struct net_settings *settings = &client->net->settings;
     client->greeted = true;
     client->credit_owed = 0;
+    if (*message->stream.text)
+        client->sender.stream = message->stream;
     tell(client,
-         &(struct message){MESSAGE_WELCOME, .credit = FRAME_CREDIT - client->sender.held,
-                           .max_frame = settings->max_frame, .instance = settings->instance},
-         false);
+         &(struct message){MESSAGE_WELCOME,
+                           .credit = FRAME_CREDIT - MIN(client->sender.held, FRAME_CREDIT),
+                           .max_frame = settings->max_frame, .instance = settings->instance});
 }
 
-static void flush(struct client *client) {
-    while (client->credit && client->backlog.oldest &&
-           tell(client, &(struct message){MESSAGE_RESULT}, true)) {
-        result_send(backlog_pop(&client->backlog), client->peer.socket);
-        client->credit--;
-        client->stalled_s = 0;
+/* As a subscriber */
+
+/* Locally, returning a result is the credit for the next, unless only the newest is wanted. */
+static bool can_take_result(const struct client *client) {
+    const struct link *link = client->peer.link;
+    return link ? link_can_borrow(link) && (client->credit || client->mode == DELIVERY_ALL)
+                : client->credit > 0;
+}
+
+static bool tell_chain(struct client *client, const struct result *result) {
+    if (client->revision_told == result->header.revision)
+        return true;
+    client->revision_told = result->header.revision;
+    return check_sent(client,
+                      peer_send(&client->peer,
+                                &(struct message){MESSAGE_CHAIN, .revision = client->revision_told},
+                                result->chain));
+}
+
+void client_flush(struct client *client) {
+    const struct peer *peer = &client->peer;
+    while (client->backlog.oldest && can_take_result(client) &&
+           tell_chain(client, client->backlog.oldest->result)) {
+        if (peer->link)
+            link_lend(peer->link, backlog_pop(&client->backlog));
+        else if (check_sent(client, begin_message(peer, &(struct message){MESSAGE_RESULT}, true)))
+            result_send(backlog_pop(&client->backlog), peer->socket, client->net->loans);
+        client->credit -= client->credit > 0;
+        client->delivered++;
+        client->moved_ms = uv_now(client->net->loop);
     }
 }
 
-void client_subscribe(struct client *client, const struct message *message) {
+void client_subscribe(struct client *client, const struct message *message,
+                      const struct topic_counts *counts) {
     if (!client_wants(client, &message->topic) || client->mode != message->mode)
         backlog_clear(&client->backlog);
     client->subscribed = true;
     client->topic = message->topic;
     client->mode = message->mode;
-    client->credit = 0;
-    struct message answer = {MESSAGE_SUBSCRIBED, .topic = message->topic,
+    client->credit = client->revision_told = 0;
+    struct message answer = {MESSAGE_SUBSCRIBED, .topic = message->topic, .seq = counts->seq,
+                             .missing = counts->missing,
                              .instance = client->net->settings.instance};
-    if (tell(client, &answer, false))
+    if (tell(client, &answer))
         client_add_credit(client, message->credit);
 }
 
 void client_add_credit(struct client *client, uint64_t credit) {
-    client->credit += MIN(credit, RESULT_CREDIT_MAX - client->credit);
-    flush(client);
-}
-
-void client_forget(struct client *client) {
-    client->greeted = client->subscribed = false;
-    client->stalled_s = 0;
-    backlog_clear(&client->backlog);
-}
-
-void client_dismiss(struct client *client, const char *reason) {
-    struct message bye = {MESSAGE_BYE};
-    error_set(&bye.reason, "%s", reason);
-    if (client->greeted || client->subscribed)
-        peer_send(&client->peer, &bye, false);
-    client_forget(client);
+    uint64_t most = client->mode == DELIVERY_LATEST ? 1 : RESULT_CREDIT_MAX;
+    client->credit += MIN(credit, most - client->credit);
+    client_flush(client);
 }
 
 bool client_wants(const struct client *client, const struct topic *topic) {
@@ -122,10 +135,12 @@ bool client_wants(const struct client *client, const struct topic *topic) {
 }
 
 void client_deliver(struct client *client, struct result *result) {
-    if (client->mode == DELIVERY_LATEST)
+    if (client->mode == DELIVERY_LATEST) {
+        client->skipped += client->backlog.count;
         backlog_clear(&client->backlog);
+    }
     backlog_push(&client->backlog, result_share(result));
-    flush(client);
+    client_flush(client);
 }
 
 bool client_is_full(const struct client *client) {
@@ -136,27 +151,83 @@ bool client_is_owed_results(const struct client *client) {
     return client->mode == DELIVERY_ALL && client->backlog.oldest;
 }
 
-static bool check_progress(struct client *client, bool stopping, struct error *reason) {
+static bool check_progress(struct client *client, struct error *reason) {
+    const struct net_context *net = client->net;
     const char *stream = client->topic.stream.text;
-    client->stalled_s = client_is_full(client) ? client->stalled_s + 1 : 0;
-    if (client->stalled_s > STALL_MAX_S)
+    if (!client_is_full(client))
+        client->moved_ms = uv_now(net->loop);
+    if ((double)(uv_now(net->loop) - client->moved_ms) > 1000 * net->settings.stall_s)
         return FAIL(reason,
-                    "cut off after keeping %s waiting for %d s; read and give credit sooner, or "
-                    "subscribe in mode \"latest\"",
-                    stream, STALL_MAX_S);
-    client->delayed_s += stopping && client_is_owed_results(client);
-    return client->delayed_s < STOP_DELAY_MAX_S ||
+                    "cut off after keeping %s waiting for %g s; read and release results sooner, "
+                    "subscribe in "
+                    "mode \"latest\", or raise the daemon's --stall",
+                    stream, net->settings.stall_s);
+    client->delayed_ticks += net->closed && client_is_owed_results(client);
+    return client->delayed_ticks * CLIENT_TICK_MS < STOP_DELAY_MAX_MS ||
            FAIL(reason, "cut off with %zu results of %s unread, because the daemon is stopping",
                 client->backlog.count, stream);
 }
 
-bool client_tick(struct client *client, bool stopping, struct error *reason) {
+bool client_tick(struct client *client, bool ping, struct error *reason) {
     if (!client->greeted && !client->subscribed)
         return true;
-    /* The ping is also how we learn that a client has gone: libzmq tells only those who send. */
-    struct message ping = {MESSAGE_PING, .instance = client->net->settings.instance};
-    if (!tell(client, &ping, false) || check_progress(client, stopping, reason))
+    /* The ping is how we learn that a client has gone: libzmq tells only those who send. */
+    if (ping && client->peer.link)
+        link_tidy(client->peer.link);
+    else if (ping)
+        tell(client, &(struct message){MESSAGE_PING, .instance = client->net->settings.instance});
+    if (check_progress(client, reason))
         return true;
-    client_dismiss(client, reason->text);
+    client_dismiss(client, reason->text, true);
     return false;
+}
+
+/* Beginning and end */
+
+struct client *client_create(struct net_context *net, const struct peer *peer) {
+    struct client *client = must(malloc(sizeof *client));
+    *client = (struct client){
+        .net = net,
+        .number = ++net->clients,
+        .peer = *peer,
+        .sender = {client, on_admitted, on_ended, .held_max = FRAME_CREDIT,
+                   .stream = {DEFAULT_STREAM}},
+        .backlog.quota.bound = net->settings.queue_bytes,
+        .moved_ms = uv_now(net->loop),
+    };
+    return client;
+}
+
+struct client *client_create_local(struct net_context *net, int socket,
+                                   struct link_handler handler) {
+    struct client *client = handler.context = client_create(net, &(struct peer){0});
+    client->sender.held_max = 0;
+    client->peer.link = link_create(net, socket, &client->sender, &handler);
+    return client;
+}
+
+void client_forget(struct client *client) {
+    client->greeted = client->subscribed = false;
+    backlog_clear(&client->backlog);
+}
+
+void client_dismiss(struct client *client, const char *reason, bool cut_off) {
+    struct message bye = {MESSAGE_BYE, .cut_off = cut_off};
+    error_set(&bye.reason, "%s", reason);
+    peer_send(&client->peer, &bye, NULL);
+    client_forget(client);
+    if (client->peer.link)
+        link_close(client->peer.link);
+}
+
+bool client_is_in_use(const struct client *client) {
+    const struct link *link = client->peer.link;
+    return client->greeted || client->subscribed || client->sender.frames ||
+           (link && (link_is_open(link) || link_is_busy(link)));
+}
+
+void client_destroy(struct client *client) {
+    client_forget(client);
+    link_destroy(client->peer.link);
+    free(client);
 }

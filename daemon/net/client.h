@@ -1,24 +1,27 @@
-/* One client of the serve endpoint: the credit that it has as a producer, and its subscription. */
+/* One client, of the serve endpoint or the local socket: the credit that it has as a producer, and
+ * its subscription. */
 #pragma once
 
 #include "daemon/net/backlog.h"
-#include "daemon/net/frame.h"
+#include "daemon/net/link.h"
 
-/* The way back to whoever sent a message. */
+/* The way back to whoever sent a message: a link, or else an address on a ROUTER socket. */
 struct peer {
+    struct link *link;
     struct socket *socket;
     unsigned char id[255];
     size_t id_size;
     bool delimited; /* as a REQ socket needs it */
 };
 
-/* With `more`, the caller goes on to send the rest. False if the peer has gone, or has long
+/* `body` is text that follows the message, or NULL. False if the peer has gone, or has long
  * stopped reading. */
-bool peer_send(const struct peer *peer, const struct message *message, bool more);
+bool peer_send(const struct peer *peer, const struct message *message, const char *body);
 
-/* The server reads these fields, and only this module changes them. */
+/* Others read these fields, and only this module changes them. */
 struct client {
     struct net_context *net;
+    uint64_t number; /* among all that the daemon has had */
     struct peer peer;
 
     struct sender sender;
@@ -28,34 +31,45 @@ struct client {
     bool subscribed;
     struct topic topic;
     enum delivery mode;
-    uint64_t credit;
+    uint64_t credit, revision_told;
     struct backlog backlog;
+    uint64_t delivered, skipped;
 
-    int stalled_s; /* seconds for which it has kept its stream waiting, without progress */
-    int delayed_s; /* seconds for which it has kept the daemon from stopping */
+    uint64_t moved_ms; /* when it was last seen not to keep its stream waiting */
+    int delayed_ticks; /* for which it has kept the daemon from stopping */
 };
+
+enum { CLIENT_TICK_MS = 250 };
 
 struct client *client_create(struct net_context *net, const struct peer *peer);
 
-/* Once its frames have ended. */
+/* The same for an accepted local socket. The handler's context is the client. */
+struct client *client_create_local(struct net_context *net, int socket,
+                                   struct link_handler handler);
+
+/* Once it is not in use. */
 void client_destroy(struct client *client);
 
 /* False once there is nothing to remember about it. */
 bool client_is_in_use(const struct client *client);
 
 /* What it can say. */
-void client_greet(struct client *client);
-void client_subscribe(struct client *client, const struct message *message);
+void client_greet(struct client *client, const struct message *message);
+void client_subscribe(struct client *client, const struct message *message,
+                      const struct topic_counts *counts);
 void client_add_credit(struct client *client, uint64_t credit);
 void client_forget(struct client *client);
 
-/* Forgets it, and says bye if it said hello or subscribed. */
-void client_dismiss(struct client *client, const char *reason);
+/* Says bye, and forgets it. */
+void client_dismiss(struct client *client, const char *reason, bool cut_off);
 
 bool client_wants(const struct client *client, const struct topic *topic);
 
-/* `result` stays the caller's. */
+/* The caller keeps its use of the result. */
 void client_deliver(struct client *client, struct result *result);
+
+/* Sends the results that it can take now. */
+void client_flush(struct client *client);
 
 /* Whether its stream must wait for it. */
 bool client_is_full(const struct client *client);
@@ -63,5 +77,6 @@ bool client_is_full(const struct client *client);
 /* Whether results that it must not miss are still waiting. */
 bool client_is_owed_results(const struct client *client);
 
-/* Call it each second. False, with the reason, if the client has just been cut off. */
-bool client_tick(struct client *client, bool stopping, struct error *reason);
+/* Call it every CLIENT_TICK_MS, and each second with `ping`. False, with the reason, if the client
+ * has just been cut off. */
+bool client_tick(struct client *client, bool ping, struct error *reason);

@@ -6,13 +6,21 @@
 
 #include "daemon/net/endpoint.h"
 
+struct client;
 struct frame;
+struct lease;
+
+/* What a topic's next result says. */
+struct topic_counts {
+    uint64_t seq, missing;
+};
 
 struct net_settings {
     struct endpoints endpoints;
     struct name instance;
     size_t max_frame;
-    size_t backlog_bytes;     /* of results that wait for one endpoint or subscriber */
+    size_t queue_bytes;       /* of a stream's waiting frames, and of each backlog of results */
+    double stall_s;           /* for which a subscriber may keep its stream waiting */
     size_t results_under_way; /* the most that can still come once no more are begun */
 };
 
@@ -25,9 +33,15 @@ struct net_callbacks {
     void (*on_change)(void *context);
     /* One line for the log, of something that may happen often. */
     void (*on_warning)(void *context, const char *text);
-    bool (*check_output)(void *context, const struct name *output, struct error *error);
+    bool (*find_topic)(void *context, const struct topic *topic, struct topic_counts *counts,
+                       struct error *error);
     /* JSON text, which the caller frees. */
     char *(*write_status)(void *context);
+
+    /* Pools. These may come at any time. */
+    void (*lease)(void *context, struct lease *lease);
+    void (*end_lease)(struct lease *lease);
+    bool (*has_pool)(void *context, uint64_t id);
 };
 
 struct net_context {
@@ -35,12 +49,17 @@ struct net_context {
     void *zmq;
     struct net_settings settings;
     struct net_callbacks callbacks;
-    uint64_t arrivals; /* frames so far */
+    struct loans *loans;
+    uint64_t arrivals, clients; /* so far */
     bool stopping;
+    bool closed; /* clients' frames are not even acknowledged, so they keep them for the next daemon
+                  */
 };
 
 /* Totals over all endpoints; docs/protocol.md explains them with the status. */
 struct net_usage {
     uint64_t subscriptions, sent, forced, dropped, waiting;
-    uint64_t clients, subscribers, cut_off;
+    uint64_t cut_off;
+    const struct client *const *clients; /* until the loop goes on */
+    size_t client_count;
 };

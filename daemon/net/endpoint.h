@@ -2,7 +2,7 @@
  * thread may call. */
 #pragma once
 
-#include "proto/name.h"
+#include "proto/message.h"
 
 enum { ENDPOINTS_MAX = 16, ADDRESS_SIZE = 256 };
 
@@ -33,6 +33,7 @@ struct endpoint_list {
 struct endpoints {
     struct endpoint_list ingest, publish;
     struct endpoint serve;
+    char local[LOCAL_PATH_SIZE]; /* an absolute path */
 };
 
 /* The serve endpoint takes an address alone. */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
 
+#include "proto/clock.h"
 #include "proto/quantity.h"
 
 static const struct {
@@ -28,10 +28,10 @@ enum outcome loss_outcome(enum loss loss) {
     return losses[loss].outcome;
 }
 
-static uint64_t unix_time_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+bool frame_check_size(size_t size, size_t max_frame, struct error *error) {
+    return size <= max_frame ||
+           FAIL(error, "%s bytes are past the limit of %s a frame; raise --max-frame",
+                grouped(size).text, size_text(max_frame).text);
 }
 
 /* The topic only stands in for the header's "stream", so beside that one it may be anything. */
@@ -66,44 +66,48 @@ static enum loss read_frame(struct frame *frame, zmq_msg_t *parts, size_t count,
         return LOSS_MALFORMED;
     const struct geometry *geometry = &frame->header.geometry;
     zmq_msg_t *pixels = &parts[count - 1];
-    size_t size = MAX(zmq_msg_size(pixels), geometry_bytes(geometry));
-    if (size > max_frame) {
-        error_set(error, "%s bytes are past the limit of %s a frame; raise --max-frame",
-                  grouped(size).text, size_text(max_frame).text);
+    if (!frame_check_size(MAX(zmq_msg_size(pixels), geometry_bytes(geometry)), max_frame, error))
         return LOSS_TOO_LARGE;
-    }
     if (!geometry_check_size(geometry, zmq_msg_size(pixels), error))
         return LOSS_MALFORMED;
+    frame->weight = zmq_msg_size(pixels) + (frame->header.meta ? strlen(frame->header.meta) : 0);
     zmq_msg_move(&frame->pixels, pixels);
     return LOSS_NONE;
 }
 
-void frame_receive(struct net_context *net, struct sender *sender, uint64_t id, zmq_msg_t *parts,
-                   size_t count) {
+struct frame *frame_create(struct sender *sender, uint64_t id) {
     struct frame *frame = must(malloc(sizeof *frame));
-    *frame = (struct frame){.received_ns = unix_time_ns(), .sender = sender, .id = id};
+    *frame = (struct frame){.received_ns = clock_unix_ns(), .sender = sender, .id = id};
     zmq_msg_init(&frame->pixels);
-    struct error reason;
-    frame->loss = read_frame(frame, parts, count, net->settings.max_frame, &reason);
+    return frame;
+}
+
+void frame_hand_over(struct net_context *net, struct frame *frame, struct error *reason) {
+    struct sender *sender = frame->sender;
     if (!frame->loss && sender->held_max && sender->held >= sender->held_max) {
         frame->loss = LOSS_NO_CREDIT;
-        error_set(&reason,
+        error_set(reason,
                   "it came without credit while %zu others waited for room; send only what the "
                   "credit allows",
                   sender->held);
     }
     sender->held++;
     sender->frames++;
+    sender->tally.received++;
     net->arrivals++;
-    net->callbacks.on_frame(net->callbacks.context, frame, frame->loss ? &reason : NULL);
+    net->callbacks.on_frame(net->callbacks.context, frame, frame->loss ? reason : NULL);
+}
+
+void frame_receive(struct net_context *net, struct sender *sender, uint64_t id, zmq_msg_t *parts,
+                   size_t count) {
+    struct frame *frame = frame_create(sender, id);
+    struct error reason;
+    frame->loss = read_frame(frame, parts, count, net->settings.max_frame, &reason);
+    frame_hand_over(net, frame, &reason);
 }
 
 const void *frame_pixels(struct frame *frame) {
     return zmq_msg_data(&frame->pixels);
-}
-
-size_t frame_size(const struct frame *frame) {
-    return zmq_msg_size(&frame->pixels) + (frame->header.meta ? strlen(frame->header.meta) : 0);
 }
 
 void frame_admit(struct frame *frame) {
@@ -123,8 +127,11 @@ void frame_end(struct frame *frame, const struct error *reason) {
     struct sender *sender = frame->sender;
     frame_admit(frame);
     sender->frames--;
+    sender->tally.ended[loss_outcome(frame->loss)]++;
+    if (frame->slot_taken)
+        *frame->slot_taken = false;
     if (sender->on_ended)
-        sender->on_ended(sender->context, frame->id, loss_outcome(frame->loss), reason);
+        sender->on_ended(sender->context, frame, reason);
     zmq_msg_close(&frame->pixels);
     header_clear(&frame->header);
     free(frame);

@@ -5,7 +5,7 @@
 
 #include "daemon/net/context.h"
 #include "proto/header.h"
-#include "proto/message.h"
+#include "proto/region.h"
 
 /* Each way in which a frame can fail to be processed. */
 enum loss {
@@ -22,18 +22,24 @@ enum loss {
 const char *loss_name(enum loss loss);
 enum outcome loss_outcome(enum loss loss);
 
+struct tally {
+    uint64_t received;
+    uint64_t ended[OUTCOME_DROPPED + 1]; /* by outcome */
+};
+
 /* Where frames come from. It outlives them, and its callbacks call nothing outside this room. */
 struct sender {
     void *context;
     /* `held` has fallen by one. */
     void (*on_admitted)(void *context);
     /* Optional. `reason` is NULL for a frame that was processed. */
-    void (*on_ended)(void *context, uint64_t id, enum outcome outcome, const struct error *reason);
+    void (*on_ended)(void *context, const struct frame *frame, const struct error *reason);
     size_t held_max;    /* a frame past this is dropped; 0 for no limit */
     struct name stream; /* for frames that name none */
 
     size_t held;   /* frames not yet admitted: the measure by which to push back */
     size_t frames; /* not yet ended */
+    struct tally tally;
 };
 
 struct frame {
@@ -41,12 +47,24 @@ struct frame {
     uint64_t received_ns;
     enum loss loss;
 
-    /* The rest is this module's. */
+    /* The pixels are in a slot that the sender has leased, or else in a message. */
+    const struct lease *lease;
+    size_t slot;
+    bool *slot_taken; /* cleared when the frame ends */
     zmq_msg_t pixels;
+    size_t weight; /* in its stream's queue */
+
     struct sender *sender;
-    uint64_t id;
+    uint64_t id; /* by which its sender knows it */
     bool admitted;
 };
+
+/* For a reader of frames: it fills in the header and pixels, or the loss, and hands the frame to
+ * on_frame. The reason counts only with a loss, and may be overwritten. */
+struct frame *frame_create(struct sender *sender, uint64_t id);
+void frame_hand_over(struct net_context *net, struct frame *frame, struct error *reason);
+
+bool frame_check_size(size_t size, size_t max_frame, struct error *error);
 
 /* Makes a frame of [header, pixels] or [topic, header, pixels], however bad, and passes it to
  * on_frame. It looks at no more than three parts, and takes the pixels without a copy. */
@@ -54,9 +72,6 @@ void frame_receive(struct net_context *net, struct sender *sender, uint64_t id, 
                    size_t count);
 
 const void *frame_pixels(struct frame *frame);
-
-/* The bytes that it keeps in memory. */
-size_t frame_size(const struct frame *frame);
 
 /* The frame has found room, so its sender may send another. */
 void frame_admit(struct frame *frame);

@@ -23,12 +23,11 @@ static void pause_if_need_be(void *context) {
         socket_pause(ingest->socket, ingest->closed || ingest_is_pushing_back(ingest));
 }
 
-static void reply(void *context, uint64_t id, enum outcome outcome, const struct error *reason) {
-    (void)id;
+static void reply(void *context, const struct frame *frame, const struct error *reason) {
     struct ingest *ingest = context;
     struct error answer = {"OK"};
     if (reason)
-        error_set(&answer, "%s: %s", outcome_names[outcome], reason->text);
+        error_set(&answer, "%s: %s", outcome_names[loss_outcome(frame->loss)], reason->text);
     socket_send(ingest->socket, answer.text, strlen(answer.text), false);
 }
 

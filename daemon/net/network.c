@@ -12,7 +12,6 @@ enum { IO_THREADS = 2, QUIET_MS = 100, CLOSING_MAX_MS = 1000 };
 
 struct network {
     struct net_context net;
-    struct loans *loans;
     struct ingest *ingests[ENDPOINTS_MAX];
     struct publisher *publishers[ENDPOINTS_MAX];
     size_t ingest_count, publisher_count;
@@ -20,7 +19,6 @@ struct network {
 
     uv_timer_t closing;
     uint64_t closing_deadline_ms, arrivals_seen;
-    bool closed;
 };
 
 static bool fail_in(const char *flag, struct error *error) {
@@ -39,8 +37,8 @@ static bool open_endpoints(struct network *network, struct error *error) {
     for (size_t i = 0; i < network->publisher_count; i++)
         if (!(network->publishers[i] = publisher_create(net, &endpoints->publish.items[i], error)))
             return fail_in("--publish", error);
-    network->server = server_create(net, &endpoints->serve, error);
-    return network->server || fail_in("--serve", error);
+    network->server = server_create(net, error);
+    return network->server;
 }
 
 struct network *network_create(uv_loop_t *loop, const struct net_settings *settings,
@@ -53,7 +51,7 @@ struct network *network_create(uv_loop_t *loop, const struct net_settings *setti
     zmq_ctx_set(zmq, ZMQ_IO_THREADS, IO_THREADS);
     struct network *network = must(calloc(1, sizeof *network));
     network->net = (struct net_context){loop, zmq, *settings, *callbacks};
-    network->loans = loans_create(loop);
+    network->net.loans = loans_create(loop);
     uv_timer_init(loop, &network->closing);
     network->closing.data = network;
     if (open_endpoints(network, error))
@@ -73,7 +71,7 @@ void network_destroy(struct network *network) {
         publisher_destroy(network->publishers[i]);
     server_destroy(network->server);
     TEMP_FAILURE_RETRY(zmq_ctx_term(network->net.zmq));
-    loans_destroy(network->loans);
+    loans_destroy(network->net.loans);
     uv_close((uv_handle_t *)&network->closing, on_closed);
 }
 
@@ -81,14 +79,19 @@ bool network_has_subscriber(const struct network *network, const struct topic *t
     return server_wants(network->server, topic);
 }
 
-void network_deliver(struct network *network, const struct result_header *header,
-                     const struct loan *pixels, bool publish) {
-    struct result *result = result_create(header, pixels, network->loans);
+bool network_publishes(const struct network *network, const struct topic *topic) {
+    for (size_t i = 0; i < network->publisher_count; i++)
+        if (publisher_wants(network->publishers[i], topic))
+            return true;
+    return false;
+}
+
+void network_deliver(struct network *network, struct result *result, bool publish) {
     server_deliver(network->server, result);
     for (size_t i = 0; publish && i < network->publisher_count; i++)
         if (publisher_wants(network->publishers[i], &result->topic))
             publisher_deliver(network->publishers[i], result);
-    result_destroy(result);
+    result_leave(result);
 }
 
 bool network_subscriber_is_full(const struct network *network, const struct name *stream) {
@@ -116,8 +119,7 @@ static void close_when_quiet(uv_timer_t *timer) {
     uv_timer_stop(timer);
     for (size_t i = 0; i < network->ingest_count; i++)
         ingest_close(network->ingests[i]);
-    server_close(network->server);
-    network->closed = true;
+    net->closed = true;
     net->callbacks.on_change(net->callbacks.context);
 }
 
@@ -131,7 +133,7 @@ void network_close(struct network *network) {
 }
 
 bool network_is_finished(const struct network *network) {
-    bool finished = network->closed && server_is_empty(network->server);
+    bool finished = network->net.closed && server_is_finished(network->server);
     for (size_t i = 0; i < network->publisher_count; i++)
         finished = finished && publisher_is_empty(network->publishers[i]);
     return finished;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/net/frame.h"
-#include "daemon/net/loans.h"
+#include "daemon/net/result.h"
 
 struct network;
 
@@ -13,12 +13,12 @@ struct network *network_create(uv_loop_t *loop, const struct net_settings *setti
  * every loan. The memory goes once the loop has run on until it is empty. */
 void network_destroy(struct network *network);
 
-/* Whether a client of the serve endpoint is subscribed to `topic`. */
+/* Whether a client is subscribed to `topic`, and whether a plain endpoint has a use for it. */
 bool network_has_subscriber(const struct network *network, const struct topic *topic);
+bool network_publishes(const struct network *network, const struct topic *topic);
 
-/* Sends a result to the clients that want it, and with `publish` on the plain endpoints too. */
-void network_deliver(struct network *network, const struct result_header *header,
-                     const struct loan *pixels, bool publish);
+/* Takes a result, for the clients that want it and with `publish` for the plain endpoints too. */
+void network_deliver(struct network *network, struct result *result, bool publish);
 
 /* Whether to make no more results of `stream` for now: for an `all` subscriber's sake, or, if it
  * can afford to wait, for plain subscribers'. on_change follows. */

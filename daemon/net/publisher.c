@@ -7,12 +7,14 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include <json-c/json.h>
 
 #include "daemon/net/backlog.h"
 #include "daemon/net/patience.h"
+#include "proto/clock.h"
 #include "proto/quantity.h"
-
-enum { NS_PER_MS = 1000 * 1000 };
 
 struct publisher {
     struct net_context *net;
@@ -22,19 +24,18 @@ struct publisher {
     size_t past_full; /* results in a row that found the backlog full */
     struct patience patience;
     uv_timer_t timer;
+    json_object *prefixes; /* as its keys, those that anyone is subscribed to */
     uint64_t subscriptions, sent, forced, dropped, drops_reported;
 };
 
 /* A message's first part decides which subscribers get it. */
 static bool send_topic(struct publisher *publisher) {
-    const struct topic *topic = &publisher->backlog.oldest->topic;
-    char text[sizeof *topic + 1];
-    int length = snprintf(text, sizeof text, "%s/%s/", topic->stream.text, topic->output.text);
-    return socket_send(publisher->socket, text, (size_t)length, true);
+    struct topic_text topic = topic_text(&publisher->backlog.oldest->result->topic);
+    return socket_send(publisher->socket, topic.text, strlen(topic.text), true);
 }
 
 static void send_rest(struct publisher *publisher) {
-    result_send(backlog_pop(&publisher->backlog), publisher->socket);
+    result_send(backlog_pop(&publisher->backlog), publisher->socket, publisher->net->loans);
     patience_end(&publisher->patience, uv_hrtime());
     publisher->sent++;
 }
@@ -59,7 +60,7 @@ static void force(struct publisher *publisher) {
 
 /* PUSH has no way past a full peer. */
 static void drop(struct publisher *publisher) {
-    result_destroy(backlog_pop(&publisher->backlog));
+    result_leave(backlog_pop(&publisher->backlog));
     patience_end(&publisher->patience, uv_hrtime());
     publisher->dropped++;
 }
@@ -126,17 +127,27 @@ static bool before_sleep(void *context) {
     return true;
 }
 
+/* A byte, then the prefix. libzmq tells of each subscription, and of the end of a prefix's last. */
 static void on_message(void *context, struct parts *parts) {
     struct publisher *publisher = context;
-    zmq_msg_t *notice = &parts->list[0];
-    publisher->subscriptions += zmq_msg_size(notice) && *(char *)zmq_msg_data(notice) == 1;
+    const char *notice = zmq_msg_data(&parts->list[0]);
+    size_t size = zmq_msg_size(&parts->list[0]);
+    if (!size || size > sizeof(struct topic) + 1 || memchr(notice + 1, 0, size - 1))
+        return;
+    char *prefix = must(strndup(notice + 1, size - 1));
+    if (*notice == 1)
+        json_object_object_add(publisher->prefixes, prefix, NULL);
+    else if (*notice == 0)
+        json_object_object_del(publisher->prefixes, prefix);
+    publisher->subscriptions += *notice == 1;
+    free(prefix);
 }
 
 struct publisher *publisher_create(struct net_context *net, struct endpoint *endpoint,
                                    struct error *error) {
     struct publisher *publisher = must(malloc(sizeof *publisher));
     *publisher =
-        (struct publisher){net, endpoint, .backlog.quota.bound = net->settings.backlog_bytes};
+        (struct publisher){net, endpoint, .backlog.quota.bound = net->settings.queue_bytes};
     const struct socket_option pub[] = {
         {ZMQ_SNDHWM, endpoint->hwm}, {ZMQ_XPUB_NODROP, true}, {ZMQ_XPUB_VERBOSE, true}, {0}};
     const struct socket_option push[] = {{ZMQ_SNDHWM, endpoint->hwm}, {ZMQ_IMMEDIATE, true}, {0}};
@@ -147,6 +158,7 @@ struct publisher *publisher_create(struct net_context *net, struct endpoint *end
         free(publisher);
         return NULL;
     }
+    publisher->prefixes = must(json_object_new_object());
     uv_timer_init(net->loop, &publisher->timer);
     publisher->timer.data = publisher;
     return publisher;
@@ -160,13 +172,25 @@ void publisher_destroy(struct publisher *publisher) {
     if (!publisher)
         return;
     backlog_clear(&publisher->backlog);
+    json_object_put(publisher->prefixes);
     socket_destroy(publisher->socket);
     uv_close((uv_handle_t *)&publisher->timer, on_closed);
 }
 
-bool publisher_wants(const struct publisher *publisher, const struct topic *topic) {
+static bool carries(const struct publisher *publisher, const struct topic *topic) {
     const struct topic *only = &publisher->endpoint->topic;
     return !*only->stream.text || topic_equal(only, topic);
+}
+
+bool publisher_wants(const struct publisher *publisher, const struct topic *topic) {
+    if (!carries(publisher, topic))
+        return false;
+    json_object_object_foreach(publisher->prefixes, prefix, unused) {
+        (void)unused;
+        if (strncmp(topic_text(topic).text, prefix, strlen(prefix)) == 0)
+            return true;
+    }
+    return publisher->endpoint->pattern == PATTERN_PUSH;
 }
 
 void publisher_deliver(struct publisher *publisher, struct result *result) {
@@ -178,7 +202,7 @@ void publisher_deliver(struct publisher *publisher, struct result *result) {
 
 bool publisher_is_full(const struct publisher *publisher, const struct name *stream) {
     return quota_is_full(&publisher->backlog.quota) &&
-           publisher_wants(publisher, &(struct topic){*stream, publisher->endpoint->topic.output});
+           carries(publisher, &(struct topic){*stream, publisher->endpoint->topic.output});
 }
 
 bool publisher_is_empty(const struct publisher *publisher) {

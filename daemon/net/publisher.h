@@ -16,7 +16,7 @@ void publisher_destroy(struct publisher *publisher);
 
 bool publisher_wants(const struct publisher *publisher, const struct topic *topic);
 
-/* `result` stays the caller's. */
+/* The caller keeps its use of the result. */
 void publisher_deliver(struct publisher *publisher, struct result *result);
 
 /* Whether its backlog is full, and `stream` adds to it. */

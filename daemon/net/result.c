@@ -3,44 +3,47 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void free_text(void *text, void *hint) {
-    (void)hint;
-    free(text);
-}
-
-struct result *result_create(const struct result_header *header, const struct loan *pixels,
-                             struct loans *loans) {
+struct result *result_create(const struct result_header *header, const char *chain,
+                             const struct pixels *pixels) {
     struct result *result = must(malloc(sizeof *result));
-    *result = (struct result){.topic = {header->header.stream, header->output}};
-    char *text = result_header_write(header);
-    if (zmq_msg_init_data(&result->header, text, strlen(text), free_text, NULL))
-        must(NULL);
-    loans_lend(loans, pixels, &result->pixels);
+    *result = (struct result){
+        *header, {header->header.stream, header->output}, *pixels, must(strdup(chain)), .users = 1};
+    if (header->header.meta)
+        result->header.header.meta = must(strdup(header->header.meta));
     return result;
 }
 
 struct result *result_share(struct result *result) {
-    struct result *share = must(malloc(sizeof *share));
-    *share = (struct result){.topic = result->topic};
-    zmq_msg_init(&share->header);
-    zmq_msg_init(&share->pixels);
-    zmq_msg_copy(&share->header, &result->header);
-    zmq_msg_copy(&share->pixels, &result->pixels);
-    return share;
+    result->users++;
+    return result;
 }
 
-void result_destroy(struct result *result) {
-    zmq_msg_close(&result->header);
-    zmq_msg_close(&result->pixels);
+void result_leave(struct result *result) {
+    if (--result->users)
+        return;
+    result->pixels.give_back(result->pixels.owner);
+    header_clear(&result->header.header);
+    free(result->chain);
+    free(result->text);
     free(result);
 }
 
 size_t result_size(const struct result *result) {
-    return zmq_msg_size(&result->header) + zmq_msg_size(&result->pixels);
+    const char *meta = result->header.header.meta;
+    return result->pixels.weight + (meta ? strlen(meta) : 0);
 }
 
-void result_send(struct result *result, struct socket *socket) {
-    socket_send_part(socket, &result->header, true);
-    socket_send_part(socket, &result->pixels, false);
-    result_destroy(result);
+static void on_sent(void *result) {
+    result_leave(result);
+}
+
+void result_send(struct result *result, struct socket *socket, struct loans *loans) {
+    if (!result->text)
+        result->text = result_header_write(&result->header);
+    socket_send(socket, result->text, strlen(result->text), true);
+    size_t size = geometry_bytes(&result->header.header.geometry);
+    zmq_msg_t part;
+    loans_lend(loans, &(struct loan){result->pixels.data, size, on_sent, result}, &part);
+    socket_send_part(socket, &part, false);
+    zmq_msg_close(&part);
 }

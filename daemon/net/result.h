@@ -1,22 +1,42 @@
-/* A result on its way out. Each endpoint or subscriber has its own, and they share the bytes. */
+/* A result on its way out. The endpoints and subscribers that it goes to share it. */
 #pragma once
 
 #include "daemon/net/loans.h"
 #include "daemon/net/socket.h"
 #include "proto/header.h"
+#include "proto/region.h"
 
-struct result {
-    struct topic topic;
-    zmq_msg_t header, pixels;
-    struct result *next; /* in a backlog */
+/* The slot that holds a result. */
+struct pixels {
+    void *data;
+    size_t weight; /* the memory that it takes */
+    const struct region *region;
+    size_t offset;
+    void *owner;
+    void (*give_back)(void *owner);
+    void (*forfeit)(void *owner); /* before that: someone may go on reading it */
 };
 
-struct result *result_create(const struct result_header *header, const struct loan *pixels,
-                             struct loans *loans);
-struct result *result_share(struct result *result);
-void result_destroy(struct result *result);
+struct result {
+    struct result_header header;
+    struct topic topic;
+    struct pixels pixels;
+    char *chain;
+    char *text; /* the header as JSON, once someone has needed it */
+    size_t users;
+};
 
+/* Copies the header and the chain's text. */
+struct result *result_create(const struct result_header *header, const char *chain,
+                             const struct pixels *pixels);
+
+/* Adds a user, and returns the result. The last to leave destroys it. */
+struct result *result_share(struct result *result);
+void result_leave(struct result *result);
+
+/* The bytes that it keeps in memory. */
 size_t result_size(const struct result *result);
 
-/* Ends the message that was begun on `socket` with the header and pixels, and destroys `result`. */
-void result_send(struct result *result, struct socket *socket);
+/* Ends the message that was begun on `socket` with the header and pixels. The caller's use of the
+ * result passes to libzmq. */
+void result_send(struct result *result, struct socket *socket, struct loans *loans);

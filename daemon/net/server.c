@@ -2,32 +2,26 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "daemon/net/client.h"
+#include "daemon/net/listener.h"
+#include "daemon/net/requests.h"
 
 enum {
     /* Credit bounds the results among these; the rest are short, such as a queue's worth of acks.
      */
     MESSAGES_OUT_PER_PEER = 4 * QUOTA_ITEMS_MAX,
-    TICK_MS = 1000,
+    TICKS_PER_PING = 1000 / CLIENT_TICK_MS,
 };
 
 struct server {
-    struct net_context *net;
     struct socket *socket;
+    struct net_context *net;
+    struct listener *listener;
     uv_timer_t timer; /* runs only while there are clients */
     struct client *clients[CLIENTS_MAX];
     size_t count;
-    uint64_t cut_off;
-    bool closed;
-};
-
-/* A message, and the parts that follow it. */
-struct request {
-    struct peer peer;
-    struct message message;
-    zmq_msg_t *parts;
-    size_t part_count;
+    uint64_t ticks, cut_off;
 };
 
 /* Clients are freed only here, so that a failed send never pulls one from under its caller. */
@@ -47,9 +41,10 @@ static void sweep(struct server *server) {
 static void on_tick(uv_timer_t *timer) {
     struct server *server = timer->data;
     const struct net_callbacks *callbacks = &server->net->callbacks;
+    bool ping = ++server->ticks % TICKS_PER_PING == 0;
     for (size_t i = 0; i < server->count; i++) {
         struct error reason;
-        if (!client_tick(server->clients[i], server->closed, &reason)) {
+        if (!client_tick(server->clients[i], ping, &reason)) {
             server->cut_off++;
             error_set(&reason, "a subscriber was %s", reason.text);
             callbacks->on_warning(callbacks->context, reason.text);
@@ -59,115 +54,29 @@ static void on_tick(uv_timer_t *timer) {
     callbacks->on_change(callbacks->context);
 }
 
-static struct client *find_client(const struct server *server, const struct peer *peer) {
-    for (size_t i = 0; i < server->count; i++) {
+static bool make_room(struct server *server, struct error *error) {
+    sweep(server);
+    if (!server->count)
+        uv_timer_start(&server->timer, on_tick, CLIENT_TICK_MS, CLIENT_TICK_MS);
+    return server->count < CLIENTS_MAX ||
+           FAIL(error, "the limit of %d clients is reached; close one, or use the plain sockets",
+                CLIENTS_MAX);
+}
+
+/* The serve endpoint */
+
+static bool find_client(struct server *server, struct request *request, struct error *error) {
+    const struct peer *peer = &request->peer;
+    for (size_t i = 0; i < server->count && !request->client; i++) {
         const struct peer *known = &server->clients[i]->peer;
         if (known->id_size == peer->id_size && memcmp(known->id, peer->id, peer->id_size) == 0)
-            return server->clients[i];
+            request->client = server->clients[i];
     }
-    return NULL;
-}
-
-static struct client *find_or_add_client(struct server *server, const struct peer *peer,
-                                         struct error *error) {
-    struct client *client = find_client(server, peer);
-    if (client)
-        return client;
-    sweep(server);
-    if (server->count == CLIENTS_MAX) {
-        error_set(error, "the limit of %d clients is reached; close one, or use the plain sockets",
-                  CLIENTS_MAX);
-        return NULL;
-    }
-    if (!server->count)
-        uv_timer_start(&server->timer, on_tick, TICK_MS, TICK_MS);
-    return server->clients[server->count++] = client_create(server->net, peer);
-}
-
-static bool on_hello(struct server *server, struct request *request, struct error *error) {
-    struct client *client = find_or_add_client(server, &request->peer, error);
-    if (client)
-        client_greet(client);
-    return client;
-}
-
-static bool on_frame(struct server *server, struct request *request, struct error *error) {
-    if (server->closed)
+    if (request->client || !request_needs_client(request))
         return true;
-    struct client *client = find_or_add_client(server, &request->peer, error);
-    if (client)
-        frame_receive(server->net, &client->sender, request->message.id, request->parts,
-                      request->part_count);
-    return client;
-}
-
-static bool on_subscribe(struct server *server, struct request *request, struct error *error) {
-    const struct net_callbacks *callbacks = &server->net->callbacks;
-    if (!callbacks->check_output(callbacks->context, &request->message.topic.output, error))
-        return false;
-    struct client *client = find_or_add_client(server, &request->peer, error);
-    if (client)
-        client_subscribe(client, &request->message);
-    return client;
-}
-
-static void on_credit(struct server *server, struct request *request) {
-    static const char reason[] = "credit came without a subscription; subscribe again";
-    struct client *client = find_client(server, &request->peer);
-    if (client && client->subscribed) {
-        client_add_credit(client, request->message.credit);
-        return;
-    }
-    if (client)
-        client_forget(client);
-    struct message bye = {MESSAGE_BYE};
-    error_set(&bye.reason, "%s", reason);
-    peer_send(&request->peer, &bye, false);
-}
-
-static void on_status(struct server *server, struct request *request) {
-    const struct net_callbacks *callbacks = &server->net->callbacks;
-    char *status = callbacks->write_status(callbacks->context);
-    if (peer_send(&request->peer, &(struct message){MESSAGE_STATUS}, true))
-        socket_send(server->socket, status, strlen(status), false);
-    free(status);
-}
-
-static void on_ping(struct server *server, struct request *request) {
-    struct message ping = {MESSAGE_PING, .instance = server->net->settings.instance};
-    peer_send(&request->peer, &ping, false);
-}
-
-static void on_bye(struct server *server, struct request *request) {
-    struct client *client = find_client(server, &request->peer);
-    if (client)
-        client_forget(client);
-}
-
-static bool answer(struct server *server, struct request *request, struct error *error) {
-    switch (request->message.type) {
-    case MESSAGE_HELLO:
-        return on_hello(server, request, error);
-    case MESSAGE_FRAME:
-        return on_frame(server, request, error);
-    case MESSAGE_SUBSCRIBE:
-        return on_subscribe(server, request, error);
-    case MESSAGE_CREDIT:
-        on_credit(server, request);
-        return true;
-    case MESSAGE_STATUS:
-        on_status(server, request);
-        return true;
-    case MESSAGE_PING:
-        on_ping(server, request);
-        return true;
-    case MESSAGE_BYE:
-        on_bye(server, request);
-        return true;
-    default:
-        return FAIL(error, "only the daemon sends \"%s\" messages",
-                    message_type_names[request->message.type]);
-    }
+    if (make_room(server, error))
+        request->client = server->clients[server->count++] = client_create(server->net, peer);
+    return request->client;
 }
 
 /* ROUTER gives [id, message, ...], or from a REQ socket [id, "", message, ...]. */
@@ -184,29 +93,64 @@ static void on_message(void *context, struct parts *parts) {
 
     struct message refusal = {MESSAGE_ERROR};
     if (!message_parse(zmq_msg_data(text), zmq_msg_size(text), &request.message, &refusal.reason) ||
-        !answer(server, &request, &refusal.reason))
-        peer_send(peer, &refusal, false);
+        !find_client(server, &request, &refusal.reason) ||
+        !request_answer(server->net, &request, &refusal.reason))
+        peer_send(peer, &refusal, NULL);
     server->net->callbacks.on_change(server->net->callbacks.context);
 }
 
-struct server *server_create(struct net_context *net, struct endpoint *endpoint,
-                             struct error *error) {
+/* The local socket */
+
+static void on_local_message(void *context, const struct message *message, const char *body,
+                             size_t body_size) {
+    struct client *client = context;
+    zmq_msg_t part;
+    zmq_msg_init_data(&part, (void *)body, body_size, NULL, NULL);
+    struct request request = {client->peer, *message, client, &part, 1};
+    struct message refusal = {MESSAGE_ERROR};
+    if (!request_answer(client->net, &request, &refusal.reason))
+        peer_send(&client->peer, &refusal, NULL);
+    zmq_msg_close(&part);
+}
+
+static void on_local_change(void *context) {
+    struct client *client = context;
+    if (!link_is_open(client->peer.link))
+        client_forget(client);
+    client_flush(client);
+    client->net->callbacks.on_change(client->net->callbacks.context);
+}
+
+/* One that finds no room here turns to the serve endpoint, which tells it why. */
+static void on_local_client(void *context, int socket) {
+    struct server *server = context;
+    struct error ignored;
+    if (!server->net->closed && make_room(server, &ignored))
+        server->clients[server->count++] = client_create_local(
+            server->net, socket, (struct link_handler){NULL, on_local_message, on_local_change});
+    else
+        close(socket);
+}
+
+/* Both */
+
+struct server *server_create(struct net_context *net, struct error *error) {
     const struct socket_option options[] = {{ZMQ_SNDHWM, MESSAGES_OUT_PER_PEER},
-                                            {ZMQ_RCVHWM, endpoint->hwm},
+                                            {ZMQ_RCVHWM, net->settings.endpoints.serve.hwm},
                                             {ZMQ_ROUTER_MANDATORY, true},
                                             {ZMQ_ROUTER_HANDOVER, true},
                                             {0}};
     struct server *server = must(calloc(1, sizeof *server));
     server->net = net;
-    server->socket =
-        socket_create(net, endpoint, options, &(struct socket_handler){server, on_message}, error);
-    if (!server->socket) {
-        free(server);
-        return NULL;
-    }
     uv_timer_init(net->loop, &server->timer);
     server->timer.data = server;
-    return server;
+    server->socket = socket_create(net, &net->settings.endpoints.serve, options,
+                                   &(struct socket_handler){server, on_message}, error);
+    if (server->socket && (server->listener = listener_create(net, on_local_client, server, error)))
+        return server;
+    error_prefix(error, server->socket ? "--local" : "--serve");
+    server_destroy(server);
+    return NULL;
 }
 
 static void on_closed(uv_handle_t *timer) {
@@ -217,9 +161,10 @@ void server_destroy(struct server *server) {
     if (!server)
         return;
     for (size_t i = 0; i < server->count; i++) {
-        client_dismiss(server->clients[i], "the daemon is stopping");
+        client_dismiss(server->clients[i], "the daemon is stopping", false);
         client_destroy(server->clients[i]);
     }
+    listener_destroy(server->listener);
     socket_destroy(server->socket);
     uv_close((uv_handle_t *)&server->timer, on_closed);
 }
@@ -246,21 +191,18 @@ bool server_is_full(const struct server *server, const struct name *stream) {
     return false;
 }
 
-bool server_is_empty(const struct server *server) {
-    for (size_t i = 0; i < server->count; i++)
-        if (client_is_owed_results(server->clients[i]))
+bool server_is_finished(const struct server *server) {
+    for (size_t i = 0; i < server->count; i++) {
+        const struct client *client = server->clients[i];
+        if (client_is_owed_results(client) ||
+            (client->peer.link && link_is_busy(client->peer.link)))
             return false;
+    }
     return true;
 }
 
-void server_close(struct server *server) {
-    server->closed = true;
-}
-
 void server_add_usage(const struct server *server, struct net_usage *usage) {
-    for (size_t i = 0; i < server->count; i++) {
-        usage->clients += client_is_in_use(server->clients[i]);
-        usage->subscribers += server->clients[i]->subscribed;
-    }
-    usage->cut_off += server->cut_off;
+    usage->clients = (const struct client *const *)server->clients;
+    usage->client_count = server->count;
+    usage->cut_off = server->cut_off;
 }

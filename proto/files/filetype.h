@@ -23,8 +23,9 @@ struct input {
 /* A file being written. */
 struct output {
     FILE *file;
-    bool large;  /* it may grow past 4 GiB */
-    void *state; /* the type's own, freed by `end_write` */
+    bool large;              /* it may grow past 4 GiB */
+    const char *description; /* of the next frame, or NULL */
+    void *state;             /* the type's own, freed by `end_write` */
 };
 
 struct filetype {

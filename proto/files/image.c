@@ -27,7 +27,8 @@ bool image_resize(struct image *image, uint64_t width, uint64_t height, enum sam
 
 void image_clear(struct image *image) {
     free(image->pixels);
-    image->pixels = NULL;
+    free(image->description);
+    image->pixels = image->description = NULL;
     image->capacity = 0;
 }
 

@@ -8,7 +8,8 @@ struct image {
     struct geometry geometry;
     void *pixels; /* image_clear frees them */
     size_t capacity;
-    size_t limit; /* the most bytes that a frame may have */
+    size_t limit;      /* the most bytes that a frame may have */
+    char *description; /* of a TIFF's page, or NULL; image_clear frees it */
 };
 
 struct palette {

@@ -68,6 +68,8 @@ bool reader_has_more(const struct reader *reader) {
 bool reader_read(struct reader *reader, struct image *image, struct error *error) {
     struct input *input = &reader->input;
     input->more = false;
+    free(image->description);
+    image->description = NULL;
     bool ok = reader->type->read(input, image, error);
     input->more = input->more && ok;
     input->index += ok;

@@ -118,6 +118,9 @@ static bool read_tiff(struct input *input, struct image *image, struct error *er
     }
     if (!tiff_read_page(file, image, error))
         return false;
+    const char *description = NULL;
+    if (TIFFGetField(file->tiff, TIFFTAG_IMAGEDESCRIPTION, &description))
+        image->description = must(strdup(description));
     file->first = image->geometry;
     input->more = file->stacked > 1 || advance(file);
     return true;
@@ -157,6 +160,8 @@ static bool write_tiff(struct output *output, const struct geometry *geometry, c
     size_t strip_rows = MIN(divide_up(STRIP_BYTES, row), (size_t)geometry->height);
     size_t strip = strip_rows * row;
     describe_page(file->tiff, geometry, strip_rows);
+    if (output->description)
+        TIFFSetField(file->tiff, TIFFTAG_IMAGEDESCRIPTION, output->description);
     for (size_t at = 0; at < bytes; at += strip)
         if (TIFFWriteRawStrip(file->tiff, at / strip, (char *)pixels + at,
                               (tmsize_t)MIN(strip, bytes - at)) < 0) {

@@ -105,10 +105,11 @@ static bool check_fit(const struct writer *writer, const struct pixel *pixel, st
 }
 
 bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,
-                  struct error *error) {
+                  const char *description, struct error *error) {
     if (!check_fit(writer, &geometry->encoding.pixel, error))
         return false;
     writer->has_frame = true;
+    writer->output.description = description;
     errno = 0;
     if (writer->type->write(&writer->output, geometry, pixels, error) &&
         fflush(writer->output.file) == 0)

@@ -24,9 +24,9 @@ void writer_destroy(struct writer *writer);
 /* Before the first frame: says that the file may grow past 4 GiB. */
 void writer_expect_large(struct writer *writer);
 
-/* The pixels are tight and little-endian. */
+/* The pixels are tight and little-endian. Only a TIFF keeps the description, which may be NULL. */
 bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,
-                  struct error *error);
+                  const char *description, struct error *error);
 
 /* Gives the file its name, if it has none yet. More frames may follow. */
 bool writer_publish(struct writer *writer, struct error *error);

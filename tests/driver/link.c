@@ -25,12 +25,10 @@ static bool saturate(struct lane *lanes, struct slot **slots, size_t size, struc
 
 bool link_measure(const struct device *device, size_t size, double seconds, double *rate,
                   struct error *error) {
-    struct pool *pool = pool_create(device, size, SLOTS, error);
+    struct pool *pool = pool_create(device, size, SLOTS, false, error);
     if (!pool)
         return false;
-    struct ledger ledger = {0};
     struct slot *slots[SLOTS];
-    pool_open(pool, &ledger);
     for (int i = 0; i < SLOTS; i++) {
         slots[i] = pool_take(pool);
         memset(slots[i]->data, i, size);
@@ -47,8 +45,6 @@ bool link_measure(const struct device *device, size_t size, double seconds, doub
     }
     lane_clear(&lanes[0]);
     lane_clear(&lanes[1]);
-    for (int i = 0; i < SLOTS; i++)
-        slot_release(slots[i]);
-    pool_retire(pool);
+    pool_destroy(pool);
     return ok;
 }

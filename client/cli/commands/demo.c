@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/clock.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/picture.h"
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"
 #include "client/cli/trip.h"
+#include "proto/clock.h"
 #include "proto/files/writer.h"
 #include "proto/quantity.h"
 
@@ -68,7 +68,7 @@ static bool picture_first_frame(struct demo *demo, struct error *error) {
                encoding_name(&out->encoding));
     struct image picture = {0};
     bool ok = picture_compose(&demo->before, &demo->after, &picture, error) &&
-              writer_write(demo->writer, &picture.geometry, picture.pixels, error) &&
+              writer_write(demo->writer, &picture.geometry, picture.pixels, NULL, error) &&
               writer_publish(demo->writer, error);
     image_clear(&picture);
     return ok && flush_output(error);

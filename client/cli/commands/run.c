@@ -13,7 +13,7 @@ enum { LARGE_INPUT_BYTES = 128 << 20 };
 
 static bool write_result(const rim_result *result, void *writer, struct error *error) {
     struct geometry geometry = result_geometry(result);
-    return writer_write(writer, &geometry, result->pixels, error);
+    return writer_write(writer, &geometry, result->pixels, NULL, error);
 }
 
 /* What could be made is kept, so that one bad file does not cost a night's work. */

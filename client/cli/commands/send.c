@@ -1,20 +1,21 @@
 /* rimlight send: files or the pattern to a running daemon. */
 #include <limits.h>
 
-#include "client/cli/clock.h"
 #include "client/cli/feed.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"
+#include "proto/clock.h"
 #include "proto/quantity.h"
 
 static bool send_all(const struct arguments *arguments, rim_producer *producer,
                      struct source *source, struct error *error) {
     interrupt_catch();
-    struct feed *feed = feed_create(producer, source);
+    struct feed *feed = feed_create(producer, source, outage_allowed(arguments));
     const struct tally *tally = feed_tally(feed);
     double began = clock_seconds();
-    bool ok = feed_run(feed, &(struct pace){arguments->count, .fps = arguments->fps}, error);
+    bool ok = feed_run(
+        feed, &(struct pace){arguments->count, .fps = arguments->fps, .replays = true}, error);
     double seconds = clock_seconds() - began;
     say("sent %s (%s) in %.2f s, %.1f frames/s; %s processed", counted(tally->sent, "frame").text,
         size_text(tally->bytes).text, seconds, (double)tally->sent / seconds,

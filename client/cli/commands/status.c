@@ -30,7 +30,7 @@ static void print_settings(json_object *status) {
 }
 
 static void print_load(json_object *status) {
-    uint64_t used = count_at(status, "/memory/pool_bytes") + count_at(status, "/memory/copy_bytes");
+    uint64_t used = count_at(status, "/memory/pool_bytes");
     print_line("memory    %s of %s", size_text(used).text,
                size_text(count_at(status, "/memory/limit_bytes")).text);
     print_line("clients   %s connected, %s subscribed, %s cut off",
