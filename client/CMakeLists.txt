@@ -1,2 +1,5 @@
 add_subdirectory(lib)
 add_subdirectory(cli)
+if(RIMLIGHT_TESTS)
+  add_subdirectory(examples)
+endif()

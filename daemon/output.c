@@ -28,8 +28,7 @@ const struct output *outputs_find(const struct outputs *outputs, const struct na
         const struct output *output = &outputs->items[i];
         if (name_equal(&output->name, name))
             return output;
-        if (word_offer(&search, output->name.text)) /* names, unlike words, keep their case */
-            search = (struct word_search){name->text, output->name.text};
+        word_offer(&search, output->name.text); /* names, unlike words, keep their case */
     }
     word_unknown(&search, "output", error);
     return NULL;

@@ -28,29 +28,29 @@ static size_t edit_distance(const char *a, const char *b) {
 }
 
 bool word_offer(struct word_search *search, const char *candidate) {
-    if (strcasecmp(search->word, candidate) == 0)
-        return true;
-    size_t distance = edit_distance(search->word, candidate);
-    if (strlen(search->word) >= 3 && strcasestr(candidate, search->word) == candidate)
-        distance = 1; /* an abbreviation */
-    if (!search->nearest || distance < search->distance) {
-        search->nearest = candidate;
-        search->distance = distance;
-    }
-    size_t used = strlen(search->known);
-    snprintf(search->known + used, sizeof search->known - used, "%s%s", used ? ", " : "",
-             candidate);
-    return false;
+    if (search->count < COUNT(search->offered))
+        search->offered[search->count++] = candidate;
+    return strcasecmp(search->word, candidate) == 0;
 }
 
 void word_unknown(const struct word_search *search, const char *what, struct error *error) {
-    if (!search->nearest)
-        error_set(error, "unknown %s \"%.64s\"; there are none", what, search->word);
-    else if (search->distance <= strlen(search->nearest) / 3)
-        error_set(error, "unknown %s \"%.64s\"; did you mean \"%s\"?", what, search->word,
-                  search->nearest);
+    const char *word = search->word, *nearest = NULL;
+    size_t least = SIZE_MAX;
+    char known[512] = "";
+    for (size_t i = 0; i < search->count; i++) {
+        const char *candidate = search->offered[i];
+        bool abbreviated = strlen(word) >= 3 && strcasestr(candidate, word) == candidate;
+        size_t distance = abbreviated ? 1 : edit_distance(word, candidate), used = strlen(known);
+        nearest = distance < least ? candidate : nearest;
+        least = MIN(least, distance);
+        snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", candidate);
+    }
+    if (!nearest)
+        error_set(error, "unknown %s \"%.64s\"; there are none", what, word);
+    else if (least <= strlen(nearest) / 3)
+        error_set(error, "unknown %s \"%.64s\"; did you mean \"%s\"?", what, word, nearest);
     else
-        error_set(error, "unknown %s \"%.64s\"; choose from %s", what, search->word, search->known);
+        error_set(error, "unknown %s \"%.64s\"; choose from %s", what, word, known);
 }
 
 int word_find(const char *word, const char *const *words, const char *what, struct error *error) {

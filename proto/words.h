@@ -7,9 +7,8 @@
  * is ignored. Start with `struct word_search search = {.word = typed}`. Keeps the pointers. */
 struct word_search {
     const char *word;
-    const char *nearest;
-    size_t distance;
-    char known[512];
+    const char *offered[128];
+    size_t count;
 };
 
 /* True if `candidate` is the word. */

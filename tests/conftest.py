@@ -29,3 +29,10 @@ def frames_folder():
 def rig():
     with Rig() as rig:
         yield rig
+
+
+@pytest.fixture(params=["local", "zeromq"])
+def transport(request, monkeypatch):
+    """Runs the test once with shared memory and once without."""
+    monkeypatch.setenv("RIMLIGHT_TRANSPORT", request.param)
+    return request.param

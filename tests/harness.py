@@ -14,6 +14,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +47,25 @@ def run(program: str, *arguments, env: dict[str, str] | None = None, **options):
     )
     assert not SANITIZER_REPORT.search(done.stderr), done.stderr
     return done
+
+
+@contextmanager
+def running(program, *arguments, env: dict[str, str] | None = None, **options):
+    """One of our programs, which is killed if it outlasts the block."""
+    command = [BIN / program, *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=environment(**(env or {})), **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def finish(process: subprocess.Popen, status=0) -> tuple[str, str]:
+    """Waits for its end, and returns what it printed."""
+    out, err = process.communicate(timeout=TIMEOUT)
+    assert process.returncode == status and not SANITIZER_REPORT.search(err), err
+    return out, err
 
 
 def noise(shape, dtype="uint16", seed=0) -> np.ndarray:
@@ -163,6 +183,7 @@ class Daemon:
         self.ingest = endpoints.get("ingest", f"ipc://{self.folder}/ingest")
         self.publish = endpoints.get("publish", f"ipc://{self.folder}/publish")
         self.serve = endpoints.get("serve", f"ipc://{self.folder}/serve")
+        self.at = {"RIMLIGHT_AT": self.serve}
         self._expected_exit = 0
         self._context = zmq.Context()
         self._sockets: list[zmq.Socket] = []
@@ -267,6 +288,9 @@ class Daemon:
         return self.wait_for(
             lambda s: s["frames"]["received"] >= received and not s["frames"]["in_flight"]
         )
+
+    def wait_for_subscribers(self, count: int) -> None:
+        self.wait_for(lambda status: status["clients"]["subscribers"] == count)
 
     def resident_bytes(self) -> int:
         pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]

@@ -8,6 +8,7 @@ set_target_properties(rimlight_lib PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} PUBLIC_HEADER include/rimlight.h)
 target_include_directories(rimlight_lib PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(rimlight_lib PRIVATE rimlight_proto PkgConfig::zmq)
+add_library(rimlight::rimlight ALIAS rimlight_lib)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/rimlight)
 install(TARGETS rimlight_lib EXPORT rimlight INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

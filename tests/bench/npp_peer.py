@@ -6,9 +6,11 @@ the border.
 """
 
 import ctypes
+import time
 from functools import cache
 
 import cupy
+import cupyx
 import cv2
 import numpy as np
 from workloads import HIGH, LOW, SEVEN, THREE
@@ -29,10 +31,10 @@ ORIGIN = Pair(0, 0)
 
 
 @cache
-def context():
+def context(stream):
     facts = cupy.cuda.runtime.getDeviceProperties(0)
     keys = "multiProcessorCount maxThreadsPerMultiProcessor maxThreadsPerBlock sharedMemPerBlock"
-    return Context(None, 0, *(facts[key] for key in [*keys.split(), "major", "minor"]))
+    return Context(stream, 0, *(facts[key] for key in [*keys.split(), "major", "minor"]))
 
 
 @cache
@@ -54,9 +56,10 @@ def call(name, *arguments):
         else:
             flat.append(argument)
     entry = function(f"nppi{name}_Ctx")
+    flat.append(context(cupy.cuda.get_current_stream().ptr))
 
     def run(alive=arguments):
-        status = entry(*flat, context())
+        status = entry(*flat)
         assert status >= 0, f"{name} returned {status}"
 
     return run
@@ -288,3 +291,26 @@ def measure(key, image, _seconds):
     trials = [(device_ns(calls), out) for calls, out in globals()[key](cupy.array(image))]
     time_ns, out = min(trials, key=lambda trial: trial[0])
     return time_ns, out.get()
+
+
+def host_to_host(key, image, streams, frames=3000):
+    """Frames a second from pinned memory to pinned memory, on streams in turn; and a result."""
+    lanes = []
+    for _ in range(streams):
+        source, target = cupyx.empty_like_pinned(image), cupyx.empty_like_pinned(image)
+        source[...] = image
+        with cupy.cuda.Stream(non_blocking=True) as stream:
+            frame = cupy.array(image)
+            calls, out = min(globals()[key](frame), key=lambda way: device_ns(way[0]))
+        upload = frame.data.ptr, source.ctypes.data, image.nbytes, 1, stream.ptr
+        download = target.ctypes.data, out.data.ptr, image.nbytes, 2, stream.ptr
+        lanes.append((upload, calls, download, (source, target, frame, out, stream)))
+    start = time.monotonic()
+    for number in range(frames):
+        upload, calls, download, _ = lanes[number % streams]
+        cupy.cuda.runtime.memcpyAsync(*upload)
+        for each in calls:
+            each()
+        cupy.cuda.runtime.memcpyAsync(*download)
+    cupy.cuda.runtime.deviceSynchronize()
+    return frames / (time.monotonic() - start), target

@@ -13,6 +13,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
+import clients
 import cv2
 import device
 import report
@@ -20,7 +21,7 @@ import service
 from rig import Rig
 from workloads import WORKLOADS
 
-PARTS = ["chains", "engine", "service"]
+PARTS = ["chains", "engine", "service", "clients"]
 
 
 def keep_freed_memory():
@@ -40,6 +41,8 @@ def rows(rig, options):
     if "service" in options.parts:
         yield from service.rate_rows(rig.kind == "gpu")
         yield from service.health_rows()
+    if "clients" in options.parts:
+        yield from clients.rows(rig)
 
 
 def main():

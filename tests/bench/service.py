@@ -65,14 +65,17 @@ def rate(ingest, publish, image, expected):
         return (count + WINDOW) / seconds
 
 
+def opencv_service():
+    return peer_service(sys.executable, Path(__file__).with_name("opencv_service.py"))
+
+
 def rate_rows(on_gpu):
     image = MAIN.frame()
     expected = MAIN.expected(image)
-    script = Path(__file__).with_name("opencv_service.py")
     with (
         Daemon("--chain", MAIN.chain, quiet=True) as daemon,
         peer_service(BIN / "relay") as relay,
-        peer_service(sys.executable, script) as python,
+        opencv_service() as python,
     ):
         services = [
             (daemon.ingest, daemon.publish, image, expected),

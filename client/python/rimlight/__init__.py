@@ -1,0 +1,21 @@
+"""Sends frames to rimlightd and receives its results."""
+
+from rimlight._control import status
+from rimlight._errors import CutOff, Disconnected, Error, Rejected, Timeout
+from rimlight._frame import Frame
+from rimlight._producer import Ack, Producer
+from rimlight._subscriber import Subscriber
+
+__version__ = "0.1.0"
+__all__ = [
+    "Ack",
+    "CutOff",
+    "Disconnected",
+    "Error",
+    "Frame",
+    "Producer",
+    "Rejected",
+    "Subscriber",
+    "Timeout",
+    "status",
+]

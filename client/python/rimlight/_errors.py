@@ -1,0 +1,18 @@
+class Error(Exception):
+    """The daemon refused something. No error spoils a producer or a subscriber."""
+
+
+class Timeout(Error, TimeoutError):
+    """Nothing was lost, and the call may be repeated."""
+
+
+class Disconnected(Timeout):
+    """The time ran out while no daemon answered."""
+
+
+class CutOff(Error):
+    """The subscriber read too slowly. The next read subscribes again."""
+
+
+class Rejected(Error):
+    """The daemon could not process a frame that was sent earlier."""

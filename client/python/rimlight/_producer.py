@@ -1,0 +1,280 @@
+"""Frames out and acks in. A frame is kept until its ack, to be sent again to the next daemon."""
+
+import json
+import logging
+import math
+import operator
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from rimlight import _wire
+from rimlight._connection import Connection, deadline_after
+from rimlight._errors import Error, Rejected
+from rimlight._slots import Buffer, Pool
+from rimlight._wire import Json, Record
+
+META_BYTES_MAX = 63 << 10
+TYPES = {"u1", "u2", "i2", "u4", "i4", "f4"}
+
+
+class Ack(NamedTuple):
+    """What became of a frame. A rejection can overtake earlier frames."""
+
+    position: int  # how many frames the producer sent before it
+    outcome: str  # "processed", "rejected" or "dropped"
+    reason: str
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"meta cannot hold a {type(value).__name__}; use what JSON has")
+
+
+def _whole(name: str, value: int, bits: int) -> int:
+    if not 0 <= operator.index(value) < 1 << bits:
+        raise ValueError(f"{name} is {value}; give a whole number from 0 to below 2**{bits}")
+    return int(value)
+
+
+class Producer:
+    """Sends the frames of one stream. Leaving its `with` block waits for every ack.
+
+    `at` is the daemon's serve address; None means RIMLIGHT_AT, or else tcp://127.0.0.1:5557.
+    Timeouts are seconds, and None has no limit. One thread at a time may use it.
+
+    `on_ack` is called for each frame, from within later calls. Without it, a rejected frame makes a
+    later `send`, `commit` or `flush` raise Rejected, after that call has done its own work.
+    """
+
+    def __init__(
+        self,
+        at: str | None = None,
+        stream: str = "default",
+        *,
+        timeout: float | None = 5,
+        on_ack: Callable[[Ack], None] | None = None,
+    ) -> None:
+        self.counts = dict.fromkeys(("sent", *_wire.OUTCOMES), 0)
+        self._stream, self._on_ack = stream, on_ack
+        self._welcomed = self._reserving = False
+        self._credit = self._max_frame = self._next_number = 0
+        self._pool: Pool | None = None
+        self._acquired: dict[int, tuple[NDArray[Any], Buffer]] = {}
+        self._unsent: deque[Buffer] = deque()
+        self._sent: dict[int, Buffer] = {}
+        self._rejection = ""
+        self._connection = Connection(at, "write")
+        deadline = deadline_after(timeout)
+        try:
+            while not self._welcomed:
+                self._handle(self._connection.receive(deadline))
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> "Producer":
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if failure is None:
+                self.flush()
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        """Does not wait: flush first, or frames may be lost."""
+        self._connection.close()
+
+    def send(self, image: ArrayLike, *, timeout: float | None = None, **keys: Any) -> None:
+        """Sends a copy of an array of any layout. `keys` are those of `commit`."""
+        array = np.asarray(image)
+        buffer = self.acquire(array.shape, array.dtype, timeout=timeout)
+        try:
+            buffer[...] = array
+            self.commit(buffer, **keys)
+        finally:
+            self.discard(buffer)
+
+    def acquire(
+        self, shape: Sequence[int], dtype: DTypeLike, *, timeout: float | None = None
+    ) -> NDArray[Any]:
+        """Waits for room, and lends an array to fill. Do not touch it after `commit` or `discard`."""
+        kind = np.dtype(dtype)
+        size = math.prod(shape) * kind.itemsize
+        if kind.str[1:] not in TYPES:
+            raise ValueError(
+                f"{kind} is not supported; convert to uint8, uint16, int16, uint32, int32 or float32"
+            )
+        if not 0 < size <= self._max_frame:
+            raise ValueError(
+                f"a frame of {size:,} bytes is past the daemon's limit; send 1 to {self._max_frame:,}"
+            )
+        deadline = deadline_after(timeout)
+        while message := self._connection.take():
+            self._handle(message)
+        while not self._has_room(size):
+            self._handle(self._connection.receive(deadline))
+        buffer = Buffer.take(self._pool, size)
+        array = buffer.data.view(kind).reshape(shape)
+        self._acquired[id(array)] = array, buffer
+        return array
+
+    def discard(self, array: NDArray[Any]) -> None:
+        """Gives an acquired array back unsent."""
+        if id(array) in self._acquired:
+            self._acquired.pop(id(array))[1].release()
+
+    def commit(
+        self,
+        array: NDArray[Any],
+        *,
+        meta: Any = None,
+        frame: int | None = None,
+        time_ns: int | None = None,
+        format: str = "",
+        shape: Sequence[int] | None = None,
+        stride: int = 0,
+    ) -> None:
+        """Sends an acquired array, without waiting.
+
+        `frame` is its number, by default the one after the last. `format` is a GenICam name. For
+        packed or padded rows the array holds bytes, and `shape` and `stride` describe the pixels.
+        """
+        if id(array) not in self._acquired:
+            raise ValueError("there is no such array to commit; pass the one that acquire gave")
+        sides = [_whole("a side", side, 32) for side in (array.shape if shape is None else shape)]
+        if len(sides) not in (2, 3):
+            raise ValueError(
+                f"the shape is {tuple(sides)}; give (height, width) or (height, width, channels)"
+            )
+        text = b"" if meta is None else json.dumps(meta, default=_plain).encode()
+        if len(text) > META_BYTES_MAX:
+            raise ValueError(f"meta of {len(text):,} bytes is past the limit of {META_BYTES_MAX:,}")
+        header: Json = {
+            "shape": sides,
+            "dtype": None if format and array.itemsize == 1 else array.dtype.str,
+            "format": format,
+            "stride": _whole("stride", stride, 32),
+            "frame": _whole("frame", self._next_number if frame is None else frame, 64),
+            "time_ns": None if time_ns is None else _whole("time_ns", time_ns, 64),
+        }
+        buffer = self._acquired.pop(id(array))[1]
+        buffer.index, buffer.header, buffer.meta = self.counts["sent"], header, text
+        self.counts["sent"] += 1
+        self._next_number = (buffer.header["frame"] + 1) % (1 << 64)
+        self._unsent.append(buffer)
+        self._send_unsent()
+        self._raise_rejection()
+
+    def flush(self, timeout: float | None = None) -> None:
+        """Waits until every frame has its ack."""
+        deadline = deadline_after(timeout)
+        self._send_unsent()
+        while self._sent or self._unsent:
+            self._handle(self._connection.receive(deadline))
+        self._raise_rejection()
+
+    def _raise_rejection(self) -> None:
+        rejection, self._rejection = self._rejection, ""
+        if rejection:
+            raise Rejected(rejection)
+
+    def _ensure_slots(self, size: int) -> bool:
+        """Whether the pool's slots are large enough. If not, asks for others once none is under way."""
+        channel = self._connection.channel
+        if not channel or (self._pool and size <= self._pool.slot_size):
+            return True
+        if not self._reserving and not self._sent:
+            self._pool, self._reserving = None, True
+            channel.pools.clear()
+            self._connection.send("reserve", size=size)
+        return False
+
+    def _has_room(self, size: int) -> bool:
+        if not self._welcomed or self._unsent or not self._ensure_slots(size):
+            return False
+        strays = sum(buffer.pool is not self._pool for _, buffer in self._acquired.values())
+        return len(self._pool.free) > strays if self._pool else self._credit > 0
+
+    def _send_unsent(self) -> None:
+        while self._welcomed and self._unsent and self._ensure_slots(self._unsent[0].data.size):
+            buffer, pool = self._unsent[0], self._pool
+            if not ((buffer.pool is pool or pool.free) if pool else self._credit):
+                return
+            if buffer.pool is not pool:
+                buffer.move(pool)
+            self._sent[buffer.index] = self._unsent.popleft()
+            self._transmit(buffer)
+
+    def _transmit(self, buffer: Buffer) -> None:
+        header, channel = buffer.header, self._connection.channel
+        if not channel or not buffer.pool:
+            text = json.dumps(header).encode()
+            text = text[:-1] + b',"meta":' + buffer.meta + b"}" if buffer.meta else text
+            self._connection.send("frame", text, buffer.data, id=buffer.index)
+            self._credit -= 1
+            return
+        height, width, channels = [*header["shape"], 0][:3]
+        record = Record(
+            _wire.FRAME,
+            0,
+            buffer.index,
+            buffer.pool.id,
+            buffer.offset,
+            buffer.data.size,
+            width,
+            height,
+            channels,
+            header["stride"],
+            (header["dtype"] or "").encode(),
+            header["format"].encode(),
+            _wire.HAS_FRAME | (0 if header["time_ns"] is None else _wire.HAS_TIME),
+            frame=header["frame"],
+            time_ns=header["time_ns"] or 0,
+        )
+        channel.put(record, buffer.meta)
+
+    def _handle(self, message: Json) -> None:
+        kind, channel = message["type"], self._connection.channel
+        if kind == "ack":
+            self._take_ack(Ack(message["id"], message["outcome"], message.get("reason", "")))
+        elif kind == "credit":
+            self._credit += message["credit"]
+        elif kind == "opening":
+            self._connection.send("hello", stream=self._stream)
+        elif kind == "welcome":
+            self._welcomed, self._credit, self._max_frame = (
+                True,
+                message["credit"],
+                message["max_frame"],
+            )
+        elif kind == "reserved" and channel:
+            offsets = [slot * message["pitch"] for slot in reversed(range(message["slots"]))]
+            self._pool = Pool(message["id"], channel.pools[message["id"]], message["size"], offsets)
+            self._reserving = False
+        elif kind == "error":
+            self._reserving = False
+            raise Error(message["reason"])
+        elif kind == "bye":
+            self._welcomed, self._reserving, self._pool = False, False, None
+            self._unsent.extendleft(reversed(self._sent.values()))
+            self._sent.clear()
+        self._send_unsent()
+
+    def _take_ack(self, ack: Ack) -> None:
+        self._sent.pop(ack.position).release()
+        self.counts[ack.outcome] += 1
+        if self._on_ack:
+            self._on_ack(ack)
+        elif ack.outcome == "rejected":
+            self._rejection = self._rejection or f"frame {ack.position} was rejected: {ack.reason}"
+        elif ack.outcome == "dropped" and self.counts["dropped"] == 1:
+            logging.getLogger("rimlight").warning(
+                "frame %d was dropped, and others are only counted: %s", ack.position, ack.reason
+            )

@@ -1,0 +1,192 @@
+"""Credit out, results in."""
+
+import json
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from rimlight import _wire
+from rimlight._connection import Connection, deadline_after
+from rimlight._errors import CutOff, Error, Timeout
+from rimlight._frame import Frame
+from rimlight._transport import Channel
+from rimlight._wire import Json, Record
+
+WINDOW = 8  # results on their way over ZeroMQ: enough to cover a credit's round trip
+ASKING_S = 0.1  # the least that a `latest` read waits to hear of something newer
+
+
+class _Loan(NamedTuple):
+    frame: Frame
+    channel: Channel | None = None  # if its pixels are the daemon's
+    id: int = 0
+
+
+class _Place(NamedTuple):
+    """What the next result says, if nothing is lost."""
+
+    instance: str
+    seq: int
+    missing: int
+    frame: int | None = None
+
+
+class Subscriber:
+    """Receives one topic, STREAM or STREAM/OUTPUT. Once it exists, no result is missed.
+
+    In mode "all" it gets every result in order, and reading slowly slows the stream. In mode
+    "latest" each read asks the daemon for the newest, and gives it 0.1 s whatever the timeout.
+    `at` and timeouts are as for Producer. One thread at a time may use it.
+    """
+
+    def __init__(
+        self,
+        at: str | None = None,
+        topic: str = "default/main",
+        mode: Literal["all", "latest"] = "all",
+        *,
+        timeout: float | None = 5,
+    ) -> None:
+        if mode not in ("all", "latest"):
+            raise ValueError(f'the mode is {mode!r}; give "all" or "latest"')
+        self._topic, self._mode = topic, mode
+        self._names: Json = {}  # of its results, while it is subscribed
+        self._credit = self._pings = self._pongs = 0
+        self._chain = self._cut_off = ""
+        self._place = _Place("", 0, 0)
+        self._unread: deque[_Loan] = deque()
+        self._connection = Connection(at, "read")
+        deadline = deadline_after(timeout)
+        try:
+            while not self._names:
+                self._handle(self._connection.receive(deadline))
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> "Subscriber":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[Frame]:
+        while True:
+            yield self.read()
+
+    def close(self) -> None:
+        self._unread.clear()
+        self._connection.close()
+
+    @property
+    def is_local(self) -> bool:
+        """Whether results come through shared memory."""
+        return self._connection.channel is not None
+
+    def read(self, timeout: float | None = None) -> Frame:
+        """The next result, with an array of its own."""
+        with self.borrow(timeout) as frame:
+            frame.array = frame.array.copy()
+            return frame
+
+    @contextmanager
+    def borrow(self, timeout: float | None = None) -> Iterator[Frame]:
+        """The next result without a copy. Its array is read-only, and changes after the block."""
+        loan = self._await_result(deadline_after(timeout))
+        self._count_lost(loan.frame)
+        try:
+            yield loan.frame
+        finally:
+            self._release(loan)
+
+    def _release(self, loan: _Loan) -> None:
+        if loan.channel and loan.channel is self._connection.channel:
+            loan.channel.put(Record(_wire.RELEASE, id=loan.id))
+
+    def _await_result(self, deadline: float) -> _Loan:
+        if self._mode == "latest":
+            self._refresh(max(deadline, deadline_after(ASKING_S)))
+        while not self._unread:
+            if self._cut_off:
+                reason, self._cut_off = self._cut_off, ""
+                raise CutOff(f"this subscriber was {reason}")
+            self._grant_credit()
+            self._handle(self._connection.receive(deadline))
+        return self._unread.popleft()
+
+    def _refresh(self, deadline: float) -> None:
+        """What came for the credit of a read that timed out may have grown old since."""
+        while message := self._connection.take():
+            self._handle(message)
+        self._grant_credit()
+        self._pings += 1
+        self._connection.send("ping", id=self._pings)
+        with suppress(Timeout):
+            while self._names and self._pongs != self._pings:
+                self._handle(self._connection.receive(deadline))
+
+    def _grant_credit(self) -> None:
+        wanted = 1 if self._mode == "latest" else 0 if self.is_local else WINDOW
+        if self._names and self._credit < wanted:
+            self._connection.send("credit", credit=wanted - self._credit)
+            self._credit = wanted
+
+    def _count_lost(self, frame: Frame) -> None:
+        header, place = frame.header, self._place
+        seq, missing, number = header["seq"], header["missing"], header["frame"]
+        frame.restarted = header["instance"] != place.instance
+        # Both counts start again with a new daemon, and for a stream that it had forgotten.
+        if not frame.restarted and seq >= place.seq and missing >= place.missing:
+            frame.lost_before = seq - place.seq + missing - place.missing
+        elif place.frame is not None and number >= place.frame:
+            frame.lost_before = number - place.frame
+        elif place.frame is None or not frame.restarted:
+            frame.lost_before = seq + missing
+        self._place = _Place(header["instance"], seq + 1, missing, number + 1)
+
+    def _take_result(self, message: Json) -> None:
+        channel = self._connection.channel
+        if channel:
+            record = message["record"]
+            header = _wire.header_of(record, message["meta"]) | self._names
+            pixels = memoryview(channel.pools[record.pool])[
+                record.offset : record.offset + record.size
+            ]
+        else:
+            header, pixels = (
+                json.loads(message["parts"][0].bytes),
+                message["parts"][1].buffer.toreadonly(),
+            )
+        array = np.frombuffer(pixels, header["dtype"]).reshape(header["shape"])
+        if self._mode == "latest" and self._unread:
+            self._release(self._unread.pop())
+        self._unread.append(
+            _Loan(Frame(array, header, self._chain), channel, record.id if channel else 0)
+        )
+        self._credit = max(self._credit - 1, 0)
+
+    def _handle(self, message: Json) -> None:
+        kind = message["type"]
+        if kind == "result":
+            self._take_result(message)
+        elif kind == "ping":
+            self._pongs = message.get("id") or self._pongs
+        elif kind == "chain":
+            self._chain = bytes(message["parts"][0]).decode()
+        elif kind == "opening":
+            self._connection.send("subscribe", topic=self._topic, mode=self._mode)
+        elif kind == "subscribed":
+            stream, output = message["topic"].split("/")
+            self._names = {"stream": stream, "output": output, "instance": message["instance"]}
+            if not self._place.instance:
+                self._place = _Place(message["instance"], message["seq"], message["missing"])
+            if self._mode == "all":
+                self._grant_credit()
+        elif kind == "error":
+            raise Error(message["reason"])
+        elif kind == "bye":
+            self._names, self._credit = {}, 0
+            self._cut_off = message["reason"] if message.get("cut_off") else self._cut_off

@@ -1,0 +1,138 @@
+"""The two ways to a daemon. Each sends without waiting, and yields messages as dictionaries."""
+
+import json
+import mmap
+import os
+import select
+import socket
+from collections import deque
+from typing import Any
+
+import zmq
+
+from rimlight import _wire
+from rimlight._wire import RECORD, Json, Record
+
+ENDED: Json = {"type": "bye"}
+
+
+class Dealer:
+    """The serve endpoint. The daemon need not be there yet."""
+
+    def __init__(self, address: str) -> None:
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        options = {
+            zmq.LINGER: 0,
+            zmq.SNDHWM: 0,  # credit bounds both queues
+            zmq.RCVHWM: 0,
+            zmq.IPV6: "[" in address,
+            zmq.TCP_KEEPALIVE: 1,  # a machine that loses its power closes nothing
+            zmq.TCP_KEEPALIVE_IDLE: 5,
+            zmq.TCP_KEEPALIVE_INTVL: 5,
+            zmq.TCP_MAXRT: 30_000,
+        }
+        for option, value in options.items():
+            self._socket.set(option, value)
+        news = f"inproc://rimlight-{os.urandom(8).hex()}"
+        self._monitor: zmq.Socket[bytes] = self._socket.get_monitor_socket(
+            zmq.EVENT_DISCONNECTED, news
+        )
+        try:
+            self._socket.connect(address)
+        except zmq.ZMQError:
+            self.close()
+            raise ValueError(
+                f"{address!r} is not an address; write one like tcp://127.0.0.1:5557"
+            ) from None
+
+    def close(self, linger: bool = False) -> None:
+        self._socket.disable_monitor()
+        self._monitor.close(0)
+        self._socket.close(200 if linger else 0)
+
+    def send(self, message: bytes, *parts: Any) -> None:
+        self._socket.send_multipart([message, *parts], copy=False)
+
+    def take(self) -> Json | None:
+        lost = self._monitor.poll(0)
+        if not self._socket.poll(0):
+            return ENDED if lost else None
+        first, *parts = self._socket.recv_multipart(copy=False)
+        return {**json.loads(first.bytes), "parts": parts}
+
+    def wait(self, seconds: float) -> None:
+        zmq.select([self._socket, self._monitor], [], [], seconds)
+
+
+class Channel:
+    """The local socket, and the pools that come through it."""
+
+    def __init__(self, path: str, writable: bool) -> None:
+        self.pools: dict[int, mmap.mmap] = {}
+        self._access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ
+        self._inbox: deque[Json] = deque()
+        self._outbox: deque[bytes] = deque()
+        self._packet = memoryview(bytearray(128 << 10))
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._socket.setblocking(False)
+        self._poll = select.poll()
+        try:
+            self._socket.connect(path)
+        except OSError:
+            self.close()
+            raise
+
+    def close(self, linger: bool = False) -> None:
+        self._socket.close()
+
+    def send(self, message: bytes, *parts: bytes) -> None:
+        self.put(Record(_wire.MESSAGE), b"\0".join([message, *parts]))
+
+    def put(self, record: Record, tail: bytes = b"") -> None:
+        self._outbox.append(RECORD.pack(record.kind, len(tail), *record[2:]) + tail)
+        self._flush()
+
+    def _flush(self) -> None:
+        try:
+            while self._outbox:
+                self._socket.send(self._outbox[0], socket.MSG_NOSIGNAL)
+                self._outbox.popleft()
+        except BlockingIOError:
+            pass
+        except ConnectionError:  # what the daemon sent can still be read, and then comes the end
+            self._outbox.clear()
+
+    def take(self) -> Json | None:
+        while not self._inbox:
+            self._flush()
+            try:
+                size, passed, *_ = self._socket.recvmsg_into(
+                    [self._packet], socket.CMSG_LEN(4), socket.MSG_CMSG_CLOEXEC
+                )
+            except BlockingIOError:
+                return None
+            except ConnectionResetError:  # comes once, ahead of the last packets
+                continue
+            if not size:
+                return ENDED
+            self._unpack(size, memoryview(passed[0][2]).cast("i")[0] if passed else -1)
+        return self._inbox.popleft()
+
+    def _unpack(self, size: int, descriptor: int) -> None:
+        end = 0
+        while end < size:
+            record = Record._make(RECORD.unpack_from(self._packet, end))
+            end += RECORD.size + record.tail
+            if record.kind == _wire.POOL:
+                self.pools[record.pool] = mmap.mmap(descriptor, record.size, access=self._access)
+                os.close(descriptor)
+            elif record.kind == _wire.POOL_GONE:
+                self.pools.pop(record.pool, None)  # arrays keep it mapped for as long as they live
+            else:
+                self._inbox.append(
+                    _wire.message_of(record, bytes(self._packet[end - record.tail : end]))
+                )
+
+    def wait(self, seconds: float) -> None:
+        self._poll.register(self._socket, select.POLLIN | (select.POLLOUT if self._outbox else 0))
+        self._poll.poll(1000 * seconds)

@@ -1,0 +1,113 @@
+"""Measures a producer, the daemon and a subscriber as three processes that share memory."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import service
+from device import check_peer
+from harness import Daemon, finish, running
+from report import Row
+from workloads import MAIN
+
+ROUNDS = 3
+C, PYTHON = ["traffic"], [sys.executable, Path(__file__).with_name("traffic.py")]
+
+
+def stream(daemon, image, count, program=C, fps=0, how="stamp"):
+    """The subscriber's report, with every frame's stamp and all of the last frame checked."""
+    source, last = daemon.folder / "source", daemon.folder / "last"
+    image.tofile(source)
+    daemon.wait_for_subscribers(0)
+    with running(*program, "read", "all", count, 0, "edges", last, env=daemon.at) as reader:
+        daemon.wait_for_subscribers(1)
+        size = *image.shape[::-1], image.dtype
+        with running(*program, "send", *size, count, fps, how, source, env=daemon.at) as sender:
+            finish(sender)
+        report = json.loads(finish(reader)[0])
+    assert (report["read"], report["wrong"], report["lost"]) == (count, 0, 0), report
+    stamped = image.copy()
+    stamped[:4, :2], stamped[:4, 2:4] = (count - 1) % 61, 0
+    np.testing.assert_array_equal(np.fromfile(last, image.dtype), MAIN.expected(stamped).ravel())
+    return report
+
+
+def gpu_rows(rig, daemon, image):
+    import npp_peer
+
+    def npp():
+        rate, result = max(
+            (npp_peer.host_to_host(MAIN.key, image, n) for n in (2, 3)), key=lambda trial: trial[0]
+        )
+        check_peer(MAIN, result, MAIN.expected(image))
+        return rate
+
+    def one_round():
+        link = rig.run(MAIN.chain, image, seconds=0.5, queues=2, link=True).facts["link_per_s"]
+        return (
+            link,
+            npp(),
+            *(stream(daemon, image, 6000, program)["per_s"] for program in (C, PYTHON)),
+        )
+
+    link, theirs, c, python = np.max([one_round() for _ in range(ROUNDS)], 0)
+    ours, limit = (
+        ("Shared memory, C clients", f"{c:,.0f} frames/s"),
+        f"the link both ways, {link:,.0f} frames/s",
+    )
+    yield Row(*ours, limit, f"{c / link:.0%}", "90%", c >= 0.9 * link)
+    yield Row(
+        *ours,
+        f"NPP in one process, {theirs:,.0f} frames/s",
+        f"{c / theirs:.2f}x",
+        "ahead",
+        c > theirs,
+    )
+    yield Row(
+        "Shared memory, Python clients",
+        f"{python:,.0f} frames/s",
+        limit,
+        f"{python / link:.0%}",
+        "5,000 frames/s",
+        python >= 5000,
+    )
+
+
+def cpu_rows(daemon, image):
+    with service.opencv_service() as peer:
+        rounds = [
+            (stream(daemon, image, 600)["per_s"], service.rate(*peer, image, MAIN.expected(image)))
+            for _ in range(ROUNDS)
+        ]
+    ours, theirs = np.max(rounds, 0)
+    yield Row(
+        "Shared memory, C clients",
+        f"{ours:,.0f} frames/s",
+        f"pyzmq and OpenCV, {theirs:,.0f} frames/s",
+        f"{ours / theirs:.2f}x",
+        "5x",
+        ours >= 5 * theirs,
+    )
+
+
+def rows(rig):
+    image, on_gpu = MAIN.frame(), rig.kind == "gpu"
+    with Daemon("--chain", MAIN.chain, quiet=True) as daemon:
+        yield from gpu_rows(rig, daemon, image) if on_gpu else cpu_rows(daemon, image)
+        copying = stream(daemon, image, 3000 if on_gpu else 600, how="copy")["per_s"]
+        yield Row("Shared memory, a producer that copies", f"{copying:,.0f} frames/s", "", "")
+
+        cpu_s, began = daemon.cpu_seconds(), time.monotonic()
+        report = stream(daemon, image, 600, fps=100)
+        load = (daemon.cpu_seconds() - cpu_s) / (time.monotonic() - began)
+    p50, p99 = report["p50_ns"] / 1e6, report["p99_ns"] / 1e6
+    target = ("p99 under 1 ms, 10% of a core", p99 < 1 and load < 0.1) if on_gpu else ()
+    yield Row(
+        "Commit to result at 100 frames/s",
+        f"p50 {p50:.2f} ms, p99 {p99:.2f} ms",
+        "",
+        f"daemon at {load:.0%} of a core",
+        *target,
+    )
