@@ -17,5 +17,5 @@ HEADING = "| Measure | rimlight | Peer | Result | Target |\n|---|---|---|---|---
 
 
 def line(row: Row) -> str:
-    target = row.target + (" (**missed**)" if row.met is False else "")
+    target = row.target + ("" if row.met is None or row.met else " (**missed**)")
     return f"| {row.measure} | {row.ours} | {row.peer} | {row.verdict} | {target} |"
