@@ -125,10 +125,9 @@ static bool time_engine(FILE *out, struct device *device, const struct flood *fl
     return true;
 }
 
-bool bench_run(FILE *out, struct device *device, const struct settings *settings,
-               struct error *error) {
-    struct flood flood = {settings->outputs.items[0].chain,
-                          .settings = {settings->queues, settings->memory, true}, FLOOD_S};
+bool bench_run(FILE *out, struct device *device, const struct chain *chain,
+               const struct settings *settings, struct error *error) {
+    struct flood flood = {chain, .settings = {settings->queues, settings->memory, true}, FLOOD_S};
     if (!geometry_init(&flood.geometry, settings->width, settings->height, &settings->format, 0,
                        error))
         return false;

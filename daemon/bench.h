@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/compute/device.h"
-#include "daemon/settings.h"
+#include "daemon/settings/settings.h"
 
-bool bench_run(FILE *out, struct device *device, const struct settings *settings,
-               struct error *error);
+bool bench_run(FILE *out, struct device *device, const struct chain *chain,
+               const struct settings *settings, struct error *error);

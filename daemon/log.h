@@ -1,6 +1,8 @@
 /* The daemon's messages, one line each on stderr. Only the loop's thread may call. */
 #pragma once
 
+#include <syslog.h> /* for the priorities, which the journal is told */
+
 #include "proto/base.h"
 
 enum { LOG_BURST = 5, LOG_PERIOD_S = 10 };
@@ -11,7 +13,7 @@ struct log_limit {
 };
 
 /* Control characters become '?', so nothing that a peer sent can forge a line. */
-void log_line(const char *format, ...) PRINTF(1);
+void log_line(int priority, const char *format, ...) PRINTF(2);
 
 /* The next line that gets through says how many did not. */
-void log_limited(struct log_limit *limit, const char *text);
+void log_limited(struct log_limit *limit, int priority, const char *text);

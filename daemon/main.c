@@ -5,6 +5,7 @@
 #include "daemon/bench.h"
 #include "daemon/compute/explain.h"
 #include "daemon/service.h"
+#include "daemon/settings/flags.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -12,15 +13,17 @@ static bool examine(const struct settings *settings, struct error *error) {
     struct device *device = device_create(settings->device, error);
     if (!device)
         return false;
-    const struct chain *chain = settings->outputs.items[0].chain;
-    bool ok = settings->action == ACTION_BENCH
-                  ? bench_run(stdout, device, settings, error)
-                  : explain_chain(stdout, device, chain, &settings->format, error);
+    bool ok = true;
+    for (const struct output *output = settings->live.outputs.items; ok && !output->on_demand;
+         output++)
+        ok = settings->action == ACTION_BENCH
+                 ? bench_run(stdout, device, output->chain, settings, error)
+                 : explain_chain(stdout, device, output->chain, &settings->format, error);
     device_destroy(device);
     return ok;
 }
 
-static bool act(const struct settings *settings, struct error *error) {
+static bool act(struct settings *settings, struct error *error) {
     switch (settings->action) {
     case ACTION_RUN:
         return service_run(settings, error);
@@ -30,13 +33,13 @@ static bool act(const struct settings *settings, struct error *error) {
     case ACTION_BENCH:
         return examine(settings, error);
     case ACTION_CHECK:
-        puts("the settings are valid");
+        puts("the settings are valid; the device and users' stages are tried only by a real start");
         break;
     case ACTION_LIST_STAGES:
-        explain_stages(stdout, &settings->library);
+        explain_stages(stdout, settings->live.library);
         break;
     case ACTION_HELP:
-        settings_print_help(stdout);
+        flags_print_help(stdout);
         break;
     case ACTION_VERSION:
         puts("rimlightd " RIMLIGHT_VERSION);
@@ -51,15 +54,13 @@ static bool flush_output(struct error *error) {
 }
 
 int main(int count, char **arguments) {
-    struct settings settings;
     struct error error;
-    int status = EXIT_SUCCESS;
-    if (!settings_parse(&settings, arguments + (count > 0), &error))
-        status = EXIT_USAGE;
-    else if (!act(&settings, &error) || !flush_output(&error))
-        status = EXIT_FAILURE;
+    struct settings *settings = settings_create(arguments + (count > 0), &error);
+    int status = !settings                                       ? EXIT_USAGE
+                 : act(settings, &error) && flush_output(&error) ? EXIT_SUCCESS
+                                                                 : EXIT_FAILURE;
     if (status != EXIT_SUCCESS)
-        log_line("%s", error.text);
-    settings_clear(&settings);
+        log_line(LOG_ERR, "%s", error.text);
+    settings_destroy(settings);
     return status;
 }

@@ -1,8 +1,9 @@
 #include "daemon/pipeline.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "daemon/status.h"
+#include "daemon/desk.h"
 #include "proto/quantity.h"
 
 /* Each stream's queue and each backlog of results may hold this share of --memory. */
@@ -11,15 +12,14 @@ enum { QUEUE_SHARE = 16 };
 struct pipeline {
     uv_loop_t *loop;
     const struct settings *settings;
-    const struct device *device;
     struct engine *engine;
     struct network *network;
+    struct desk *desk;
 
-    uint64_t started_ns;
     struct roster roster;
     size_t turn; /* of the streams, at the device */
     struct statistics statistics;
-    struct log_limit warnings;
+    struct log_limit notices, warnings, rivals;
     struct error failure;
 };
 
@@ -28,7 +28,7 @@ static void end_frame(struct pipeline *pipeline, struct stream *stream, struct f
                       enum loss loss, const struct error *reason) {
     frame->loss = loss;
     if (stream)
-        stream->frames.ended[loss_outcome(loss)]++;
+        tally_end(&stream->frames, frame);
     statistics_end_frame(&pipeline->statistics, frame, reason);
     frame_end(frame, reason);
 }
@@ -42,15 +42,34 @@ static bool must_wait(const struct pipeline *pipeline, const struct stream *stre
 }
 
 static void choose_outputs(const struct pipeline *pipeline, struct task *task) {
-    const struct outputs *outputs = &pipeline->settings->outputs;
+    const struct outputs *outputs = &pipeline->settings->live.outputs;
     struct job *job = &task->job;
+    job->outputs = must(reallocarray(job->outputs, outputs->count, sizeof *job->outputs));
     job->output_count = 0;
     for (size_t i = 0; i < outputs->count; i++) {
         const struct output *output = &outputs->items[i];
         struct topic topic = {task->stream->name, output->name};
-        if (!output->on_demand || network_has_subscriber(pipeline->network, &topic))
-            job->outputs[job->output_count++] = (struct job_output){.chain = output->chain};
+        if (output->on_demand ? network_has_subscriber(pipeline->network, &topic) ||
+                                    desk_is_calibrating(pipeline->desk, &topic.stream)
+                              : output_takes(output, &topic.stream))
+            job->outputs[job->output_count++].chain = output->chain;
     }
+}
+
+static bool has_raw(const struct pipeline *pipeline, const struct job *job) {
+    const struct outputs *outputs = &pipeline->settings->live.outputs;
+    return job->outputs[job->output_count - 1].chain == outputs->items[outputs->count - 1].chain;
+}
+
+/* A viewer of the raw frames must not make a frame too large for the others. */
+static enum submission submit(struct pipeline *pipeline, struct job *job) {
+    if (!job->output_count)
+        return SUBMIT_REFUSED;
+    enum submission submission = engine_submit(pipeline->engine, job);
+    if (submission != SUBMIT_REFUSED || job->output_count == 1 || !has_raw(pipeline, job))
+        return submission;
+    job->output_count--;
+    return engine_submit(pipeline->engine, job);
 }
 
 /* Whether the stream's oldest frame has left its queue. */
@@ -59,12 +78,17 @@ static bool start_oldest(struct pipeline *pipeline, struct stream *stream) {
     if (!task || must_wait(pipeline, stream))
         return false;
     choose_outputs(pipeline, task);
-    enum submission submission = engine_submit(pipeline->engine, &task->job);
+    enum submission submission = submit(pipeline, &task->job);
     if (submission == SUBMIT_STARTED) {
+        stream->without_raw += !has_raw(pipeline, &task->job);
         frame_free_pixels(stream_pop(stream)->frame);
     } else if (submission == SUBMIT_REFUSED) {
-        struct error reason = task->outputs[0].error;
-        end_frame(pipeline, stream, stream_discard(stream), LOSS_CHAIN_FAILED, &reason);
+        struct error reason = {"no output takes its stream; name it in an [output] section"};
+        enum loss loss = task->job.output_count ? LOSS_CHAIN_FAILED : LOSS_NO_OUTPUT;
+        if (task->job.output_count)
+            reason = task->job.outputs->error;
+        memset(stream->failing, true, sizeof stream->failing);
+        end_frame(pipeline, stream, stream_discard(stream), loss, &reason);
     }
     return submission != SUBMIT_LATER;
 }
@@ -73,11 +97,13 @@ static bool start_oldest(struct pipeline *pipeline, struct stream *stream) {
 static void advance(void *context) {
     struct pipeline *pipeline = context;
     const struct roster *roster = &pipeline->roster;
-    for (size_t in_vain = 0; in_vain < roster->count;) {
+    for (size_t in_vain = desk_advance(pipeline->desk) ? roster->count : 0;
+         in_vain < roster->count;) {
         pipeline->turn = (pipeline->turn + 1) % roster->count;
         in_vain = start_oldest(pipeline, roster->streams[pipeline->turn]) ? 0 : in_vain + 1;
     }
-    if (!tally_in_flight(&pipeline->statistics.frames) && network_is_finished(pipeline->network))
+    if (!pipeline->statistics.frames.in_flight && network_is_finished(pipeline->network) &&
+        desk_is_done(pipeline->desk))
         uv_stop(pipeline->loop);
 }
 
@@ -93,15 +119,30 @@ static void make_room(struct pipeline *pipeline, struct stream *stream) {
     }
 }
 
-static void on_frame(void *context, struct frame *frame, const struct error *reason) {
-    struct pipeline *pipeline = context;
-    pipeline->statistics.frames.received++;
+/* NULL for a frame that names no stream, or finds no place for it. */
+static struct stream *enter_stream(struct pipeline *pipeline, struct frame *frame) {
     const struct name *name = &frame->header.stream;
     uint64_t now_ns = uv_hrtime();
-    struct stream *stream = *name->text ? roster_enter(&pipeline->roster, name, now_ns) : NULL;
-    if (stream)
-        stream_receive(stream, frame, now_ns);
+    struct stream *stream = roster_find(&pipeline->roster, name);
+    if (!stream && *name->text)
+        stream = roster_add(&pipeline->roster, name, settings_overflow(pipeline->settings, name),
+                            now_ns);
+    if (!stream)
+        return NULL;
+    uint64_t interleaved = stream->interleaved;
+    stream_receive(stream, frame, now_ns);
+    if (stream->interleaved > interleaved) {
+        struct error warning;
+        error_set(&warning, RIVALS, name->text);
+        log_limited(&pipeline->rivals, LOG_WARNING, warning.text);
+    }
+    return stream;
+}
 
+static void on_frame(void *context, struct frame *frame, const struct error *reason) {
+    struct pipeline *pipeline = context;
+    tally_begin(&pipeline->statistics.frames);
+    struct stream *stream = enter_stream(pipeline, frame);
     if (frame->loss) {
         end_frame(pipeline, stream, frame, frame->loss, reason);
     } else if (!stream) {
@@ -113,7 +154,7 @@ static void on_frame(void *context, struct frame *frame, const struct error *rea
         end_frame(pipeline, NULL, frame, LOSS_TOO_MANY_STREAMS, &refusal);
     } else {
         make_room(pipeline, stream);
-        stream_push(stream, frame, pipeline->settings->outputs.count);
+        stream_push(stream, frame);
         advance(pipeline);
     }
 }
@@ -147,32 +188,42 @@ static void deliver(struct pipeline *pipeline, const struct task *task, const st
 
     struct topic topic = {task->stream->name, output->name};
     struct slot *slot = made->slot;
-    bool needed = network_has_subscriber(pipeline->network, &topic);
+    if (output->on_demand)
+        desk_take_raw(pipeline->desk, &topic.stream, &made->geometry, slot_data(slot));
+    size_t budget = pipeline->settings->memory / 2;
     bool publish = !output->on_demand && network_publishes(pipeline->network, &topic);
-    if ((needed || publish) && store_hold(engine_store(pipeline->engine), slot, needed)) {
-        struct pixels pixels = {
-            slot_data(slot), slot_bytes(slot), slot_region(slot), slot_offset(slot), slot,
-            give_back,       forfeit};
-        network_deliver(pipeline->network, result_create(&result, chain_text(made->chain), &pixels),
-                        publish);
+    if (publish &&
+        network_published_bytes(pipeline->network) + geometry_bytes(&made->geometry) > budget) {
+        statistics_add_unpublished(&pipeline->statistics, &topic, budget);
+        publish = false;
+    }
+    if (!publish && !network_has_subscriber(pipeline->network, &topic)) {
+        slot_release(slot);
         return;
     }
-    if (publish)
-        statistics_add_unpublished(&pipeline->statistics, &topic, pipeline->settings->memory / 2);
-    slot_release(slot);
+    store_hold(engine_store(pipeline->engine), slot);
+    struct pixels pixels = {
+        slot_data(slot), slot_bytes(slot), slot_region(slot), slot_offset(slot), slot,
+        give_back,       forfeit};
+    network_deliver(pipeline->network, result_create(&result, chain_text(made->chain), &pixels),
+                    publish);
 }
 
 static void on_done(void *context, struct job *job) {
     struct pipeline *pipeline = context;
     struct task *task = (struct task *)job;
-    const struct outputs *outputs = &pipeline->settings->outputs;
+    const struct outputs *outputs = &pipeline->settings->live.outputs;
     const struct error *failure = NULL;
+    task->stream->without_raw -= !has_raw(pipeline, job);
     struct job_output *made = job->outputs, *end = made + job->output_count;
     for (size_t i = 0; i < outputs->count; i++) {
         struct topic_counts *counts = &task->stream->topics[i];
         counts->missing += task->lost_before;
-        if (made == end || made->chain != outputs->items[i].chain)
-            continue; /* nobody had asked for it */
+        if (made == end || made->chain != outputs->items[i].chain) {
+            counts->missing++; /* nobody had asked for it */
+            continue;
+        }
+        task->stream->failing[i] = !made->slot;
         if (made->slot) {
             deliver(pipeline, task, &outputs->items[i], made, counts);
         } else {
@@ -183,7 +234,7 @@ static void on_done(void *context, struct job *job) {
     }
     end_frame(pipeline, task->stream, task->frame, failure ? LOSS_CHAIN_FAILED : LOSS_NONE,
               failure);
-    free(task);
+    task_destroy(task);
 }
 
 static void on_failure(void *context, const struct error *error) {
@@ -195,24 +246,36 @@ static void on_failure(void *context, const struct error *error) {
 /* Questions and news */
 
 static void on_notice(void *context, const char *text) {
-    (void)context;
-    log_line("%s", text);
+    struct pipeline *pipeline = context;
+    log_limited(&pipeline->notices, LOG_INFO, text);
 }
 
 static void on_warning(void *context, const char *text) {
     struct pipeline *pipeline = context;
-    log_limited(&pipeline->warnings, text);
+    log_limited(&pipeline->warnings, LOG_WARNING, text);
 }
 
 static bool find_topic(void *context, const struct topic *topic, struct topic_counts *counts,
                        struct error *error) {
     const struct pipeline *pipeline = context;
-    const struct outputs *outputs = &pipeline->settings->outputs;
-    const struct output *output = outputs_find(outputs, &topic->output, error);
+    const struct outputs *outputs = &pipeline->settings->live.outputs;
+    const struct output *output = outputs_find_topic(outputs, topic, error);
     const struct stream *stream = roster_find(&pipeline->roster, &topic->stream);
     *counts = output && stream ? stream_counts(stream, (size_t)(output - outputs->items))
                                : (struct topic_counts){0};
+    counts->missing += output && stream && output->on_demand ? stream->without_raw : 0;
     return output;
+}
+
+static char *describe(void *context, enum message_type question) {
+    const struct pipeline *pipeline = context;
+    return desk_describe(pipeline->desk, question);
+}
+
+static bool on_order(void *context, uint64_t client, const struct message *order, const char *text,
+                     struct error *error) {
+    const struct pipeline *pipeline = context;
+    return desk_take_order(pipeline->desk, client, order, text, error);
 }
 
 static void lease(void *context, struct lease *wanted) {
@@ -225,70 +288,67 @@ static bool has_pool(void *context, uint64_t id) {
     return store_has_pool(engine_store(pipeline->engine), id);
 }
 
-static char *write_status(void *context) {
-    const struct pipeline *pipeline = context;
-    return status_write(&(struct status){
-        .instance = &pipeline->settings->instance,
-        .started_ns = pipeline->started_ns,
-        .memory = pipeline->settings->memory,
-        .device = pipeline->device,
-        .engine = pipeline->engine,
-        .network = pipeline->network,
-        .outputs = &pipeline->settings->outputs,
-        .roster = &pipeline->roster,
-        .statistics = &pipeline->statistics,
-    });
-}
-
 /* Beginning and end */
 
-static void log_endpoints(const struct endpoints *endpoints) {
-    for (size_t i = 0; i < endpoints->ingest.count; i++)
-        log_line("ingest on %s", endpoint_text(&endpoints->ingest.items[i]).text);
-    for (size_t i = 0; i < endpoints->publish.count; i++)
-        log_line("publish on %s", endpoint_text(&endpoints->publish.items[i]).text);
-    log_line("serve on %s", endpoints->serve.address);
-    log_line("local on %s", endpoints->local);
+static void log_endpoints(const char *role, const struct endpoint_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        log_line(LOG_INFO, "%s on %s", role, endpoint_text(&list->items[i]).text);
 }
 
 static bool open_network(struct pipeline *pipeline, struct error *error) {
     const struct settings *settings = pipeline->settings;
     struct net_settings net = {
         .endpoints = settings->endpoints,
+        .access = &settings->access,
         .instance = pipeline->settings->instance,
         .max_frame = settings->max_frame,
         .queue_bytes = settings->memory / QUEUE_SHARE,
         .stall_s = settings->stall_s,
-        .results_under_way = engine_usage(pipeline->engine).jobs_max * settings->outputs.count,
+        .results_under_way = engine_usage(pipeline->engine).jobs_max * OUTPUTS_MAX,
     };
-    struct net_callbacks callbacks = {pipeline,   on_frame,        advance,
-                                      on_warning, find_topic,      write_status,
-                                      lease,      store_end_lease, has_pool};
+    struct net_callbacks callbacks = {pipeline, on_frame, advance, on_warning,      find_topic,
+                                      describe, on_order, lease,   store_end_lease, has_pool};
     pipeline->network = network_create(pipeline->loop, &net, &callbacks, error);
-    if (pipeline->network)
-        log_endpoints(network_endpoints(pipeline->network));
-    return pipeline->network;
+    if (!pipeline->network)
+        return false;
+    const struct endpoints *bound = network_endpoints(pipeline->network);
+    log_endpoints("ingest", &bound->ingest);
+    log_endpoints("publish", &bound->publish);
+    log_endpoints("serve", &bound->serve);
+    log_line(LOG_INFO, "local on %s", bound->local);
+    return true;
 }
 
-struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device,
-                                 const struct settings *settings, struct error *error) {
+struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device, struct settings *settings,
+                                 struct error *error) {
     struct pipeline *pipeline = must(malloc(sizeof *pipeline));
-    *pipeline = (struct pipeline){
-        .loop = loop,
-        .settings = settings,
-        .device = device,
-        .started_ns = uv_hrtime(),
-        .roster = {settings->overflow, settings->memory / QUEUE_SHARE},
-    };
+    *pipeline = (struct pipeline){loop, settings, .roster = {settings->memory / QUEUE_SHARE}};
     struct engine_settings engine = {settings->queues, settings->memory};
     struct engine_callbacks callbacks = {pipeline, on_done, advance, on_failure, on_notice};
     pipeline->engine = engine_create(loop, device, &engine, &callbacks, error);
-    if (pipeline->engine && open_network(pipeline, error))
+    if (pipeline->engine && open_network(pipeline, error)) {
+        struct changes_context parts = {
+            loop,     settings, pipeline->engine, pipeline->network, &pipeline->roster,
+            pipeline, advance};
+        pipeline->desk = desk_create(&parts, device, &pipeline->statistics);
         return pipeline;
+    }
     if (pipeline->engine)
         engine_destroy(pipeline->engine);
     free(pipeline);
     return NULL;
+}
+
+void pipeline_reload(struct pipeline *pipeline, void (*on_reloaded)(void)) {
+    desk_reload(pipeline->desk, on_reloaded);
+    advance(pipeline);
+}
+
+struct pulse pipeline_pulse(const struct pipeline *pipeline) {
+    struct engine_usage usage = engine_usage(pipeline->engine);
+    struct pulse pulse = {usage.jobs_done, !usage.jobs};
+    statistics_summarise(&pipeline->statistics, &pulse.totals);
+    return pulse;
 }
 
 void pipeline_stop(struct pipeline *pipeline) {
@@ -300,9 +360,10 @@ const struct error *pipeline_failure(const struct pipeline *pipeline) {
 }
 
 void pipeline_destroy(struct pipeline *pipeline) {
+    log_line(LOG_INFO, "%s", pipeline_pulse(pipeline).totals.text);
+    desk_destroy(pipeline->desk);
     network_destroy(pipeline->network); /* first, as it holds the engine's slots */
     engine_destroy(pipeline->engine);
-    statistics_log_totals(&pipeline->statistics);
     roster_clear(&pipeline->roster);
     free(pipeline);
 }

@@ -5,13 +5,24 @@
 #include <uv.h>
 
 #include "daemon/compute/device.h"
-#include "daemon/settings.h"
+#include "daemon/settings/settings.h"
 
 struct pipeline;
 
-/* Listens once this returns. The device and the settings outlive it. */
-struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device,
-                                 const struct settings *settings, struct error *error);
+/* Listens once this returns. The device and the settings outlive it, and changes go into the
+ * settings. */
+struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device, struct settings *settings,
+                                 struct error *error);
+
+void pipeline_reload(struct pipeline *pipeline, void (*on_reloaded)(void));
+
+struct pulse {
+    uint64_t jobs_done;
+    bool idle; /* nothing is on the device */
+    struct error totals;
+};
+
+struct pulse pipeline_pulse(const struct pipeline *pipeline);
 
 /* Takes no more frames, finishes those that it has, and then stops the loop. */
 void pipeline_stop(struct pipeline *pipeline);

@@ -3,11 +3,8 @@
 
 #include "daemon/stream.h"
 
-enum { STREAMS_MAX = 64, STREAM_IDLE_S = 10 };
-
-/* Start with only the first two fields set. */
+/* Start with only the first field set. */
 struct roster {
-    enum overflow overflow;
     size_t queue_bytes;
     struct stream *streams[STREAMS_MAX];
     size_t count;
@@ -16,8 +13,9 @@ struct roster {
 /* NULL if there is none of this name. */
 struct stream *roster_find(const struct roster *roster, const struct name *name);
 
-/* The stream of this name, made if it is new. At the limit it takes the place of the one that has
+/* Adds a stream. At the limit it takes the place of the one that has
  * been idle longest; NULL if none has been for STREAM_IDLE_S. */
-struct stream *roster_enter(struct roster *roster, const struct name *name, uint64_t now_ns);
+struct stream *roster_add(struct roster *roster, const struct name *name, enum overflow overflow,
+                          uint64_t now_ns);
 
 void roster_clear(struct roster *roster);

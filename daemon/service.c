@@ -12,7 +12,7 @@
 
 #include "daemon/pipeline.h"
 
-enum { HEAP_KEPT_BYTES = 512 << 20 };
+enum { HEAP_KEPT_BYTES = 512 << 20, PULSE_MS = 5000 };
 
 /* libzmq allocates each frame afresh, and by default each would fault in new pages. Any one of
  * these alone makes that worse. */
@@ -31,68 +31,108 @@ static void allow_many_files(void) {
 
 /* Blocked and read from a descriptor, not handled: a driver's compiler installs handlers of its
  * own, and Ctrl-C must not kill the linker that PoCL runs. */
-static int open_stop_signals(void) {
+static int open_signals(void) {
     signal(SIGPIPE, SIG_IGN);
-    sigset_t stops;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGTERM);
-    sigaddset(&stops, SIGINT);
-    sigprocmask(SIG_BLOCK, &stops, NULL);
-    return signalfd(-1, &stops, SFD_NONBLOCK | SFD_CLOEXEC);
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGTERM);
+    sigaddset(&wanted, SIGINT);
+    sigaddset(&wanted, SIGHUP);
+    sigprocmask(SIG_BLOCK, &wanted, NULL);
+    return signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
-static void on_stop_signal(uv_poll_t *poll, int status, int events) {
-    (void)status, (void)events;
-    uv_poll_stop(poll);
-    log_line("stopping");
-    sd_notify(0, "STOPPING=1");
-    pipeline_stop(poll->data);
-}
+struct service {
+    struct pipeline *pipeline;
+    int signals;
+    uv_poll_t poll;
+    uv_timer_t timer;
+    uint64_t jobs_done;
+};
 
-static void run_pipeline(uv_loop_t *loop, struct pipeline *pipeline, uv_poll_t *signals) {
-    signals->data = pipeline;
-    uv_poll_start(signals, UV_READABLE, on_stop_signal);
-    log_line("ready");
+static void tell_ready(void) {
     sd_notify(0, "READY=1");
+}
+
+static void on_signal(uv_poll_t *poll, int status, int events) {
+    (void)status, (void)events;
+    struct service *service = poll->data;
+    struct signalfd_siginfo signal;
+    if (read(service->signals, &signal, sizeof signal) != sizeof signal)
+        return;
+    if (signal.ssi_signo == SIGHUP) {
+        sd_notify(0, "RELOADING=1");
+        pipeline_reload(service->pipeline, tell_ready);
+        return;
+    }
+    uv_poll_stop(poll);
+    log_line(LOG_INFO, "stopping");
+    sd_notify(0, "STOPPING=1");
+    pipeline_stop(service->pipeline);
+}
+
+/* The watchdog is fed only while the device is idle or gets on, so a hung one causes a restart. */
+static void tell_pulse(uv_timer_t *timer) {
+    struct service *service = timer->data;
+    struct pulse pulse = pipeline_pulse(service->pipeline);
+    bool alive = pulse.idle || pulse.jobs_done != service->jobs_done;
+    service->jobs_done = pulse.jobs_done;
+    sd_notifyf(0, "STATUS=%s%s", alive ? "" : "waiting for the device; ", pulse.totals.text);
+    if (alive)
+        sd_notify(0, "WATCHDOG=1");
+}
+
+static void run_pipeline(uv_loop_t *loop, struct service *service) {
+    uint64_t watchdog_us = 0;
+    uint64_t pulse_ms =
+        sd_watchdog_enabled(0, &watchdog_us) > 0 ? MIN(watchdog_us / 4000 + 1, PULSE_MS) : PULSE_MS;
+    uv_poll_start(&service->poll, UV_READABLE, on_signal);
+    uv_timer_start(&service->timer, tell_pulse, pulse_ms, pulse_ms);
+    log_line(LOG_INFO, "ready");
+    tell_ready();
     uv_run(loop, UV_RUN_DEFAULT);
-    const struct error *failure = pipeline_failure(pipeline);
+    const struct error *failure = pipeline_failure(service->pipeline);
     if (failure) {
-        log_line("%s", failure->text);
+        log_line(LOG_ERR, "%s", failure->text);
         _exit(EXIT_FAILURE); /* a broken driver's exit handlers may hang */
     }
-    pipeline_destroy(pipeline);
+    pipeline_destroy(service->pipeline);
 }
 
-static bool run_on(struct device *device, int signals, const struct settings *settings,
+static bool run_on(struct device *device, int signals, struct settings *settings,
                    struct error *error) {
     uv_loop_t loop;
     int status = uv_loop_init(&loop);
     if (status)
         return FAIL(error, "cannot start the event loop: %s", uv_strerror(status));
-    uv_poll_t poll;
-    uv_poll_init(&loop, &poll, signals);
-    struct pipeline *pipeline = pipeline_create(&loop, device, settings, error);
-    bool started = pipeline;
+    struct service service = {pipeline_create(&loop, device, settings, error), signals};
+    uv_poll_init(&loop, &service.poll, signals);
+    uv_timer_init(&loop, &service.timer);
+    service.poll.data = service.timer.data = &service;
+    bool started = service.pipeline;
     if (started)
-        run_pipeline(&loop, pipeline, &poll);
-    uv_close((uv_handle_t *)&poll, NULL);
+        run_pipeline(&loop, &service);
+    uv_close((uv_handle_t *)&service.poll, NULL);
+    uv_close((uv_handle_t *)&service.timer, NULL);
     uv_run(&loop, UV_RUN_DEFAULT);
     uv_loop_close(&loop);
     return started;
 }
 
-bool service_run(const struct settings *settings, struct error *error) {
+bool service_run(struct settings *settings, struct error *error) {
     keep_freed_memory();
     allow_many_files();
-    int signals = open_stop_signals();
+    int signals = open_signals();
     if (signals < 0)
         return FAIL(error, "cannot watch for signals: %s", strerror(errno));
     struct device *device = device_create(settings->device, error);
     bool ok = device;
     if (device) {
-        log_line("using %s (%s): %s", device_name(device), device_kind(device),
+        log_line(LOG_INFO, "using %s (%s): %s", device_name(device), device_kind(device),
                  device_reason(device));
-        log_line("chain: %s", chain_text(settings->outputs.items[0].chain));
+        for (const struct output *output = settings->live.outputs.items; !output->on_demand;
+             output++)
+            log_line(LOG_INFO, "output %s: %s", output->name.text, chain_text(output->chain));
         ok = run_on(device, signals, settings, error);
         device_destroy(device);
     }

@@ -4,20 +4,12 @@
 
 #include "proto/quantity.h"
 
-uint64_t tally_in_flight(const struct tally *tally) {
-    uint64_t in_flight = tally->received;
-    for (size_t i = 0; i < COUNT(tally->ended); i++)
-        in_flight -= tally->ended[i];
-    return in_flight;
-}
-
 void statistics_end_frame(struct statistics *statistics, const struct frame *frame,
                           const struct error *reason) {
     enum outcome outcome = loss_outcome(frame->loss);
-    statistics->frames.ended[outcome]++;
+    tally_end(&statistics->frames, frame);
     if (!frame->loss)
         return;
-    statistics->losses[frame->loss]++;
 
     const struct header *header = &frame->header;
     struct error *text = &statistics->last_loss;
@@ -27,7 +19,7 @@ void statistics_end_frame(struct statistics *statistics, const struct frame *fra
         error_set(text, "a frame");
     error_set(text, "%s%s%s %s: %s", text->text, *header->stream.text ? " of " : "",
               header->stream.text, outcome_names[outcome], reason->text);
-    log_limited(&statistics->loss_limits[frame->loss], text->text);
+    log_limited(&statistics->loss_limits[frame->loss], LOG_WARNING, text->text);
 }
 
 void statistics_add_unpublished(struct statistics *statistics, const struct topic *topic,
@@ -38,13 +30,13 @@ void statistics_add_unpublished(struct statistics *statistics, const struct topi
               "a result of %s/%s was not published: subscribers that do not read hold all %s; "
               "close them, raise --memory, or lower the endpoint's hwm",
               topic->stream.text, topic->output.text, size_text(memory).text);
-    log_limited(&statistics->unpublished_limit, text.text);
+    log_limited(&statistics->unpublished_limit, LOG_WARNING, text.text);
 }
 
-void statistics_log_totals(const struct statistics *statistics) {
+void statistics_summarise(const struct statistics *statistics, struct error *line) {
     const struct tally *frames = &statistics->frames;
-    log_line("frames: %s received, %s processed, %s rejected, %s dropped",
-             grouped(frames->received).text, grouped(frames->ended[OUTCOME_PROCESSED]).text,
-             grouped(frames->ended[OUTCOME_REJECTED]).text,
-             grouped(frames->ended[OUTCOME_DROPPED]).text);
+    error_set(line, "frames: %s received, %s processed, %s rejected, %s dropped",
+              grouped(frames->received).text, grouped(tally_of(frames, OUTCOME_PROCESSED)).text,
+              grouped(tally_of(frames, OUTCOME_REJECTED)).text,
+              grouped(tally_of(frames, OUTCOME_DROPPED)).text);
 }

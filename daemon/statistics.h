@@ -7,14 +7,11 @@
 /* Start with all zeros. */
 struct statistics {
     struct tally frames;
-    uint64_t losses[LOSS_COUNT];
     struct error last_loss;
     uint64_t unpublished; /* results for which there was no memory */
 
     struct log_limit loss_limits[LOSS_COUNT], unpublished_limit;
 };
-
-uint64_t tally_in_flight(const struct tally *tally);
 
 /* Books the end of a frame. If it has a loss, that is logged with `reason`, at a limited rate. */
 void statistics_end_frame(struct statistics *statistics, const struct frame *frame,
@@ -24,4 +21,5 @@ void statistics_end_frame(struct statistics *statistics, const struct frame *fra
 void statistics_add_unpublished(struct statistics *statistics, const struct topic *topic,
                                 size_t memory);
 
-void statistics_log_totals(const struct statistics *statistics);
+/* One line of totals. */
+void statistics_summarise(const struct statistics *statistics, struct error *line);

@@ -1,9 +1,12 @@
 #include "daemon/status.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/net/client.h"
+#include "proto/file.h"
 #include "proto/json.h"
 
 static void add_seconds_since(json_object *object, const char *key, uint64_t then_ns) {
@@ -17,6 +20,12 @@ static void add_device(json_object *root, const struct device *device) {
     json_add_text(object, "name", device_name(device));
     json_add_text(object, "kind", device_kind(device));
     json_add_text(object, "reason", device_reason(device));
+    char *folder = cache_folder();
+    json_object *cache = json_add_object(root, "cache");
+    json_add_printable(cache, "folder", folder);
+    json_object_object_add(cache, "writable",
+                           json_object_new_boolean(folder && folder_is_writable(folder)));
+    free(folder);
 }
 
 static void add_endpoint_list(json_object *parent, const char *key,
@@ -31,8 +40,8 @@ static void add_endpoints(json_object *root, const struct endpoints *endpoints) 
     json_object *object = json_add_object(root, "endpoints");
     add_endpoint_list(object, "ingest", &endpoints->ingest);
     add_endpoint_list(object, "publish", &endpoints->publish);
-    json_add_text(object, "serve", endpoints->serve.address);
-    json_add_text(object, "local", endpoints->local);
+    add_endpoint_list(object, "serve", &endpoints->serve);
+    json_add_printable(object, "local", endpoints->local);
 }
 
 static void add_outputs(json_object *root, const struct outputs *outputs) {
@@ -45,22 +54,33 @@ static void add_outputs(json_object *root, const struct outputs *outputs) {
         json_add_text(object, "name", output->name.text);
         json_add_text(object, "chain", chain_text(output->chain));
         json_add_count(object, "revision", output->revision);
+        json_object *streams = json_add_list(object, "streams");
+        for (size_t j = 0; j < output->stream_count; j++)
+            json_object_array_add(streams, must(json_object_new_string(output->streams[j].text)));
+    }
+}
+
+static void add_latency(json_object *parent, const char *key, const struct latency *latency) {
+    json_object *object = json_add_object(parent, key),
+                *buckets = json_add_object(object, "buckets_us");
+    json_add_count(object, "sum_ns", latency->sum_ns);
+    for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
+        char bound[24];
+        if (latency->counts[i] && snprintf(bound, sizeof bound, "%" PRIu64, latency_bound_us(i)))
+            json_add_count(buckets, bound, latency->counts[i]);
     }
 }
 
 static void add_tally(json_object *parent, const struct tally *tally) {
-    json_object *object = json_add_object(parent, "frames");
-    json_add_count(object, "received", tally->received);
-    for (size_t i = 0; i < COUNT(tally->ended); i++)
-        json_add_count(object, outcome_names[i], tally->ended[i]);
-    json_add_count(object, "in_flight", tally_in_flight(tally));
-}
-
-static void add_losses(json_object *root, const struct statistics *statistics) {
-    json_object *object = json_add_object(root, "losses");
+    json_object *frames = json_add_object(parent, "frames"),
+                *losses = json_add_object(parent, "losses");
+    json_add_count(frames, "received", tally->received);
+    for (enum outcome outcome = 0; outcome_names[outcome]; outcome++)
+        json_add_count(frames, outcome_names[outcome], tally_of(tally, outcome));
+    json_add_count(frames, "in_flight", tally->in_flight);
     for (enum loss loss = LOSS_NONE + 1; loss < LOSS_COUNT; loss++)
-        json_add_count(object, loss_name(loss), statistics->losses[loss]);
-    json_add_text(root, "last_loss", statistics->last_loss.text);
+        json_add_count(losses, loss_name(loss), tally->ended[loss]);
+    add_latency(parent, "latency", &tally->latency);
 }
 
 static void add_streams(json_object *root, const struct roster *roster) {
@@ -72,6 +92,7 @@ static void add_streams(json_object *root, const struct roster *roster) {
         json_add_text(object, "overflow", overflow_names[stream->overflow]);
         add_tally(object, &stream->frames);
         json_add_count(object, "skipped", stream->skipped);
+        json_add_count(object, "interleaved", stream->interleaved);
         json_add_count(object, "waiting", stream->waiting);
         add_seconds_since(object, "idle_s", stream->last_arrival_ns);
     }
@@ -80,7 +101,7 @@ static void add_streams(json_object *root, const struct roster *roster) {
 static void add_client(json_object *list, const struct client *client) {
     const struct link *link = client->peer.link;
     json_object *object = json_add_object(list, NULL);
-    json_add_count(object, "number", client->number);
+    json_add_count(object, "number", client->sender.number);
     json_add_text(object, "transport", link ? "local" : "zeromq");
     if (link)
         json_add_count(object, "pid", (uint64_t)link_peer(link));
@@ -95,9 +116,10 @@ static void add_client(json_object *list, const struct client *client) {
     json_add_text(object, "topic", topic.text);
     json_add_text(object, "mode", delivery_names[client->mode]);
     json_add_count(object, "delivered", client->delivered);
-    json_add_count(object, "skipped", client->skipped);
-    json_add_count(object, "waiting", client->backlog.count);
+    json_add_count(object, "skipped_results", client->skipped);
+    json_add_count(object, "backlog", client->backlog.count);
     json_add_count(object, "borrowed", link ? link_borrowed(link) : 0);
+    add_latency(object, "delivery_latency", &client->latency);
 }
 
 static void add_clients(json_object *root, const struct net_usage *usage) {
@@ -130,6 +152,7 @@ static void add_engine(json_object *root, const struct status *status) {
     json_add_count(engine, "jobs", usage.jobs);
     json_add_count(engine, "jobs_max", usage.jobs_max);
     json_add_count(engine, "programs_built", usage.programs_built);
+    json_add_count(engine, "busy_ns", usage.busy_ns);
     json_object *memory = json_add_object(root, "memory");
     json_add_count(memory, "limit_bytes", status->memory);
     struct store_usage store = store_usage(engine_store(status->engine));
@@ -147,7 +170,12 @@ char *status_write(const struct status *status) {
     add_endpoints(root, network_endpoints(status->network));
     add_outputs(root, status->outputs);
     add_tally(root, &status->statistics->frames);
-    add_losses(root, status->statistics);
+    size_t waiting = 0;
+    for (size_t i = 0; i < status->roster->count; i++)
+        waiting += status->roster->streams[i]->waiting;
+    json_add_count(root, "waiting", waiting);
+    json_add_text(root, "last_loss", status->statistics->last_loss.text);
+    json_add_count(root, "calibrating", status->calibrating);
     add_streams(root, status->roster);
     add_network(root, status);
     add_engine(root, status);

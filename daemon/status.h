@@ -8,7 +8,7 @@
 struct status {
     const struct name *instance;
     uint64_t started_ns; /* by uv_hrtime */
-    size_t memory;
+    size_t memory, calibrating;
     const struct device *device;
     const struct engine *engine;
     const struct network *network;

@@ -3,8 +3,16 @@
 #include <stdlib.h>
 
 #include "daemon/compute/store.h"
+#include "proto/words.h"
 
 const char *const overflow_names[] = {"wait", "drop", NULL};
+
+bool overflow_parse(const char *text, enum overflow *overflow, struct error *error) {
+    int index = word_find(text, overflow_names, "policy", error);
+    if (index >= 0)
+        *overflow = (enum overflow)index;
+    return index >= 0;
+}
 
 struct stream *stream_create(const struct name *name, enum overflow overflow, size_t queue_bytes) {
     struct stream *stream = must(malloc(sizeof *stream));
@@ -29,8 +37,28 @@ void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns)
     header->has_frame = true;
     stream->next_number = header->frame + 1;
     stream->lost += frame->loss != LOSS_NONE;
-    stream->frames.received++;
+    tally_begin(&stream->frames);
+    if (!frame->loss)
+        stream->geometry = header->geometry;
+    if (frame->source != stream->sources[0]) {
+        stream->interleaved += frame->source == stream->sources[1];
+        stream->sources[1] = stream->sources[0];
+        stream->sources[0] = frame->source;
+    }
     stream->last_arrival_ns = now_ns;
+}
+
+void stream_rearrange(struct stream *stream, const int *origins, size_t count) {
+    struct stream old = *stream;
+    for (size_t i = 0; i < count; i++) {
+        stream->topics[i] = origins[i] < 0 ? (struct topic_counts){0} : old.topics[origins[i]];
+        stream->failing[i] = origins[i] >= 0 && old.failing[origins[i]];
+    }
+}
+
+bool stream_is_idle(const struct stream *stream, uint64_t now_ns) {
+    return !stream->frames.in_flight &&
+           now_ns - stream->last_arrival_ns >= STREAM_IDLE_S * NS_PER_S;
 }
 
 bool stream_is_full(const struct stream *stream) {
@@ -46,15 +74,15 @@ static void admit_held(struct stream *stream) {
 
 struct topic_counts stream_counts(const struct stream *stream, size_t output) {
     struct topic_counts counts = stream->topics[output];
-    counts.missing += tally_in_flight(&stream->frames) ? 0 : stream->lost;
+    counts.missing += stream->frames.in_flight ? 0 : stream->lost;
     return counts;
 }
 
-void stream_push(struct stream *stream, struct frame *frame, size_t outputs) {
-    struct task *task = must(malloc(sizeof *task + outputs * sizeof *task->outputs));
+void stream_push(struct stream *stream, struct frame *frame) {
+    struct task *task = must(malloc(sizeof *task));
     *task = (struct task){
         .job = {frame->header.geometry, frame_pixels(frame),
-                frame->lease ? store_leased_slot(frame->lease, frame->slot) : NULL, task->outputs},
+                frame->lease ? store_leased_slot(frame->lease, frame->slot) : NULL},
         .frame = frame,
         .stream = stream,
         .lost_before = stream->lost,
@@ -81,11 +109,16 @@ struct task *stream_pop(struct stream *stream) {
     return task;
 }
 
+void task_destroy(struct task *task) {
+    free(task->job.outputs);
+    free(task);
+}
+
 struct frame *stream_discard(struct stream *stream) {
     struct task *task = stream_pop(stream);
     /* Results still on the device are older than this loss, so the next task carries the news. */
     *(stream->oldest ? &stream->oldest->lost_before : &stream->lost) += task->lost_before + 1;
     struct frame *frame = task->frame;
-    free(task);
+    task_destroy(task);
     return frame;
 }

@@ -7,10 +7,14 @@
 #include "daemon/output.h"
 #include "daemon/statistics.h"
 
+enum { STREAMS_MAX = 64, STREAM_IDLE_S = 10 };
+
 enum overflow { OVERFLOW_WAIT, OVERFLOW_DROP };
 
 /* Indexed by enum overflow, then NULL. */
 extern const char *const overflow_names[];
+
+bool overflow_parse(const char *text, enum overflow *overflow, struct error *error);
 
 /* A frame that was accepted, from its stream's queue until its job has ended. */
 struct task {
@@ -19,7 +23,6 @@ struct task {
     struct stream *stream;
     uint64_t lost_before; /* frames of the stream since the task before it */
     struct task *next;
-    struct job_output outputs[];
 };
 
 struct stream {
@@ -29,9 +32,14 @@ struct stream {
     uint64_t skipped; /* in the producer's numbering */
     uint64_t last_arrival_ns;
     size_t waiting;
+    size_t without_raw;                      /* frames on the device that will give no raw result */
     struct topic_counts topics[OUTPUTS_MAX]; /* by output */
+    bool failing[OUTPUTS_MAX];               /* on the last frame */
+    struct geometry geometry;                /* of the last good frame; zeros before that */
+    uint64_t interleaved; /* how often a producer came back after another had sent */
 
     /* The rest is this module's. */
+    uint64_t sources[2]; /* the last, and the one before it */
     uint64_t next_number;
     bool numbered; /* by its producer */
     uint64_t lost; /* since the newest task */
@@ -51,18 +59,25 @@ void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns)
 /* What an output's next result will say, as far as is known. */
 struct topic_counts stream_counts(const struct stream *stream, size_t output);
 
+/* After the outputs have changed. `origins` has each one's earlier index, or -1. */
+void stream_rearrange(struct stream *stream, const int *origins, size_t count);
+
+/* Whether it has had no frame for STREAM_IDLE_S. */
+bool stream_is_idle(const struct stream *stream, uint64_t now_ns);
+
 /* Whether a further frame would find no room. */
 bool stream_is_full(const struct stream *stream);
 
-/* Queues a frame without a loss, as a task with room for so many outputs. In a full queue it is
+/* Queues a frame without a loss, as a task without outputs. In a full queue it is
  * held: its sender is not told to go on until there is room. */
-void stream_push(struct stream *stream, struct frame *frame, size_t outputs);
+void stream_push(struct stream *stream, struct frame *frame);
 
 /* The oldest waiting task, or NULL. It stays in the queue. */
 struct task *stream_peek(const struct stream *stream);
 
-/* Takes that task out, as it has started. The caller frees it. */
+/* Takes that task out, as it has started. The caller destroys it. */
 struct task *stream_pop(struct stream *stream);
+void task_destroy(struct task *task);
 
 /* Takes it out as a loss, and returns its frame. */
 struct frame *stream_discard(struct stream *stream);

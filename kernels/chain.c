@@ -4,27 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/library.h"
+#include "kernels/links.h"
 #include "proto/quantity.h"
 #include "proto/words.h"
 
-/* One stage as the text gives it. Words are known by where they start in the text. */
-struct link {
-    const struct stage *stage;
-    const char *word;
-    struct value values[STAGE_OPTIONS_MAX];
-    const char *value_words[STAGE_OPTIONS_MAX];
-};
-
-struct chain {
-    const struct library *library;
-    char *text;
-    struct link links[CHAIN_STAGES_MAX];
-    size_t count;
-};
-
-/* One space between words and around bars, and none around commas and equals signs. */
-static char *regular_spacing(const char *text) {
+char *regular_spacing(const char *text) {
     char *regular = must(malloc(2 * strlen(text) + 1)), *end = regular;
     for (bool gap = false; *text; text++) {
         if (isspace((unsigned char)*text)) {
@@ -175,6 +159,31 @@ void chain_destroy(struct chain *chain) {
 
 const char *chain_text(const struct chain *chain) {
     return chain->text;
+}
+
+static bool images_equal(const struct calibration *a, const struct calibration *b) {
+    return a->width == b->width && a->height == b->height &&
+           (!a->pixels || memcmp((void *)a->pixels, (void *)b->pixels,
+                                 sizeof *a->pixels * a->width * a->height) == 0);
+}
+
+bool chain_equal(const struct chain *a, const struct chain *b) {
+    bool equal = strcmp(a->text, b->text) == 0;
+    for (size_t i = 0; equal && a != b && i < a->count; i++) {
+        const struct link *one = &a->links[i], *other = &b->links[i];
+        equal = !one->stage->source || strcmp(one->stage->source, other->stage->source) == 0;
+        for (size_t j = 0; equal && j < STAGE_OPTIONS_MAX; j++)
+            equal = images_equal(&one->values[j].image, &other->values[j].image);
+    }
+    return equal;
+}
+
+bool chain_names_calibration(const struct chain *chain, const struct name *name) {
+    for (size_t i = 0; i < chain->count; i++)
+        for (size_t j = 0; j < STAGE_OPTIONS_MAX; j++)
+            if (name_equal(&chain->links[i].values[j].name, name))
+                return true;
+    return false;
 }
 
 static bool check_input(const struct stage *stage, const struct pixel *pixel, struct error *error) {

@@ -2,6 +2,7 @@
  * made, so any thread may read it. */
 #pragma once
 
+#include "proto/name.h"
 #include "proto/pixel.h"
 
 #define DEFAULT_CHAIN "gray | median | sobel"
@@ -18,6 +19,16 @@ void chain_destroy(struct chain *chain);
 
 /* The text with its spacing made regular. It belongs to the chain. */
 const char *chain_text(const struct chain *chain);
+
+/* Whether they give the same results: their text, calibrations and users' code are the same. */
+bool chain_equal(const struct chain *a, const struct chain *b);
+
+bool chain_names_calibration(const struct chain *chain, const struct name *name);
+
+/* An edit is words of the form STAGE.OPTION=VALUE, or STAGE:2.OPTION=VALUE for a stage's second
+ * use. It gives a new chain, or NULL. */
+bool chain_is_edit(const char *text);
+struct chain *chain_edit(const struct chain *chain, const char *edit, struct error *error);
 
 /* The steps for frames of `encoding`. Fails if a stage cannot take what comes to it. Clear the
  * lowering afterwards, whatever this returns, and before the chain goes. */

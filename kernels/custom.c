@@ -111,16 +111,12 @@ static bool read_line(struct custom *custom, char *rest, struct error *error) {
 }
 
 static bool read_lines(struct custom *custom, const char *path, struct error *error) {
-    char *line = custom->lines;
-    for (int number = 1; *line; number++) {
-        char *end = line + strcspn(line, "\r\n");
-        char *next = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0');
-        *end = '\0';
-        if (!read_line(custom, line, error)) {
+    char *rest = custom->lines;
+    for (int number = 1; rest; number++) {
+        if (!read_line(custom, strsep(&rest, "\n"), error)) {
             error_prefix(error, "%s:%d", path, number);
             return false;
         }
-        line = next;
     }
     return custom->has_radius ||
            FAIL(error, "%s: add a line \"#pragma rimlight radius N\", where N is how far AT looks",
@@ -157,7 +153,7 @@ struct stage *custom_create(const char *name, const char *path, const char *text
     } else if (read_lines(custom, path, error)) {
         custom->stage.options[custom->count] = (struct option)TYPE_OPTION("auto");
         custom->stage.options[custom->count + 1] = (struct option)BORDER_OPTION("mirror");
-        custom->preamble = write_preamble(custom, path, text);
+        custom->stage.source = custom->preamble = write_preamble(custom, path, text);
         return &custom->stage;
     }
     custom_destroy(&custom->stage);

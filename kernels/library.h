@@ -16,3 +16,6 @@ struct library {
 
 /* The built-in stages, then users', then NULL. */
 const struct stage *library_stage(const struct library *library, size_t index);
+
+/* Their descriptors as a JSON list (docs/protocol.md). The caller frees the text. */
+char *library_describe(const struct library *library);

@@ -40,8 +40,8 @@ void source_blame(const char *source, long line, struct error *error) {
             path = source + strlen(QUOTE_MARK);
             first = number;
         }
-        source += strcspn(source, "\r\n");
-        source += strncmp(source, "\r\n", 2) == 0 ? 2 : *source != '\0';
+        source += strcspn(source, "\n");
+        source += *source != '\0';
     }
     if (path)
         error_prefix(error, "%.*s:%ld", (int)strcspn(path, "\n"), path, line - first);

@@ -20,6 +20,8 @@ struct stage {
 
     /* Appends the steps, and updates the lowering's pixel. `values` follow `options`. */
     bool (*lower)(struct lowering *lowering, const struct value *values, struct error *error);
+
+    const char *source; /* of a user's stage */
 };
 
 /* Indexed by BORDER_MIRROR and its fellows. */

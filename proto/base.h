@@ -27,6 +27,9 @@ void error_prefix(struct error *error, const char *format, ...) PRINTF(2);
  * leaves nothing sensible to do; pixels are allocated with a check and an error instead. */
 void *must(void *pointer) __attribute__((returns_nonnull));
 
+/* The caller frees the text. */
+char *text_format(const char *format, ...) PRINTF(1);
+
 static inline size_t divide_up(size_t value, size_t divisor) {
     return (value + divisor - 1) / divisor;
 }

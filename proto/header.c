@@ -50,8 +50,9 @@ static bool read_header(json_object *object, const char *fallback_stream, struct
     header->has_time = json_object_object_get(object, "time_ns") != NULL;
     json_object *meta = NULL;
     if (json_object_object_get_ex(object, "meta", &meta))
-        header->meta = must(strdup(json_text(meta)));
-    return read_geometry(object, &header->geometry, error);
+        header->meta = must(strdup(json_text(meta))); /* which escaping may have made longer */
+    return (!header->meta || header_check_size(strlen(header->meta), error)) &&
+           read_geometry(object, &header->geometry, error);
 }
 
 bool header_check_size(size_t size, struct error *error) {

@@ -97,14 +97,19 @@ void json_add_verbatim(json_object *object, const char *key, const char *json) {
     json_object_object_add(object, key, value);
 }
 
+void json_add_printable(json_object *object, const char *key, const char *text) {
+    struct error printable;
+    error_set(&printable, "%s", text ? text : "");
+    json_add_text(object, key, printable.text);
+}
+
 void json_add_unchecked(json_object *object, const char *key, const char *text) {
     json_object *value = NULL;
-    struct error printable;
-    if (!json_parse(text, strlen(text), key, &value, &printable)) {
-        error_set(&printable, "%s", text);
-        value = must(json_object_new_string(printable.text));
-    }
-    json_object_object_add(object, key, value);
+    struct error ignored;
+    if (json_parse(text, strlen(text), key, &value, &ignored))
+        json_object_object_add(object, key, value);
+    else
+        json_add_printable(object, key, text);
 }
 
 json_object *json_add_object(json_object *parent, const char *key) {

@@ -30,6 +30,9 @@ void json_add_count(json_object *object, const char *key, uint64_t count);
 /* Adds nothing if `text` is NULL or empty. */
 void json_add_text(json_object *object, const char *key, const char *text);
 
+/* The same for any bytes, of which it keeps the beginning, made printable. */
+void json_add_printable(json_object *object, const char *key, const char *text);
+
 /* Adds text that is JSON already. */
 void json_add_verbatim(json_object *object, const char *key, const char *json);
 

@@ -10,8 +10,9 @@
 #include "proto/words.h"
 
 const char *const message_type_names[] = {
-    "hello",  "welcome", "frame", "ack",   "subscribe", "subscribed", "result",   "credit",
-    "status", "ping",    "bye",   "error", "chain",     "reserve",    "reserved", NULL};
+    "hello",    "welcome", "frame",  "ack", "subscribe", "subscribed", "result",
+    "credit",   "status",  "ping",   "bye", "error",     "chain",      "reserve",
+    "reserved", "config",  "stages", "set", "calibrate", NULL};
 const char *const outcome_names[] = {"processed", "rejected", "dropped", NULL};
 const char *const delivery_names[] = {"all", "latest", NULL};
 
@@ -28,7 +29,8 @@ static const struct {
     {"max_frame", offsetof(struct message, max_frame), IN(WELCOME)},
     {"seq", offsetof(struct message, seq), IN(SUBSCRIBED) | IN(PING)},
     {"missing", offsetof(struct message, missing), IN(SUBSCRIBED) | IN(PING)},
-    {"revision", offsetof(struct message, revision), IN(CHAIN)},
+    {"revision", offsetof(struct message, revision), IN(CHAIN) | IN(SET)},
+    {"frames", offsetof(struct message, frames), IN(CALIBRATE)},
     {"size", offsetof(struct message, size), IN(RESERVE) | IN(RESERVED)},
     {"slots", offsetof(struct message, slots), IN(RESERVED)},
     {"pitch", offsetof(struct message, pitch), IN(RESERVED)},
@@ -65,6 +67,7 @@ static bool read_message(json_object *object, struct message *message, struct er
         !get_choice(object, "outcome", outcome_names, &outcome, error) ||
         !get_choice(object, "mode", delivery_names, &mode, error) ||
         !json_get_name(object, "stream", &message->stream, error) ||
+        !json_get_name(object, "name", &message->name, error) ||
         !json_get_text(object, "local", &local, error) ||
         !json_get_name(object, "instance", &message->instance, error) ||
         !json_get_text(object, "reason", &reason, error) ||
@@ -74,6 +77,7 @@ static bool read_message(json_object *object, struct message *message, struct er
         if (!json_get_count(object, numbers[i].key, number_of(message, i), error))
             return false;
     snprintf(message->local, sizeof message->local, "%s", local);
+    message->again = json_object_get_boolean(json_object_object_get(object, "again"));
     message->cut_off = json_object_get_boolean(json_object_object_get(object, "cut_off"));
     message->type = (enum message_type)type;
     message->outcome = (enum outcome)outcome;
@@ -111,9 +115,12 @@ char *message_write(const struct message *message) {
     }
     if (type == MESSAGE_SUBSCRIBE)
         json_add_text(object, "mode", delivery_names[message->mode]);
+    if (message->again)
+        json_object_object_add(object, "again", must(json_object_new_boolean(true)));
     if (message->cut_off)
         json_object_object_add(object, "cut_off", must(json_object_new_boolean(true)));
     json_add_text(object, "stream", message->stream.text);
+    json_add_text(object, "name", message->name.text);
     json_add_text(object, "local", message->local);
     json_add_text(object, "instance", message->instance.text);
     json_add_text(object, "reason", message->reason.text);

@@ -9,7 +9,7 @@ enum { PROTOCOL_VERSION = 1 };
 
 enum message_type {
     MESSAGE_HELLO,      /* client: I will send frames, of `stream` unless they name another */
-    MESSAGE_WELCOME,    /* daemon: instance, credit, max_frame */
+    MESSAGE_WELCOME,    /* daemon: instance, credit, max_frame; a reason is a warning */
     MESSAGE_FRAME,      /* client: id; a header and pixels follow */
     MESSAGE_ACK,        /* daemon: id, outcome, and a reason unless it was processed */
     MESSAGE_SUBSCRIBE,  /* client: topic, mode, credit */
@@ -23,6 +23,11 @@ enum message_type {
     MESSAGE_CHAIN,      /* daemon: the revision of the results from here on; its text follows */
     MESSAGE_RESERVE,    /* local client: I need slots of `size` */
     MESSAGE_RESERVED,   /* daemon: the pool `id` has so many `slots` of `size`, `pitch` apart */
+    MESSAGE_CONFIG,     /* client: a question; daemon: the settings follow */
+    MESSAGE_STAGES,     /* client: a question; daemon: the stages' descriptors follow, as JSON */
+    MESSAGE_SET, /* client: the output's `name`, and a text follows; daemon: revision, and the chain
+                  */
+    MESSAGE_CALIBRATE, /* client: stream, name, frames; daemon: a line for people follows */
     MESSAGE_TYPES,
 };
 
@@ -37,12 +42,13 @@ enum { LOCAL_PATH_SIZE = 108 }; /* of a Unix socket */
 /* Only the fields that the type has are written; absent ones read as zero. */
 struct message {
     enum message_type type;
-    uint64_t id, credit, max_frame, seq, missing, revision, size, slots, pitch;
+    uint64_t id, credit, max_frame, seq, missing, revision, size, slots, pitch, frames;
     enum outcome outcome;
     enum delivery mode;
     struct topic topic;
-    struct name instance, stream;
+    struct name instance, stream, name;
     char local[LOCAL_PATH_SIZE];
+    bool again;   /* a hello from a client that has lost a daemon */
     bool cut_off; /* a bye that is the client's own fault */
     struct error reason;
 };

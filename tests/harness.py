@@ -7,11 +7,11 @@ RIMLIGHT_FRAMES a folder of real camera files.
 import json
 import os
 import re
-import select
 import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import contextmanager
@@ -35,10 +35,10 @@ def environment(**extra: str) -> dict[str, str]:
     return {"LSAN_OPTIONS": leaks, **os.environ, **extra}
 
 
-def run(program: str, *arguments, env: dict[str, str] | None = None, **options):
+def run(program: str, *arguments, prefix=(), env: dict[str, str] | None = None, **options):
     """Runs one of our programs to its end, and returns its CompletedProcess, with text."""
     done = subprocess.run(
-        [BIN / program, *map(str, arguments)],
+        [*prefix, BIN / program, *map(str, arguments)],
         env=environment(**(env or {})),
         capture_output=True,
         text=True,
@@ -176,7 +176,7 @@ class Daemon:
     Leaving its `with` block stops it, and requires exit status 0 and no sanitizer report.
     """
 
-    def __init__(self, *flags, env=None, bin_dir=BIN, device=DEVICE, quiet=False, **endpoints: str):
+    def __init__(self, *flags, env=None, prefix=(), device=DEVICE, quiet=False, **endpoints: str):
         self._quiet = quiet
         self._folder = tempfile.TemporaryDirectory(prefix="rimlight-")
         self.folder = Path(self._folder.name)
@@ -189,7 +189,10 @@ class Daemon:
         self._sockets: list[zmq.Socket] = []
         self._notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._notices.bind(str(self.folder / "notify"))
-        command = [bin_dir / "rimlightd", "--device", device, "--serve", self.serve]
+        self.notices: list[str] = []  # read at once, or the socket would fill and block the daemon
+        self._reader = threading.Thread(target=self._read_notices, daemon=True)
+        self._reader.start()
+        command = [*prefix, BIN / "rimlightd", "--device", device, "--serve", self.serve]
         command += ["--local", self.folder / "local"]
         command += ["--ingest", self.ingest, "--publish", self.publish, *map(str, flags)]
         with open(self.folder / "log", "wb") as log:
@@ -205,6 +208,10 @@ class Daemon:
             raise
         self._control = self.client()
 
+    def _read_notices(self) -> None:
+        while lines := self._notices.recv(4096):
+            self.notices += lines.decode().splitlines()
+
     def __enter__(self) -> "Daemon":
         return self
 
@@ -219,6 +226,8 @@ class Daemon:
         self.process.wait()
         print("" if self._quiet else self.log, end="")  # pytest shows it if the test fails
         self._context.destroy(linger=0)
+        self._notices.sendto(b"", str(self.folder / "notify"))
+        self._reader.join()
         self._notices.close()
         self._folder.cleanup()
 
@@ -231,11 +240,12 @@ class Daemon:
         deadline = time.monotonic() + TIMEOUT
         while time.monotonic() < deadline:
             ended = self.process.poll() is not None
-            if select.select([self._notices], [], [], 0.1)[0]:
-                if line in self._notices.recv(4096).decode().splitlines():
-                    return
-            elif ended:
+            if line in self.notices:
+                del self.notices[: self.notices.index(line) + 1]
+                return
+            if ended:
                 break
+            self._reader.join(0.005)
         raise AssertionError(f"rimlightd never said {line}:\n{self.log}")
 
     def stop(self, how=signal.SIGTERM) -> None:

@@ -1,4 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c commands/*.c)
 add_executable(rimlight ${sources})
-target_link_libraries(rimlight PRIVATE rimlight_files rimlight_lib Threads::Threads)
+target_link_libraries(rimlight PRIVATE rimlight_files rimlight_client Threads::Threads)
 install(TARGETS rimlight)

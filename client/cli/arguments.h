@@ -16,10 +16,12 @@ enum option_id {
     OPTION_FORCE,
     OPTION_FORMAT,
     OPTION_FPS,
+    OPTION_FRAMES,
     OPTION_HELP,
     OPTION_JSON,
     OPTION_LATEST,
     OPTION_LOOP,
+    OPTION_NAME,
     OPTION_OUTPUT,
     OPTION_PATTERN,
     OPTION_RETUNE,
@@ -30,6 +32,7 @@ enum option_id {
     OPTION_STREAM,
     OPTION_TIMEOUT,
     OPTION_VERSION,
+    OPTION_WATCH,
     OPTIONS,
 };
 
@@ -41,7 +44,7 @@ struct extent {
 struct arguments {
     bool given[OPTIONS];        /* all that there is to an option without a value */
     const char *typed[OPTIONS]; /* each value as it was given */
-    const char *at, *chain, *device, *output, *stages, *state, *stream;
+    const char *at, *chain, *device, *name, *output, *stages, *state, *stream;
     uint64_t count;
     size_t split;
     double duration, fps;

@@ -16,7 +16,8 @@ struct command {
     enum exit_status (*run)(const struct arguments *arguments, struct error *error);
 };
 
-extern const struct command command_bench, command_demo, command_recv, command_run, command_send,
+extern const struct command command_bench, command_calibrate, command_config, command_doctor,
+    command_keygen, command_set, command_demo, command_recv, command_run, command_send,
     command_status;
 
 /* For `return FAIL_USAGE(error, ...)`. */

@@ -5,15 +5,17 @@
 #include "client/cli/terminal.h"
 #include "proto/words.h"
 
-static const struct command *const commands[] = {&command_demo, &command_run,    &command_send,
-                                                 &command_recv, &command_status, &command_bench};
+static const struct command *const commands[] = {
+    &command_demo,   &command_run,    &command_send,   &command_recv,
+    &command_status, &command_set,    &command_config, &command_calibrate,
+    &command_bench,  &command_doctor, &command_keygen};
 
 static void print_overview(FILE *file) {
     fputs("usage: rimlight COMMAND [OPTION]...\n\n"
           "Sends frames through rimlightd's filters, and receives the results.\n\n",
           file);
     for (size_t i = 0; i < COUNT(commands); i++)
-        fprintf(file, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(file, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs(
         "\n`rimlight COMMAND --help` lists its options; `rimlight --version` prints the version.\n",
         file);

@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"
@@ -27,12 +28,9 @@ struct recorder {
 
 static char *name_part(const struct recorder *recorder) {
     const char *path = recorder->path, *dot = strrchr(path, '.');
-    char *name = NULL;
     if (!recorder->split && recorder->part == 1)
         return must(strdup(path));
-    return must(asprintf(&name, "%.*s-%04u%s", (int)(dot - path), path, recorder->part, dot) < 0
-                    ? NULL
-                    : name);
+    return text_format("%.*s-%04u%s", (int)(dot - path), path, recorder->part, dot);
 }
 
 static bool begin_part(struct recorder *recorder, struct error *error) {
@@ -47,8 +45,8 @@ static bool begin_part(struct recorder *recorder, struct error *error) {
     return recorder->writer;
 }
 
-/* So that a night's run does not end at a part that is in its way. */
-static bool check_series_is_vacant(const char *path, struct error *error) {
+/* So that a night's run neither ends at an earlier run's part, nor mixes with them. */
+static bool clear_series(const char *path, bool force, struct error *error) {
     char *copy = must(strdup(path));
     DIR *folder = opendir(dirname(copy));
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path,
@@ -61,6 +59,7 @@ static bool check_series_is_vacant(const char *path, struct error *error) {
         const char *number = file->d_name + stem + 1;
         size_t digits = strspn(number, "0123456789");
         vacant = digits < 4 || strcmp(number + digits, dot) != 0 ||
+                 (force && unlinkat(dirfd(folder), file->d_name, 0) == 0) ||
                  FAIL(error, "%s exists; choose another name, or pass --force to replace it",
                       file->d_name);
     }
@@ -73,7 +72,7 @@ static bool check_series_is_vacant(const char *path, struct error *error) {
 struct recorder *recorder_create(const char *path, size_t split, bool force, struct error *error) {
     struct recorder *recorder = must(malloc(sizeof *recorder));
     *recorder = (struct recorder){path, split, force};
-    if ((!split || force || check_series_is_vacant(path, error)) && begin_part(recorder, error))
+    if ((!split || force || clear_series(path, false, error)) && begin_part(recorder, error))
         return recorder;
     recorder_destroy(recorder);
     return NULL;
@@ -88,6 +87,9 @@ void recorder_destroy(struct recorder *recorder) {
 }
 
 bool recorder_write(struct recorder *recorder, const rim_result *result, struct error *error) {
+    if (recorder->split && recorder->force && recorder->part == 1 && !recorder->pages &&
+        !clear_series(recorder->path, true, error))
+        return false;
     char *description = recording_describe(rim_result_header(result), result->chain);
     size_t bytes = result->size + strlen(description) + PAGE_OVERHEAD;
     bool full = recorder->pages == PAGES_MAX ||

@@ -22,9 +22,22 @@ enum exit_status remote_status(const char *at, int timeout_ms, json_object **sta
     return *status ? STATUS_OK : STATUS_FAILED;
 }
 
-static json_object *value_at(json_object *object, const char *pointer) {
+enum exit_status remote_reach(const struct arguments *arguments, struct error *error) {
+    json_object *status = NULL;
+    enum exit_status outcome = remote_status(arguments->at, arguments->timeout_ms, &status, error);
+    json_object_put(status);
+    return outcome;
+}
+
+json_object *value_at(json_object *object, const char *pointer) {
     json_object *value = NULL;
     return json_pointer_get(object, pointer, &value) == 0 ? value : NULL;
+}
+
+json_object *item_at(json_object *object, const char *pointer, size_t index) {
+    json_object *list = value_at(object, pointer);
+    return json_object_is_type(list, json_type_array) ? json_object_array_get_idx(list, index)
+                                                      : NULL;
 }
 
 const char *text_at(json_object *object, const char *pointer) {

@@ -14,8 +14,13 @@ enum exit_status remote_outcome(rim_code code, const rim_error *cause, struct er
 enum exit_status remote_status(const char *at, int timeout_ms, json_object **status,
                                struct error *error);
 
-/* The value at a JSON pointer such as "/device/name", or "?" and 0 where there is none. The text
- * belongs to `object`. */
+/* Fails soon if there is no daemon; for a command that may then have to wait long. */
+enum exit_status remote_reach(const struct arguments *arguments, struct error *error);
+
+/* The value at a JSON pointer such as "/device/name", or NULL, "?" and 0 where there is none. The
+ * text belongs to `object`. */
+json_object *value_at(json_object *object, const char *pointer);
+json_object *item_at(json_object *object, const char *pointer, size_t index); /* of a list */
 const char *text_at(json_object *object, const char *pointer);
 uint64_t count_at(json_object *object, const char *pointer);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "client/cli/terminal.h"
 #include "proto/files/listing.h"
@@ -221,6 +222,15 @@ bool source_has_unread(const struct source *source) {
 
 uint64_t source_unreadable(const struct source *source) {
     return source->unreadable;
+}
+
+bool source_has_file(const struct source *source, const char *path) {
+    struct stat wanted, each;
+    for (size_t i = 0; i < source->listing.count && stat(path, &wanted) == 0; i++)
+        if (stat(source->listing.paths[i], &each) == 0 && each.st_dev == wanted.st_dev &&
+            each.st_ino == wanted.st_ino)
+            return true;
+    return false;
 }
 
 uint64_t source_file_bytes(const struct source *source) {

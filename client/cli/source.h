@@ -36,6 +36,9 @@ bool source_has_unread(const struct source *source);
 
 uint64_t source_unreadable(const struct source *source);
 
+/* Whether the file at `path` is among them. */
+bool source_has_file(const struct source *source, const char *path);
+
 /* What the files take on disk. */
 uint64_t source_file_bytes(const struct source *source);
 

@@ -1,13 +1,19 @@
 include(CMakePackageConfigHelpers)
 
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+
+# Our own programs have the code built in, so that their package needs no other.
+add_library(rimlight_client OBJECT ${sources})
+target_include_directories(rimlight_client PUBLIC include)
+target_link_libraries(rimlight_client PUBLIC rimlight_proto PkgConfig::zmq)
+
 # Symbols are hidden throughout the project, so only what rimlight.h marks is exported.
-add_library(rimlight_lib SHARED
-  buffer.c connection.c dealer.c loan.c mapping.c producer.c question.c subscriber.c)
+add_library(rimlight_lib SHARED)
 set_target_properties(rimlight_lib PROPERTIES
   OUTPUT_NAME rimlight EXPORT_NAME rimlight
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} PUBLIC_HEADER include/rimlight.h)
 target_include_directories(rimlight_lib PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_link_libraries(rimlight_lib PRIVATE rimlight_proto PkgConfig::zmq)
+target_link_libraries(rimlight_lib PRIVATE rimlight_client)
 add_library(rimlight::rimlight ALIAS rimlight_lib)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/rimlight)

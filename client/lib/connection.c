@@ -13,13 +13,13 @@
 #include "proto/channel.h"
 #include "proto/clock.h"
 
-enum { PROBE_MS = 2000, REDIAL_MS = 50 };
+enum { PROBE_MS = 1000, REDIAL_MS = 50 };
 
 struct connection {
     char *address;
     enum use use;
     int events; /* an epoll set, so that the caller's descriptor outlasts the sockets */
-    bool open, has_opened;
+    bool open, has_opened, turned_away;
     struct dealer *dealer; /* while it calls, and where there is no channel */
     struct channel *channel;
     uint32_t awaited; /* of the channel */
@@ -244,7 +244,11 @@ static rim_code await(const struct connection *connection, struct deadline deadl
         return RIM_OK;
     }
     if (connection->open)
-        return FAIL_AS(RIM_TIMEOUT, error, "timed out waiting for the daemon at %s",
+        return FAIL_AS(RIM_TIMEOUT, error, "timed out: nothing came from the daemon at %s",
+                       connection->address);
+    if (connection->turned_away && !connection->has_opened)
+        return FAIL_AS(RIM_DISCONNECTED, error,
+                       "%s hangs up on us; check the keys, the daemon's `allow`, and its log",
                        connection->address);
     if (connection->has_opened)
         return FAIL_AS(RIM_DISCONNECTED, error, "the daemon at %s has gone; see its log",
@@ -274,10 +278,11 @@ rim_code connection_receive(struct connection *connection, struct deadline deadl
         }
         if (look == ENDED) { /* something there hangs up on us, and may go on doing so */
             hang_up(connection, false);
+            connection->turned_away = true;
             clock_nap(REDIAL_MS / 1000.0);
-        } else {
-            code = await(connection, deadline, error);
+            code = dial(connection, error);
         }
+        code = code ? code : await(connection, deadline, error);
     }
     return code;
 }

@@ -6,6 +6,9 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "proto/key.h"
+#include "proto/words.h"
+
 enum { LINGER_MS = 200, PARTS = 3, PROBE_S = 5, SILENCE_MAX_MS = 30000 };
 
 struct dealer {
@@ -38,6 +41,43 @@ static void configure(void *socket, const char *address) {
     set_option(socket, ZMQ_TCP_MAXRT, SILENCE_MAX_MS);
 }
 
+static bool use_key(void *socket, char *pair, int *given, struct error *error) {
+    static const char *const names[] = {"key", "server", NULL};
+    int which = word_find(strsep(&pair, "="), names, "key of an address", error);
+    struct key key, public = {""};
+    if (which < 0 || !key_read(pair ? pair : "", which ? KEY_PUBLIC : KEY_SECRET, &key, error))
+        return false;
+    *given |= 1 << which;
+    bool taken =
+        which
+            ? zmq_setsockopt(socket, ZMQ_CURVE_SERVERKEY, key.text, sizeof key.text) == 0
+            : zmq_curve_public(public.text, key.text) == 0 &&
+                  zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, key.text, sizeof key.text) == 0 &&
+                  zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, public.text, sizeof public.text) == 0;
+    return taken ||
+           FAIL(error, "libzmq does not take the key in %s; make another with `rimlight keygen`",
+                pair);
+}
+
+/* ADDRESS, or ADDRESS?key=FILE&server=FILE. */
+static bool call(void *socket, const char *text, struct error *error) {
+    char *address = must(strdup(text)), *rest = address;
+    int given = 0;
+    bool ok = strsep(&rest, "?");
+    while (ok && rest)
+        ok = use_key(socket, strsep(&rest, "&"), &given, error);
+    ok =
+        ok &&
+        (given == 0 || given == 3 ||
+         FAIL(error, "CURVE needs both files, as in %s?key=MINE.key&server=DAEMON.pub", address)) &&
+        (zmq_connect(socket, address) == 0 ||
+         FAIL(error,
+              "\"%s\" is not an address; write one like " DEFAULT_SERVE " or ipc:///tmp/rimlight",
+              address));
+    free(address);
+    return ok;
+}
+
 rim_code dealer_create(const char *address, int events, struct dealer **created,
                        struct error *error) {
     static const char news[] = "inproc://news";
@@ -53,11 +93,8 @@ rim_code dealer_create(const char *address, int events, struct dealer **created,
         return FAIL_AS(RIM_FAILED, error, "cannot make a socket: %s; check `ulimit -n`",
                        zmq_strerror(errno));
     configure(dealer->socket, address);
-    if (zmq_connect(dealer->socket, address) != 0)
-        return FAIL_AS(RIM_INVALID, error,
-                       "\"%s\" is not an address; write one like " DEFAULT_SERVE
-                       " or ipc:///tmp/rimlight",
-                       address);
+    if (!call(dealer->socket, address, error))
+        return RIM_INVALID;
     watch(dealer, dealer->socket, EPOLL_CTL_ADD);
     watch(dealer, dealer->monitor, EPOLL_CTL_ADD);
     return RIM_OK;
@@ -90,6 +127,9 @@ static void send_text(void *socket, const char *text, bool more) {
 
 void dealer_send(struct dealer *dealer, const struct message *message, const char *text,
                  zmq_msg_t *pixels) {
+    if (dealer_is_lost(
+            dealer)) /* libzmq would pass it to the next daemon, which knows nothing of us */
+        return;
     char *first = message_write(message);
     send_text(dealer->socket, first, text);
     free(first);

@@ -14,6 +14,7 @@ struct rim_producer {
     struct name stream;
     bool welcomed, reserving;
     uint64_t credit, max_frame;
+    struct error warning;
     struct slots slots;
     struct layout_memo memo;
 
@@ -96,6 +97,7 @@ static void take_message(rim_producer *producer, const struct message *message) 
         producer->welcomed = true;
         producer->credit = message->credit;
         producer->max_frame = message->max_frame;
+        producer->warning = message->reason;
     } else if (message->type == MESSAGE_CREDIT) {
         producer->credit += message->credit;
     } else if (message->type == MESSAGE_ACK) {
@@ -109,12 +111,23 @@ static void take_message(rim_producer *producer, const struct message *message) 
 static rim_code take_next(rim_producer *producer, struct deadline deadline, struct error *error) {
     struct incoming incoming;
     rim_code code = connection_receive(producer->connection, deadline, &incoming, error);
-    producer->reserving &= code != RIM_FAILED;
+    if (code == RIM_FAILED && producer->reserving) {
+        struct buffer *homeless = producer->unsent;
+        producer->reserving = false;
+        if (homeless) { /* this daemon has no room for what an earlier one took */
+            producer->unsent = homeless->next;
+            take_ack(producer, homeless->index, OUTCOME_REJECTED, error->text);
+            send_unsent(producer);
+            return RIM_OK;
+        }
+    }
     if (code)
         return code;
     if (incoming.kind == ARRIVED_OPENING) {
         connection_send(producer->connection,
-                        &(struct message){MESSAGE_HELLO, .stream = producer->stream}, NULL, NULL);
+                        &(struct message){MESSAGE_HELLO, .stream = producer->stream,
+                                          .again = producer->max_frame},
+                        NULL, NULL);
     } else if (incoming.kind == ARRIVED_ENDING) {
         producer->welcomed = producer->reserving = false;
         producer->unsent = producer->oldest;
@@ -210,7 +223,8 @@ static bool describe(rim_producer *producer, const rim_frame *frame, struct buff
     struct layout layout = {frame->width, frame->height, frame->channels, frame->stride};
     layout_name(&layout, frame->dtype, frame->format);
     struct header *header = &buffer->header;
-    *header = (struct header){.has_frame = true,
+    *header = (struct header){.stream = producer->stream,
+                              .has_frame = true,
                               .has_time = frame->time_ns,
                               .time_ns = frame->time_ns,
                               .frame = frame->has_number ? frame->number : producer->next_number};
@@ -314,4 +328,8 @@ size_t rim_producer_slots(const rim_producer *producer) {
 
 int rim_producer_descriptor(const rim_producer *producer) {
     return connection_descriptor(producer->connection);
+}
+
+const char *rim_producer_warning(const rim_producer *producer) {
+    return producer->warning.text;
 }

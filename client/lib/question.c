@@ -1,10 +1,21 @@
 /* One question, on a connection of its own. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/lib/connection.h"
 
+struct answer {
+    char *body;
+    uint64_t revision;
+};
+
+static bool is_order(const struct message *question) {
+    return question->type == MESSAGE_SET || question->type == MESSAGE_CALIBRATE;
+}
+
 static rim_code converse(struct connection *connection, const struct message *question,
-                         const char *body, int timeout_ms, char **answer, struct error *error) {
+                         const char *body, int timeout_ms, struct answer *answer,
+                         struct error *error) {
     struct deadline deadline = deadline_after(timeout_ms);
     for (struct incoming incoming;;) {
         rim_code code = connection_receive(connection, deadline, &incoming, error);
@@ -12,26 +23,71 @@ static rim_code converse(struct connection *connection, const struct message *qu
             return code;
         if (incoming.kind == ARRIVED_OPENING)
             connection_send(connection, question, body, NULL);
+        if (incoming.kind == ARRIVED_ENDING && is_order(question))
+            return FAIL_AS(RIM_DISCONNECTED, error,
+                           "the daemon went before it answered; see its log");
         if (incoming.kind == ARRIVED_MESSAGE && incoming.message.type == question->type) {
-            *answer = must(strndup(incoming.text, incoming.text_size));
+            *answer = (struct answer){must(strndup(incoming.text, incoming.text_size)),
+                                      incoming.message.revision};
             return RIM_OK;
         }
     }
 }
 
-static rim_code ask(const char *at, enum use use, const struct message *question, const char *body,
-                    int timeout_ms, char **answer, rim_error *error) {
-    struct error cause;
+static rim_code ask(const char *at, const struct message *question, const char *body,
+                    int timeout_ms, struct answer *answer, struct error *error) {
     struct connection *connection = NULL;
-    *answer = NULL;
-    rim_code code = connection_create(at, use, &connection, &cause);
+    rim_code code = connection_create(at, is_order(question) ? USE_TO_READ : USE_SERVE_ONLY,
+                                      &connection, error);
     if (!code)
-        code = converse(connection, question, body, timeout_ms, answer, &cause);
+        code = converse(connection, question, body, timeout_ms, answer, error);
     connection_destroy(connection);
+    return code;
+}
+
+static rim_code ask_for_text(const char *at, const struct message *question, int timeout_ms,
+                             char **text, rim_error *error) {
+    struct error cause;
+    struct answer answer = {0};
+    rim_code code = ask(at, question, NULL, timeout_ms, &answer, &cause);
+    *text = answer.body;
     return conclude(code, &cause, error);
 }
 
 rim_code rim_status(const char *at, int timeout_ms, char **json, rim_error *error) {
-    return ask(at, USE_SERVE_ONLY, &(struct message){MESSAGE_STATUS}, NULL, timeout_ms, json,
-               error);
+    return ask_for_text(at, &(struct message){MESSAGE_STATUS}, timeout_ms, json, error);
+}
+
+rim_code rim_stages(const char *at, int timeout_ms, char **json, rim_error *error) {
+    return ask_for_text(at, &(struct message){MESSAGE_STAGES}, timeout_ms, json, error);
+}
+
+rim_code rim_config(const char *at, int timeout_ms, char **text, rim_error *error) {
+    return ask_for_text(at, &(struct message){MESSAGE_CONFIG}, timeout_ms, text, error);
+}
+
+rim_code rim_set(const char *at, const char *output, const char *text, int timeout_ms,
+                 uint64_t *revision, rim_error *error) {
+    struct error cause;
+    struct answer answer = {0};
+    struct message order = {MESSAGE_SET};
+    bool valid =
+        name_parse(output, strlen(output), "output", &order.name, &cause) &&
+        (strlen(text) <= HEADER_BYTES_MAX || FAIL(&cause, "the chain is past the limit of 64 KiB"));
+    rim_code code = valid ? ask(at, &order, text, timeout_ms, &answer, &cause) : RIM_INVALID;
+    free(answer.body);
+    if (revision)
+        *revision = answer.revision;
+    return conclude(code, &cause, error);
+}
+
+rim_code rim_calibrate(const char *at, const char *stream, const char *name, uint64_t frames,
+                       int timeout_ms, char **report, rim_error *error) {
+    struct error cause;
+    struct message order = {MESSAGE_CALIBRATE, .frames = frames};
+    *report = NULL;
+    if (!name_parse(stream, strlen(stream), "stream", &order.stream, &cause) ||
+        !name_parse(name, strlen(name), "calibration", &order.name, &cause))
+        return conclude(RIM_INVALID, &cause, error);
+    return ask_for_text(at, &order, timeout_ms, report, error);
 }

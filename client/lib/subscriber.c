@@ -23,7 +23,7 @@ struct rim_subscriber {
     struct connection *connection;
     struct topic topic;
     rim_mode mode;
-    bool subscribed;
+    bool subscribed, heard_bye;
     struct name instance;
     uint64_t openings, credit, flushed_ns;
     char *chain;
@@ -66,8 +66,11 @@ static rim_code take_result(rim_subscriber *subscriber, struct incoming *incomin
                             struct error *error) {
     subscriber->credit -= subscriber->credit > 0;
     struct loan *loan = loan_create(subscriber->connection, &subscriber->memo, incoming, error);
-    if (!loan)
+    if (!loan) {
+        connection_put(subscriber->connection,
+                       &(struct record){RECORD_RELEASE, .id = incoming->record.id}, NULL);
         return RIM_FAILED;
+    }
     loan->opening = subscriber->openings;
     loan->header.header.stream = subscriber->topic.stream;
     loan->header.output = subscriber->topic.output;
@@ -117,6 +120,9 @@ static rim_code take_next(rim_subscriber *subscriber, struct deadline deadline,
         return code;
     if (incoming.kind == ARRIVED_OPENING) {
         subscriber->openings++;
+        if (!subscriber->heard_bye && name_equal(&subscriber->instance, &incoming.message.instance))
+            error_set(&subscriber->cut_off,
+                      "this subscriber was cut off; see the daemon's log, and check the network");
         subscriber->instance = incoming.message.instance;
         struct message request = {MESSAGE_SUBSCRIBE, .topic = subscriber->topic,
                                   .mode =
@@ -125,6 +131,7 @@ static rim_code take_next(rim_subscriber *subscriber, struct deadline deadline,
     } else if (incoming.kind == ARRIVED_ENDING) {
         subscriber->subscribed = false;
         subscriber->credit = 0;
+        subscriber->heard_bye = incoming.message.type == MESSAGE_BYE;
         if (incoming.message.cut_off)
             error_set(&subscriber->cut_off, "this subscriber was %s", incoming.message.reason.text);
     } else if (incoming.kind == ARRIVED_RECORD ? incoming.record.kind == RECORD_RESULT
@@ -166,14 +173,13 @@ static void count_lost(struct place *place, struct loan *loan) {
     const struct result_header *header = &loan->header;
     rim_result *result = &loan->result;
     result->restarted = !name_equal(&place->instance, &header->instance);
+    uint64_t number = header->header.frame,
+             gap = place->has_frame && number > place->frame ? number - place->frame : 0;
     /* Both counts start again with a new daemon, and for a stream that it had forgotten. */
     if (!result->restarted && header->seq >= place->seq && header->missing >= place->missing)
         result->lost_before = header->seq - place->seq + header->missing - place->missing;
-    else if (place->has_frame && header->header.frame >= place->frame)
-        result->lost_before = header->header.frame - place->frame;
     else
-        result->lost_before =
-            result->restarted && place->has_frame ? 0 : header->seq + header->missing;
+        result->lost_before = MAX(gap, header->seq + header->missing);
     *place = (struct place){header->instance, header->seq + 1, header->missing,
                             header->header.frame + 1, true};
 }
@@ -206,18 +212,17 @@ rim_code rim_subscriber_read(rim_subscriber *subscriber, int timeout_ms, const r
     return RIM_OK;
 }
 
-rim_code rim_subscriber_lost_since(rim_subscriber *subscriber, int timeout_ms, uint64_t *lost,
-                                   rim_error *error) {
+rim_code rim_subscriber_behind(rim_subscriber *subscriber, int timeout_ms, uint64_t *results,
+                               uint64_t *missing, rim_error *error) {
     struct error cause;
     const struct place *place = &subscriber->place;
     const struct message *pong = &subscriber->pong;
-    *lost = 0;
     rim_code code = catch_up(subscriber, deadline_after(timeout_ms), &cause);
     if (!code && (pong->id != subscriber->pings || !name_equal(&pong->instance, &place->instance)))
         code = FAIL_AS(RIM_DISCONNECTED, &cause,
                        "the connection has been broken since the last result");
-    if (!code && pong->seq == place->seq && pong->missing > place->missing)
-        *lost = pong->missing - place->missing;
+    *results = code ? 0 : pong->seq - MIN(pong->seq, place->seq);
+    *missing = code ? 0 : pong->missing - MIN(pong->missing, place->missing);
     return conclude(code, &cause, error);
 }
 

@@ -27,19 +27,13 @@ static seal seal_of(const struct device *device, const char *key, const void *da
     return XXH3_128bits_withSeed(data, size, seed);
 }
 
-/* systemd's folder for the service, else the user's. */
 static bool path_of(const struct device *device, const char *kind, const char *key,
                     struct path *path) {
-    static const char *const places[][2] = {
-        {"CACHE_DIRECTORY", ""}, {"XDG_CACHE_HOME", "/rimlight"}, {"HOME", "/.cache/rimlight"}};
-    for (size_t i = 0; i < COUNT(places); i++) {
-        const char *folder = getenv(places[i][0]);
-        if (folder && *folder)
-            return snprintf(path->text, sizeof path->text, "%s%s/%016" PRIx64 ".%s", folder,
-                            places[i][1], seal_of(device, key, "", 0).low64,
-                            kind) < (int)sizeof path->text;
-    }
-    return false;
+    char *folder = cache_folder();
+    bool ok = folder && snprintf(path->text, sizeof path->text, "%s/%016" PRIx64 ".%s", folder,
+                                 seal_of(device, key, "", 0).low64, kind) < (int)sizeof path->text;
+    free(folder);
+    return ok;
 }
 
 void *cache_load(const struct device *device, const char *kind, const char *key, size_t *size) {

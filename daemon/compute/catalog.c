@@ -34,16 +34,29 @@ struct catalog *catalog_create(uv_loop_t *loop, const struct device *device,
     return catalog;
 }
 
-static void leave(struct catalog *catalog) {
-    if (--catalog->users)
-        return;
-    while (catalog->entries) {
-        struct entry *entry = catalog->entries;
-        catalog->entries = entry->next;
+void catalog_forget(struct catalog *catalog, const struct chain *chain) {
+    for (struct entry **link = &catalog->entries; *link;) {
+        struct entry *entry = *link;
+        if (entry->chain != chain) {
+            link = &entry->next;
+            continue;
+        }
+        *link = entry->next;
         program_destroy(entry->program);
         lowering_clear(&entry->lowering);
         free(entry);
     }
+}
+
+bool catalog_is_building(const struct catalog *catalog) {
+    return catalog->users > 1;
+}
+
+static void leave(struct catalog *catalog) {
+    if (--catalog->users)
+        return;
+    while (catalog->entries)
+        catalog_forget(catalog, catalog->entries->chain);
     free(catalog);
 }
 
@@ -74,9 +87,12 @@ static void after_build(uv_work_t *work, int status) {
     struct entry *entry = work->data;
     struct catalog *catalog = entry->catalog;
     entry->built = true;
-    if (catalog->on_built)
-        catalog->on_built(catalog->context, entry->program ? entry->message.text : NULL);
-    leave(catalog);
+    if (!catalog->on_built) {
+        leave(catalog);
+        return;
+    }
+    catalog->users--;
+    catalog->on_built(catalog->context, entry->program ? entry->message.text : NULL);
 }
 
 bool catalog_find(struct catalog *catalog, const struct chain *chain,

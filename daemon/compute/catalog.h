@@ -19,3 +19,8 @@ void catalog_destroy(struct catalog *catalog);
 /* False while it is being built. Then `program` is the catalog's, or NULL with the error. */
 bool catalog_find(struct catalog *catalog, const struct chain *chain,
                   const struct encoding *encoding, struct program **program, struct error *error);
+
+bool catalog_is_building(const struct catalog *catalog);
+
+/* Frees the programs of a chain. None is in use or being built. */
+void catalog_forget(struct catalog *catalog, const struct chain *chain);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <regex.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +19,7 @@ struct compiler {
         char *source;
         cl_program program;
     } kept[KEPT_MAX];
-    size_t next; /* the oldest goes first */
+    atomic_size_t next; /* counts them all; the oldest goes first */
 };
 
 struct compiler *compiler_create(const struct device *device) {
@@ -138,4 +139,8 @@ cl_kernel compiler_build(struct compiler *compiler, const char *source, struct e
     cl_kernel kernel = clCreateKernel(program, "run", &status);
     clReleaseProgram(program);
     return opencl_check(status, "make a kernel", error) ? kernel : NULL;
+}
+
+size_t compiler_count(const struct compiler *compiler) {
+    return compiler->next;
 }

@@ -9,3 +9,6 @@ void compiler_destroy(struct compiler *compiler);
 
 /* A new instance of the source's kernel `run`, or NULL and what the compiler said. */
 cl_kernel compiler_build(struct compiler *compiler, const char *source, struct error *error);
+
+/* How many programs it has compiled, or loaded from the cache. */
+size_t compiler_count(const struct compiler *compiler);

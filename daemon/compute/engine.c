@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/compute/catalog.h"
+#include "daemon/compute/compiler.h"
 #include "daemon/compute/waiter.h"
 
 /* One runs while the next waits behind it, so that a queue never waits for the loop. */
@@ -29,7 +30,7 @@ struct engine {
     struct lane lanes[QUEUES_MAX];
     struct flight ring[QUEUES_MAX * JOBS_A_QUEUE];
     size_t started, ended, jobs_max;
-    uint64_t programs_built;
+    uint64_t busy_ns, busy_since_ns;
     bool failed;
 };
 
@@ -166,7 +167,8 @@ enum submission engine_submit(struct engine *engine, struct job *job) {
         clear_flight(flight);
         return turn_away(job, supply == SUPPLY_LATER ? NULL : &error);
     }
-    engine->started++;
+    if (engine->started++ == engine->ended)
+        engine->busy_since_ns = uv_hrtime();
     waiter_add(engine->waiter, flight->last);
     sweep(engine);
     return SUBMIT_STARTED;
@@ -186,6 +188,9 @@ static void on_event(void *context, cl_int status) {
     }
     struct flight *flight = &engine->ring[engine->ended++ % engine->jobs_max];
     struct job *job = flight->job;
+    uint64_t now_ns = uv_hrtime();
+    engine->busy_ns += now_ns - engine->busy_since_ns;
+    engine->busy_since_ns = now_ns;
     if (flight->upload)
         job->timeline = (struct timeline){span_of(flight->upload, flight->upload),
                                           stopwatch_take(&flight->kernels),
@@ -200,13 +205,35 @@ static void on_event(void *context, cl_int status) {
     callbacks->on_ready(callbacks->context);
 }
 
+/* Changes */
+
+enum submission engine_try(struct engine *engine, const struct chain *chain,
+                           const struct geometry *geometry, struct error *error) {
+    struct job_output output = {chain};
+    size_t size = 0;
+    if (!outline_outputs(engine, &(struct job){*geometry, .outputs = &output, .output_count = 1},
+                         &size))
+        return SUBMIT_LATER;
+    *error = output.error;
+    return size && store_check_fit(engine->store, size, error) ? SUBMIT_STARTED : SUBMIT_REFUSED;
+}
+
+bool engine_is_building(const struct engine *engine) {
+    return catalog_is_building(engine->catalog);
+}
+
+void engine_forget(struct engine *engine, const struct chain *chain) {
+    catalog_forget(engine->catalog, chain);
+}
+
 struct store *engine_store(const struct engine *engine) {
     return engine->store;
 }
 
 struct engine_usage engine_usage(const struct engine *engine) {
     return (struct engine_usage){engine->started - engine->ended, engine->jobs_max,
-                                 engine->programs_built};
+                                 compiler_count(engine->lanes->device->compiler), engine->ended,
+                                 engine->busy_ns};
 }
 
 /* Beginning and end */
@@ -218,12 +245,6 @@ static void go_on(void *context, const char *notice) {
     engine->callbacks.on_ready(engine->callbacks.context);
 }
 
-static void on_built(void *context, const char *notice) {
-    struct engine *engine = context;
-    engine->programs_built += notice != NULL;
-    go_on(engine, notice);
-}
-
 struct engine *engine_create(uv_loop_t *loop, struct device *device,
                              const struct engine_settings *settings,
                              const struct engine_callbacks *callbacks, struct error *error) {
@@ -231,7 +252,7 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
     engine->settings = *settings;
     engine->callbacks = *callbacks;
     engine->jobs_max = (size_t)settings->queues * JOBS_A_QUEUE;
-    engine->catalog = catalog_create(loop, device, on_built, engine);
+    engine->catalog = catalog_create(loop, device, go_on, engine);
     engine->store = store_create(loop, device, settings->memory, go_on, engine);
     engine->waiter = waiter_create(loop, on_event, engine);
     for (int i = 0; i < settings->queues; i++) {

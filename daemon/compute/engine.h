@@ -33,7 +33,8 @@ struct engine_callbacks {
 
 struct engine_usage {
     size_t jobs, jobs_max;
-    uint64_t programs_built;
+    uint64_t programs_built, jobs_done;
+    uint64_t busy_ns; /* with at least one job */
 };
 
 enum submission {
@@ -52,6 +53,15 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
 void engine_destroy(struct engine *engine);
 
 enum submission engine_submit(struct engine *engine, struct job *job);
+
+/* What engine_submit would say of this chain and such a frame. It starts nothing but the build. */
+enum submission engine_try(struct engine *engine, const struct chain *chain,
+                           const struct geometry *geometry, struct error *error);
+
+bool engine_is_building(const struct engine *engine);
+
+/* Before a chain is destroyed, while nothing is being built and no job uses it. */
+void engine_forget(struct engine *engine, const struct chain *chain);
 
 /* It belongs to the engine. */
 struct store *engine_store(const struct engine *engine);

@@ -7,7 +7,7 @@
 #include "proto/header.h"
 
 struct job_output {
-    const struct chain *chain; /* set by the caller; it outlives the engine */
+    const struct chain *chain; /* set by the caller; see engine_forget */
 
     /* Set by the engine. With a slot, which is then the caller's, the result is in it; without
      * one this output failed, for the reason in `error`. */

@@ -139,10 +139,12 @@ bool store_check_fit(const struct store *store, size_t bytes, struct error *erro
 
 static enum supply grow(struct store *store, size_t slot_size, bool urgent, struct error *error) {
     if (store->failed) {
+        bool ours = store->failed->slot_size == slot_size;
         *error = store->failed->message;
         discard(store->failed);
         store->failed = NULL;
-        return SUPPLY_NEVER;
+        if (ours)
+            return SUPPLY_NEVER;
     }
     if (store->growing)
         return SUPPLY_LATER;
@@ -179,12 +181,9 @@ bool store_sweep(struct store *store) {
     return prune(store, true, false);
 }
 
-bool store_hold(struct store *store, struct slot *slot, bool needed) {
-    if (!needed && store->usage.held_bytes + slot_bytes(slot) > store->memory / 2)
-        return false;
+void store_hold(struct store *store, struct slot *slot) {
     slot->account = &store->usage.held_bytes;
     *slot->account += slot_bytes(slot);
-    return true;
 }
 
 /* Leases */

@@ -37,9 +37,8 @@ enum supply store_take(struct store *store, size_t size, bool urgent, struct slo
 /* Call it for each job. Now and then it frees the pools that had no use, and returns true. */
 bool store_sweep(struct store *store);
 
-/* Books a result as held by subscribers until it is released. False if they hold half of the
- * budget already, unless it is `needed`. */
-bool store_hold(struct store *store, struct slot *slot, bool needed);
+/* Books a result as held by subscribers until it is released. */
+void store_hold(struct store *store, struct slot *slot);
 
 /* Makes a pool that others may write to, with slots of at least `lease->slot_size`. Then it fills
  * in the lease, or the error, and calls the lease's `on_granted`; never from inside this call. */

@@ -8,6 +8,8 @@ enum {
     FRAME_CREDIT_BATCH = FRAME_CREDIT / 2,
     RESULT_CREDIT_MAX = 32,
     STOP_DELAY_MAX_MS = 3000,
+    HEAD_START_TICKS =
+        2, /* after a restart, for subscribers to return before the producers go on */
 };
 
 static bool begin_message(const struct peer *peer, const struct message *message, bool more) {
@@ -64,16 +66,24 @@ static void on_ended(void *context, const struct frame *frame, const struct erro
     tell(client, &ack);
 }
 
-void client_greet(struct client *client, const struct message *message) {
+static void welcome(struct client *client) {
     const struct net_settings *settings = &client->net->settings;
-    client->greeted = true;
+    struct message message = {MESSAGE_WELCOME,
+                              .credit = FRAME_CREDIT - MIN(client->sender.held, FRAME_CREDIT),
+                              .max_frame = settings->max_frame, .instance = settings->instance};
+    if (client->has_rival)
+        error_set(&message.reason, RIVALS, client->sender.stream.text);
     client->credit_owed = 0;
+    tell(client, &message);
+}
+
+void client_greet(struct client *client, const struct message *message, bool has_rival) {
+    client->greeted = true;
+    client->has_rival = has_rival;
     if (*message->stream.text)
         client->sender.stream = message->stream;
-    tell(client,
-         &(struct message){MESSAGE_WELCOME,
-                           .credit = FRAME_CREDIT - MIN(client->sender.held, FRAME_CREDIT),
-                           .max_frame = settings->max_frame, .instance = settings->instance});
+    if (!(client->ticks_to_welcome = message->again ? HEAD_START_TICKS : 0))
+        welcome(client);
 }
 
 /* As a subscriber */
@@ -82,7 +92,7 @@ void client_greet(struct client *client, const struct message *message) {
 static bool can_take_result(const struct client *client) {
     const struct link *link = client->peer.link;
     return link ? link_can_borrow(link) && (client->credit || client->mode == DELIVERY_ALL)
-                : client->credit > 0;
+                : client->credit && client->unsent->bytes < client->net->settings.queue_bytes;
 }
 
 static bool tell_chain(struct client *client, const struct result *result) {
@@ -99,10 +109,12 @@ void client_flush(struct client *client) {
     const struct peer *peer = &client->peer;
     while (client->backlog.oldest && can_take_result(client) &&
            tell_chain(client, client->backlog.oldest->result)) {
+        latency_add(&client->latency, client->backlog.oldest->result->header.received_ns);
         if (peer->link)
             link_lend(peer->link, backlog_pop(&client->backlog));
         else if (check_sent(client, begin_message(peer, &(struct message){MESSAGE_RESULT}, true)))
-            result_send(backlog_pop(&client->backlog), peer->socket, client->net->loans);
+            result_send(backlog_pop(&client->backlog), peer->socket, client->net->loans,
+                        client->unsent);
         client->credit -= client->credit > 0;
         client->delivered++;
         client->moved_ms = uv_now(client->net->loop);
@@ -148,7 +160,9 @@ bool client_is_full(const struct client *client) {
 }
 
 bool client_is_owed_results(const struct client *client) {
-    return client->mode == DELIVERY_ALL && client->backlog.oldest;
+    const struct link *link = client->peer.link;
+    return client->subscribed && client->mode == DELIVERY_ALL &&
+           (client->backlog.oldest || (link && link_is_clogged(link)));
 }
 
 static bool check_progress(struct client *client, struct error *reason) {
@@ -169,8 +183,10 @@ static bool check_progress(struct client *client, struct error *reason) {
 }
 
 bool client_tick(struct client *client, bool ping, struct error *reason) {
-    if (!client->greeted && !client->subscribed)
+    if (!client->greeted && !client->subscribed && !client->awaits_answer)
         return true;
+    if (client->ticks_to_welcome && !--client->ticks_to_welcome)
+        welcome(client);
     /* The ping is how we learn that a client has gone: libzmq tells only those who send. */
     if (ping && client->peer.link)
         link_tidy(client->peer.link);
@@ -182,17 +198,28 @@ bool client_tick(struct client *client, bool ping, struct error *reason) {
     return false;
 }
 
+/* As the author of a change */
+
+void client_await_answer(struct client *client) {
+    client->awaits_answer = true;
+}
+
+void client_answer(struct client *client, const struct message *answer, const char *body) {
+    client->awaits_answer = false;
+    peer_send(&client->peer, answer, body);
+}
+
 /* Beginning and end */
 
 struct client *client_create(struct net_context *net, const struct peer *peer) {
     struct client *client = must(malloc(sizeof *client));
     *client = (struct client){
         .net = net,
-        .number = ++net->clients,
         .peer = *peer,
         .sender = {client, on_admitted, on_ended, .held_max = FRAME_CREDIT,
-                   .stream = {DEFAULT_STREAM}},
+                   .number = ++net->senders, .stream = {DEFAULT_STREAM}},
         .backlog.quota.bound = net->settings.queue_bytes,
+        .unsent = tab_create(),
         .moved_ms = uv_now(net->loop),
     };
     return client;
@@ -207,7 +234,7 @@ struct client *client_create_local(struct net_context *net, int socket,
 }
 
 void client_forget(struct client *client) {
-    client->greeted = client->subscribed = false;
+    client->greeted = client->subscribed = client->awaits_answer = false;
     backlog_clear(&client->backlog);
 }
 
@@ -222,12 +249,13 @@ void client_dismiss(struct client *client, const char *reason, bool cut_off) {
 
 bool client_is_in_use(const struct client *client) {
     const struct link *link = client->peer.link;
-    return client->greeted || client->subscribed || client->sender.frames ||
-           (link && (link_is_open(link) || link_is_busy(link)));
+    return client->greeted || client->subscribed || client->awaits_answer ||
+           client->sender.tally.in_flight || (link && (link_is_open(link) || link_is_busy(link)));
 }
 
 void client_destroy(struct client *client) {
     client_forget(client);
     link_destroy(client->peer.link);
+    tab_leave(client->unsent);
     free(client);
 }

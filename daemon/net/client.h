@@ -21,11 +21,12 @@ bool peer_send(const struct peer *peer, const struct message *message, const cha
 /* Others read these fields, and only this module changes them. */
 struct client {
     struct net_context *net;
-    uint64_t number; /* among all that the daemon has had */
     struct peer peer;
+    bool awaits_answer;
 
     struct sender sender;
-    bool greeted;
+    bool greeted, has_rival;
+    int ticks_to_welcome;
     uint64_t credit_owed;
 
     bool subscribed;
@@ -33,7 +34,9 @@ struct client {
     enum delivery mode;
     uint64_t credit, revision_told;
     struct backlog backlog;
+    struct tab *unsent;
     uint64_t delivered, skipped;
+    struct latency latency; /* until results were sent */
 
     uint64_t moved_ms; /* when it was last seen not to keep its stream waiting */
     int delayed_ticks; /* for which it has kept the daemon from stopping */
@@ -54,11 +57,14 @@ void client_destroy(struct client *client);
 bool client_is_in_use(const struct client *client);
 
 /* What it can say. */
-void client_greet(struct client *client, const struct message *message);
+void client_greet(struct client *client, const struct message *message, bool has_rival);
 void client_subscribe(struct client *client, const struct message *message,
                       const struct topic_counts *counts);
 void client_add_credit(struct client *client, uint64_t credit);
 void client_forget(struct client *client);
+
+void client_await_answer(struct client *client);
+void client_answer(struct client *client, const struct message *answer, const char *body);
 
 /* Says bye, and forgets it. */
 void client_dismiss(struct client *client, const char *reason, bool cut_off);

@@ -6,6 +6,7 @@
 
 #include "daemon/net/endpoint.h"
 
+struct access;
 struct client;
 struct frame;
 struct lease;
@@ -17,6 +18,7 @@ struct topic_counts {
 
 struct net_settings {
     struct endpoints endpoints;
+    const struct access *access;
     struct name instance;
     size_t max_frame;
     size_t queue_bytes;       /* of a stream's waiting frames, and of each backlog of results */
@@ -35,8 +37,12 @@ struct net_callbacks {
     void (*on_warning)(void *context, const char *text);
     bool (*find_topic)(void *context, const struct topic *topic, struct topic_counts *counts,
                        struct error *error);
-    /* JSON text, which the caller frees. */
-    char *(*write_status)(void *context);
+    /* The answer to `status`, `config` or `stages`, which the caller frees. */
+    char *(*describe)(void *context, enum message_type question);
+    /* A `set` or `calibrate` from a client that may make changes. Unless it fails at once, it is
+     * answered by network_answer. */
+    bool (*on_order)(void *context, uint64_t client, const struct message *order, const char *text,
+                     struct error *error);
 
     /* Pools. These may come at any time. */
     void (*lease)(void *context, struct lease *lease);
@@ -50,7 +56,9 @@ struct net_context {
     struct net_settings settings;
     struct net_callbacks callbacks;
     struct loans *loans;
-    uint64_t arrivals, clients; /* so far */
+    struct tab *published; /* for all plain subscribers */
+    struct server *server;
+    uint64_t arrivals, senders; /* so far */
     bool stopping;
     bool closed; /* clients' frames are not even acknowledged, so they keep them for the next daemon
                   */

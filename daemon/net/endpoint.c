@@ -13,11 +13,11 @@ enum { HWM_DEFAULT = 16, HWM_MAX = 1000 * 1000 };
 /* A role's patterns follow one another in their enum, the default first. */
 static const struct {
     enum socket_pattern first;
-    const char *types[4], *keys[3];
+    const char *types[4], *keys[8];
 } roles[] = {
-    [ROLE_INGEST] = {PATTERN_PULL, {"pull", "sub", "rep"}, {"hwm", "stream"}},
-    [ROLE_PUBLISH] = {PATTERN_PUB, {"pub", "push"}, {"hwm", "topic"}},
-    [ROLE_SERVE] = {PATTERN_ROUTER},
+    [ROLE_INGEST] = {PATTERN_PULL, {"pull", "sub", "rep"}, {"hwm", "curve", "stream"}},
+    [ROLE_PUBLISH] = {PATTERN_PUB, {"pub", "push"}, {"hwm", "curve", "topic"}},
+    [ROLE_SERVE] = {PATTERN_ROUTER, {"router"}, {"hwm", "curve"}},
 };
 
 /* TYPE+bind or TYPE+connect. */
@@ -33,16 +33,22 @@ static bool read_type(char *text, enum role role, struct endpoint *endpoint, str
 }
 
 static bool read_key(char *pair, enum role role, struct endpoint *endpoint, struct error *error) {
-    const char *key = strsep(&pair, "="), *value = pair;
-    int index = word_find(key, roles[role].keys, "key", error);
+    static const char *const curves[] = {"auto", "on", "off", NULL};
+    const char *typed = strsep(&pair, "="), *value = pair;
+    int index = word_find(typed, roles[role].keys, "key", error);
     if (index < 0)
         return false;
+    const char *key = roles[role].keys[index];
     if (!value)
         return FAIL(error, "the key %s has no value; write %s=VALUE", key, key);
-    if (index > 0)
-        return role == ROLE_INGEST
-                   ? name_parse(value, strlen(value), "stream", &endpoint->stream, error)
-                   : topic_parse(value, strlen(value), &endpoint->topic, error);
+    if (strcmp(key, "stream") == 0)
+        return name_parse(value, strlen(value), "stream", &endpoint->stream, error);
+    if (strcmp(key, "topic") == 0)
+        return topic_parse(value, strlen(value), &endpoint->topic, error);
+    if (strcmp(key, "curve") == 0) {
+        endpoint->curve = (enum curve)(index = word_find(value, curves, "value of curve", error));
+        return index >= 0;
+    }
     int64_t hwm = 0;
     if (!integer_parse(value, 1, HWM_MAX, &hwm, error)) {
         error_prefix(error, "hwm");
@@ -64,7 +70,7 @@ static bool read_address(const char *address, struct endpoint *endpoint, struct 
 
 static bool read_full_form(char *text, enum role role, struct endpoint *endpoint,
                            struct error *error) {
-    bool typed = text[strcspn(text, "+:")] == '+' && strchr(text, ':');
+    bool typed = role != ROLE_SERVE && text[strcspn(text, "+:")] == '+' && strchr(text, ':');
     if (typed && !read_type(strsep(&text, ":"), role, endpoint, error))
         return false;
     bool ok = read_address(strsep(&text, "?"), endpoint, error);
@@ -77,8 +83,6 @@ bool endpoint_parse(const char *text, enum role role, struct endpoint *endpoint,
                     struct error *error) {
     *endpoint = (struct endpoint){
         .pattern = roles[role].first, .hwm = HWM_DEFAULT, .stream = {DEFAULT_STREAM}};
-    if (role == ROLE_SERVE)
-        return read_address(text, endpoint, error);
     char *copy = must(strdup(text));
     bool ok = read_full_form(copy, role, endpoint, error);
     free(copy);

@@ -16,11 +16,14 @@ enum socket_pattern {
     PATTERN_ROUTER
 };
 
+enum curve { CURVE_AUTO, CURVE_ON, CURVE_OFF };
+
 struct endpoint {
     enum socket_pattern pattern;
     bool connects; /* else it binds */
     char address[ADDRESS_SIZE];
-    int hwm;            /* frames or results that libzmq holds for each peer */
+    int hwm; /* frames or results that libzmq holds for each peer */
+    enum curve curve;
     struct name stream; /* ingest: for frames that name none */
     struct topic topic; /* publish: the only one to send, or empty for all */
 };
@@ -31,12 +34,10 @@ struct endpoint_list {
 };
 
 struct endpoints {
-    struct endpoint_list ingest, publish;
-    struct endpoint serve;
+    struct endpoint_list ingest, publish, serve;
     char local[LOCAL_PATH_SIZE]; /* an absolute path */
 };
 
-/* The serve endpoint takes an address alone. */
 bool endpoint_parse(const char *text, enum role role, struct endpoint *endpoint,
                     struct error *error);
 

@@ -18,6 +18,7 @@ static const struct {
     [LOSS_CHAIN_FAILED] = {"chain_failed", OUTCOME_REJECTED},
     [LOSS_OVERFLOW] = {"overflow", OUTCOME_DROPPED},
     [LOSS_NO_CREDIT] = {"no_credit", OUTCOME_DROPPED},
+    [LOSS_NO_OUTPUT] = {"no_output", OUTCOME_DROPPED},
 };
 
 const char *loss_name(enum loss loss) {
@@ -26,6 +27,25 @@ const char *loss_name(enum loss loss) {
 
 enum outcome loss_outcome(enum loss loss) {
     return losses[loss].outcome;
+}
+
+void tally_begin(struct tally *tally) {
+    tally->received++;
+    tally->in_flight++;
+}
+
+void tally_end(struct tally *tally, const struct frame *frame) {
+    tally->in_flight--;
+    tally->ended[frame->loss]++;
+    if (!frame->loss)
+        latency_add(&tally->latency, frame->received_ns);
+}
+
+uint64_t tally_of(const struct tally *tally, enum outcome outcome) {
+    uint64_t count = 0;
+    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+        count += loss_outcome(loss) == outcome ? tally->ended[loss] : 0;
+    return count;
 }
 
 bool frame_check_size(size_t size, size_t max_frame, struct error *error) {
@@ -77,7 +97,8 @@ static enum loss read_frame(struct frame *frame, zmq_msg_t *parts, size_t count,
 
 struct frame *frame_create(struct sender *sender, uint64_t id) {
     struct frame *frame = must(malloc(sizeof *frame));
-    *frame = (struct frame){.received_ns = clock_unix_ns(), .sender = sender, .id = id};
+    *frame = (struct frame){
+        .received_ns = clock_unix_ns(), .sender = sender, .source = sender->number << 32, .id = id};
     zmq_msg_init(&frame->pixels);
     return frame;
 }
@@ -92,8 +113,7 @@ void frame_hand_over(struct net_context *net, struct frame *frame, struct error 
                   sender->held);
     }
     sender->held++;
-    sender->frames++;
-    sender->tally.received++;
+    tally_begin(&sender->tally);
     net->arrivals++;
     net->callbacks.on_frame(net->callbacks.context, frame, frame->loss ? reason : NULL);
 }
@@ -102,6 +122,7 @@ void frame_receive(struct net_context *net, struct sender *sender, uint64_t id, 
                    size_t count) {
     struct frame *frame = frame_create(sender, id);
     struct error reason;
+    frame->source |= count ? (uint32_t)zmq_msg_get(parts, ZMQ_SRCFD) : 0;
     frame->loss = read_frame(frame, parts, count, net->settings.max_frame, &reason);
     frame_hand_over(net, frame, &reason);
 }
@@ -126,8 +147,7 @@ void frame_free_pixels(struct frame *frame) {
 void frame_end(struct frame *frame, const struct error *reason) {
     struct sender *sender = frame->sender;
     frame_admit(frame);
-    sender->frames--;
-    sender->tally.ended[loss_outcome(frame->loss)]++;
+    tally_end(&sender->tally, frame);
     if (frame->slot_taken)
         *frame->slot_taken = false;
     if (sender->on_ended)

@@ -4,6 +4,7 @@
 #include <zmq.h>
 
 #include "daemon/net/context.h"
+#include "daemon/net/latency.h"
 #include "proto/header.h"
 #include "proto/region.h"
 
@@ -16,16 +17,27 @@ enum loss {
     LOSS_CHAIN_FAILED,
     LOSS_OVERFLOW,
     LOSS_NO_CREDIT,
+    LOSS_NO_OUTPUT,
     LOSS_COUNT,
 };
 
 const char *loss_name(enum loss loss);
 enum outcome loss_outcome(enum loss loss);
 
+/* Every frame received ends in one way. Start with all zeros. */
 struct tally {
-    uint64_t received;
-    uint64_t ended[OUTCOME_DROPPED + 1]; /* by outcome */
+    uint64_t received, in_flight;
+    uint64_t ended[LOSS_COUNT];
+    struct latency latency; /* of those that were processed */
 };
+
+void tally_begin(struct tally *tally);
+void tally_end(struct tally *tally, const struct frame *frame);
+uint64_t tally_of(const struct tally *tally, enum outcome outcome);
+
+#define RIVALS                                                                                     \
+    "two producers send the stream %s, so its frames and their numbers mix; give each a stream "   \
+    "of its own"
 
 /* Where frames come from. It outlives them, and its callbacks call nothing outside this room. */
 struct sender {
@@ -36,9 +48,9 @@ struct sender {
     void (*on_ended)(void *context, const struct frame *frame, const struct error *reason);
     size_t held_max;    /* a frame past this is dropped; 0 for no limit */
     struct name stream; /* for frames that name none */
+    uint64_t number;    /* among all that the daemon has had */
 
-    size_t held;   /* frames not yet admitted: the measure by which to push back */
-    size_t frames; /* not yet ended */
+    size_t held; /* frames not yet admitted: the measure by which to push back */
     struct tally tally;
 };
 
@@ -55,7 +67,8 @@ struct frame {
     size_t weight; /* in its stream's queue */
 
     struct sender *sender;
-    uint64_t id; /* by which its sender knows it */
+    uint64_t source; /* differs for each connection that is open */
+    uint64_t id;     /* by which its sender knows it */
     bool admitted;
 };
 

@@ -44,7 +44,7 @@ struct ingest *ingest_create(struct net_context *net, struct endpoint *endpoint,
         .net = net,
         .endpoint = endpoint,
         .sender = {ingest, pause_if_need_be, endpoint->pattern == PATTERN_REP ? reply : NULL,
-                   .stream = endpoint->stream},
+                   .stream = endpoint->stream, .number = ++net->senders},
     };
     const struct socket_option options[] = {{ZMQ_RCVHWM, endpoint->hwm}, {0}};
     struct socket_handler handler = {ingest, on_message};

@@ -21,6 +21,7 @@ struct link {
     struct sender *sender;
     struct link_handler handler;
     struct channel *channel; /* NULL once it is closed */
+    bool clogged;
     struct ucred peer;
     uv_poll_t poll;
     uv_prepare_t prepare;
@@ -48,7 +49,7 @@ static void before_sleep(uv_prepare_t *prepare) {
     size_t unsent = channel_flush(link->channel);
     if (unsent > UNSENT_BYTES_MAX) /* it asks and never reads; the next poll finds the end */
         shutdown(channel_descriptor(link->channel), SHUT_RDWR);
-    if (unsent)
+    if ((link->clogged = unsent))
         uv_poll_start(&link->poll, UV_READABLE | UV_WRITABLE, on_poll);
 }
 
@@ -166,7 +167,7 @@ static void on_granted(void *context, const struct error *refusal) {
 
 static bool reserve(struct link *link, uint64_t size, struct error *error) {
     struct net_context *net = link->net;
-    if (link->leasing || link->sender->frames)
+    if (link->leasing || link->sender->tally.in_flight)
         return FAIL(error, "the old pool is still in use; wait for every ack before reserving");
     if (!frame_check_size(size, net->settings.max_frame, error))
         return false;
@@ -334,4 +335,8 @@ bool link_is_busy(const struct link *link) {
 
 int link_peer(const struct link *link) {
     return link->peer.pid;
+}
+
+bool link_is_clogged(const struct link *link) {
+    return link->channel && link->clogged;
 }

@@ -28,6 +28,9 @@ bool link_is_open(const struct link *link);
 /* Whether a pool is being made for it. */
 bool link_is_busy(const struct link *link);
 
+/* Whether the socket has refused something that it was to send. */
+bool link_is_clogged(const struct link *link);
+
 /* Sends what it can, and hangs up. The results that the client holds keep their pixels. */
 void link_close(struct link *link);
 

@@ -13,6 +13,8 @@ struct entry {
 
 struct loans {
     uv_async_t wake;
+    void (*on_returned)(void *context);
+    void *context;
     pthread_mutex_t lock;
     struct entry *ended; /* under the lock */
 };
@@ -29,8 +31,7 @@ static void on_loan_ended(void *data, void *hint) {
     uv_async_send(&loans->wake);
 }
 
-static void give_back_ended(uv_async_t *wake) {
-    struct loans *loans = wake->data;
+static void give_back_ended(struct loans *loans) {
     pthread_mutex_lock(&loans->lock);
     struct entry *entry = loans->ended;
     loans->ended = NULL;
@@ -43,10 +44,17 @@ static void give_back_ended(uv_async_t *wake) {
     }
 }
 
-struct loans *loans_create(uv_loop_t *loop) {
-    struct loans *loans = must(calloc(1, sizeof *loans));
+static void on_wake(uv_async_t *wake) {
+    struct loans *loans = wake->data;
+    give_back_ended(loans);
+    loans->on_returned(loans->context);
+}
+
+struct loans *loans_create(uv_loop_t *loop, void (*on_returned)(void *context), void *context) {
+    struct loans *loans = must(malloc(sizeof *loans));
+    *loans = (struct loans){.on_returned = on_returned, .context = context};
     pthread_mutex_init(&loans->lock, NULL);
-    uv_async_init(loop, &loans->wake, give_back_ended);
+    uv_async_init(loop, &loans->wake, on_wake);
     loans->wake.data = loans;
     return loans;
 }
@@ -56,7 +64,7 @@ static void on_closed(uv_handle_t *wake) {
 }
 
 void loans_destroy(struct loans *loans) {
-    give_back_ended(&loans->wake);
+    give_back_ended(loans);
     pthread_mutex_destroy(&loans->lock);
     uv_close((uv_handle_t *)&loans->wake, on_closed);
 }

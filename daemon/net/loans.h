@@ -14,7 +14,8 @@ struct loan {
     void *owner;
 };
 
-struct loans *loans_create(uv_loop_t *loop);
+/* `on_returned` follows the loans that came back in one turn of the loop. */
+struct loans *loans_create(uv_loop_t *loop, void (*on_returned)(void *context), void *context);
 
 /* Once every message is closed and libzmq's context has ended. Gives back the last loans. */
 void loans_destroy(struct loans *loans);

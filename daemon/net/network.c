@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/net/client.h"
+#include "daemon/net/guard.h"
 #include "daemon/net/ingest.h"
 #include "daemon/net/publisher.h"
 #include "daemon/net/server.h"
@@ -15,7 +17,7 @@ struct network {
     struct ingest *ingests[ENDPOINTS_MAX];
     struct publisher *publishers[ENDPOINTS_MAX];
     size_t ingest_count, publisher_count;
-    struct server *server;
+    struct guard *guard;
 
     uv_timer_t closing;
     uint64_t closing_deadline_ms, arrivals_seen;
@@ -37,8 +39,14 @@ static bool open_endpoints(struct network *network, struct error *error) {
     for (size_t i = 0; i < network->publisher_count; i++)
         if (!(network->publishers[i] = publisher_create(net, &endpoints->publish.items[i], error)))
             return fail_in("--publish", error);
-    network->server = server_create(net, error);
-    return network->server;
+    net->server = server_create(net, error);
+    return net->server;
+}
+
+static void on_returned(void *context) {
+    struct net_context *net = context;
+    server_flush(net->server);
+    net->callbacks.on_change(net->callbacks.context);
 }
 
 struct network *network_create(uv_loop_t *loop, const struct net_settings *settings,
@@ -51,10 +59,11 @@ struct network *network_create(uv_loop_t *loop, const struct net_settings *setti
     zmq_ctx_set(zmq, ZMQ_IO_THREADS, IO_THREADS);
     struct network *network = must(calloc(1, sizeof *network));
     network->net = (struct net_context){loop, zmq, *settings, *callbacks};
-    network->net.loans = loans_create(loop);
+    network->net.loans = loans_create(loop, on_returned, &network->net);
+    network->net.published = tab_create();
     uv_timer_init(loop, &network->closing);
     network->closing.data = network;
-    if (open_endpoints(network, error))
+    if ((network->guard = guard_create(&network->net, error)) && open_endpoints(network, error))
         return network;
     network_destroy(network);
     return NULL;
@@ -69,14 +78,16 @@ void network_destroy(struct network *network) {
         ingest_destroy(network->ingests[i]);
     for (size_t i = 0; i < network->publisher_count; i++)
         publisher_destroy(network->publishers[i]);
-    server_destroy(network->server);
+    server_destroy(network->net.server);
+    guard_destroy(network->guard);
     TEMP_FAILURE_RETRY(zmq_ctx_term(network->net.zmq));
     loans_destroy(network->net.loans);
+    tab_leave(network->net.published);
     uv_close((uv_handle_t *)&network->closing, on_closed);
 }
 
 bool network_has_subscriber(const struct network *network, const struct topic *topic) {
-    return server_wants(network->server, topic);
+    return server_wants(network->net.server, topic);
 }
 
 bool network_publishes(const struct network *network, const struct topic *topic) {
@@ -86,16 +97,36 @@ bool network_publishes(const struct network *network, const struct topic *topic)
     return false;
 }
 
+size_t network_published_bytes(const struct network *network) {
+    return network->net.published->bytes;
+}
+
 void network_deliver(struct network *network, struct result *result, bool publish) {
-    server_deliver(network->server, result);
+    server_deliver(network->net.server, result);
     for (size_t i = 0; publish && i < network->publisher_count; i++)
         if (publisher_wants(network->publishers[i], &result->topic))
             publisher_deliver(network->publishers[i], result);
     result_leave(result);
 }
 
+void network_answer(struct network *network, uint64_t number, const struct message *answer,
+                    const char *body) {
+    struct client *client = server_find(network->net.server, number);
+    if (client)
+        client_answer(client, answer, body);
+}
+
+bool network_awaits_answer(const struct network *network, uint64_t number) {
+    const struct client *client = server_find(network->net.server, number);
+    return client && client->awaits_answer;
+}
+
+void network_review_topics(struct network *network) {
+    server_review_topics(network->net.server);
+}
+
 bool network_subscriber_is_full(const struct network *network, const struct name *stream) {
-    return server_is_full(network->server, stream);
+    return server_is_full(network->net.server, stream);
 }
 
 bool network_publisher_is_full(const struct network *network, const struct name *stream) {
@@ -133,7 +164,7 @@ void network_close(struct network *network) {
 }
 
 bool network_is_finished(const struct network *network) {
-    bool finished = network->net.closed && server_is_finished(network->server);
+    bool finished = network->net.closed && server_is_finished(network->net.server);
     for (size_t i = 0; i < network->publisher_count; i++)
         finished = finished && publisher_is_empty(network->publishers[i]);
     return finished;
@@ -147,6 +178,6 @@ struct net_usage network_usage(const struct network *network) {
     struct net_usage usage = {0};
     for (size_t i = 0; i < network->publisher_count; i++)
         publisher_add_usage(network->publishers[i], &usage);
-    server_add_usage(network->server, &usage);
+    server_add_usage(network->net.server, &usage);
     return usage;
 }

@@ -17,8 +17,19 @@ void network_destroy(struct network *network);
 bool network_has_subscriber(const struct network *network, const struct topic *topic);
 bool network_publishes(const struct network *network, const struct topic *topic);
 
+/* Of the results that libzmq holds for plain subscribers. */
+size_t network_published_bytes(const struct network *network);
+
 /* Takes a result, for the clients that want it and with `publish` for the plain endpoints too. */
 void network_deliver(struct network *network, struct result *result, bool publish);
+
+/* For on_order. The client may have gone. */
+void network_answer(struct network *network, uint64_t number, const struct message *answer,
+                    const char *body);
+bool network_awaits_answer(const struct network *network, uint64_t number);
+
+/* Tells the subscribers of topics that are no more. */
+void network_review_topics(struct network *network);
 
 /* Whether to make no more results of `stream` for now: for an `all` subscriber's sake, or, if it
  * can afford to wait, for plain subscribers'. on_change follows. */

@@ -35,7 +35,8 @@ static bool send_topic(struct publisher *publisher) {
 }
 
 static void send_rest(struct publisher *publisher) {
-    result_send(backlog_pop(&publisher->backlog), publisher->socket, publisher->net->loans);
+    result_send(backlog_pop(&publisher->backlog), publisher->socket, publisher->net->loans,
+                publisher->net->published);
     patience_end(&publisher->patience, uv_hrtime());
     publisher->sent++;
 }

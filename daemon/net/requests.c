@@ -2,15 +2,17 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 bool request_needs_client(const struct request *request) {
     enum message_type type = request->message.type;
-    return type == MESSAGE_HELLO || type == MESSAGE_FRAME || type == MESSAGE_SUBSCRIBE;
+    return type == MESSAGE_HELLO || type == MESSAGE_FRAME || type == MESSAGE_SUBSCRIBE ||
+           type == MESSAGE_SET || type == MESSAGE_CALIBRATE;
 }
 
 static bool on_hello(struct net_context *net, const struct request *request, struct error *error) {
     (void)net, (void)error;
-    client_greet(request->client, &request->message);
+    client_greet(request->client, &request->message, request->has_rival);
     return true;
 }
 
@@ -45,13 +47,35 @@ static bool on_credit(struct net_context *net, const struct request *request, st
     return true;
 }
 
-static bool on_status(struct net_context *net, const struct request *request, struct error *error) {
+static bool on_question(struct net_context *net, const struct request *request,
+                        struct error *error) {
     if (request->peer.link)
-        return FAIL(error, "the status is too long for the local socket; ask the serve endpoint");
-    char *status = net->callbacks.write_status(net->callbacks.context);
-    peer_send(&request->peer, &(struct message){MESSAGE_STATUS}, status);
-    free(status);
+        return FAIL(error,
+                    "the answer may be too long for the local socket; ask the serve endpoint");
+    char *answer = net->callbacks.describe(net->callbacks.context, request->message.type);
+    peer_send(&request->peer, &(struct message){request->message.type}, answer);
+    free(answer);
     return true;
+}
+
+static bool on_order(struct net_context *net, const struct request *request, struct error *error) {
+    if (!request->may_change)
+        return FAIL(error,
+                    "a change needs the local socket or an admin key; on the daemon's machine, "
+                    "join the group that owns %s",
+                    net->settings.endpoints.local);
+    if (net->stopping || request->client->awaits_answer)
+        return FAIL(error, net->stopping ? "the daemon is stopping"
+                                         : "a change is under way; wait for its answer");
+    char *text = must(request->part_count
+                          ? strndup(zmq_msg_data(request->parts), zmq_msg_size(request->parts))
+                          : strdup(""));
+    bool taken = net->callbacks.on_order(net->callbacks.context, request->client->sender.number,
+                                         &request->message, text, error);
+    if (taken)
+        client_await_answer(request->client);
+    free(text);
+    return taken;
 }
 
 static bool on_ping(struct net_context *net, const struct request *request, struct error *error) {
@@ -80,7 +104,11 @@ bool request_answer(struct net_context *net, const struct request *request, stru
         [MESSAGE_FRAME] = on_frame,
         [MESSAGE_SUBSCRIBE] = on_subscribe,
         [MESSAGE_CREDIT] = on_credit,
-        [MESSAGE_STATUS] = on_status,
+        [MESSAGE_STATUS] = on_question,
+        [MESSAGE_CONFIG] = on_question,
+        [MESSAGE_STAGES] = on_question,
+        [MESSAGE_SET] = on_order,
+        [MESSAGE_CALIBRATE] = on_order,
         [MESSAGE_PING] = on_ping,
         [MESSAGE_BYE] = on_bye,
     };

@@ -33,17 +33,42 @@ size_t result_size(const struct result *result) {
     return result->pixels.weight + (meta ? strlen(meta) : 0);
 }
 
-static void on_sent(void *result) {
-    result_leave(result);
+struct tab *tab_create(void) {
+    struct tab *tab = must(malloc(sizeof *tab));
+    *tab = (struct tab){.users = 1};
+    return tab;
 }
 
-void result_send(struct result *result, struct socket *socket, struct loans *loans) {
+void tab_leave(struct tab *tab) {
+    if (!--tab->users)
+        free(tab);
+}
+
+struct sending {
+    struct result *result;
+    struct tab *tab;
+};
+
+static void on_sent(void *context) {
+    struct sending *sending = context;
+    sending->tab->bytes -= result_size(sending->result);
+    tab_leave(sending->tab);
+    result_leave(sending->result);
+    free(sending);
+}
+
+void result_send(struct result *result, struct socket *socket, struct loans *loans,
+                 struct tab *tab) {
+    struct sending *sending = must(malloc(sizeof *sending));
+    *sending = (struct sending){result, tab};
+    tab->users++;
+    tab->bytes += result_size(result);
     if (!result->text)
         result->text = result_header_write(&result->header);
     socket_send(socket, result->text, strlen(result->text), true);
     size_t size = geometry_bytes(&result->header.header.geometry);
     zmq_msg_t part;
-    loans_lend(loans, &(struct loan){result->pixels.data, size, on_sent, result}, &part);
+    loans_lend(loans, &(struct loan){result->pixels.data, size, on_sent, sending}, &part);
     socket_send_part(socket, &part, false);
     zmq_msg_close(&part);
 }

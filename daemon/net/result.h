@@ -37,6 +37,15 @@ void result_leave(struct result *result);
 /* The bytes that it keeps in memory. */
 size_t result_size(const struct result *result);
 
+/* What libzmq holds for some recipients. It lasts until its owner and those results have left. */
+struct tab {
+    size_t bytes, users;
+};
+
+struct tab *tab_create(void);
+void tab_leave(struct tab *tab);
+
 /* Ends the message that was begun on `socket` with the header and pixels. The caller's use of the
  * result passes to libzmq. */
-void result_send(struct result *result, struct socket *socket, struct loans *loans);
+void result_send(struct result *result, struct socket *socket, struct loans *loans,
+                 struct tab *tab);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/net/guard.h"
 #include "daemon/net/listener.h"
 #include "daemon/net/requests.h"
 
@@ -14,9 +15,15 @@ enum {
     TICKS_PER_PING = 1000 / CLIENT_TICK_MS,
 };
 
-struct server {
+/* One serve endpoint. */
+struct door {
+    struct server *server;
     struct socket *socket;
+};
+
+struct server {
     struct net_context *net;
+    struct door doors[ENDPOINTS_MAX];
     struct listener *listener;
     uv_timer_t timer; /* runs only while there are clients */
     struct client *clients[CLIENTS_MAX];
@@ -63,13 +70,25 @@ static bool make_room(struct server *server, struct error *error) {
                 CLIENTS_MAX);
 }
 
+static bool answer(struct server *server, struct request *request, struct error *error) {
+    for (size_t i = 0; request->message.type == MESSAGE_HELLO && i < server->count; i++) {
+        const struct client *other = server->clients[i];
+        const struct name *stream = *request->message.stream.text ? &request->message.stream
+                                                                  : &request->client->sender.stream;
+        request->has_rival |=
+            other != request->client && other->greeted && name_equal(&other->sender.stream, stream);
+    }
+    return request_answer(server->net, request, error);
+}
+
 /* The serve endpoint */
 
 static bool find_client(struct server *server, struct request *request, struct error *error) {
     const struct peer *peer = &request->peer;
     for (size_t i = 0; i < server->count && !request->client; i++) {
         const struct peer *known = &server->clients[i]->peer;
-        if (known->id_size == peer->id_size && memcmp(known->id, peer->id, peer->id_size) == 0)
+        if (known->socket == peer->socket && known->id_size == peer->id_size &&
+            memcmp(known->id, peer->id, peer->id_size) == 0)
             request->client = server->clients[i];
     }
     if (request->client || !request_needs_client(request))
@@ -81,20 +100,22 @@ static bool find_client(struct server *server, struct request *request, struct e
 
 /* ROUTER gives [id, message, ...], or from a REQ socket [id, "", message, ...]. */
 static void on_message(void *context, struct parts *parts) {
-    struct server *server = context;
-    struct request request = {.peer.socket = server->socket};
+    const struct door *door = context;
+    struct server *server = door->server;
+    struct request request = {.peer.socket = door->socket};
     struct peer *peer = &request.peer;
     peer->id_size = MIN(zmq_msg_size(&parts->list[0]), sizeof peer->id);
     memcpy(peer->id, zmq_msg_data(&parts->list[0]), peer->id_size);
     peer->delimited = parts->count > 2 && !zmq_msg_size(&parts->list[1]);
     zmq_msg_t *text = &parts->list[1 + peer->delimited];
     request.parts = text + 1;
+    request.may_change = guard_is_admin(server->net, socket_endpoint(door->socket), text);
     request.part_count = parts->count - 2 - peer->delimited;
 
     struct message refusal = {MESSAGE_ERROR};
     if (!message_parse(zmq_msg_data(text), zmq_msg_size(text), &request.message, &refusal.reason) ||
         !find_client(server, &request, &refusal.reason) ||
-        !request_answer(server->net, &request, &refusal.reason))
+        !answer(server, &request, &refusal.reason))
         peer_send(peer, &refusal, NULL);
     server->net->callbacks.on_change(server->net->callbacks.context);
 }
@@ -106,9 +127,9 @@ static void on_local_message(void *context, const struct message *message, const
     struct client *client = context;
     zmq_msg_t part;
     zmq_msg_init_data(&part, (void *)body, body_size, NULL, NULL);
-    struct request request = {client->peer, *message, client, &part, 1};
+    struct request request = {client->peer, *message, client, &part, 1, true};
     struct message refusal = {MESSAGE_ERROR};
-    if (!request_answer(client->net, &request, &refusal.reason))
+    if (!answer(client->net->server, &request, &refusal.reason))
         peer_send(&client->peer, &refusal, NULL);
     zmq_msg_close(&part);
 }
@@ -134,21 +155,31 @@ static void on_local_client(void *context, int socket) {
 
 /* Both */
 
-struct server *server_create(struct net_context *net, struct error *error) {
+static bool open_door(struct door *door, struct endpoint *endpoint, struct error *error) {
     const struct socket_option options[] = {{ZMQ_SNDHWM, MESSAGES_OUT_PER_PEER},
-                                            {ZMQ_RCVHWM, net->settings.endpoints.serve.hwm},
+                                            {ZMQ_RCVHWM, endpoint->hwm},
                                             {ZMQ_ROUTER_MANDATORY, true},
                                             {ZMQ_ROUTER_HANDOVER, true},
                                             {0}};
+    door->socket = socket_create(door->server->net, endpoint, options,
+                                 &(struct socket_handler){door, on_message}, error);
+    return door->socket;
+}
+
+struct server *server_create(struct net_context *net, struct error *error) {
     struct server *server = must(calloc(1, sizeof *server));
+    struct endpoint_list *serve = &net->settings.endpoints.serve;
     server->net = net;
     uv_timer_init(net->loop, &server->timer);
     server->timer.data = server;
-    server->socket = socket_create(net, &net->settings.endpoints.serve, options,
-                                   &(struct socket_handler){server, on_message}, error);
-    if (server->socket && (server->listener = listener_create(net, on_local_client, server, error)))
+    bool open = true;
+    for (size_t i = 0; open && i < serve->count; i++) {
+        server->doors[i].server = server;
+        open = open_door(&server->doors[i], &serve->items[i], error);
+    }
+    if (open && (server->listener = listener_create(net, on_local_client, server, error)))
         return server;
-    error_prefix(error, server->socket ? "--local" : "--serve");
+    error_prefix(error, open ? "--local" : "--serve");
     server_destroy(server);
     return NULL;
 }
@@ -165,8 +196,28 @@ void server_destroy(struct server *server) {
         client_destroy(server->clients[i]);
     }
     listener_destroy(server->listener);
-    socket_destroy(server->socket);
+    for (size_t i = 0; i < COUNT(server->doors); i++)
+        socket_destroy(server->doors[i].socket);
     uv_close((uv_handle_t *)&server->timer, on_closed);
+}
+
+struct client *server_find(const struct server *server, uint64_t number) {
+    for (size_t i = 0; i < server->count; i++)
+        if (server->clients[i]->sender.number == number)
+            return server->clients[i];
+    return NULL;
+}
+
+void server_review_topics(struct server *server) {
+    const struct net_callbacks *callbacks = &server->net->callbacks;
+    for (size_t i = 0; i < server->count; i++) {
+        const struct client *client = server->clients[i];
+        struct message refusal = {MESSAGE_ERROR};
+        if (client->subscribed &&
+            !callbacks->find_topic(callbacks->context, &client->topic, &(struct topic_counts){0},
+                                   &refusal.reason))
+            peer_send(&client->peer, &refusal, NULL);
+    }
 }
 
 bool server_wants(const struct server *server, const struct topic *topic) {
@@ -180,6 +231,11 @@ void server_deliver(struct server *server, struct result *result) {
     for (size_t i = 0; i < server->count; i++)
         if (client_wants(server->clients[i], &result->topic))
             client_deliver(server->clients[i], result);
+}
+
+void server_flush(struct server *server) {
+    for (size_t i = 0; i < server->count; i++)
+        client_flush(server->clients[i]);
 }
 
 bool server_is_full(const struct server *server, const struct name *stream) {

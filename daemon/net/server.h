@@ -13,10 +13,18 @@ struct server *server_create(struct net_context *net, struct error *error);
 /* Once its frames have ended. Says bye to the clients. Takes NULL. */
 void server_destroy(struct server *server);
 
+/* NULL if it has gone. */
+struct client *server_find(const struct server *server, uint64_t number);
+
+void server_review_topics(struct server *server);
+
 bool server_wants(const struct server *server, const struct topic *topic);
 
 /* The caller keeps its use of the result. */
 void server_deliver(struct server *server, struct result *result);
+
+/* Sends each client the results that it can take now. */
+void server_flush(struct server *server);
 
 /* Whether `stream` must wait for one of its subscribers. */
 bool server_is_full(const struct server *server, const struct name *stream);

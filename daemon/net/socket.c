@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/net/address.h"
+#include "daemon/net/guard.h"
 
 enum {
     MESSAGES_PER_TURN = 32,
@@ -142,7 +143,8 @@ struct socket *socket_create(struct net_context *net, struct endpoint *endpoint,
     struct socket *socket = must(malloc(sizeof *socket));
     *socket = (struct socket){zmq, endpoint, *handler};
     configure(socket, net, options);
-    if (attach(zmq, endpoint, error) && watch(socket, net->loop, error))
+    if (guard_protect(net, endpoint, zmq, error) && attach(zmq, endpoint, error) &&
+        watch(socket, net->loop, error))
         return socket;
     zmq_close(zmq);
     free(socket);
@@ -164,6 +166,10 @@ void socket_destroy(struct socket *socket) {
     if (!socket->endpoint->connects)
         address_remove(socket->endpoint->address);
     zmq_close(socket->zmq);
+}
+
+const struct endpoint *socket_endpoint(const struct socket *socket) {
+    return socket->endpoint;
 }
 
 void socket_set(struct socket *socket, int name, int value) {

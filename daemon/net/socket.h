@@ -5,7 +5,7 @@
 
 #include "daemon/net/context.h"
 
-enum { PARTS_MAX = 6 }; /* id, delimiter, message, topic, header, pixels */
+enum { PARTS_MAX = 7 }; /* of a ZAP request */
 
 /* The first parts of a message, and how many it had. */
 struct parts {
@@ -35,6 +35,8 @@ struct socket *socket_create(struct net_context *net, struct endpoint *endpoint,
 
 /* Not from one of its own callbacks. Takes NULL. */
 void socket_destroy(struct socket *socket);
+
+const struct endpoint *socket_endpoint(const struct socket *socket);
 
 void socket_set(struct socket *socket, int name, int value);
 

@@ -12,11 +12,10 @@
 
 char *recording_describe(const char *header, const char *chain) {
     json_object *quoted = must(json_object_new_string(chain));
-    char *text = NULL;
-    int length =
-        asprintf(&text, FIRST_LINE "{\"chain\":%s,%s", json_text(quoted), strchr(header, '{') + 1);
+    char *text =
+        text_format(FIRST_LINE "{\"chain\":%s,%s", json_text(quoted), strchr(header, '{') + 1);
     json_object_put(quoted);
-    return must(length < 0 ? NULL : text);
+    return text;
 }
 
 bool recording_read(struct image *image, struct header *header, struct error *error) {

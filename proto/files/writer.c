@@ -43,20 +43,16 @@ bool writer_check_vacant(const char *path, bool force, struct error *error) {
 }
 
 static bool open_draft(struct writer *writer, struct error *error) {
-    char *copy = must(strdup(writer->path)), *draft = NULL;
-    if (asprintf(&draft, "%s/.rimlight-XXXXXX", dirname(copy)) < 0)
-        draft = NULL;
+    char *copy = must(strdup(writer->path));
+    char *draft = text_format("%s/.rimlight-%08x%08x", dirname(copy), arc4random(), arc4random());
     free(copy);
-    int fd = mkostemp(must(draft), O_CLOEXEC);
+    int fd = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0) {
         error_set(error, "%s: cannot create it: %s; choose a folder that you can write to",
                   writer->path, strerror(errno));
         free(draft);
         return false;
     }
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(fd, 0666 & ~mask);
     writer->draft = draft;
     writer->output.file = must(fdopen(fd, "w+b"));
     return true;
@@ -123,6 +119,8 @@ bool writer_write(struct writer *writer, const struct geometry *geometry, const 
 bool writer_publish(struct writer *writer, struct error *error) {
     if (!writer->draft)
         return true;
+    if (writer->force) /* or a power cut could leave neither the old file nor the new */
+        fsync(fileno(writer->output.file));
     unsigned flags = writer->force ? 0 : RENAME_NOREPLACE;
     /* That also fails on network file systems, which lack the flag. */
     if (renameat2(AT_FDCWD, writer->draft, AT_FDCWD, writer->path, flags) != 0) {

@@ -9,7 +9,7 @@
 
 #include "daemon/compute/flood.h"
 #include "daemon/compute/tuner.h"
-#include "daemon/shelf.h"
+#include "daemon/settings/shelf.h"
 #include "tests/driver/link.h"
 
 struct exchange {

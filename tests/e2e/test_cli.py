@@ -180,3 +180,9 @@ def test_demo_reports_and_leaves_a_stretched_picture(tmp_path):
     assert all(
         half.min() == 0 and half.max() == 255 for half in (picture[:, :300], picture[:, -300:])
     )
+
+
+def test_run_does_not_take_its_output_for_an_input(tmp_path):
+    (tmp_path / "a.pgm").write_bytes(b"P5 1 1 255\n1")
+    done = run("rimlight", "run", "--force", tmp_path, tmp_path / "a.pgm")
+    assert done.returncode == 2 and "one of the inputs" in done.stderr

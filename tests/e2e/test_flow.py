@@ -124,3 +124,30 @@ def test_a_req_socket_can_ask_for_the_status(daemon):
     request = daemon.connect(zmq.REQ, daemon.serve)
     request.send_json({"rimlight": 1, "type": "status"})
     assert b'"in_flight"' in request.recv_multipart()[1]
+
+
+def test_credit_without_reading_costs_bounded_memory(start):
+    daemon = start("--chain", "copy", "--memory", "16M", "--stall", "0.3s")
+    greedy, client = daemon.client(rcvhwm=1).subscribe(), daemon.client()
+    for _ in range(200):
+        greedy.send("credit", credit=1)
+        client.process(IMAGE)
+    status = daemon.status()
+    assert status["memory"]["pool_bytes"] <= 16 << 20 and status["clients"]["cut_off"] == 1
+
+
+def test_slow_clients_do_not_spend_the_plain_subscribers_memory(start):
+    daemon = start("--chain", "copy", "--memory", "16M", "--stall", "1h")
+    for stream in "abcdefghij":
+        daemon.client().subscribe(stream, credit=0)
+        for _ in range(4):
+            daemon.client().process(IMAGE, stream=stream)
+    reader = daemon.subscriber()
+    daemon.pusher().send(IMAGE)
+    assert reader.receive().header["seq"] == 0
+
+
+def test_meta_that_escaping_makes_too_long_is_rejected(daemon):
+    client = daemon.client()
+    client.send("frame", b'{"shape":[1,1],"dtype":"u1","meta":"%b"}' % (b"\t" * 40_000), b"1")
+    assert "limit" in client.expect("ack")["reason"]

@@ -203,7 +203,12 @@ def test_status_counts_for_each_client(at, transport):
         reader, sender = rimlight.status(at)["clients"]["list"]
     assert (
         reader.items()
-        >= {"transport": transport, "topic": "cam1/raw", "delivered": 1, "skipped": 2}.items()
+        >= {
+            "transport": transport,
+            "topic": "cam1/raw",
+            "delivered": 1,
+            "skipped_results": 2,
+        }.items()
     )
     assert (sender["stream"], sender["frames"]["processed"]) == ("cam1", 3)
 
@@ -231,3 +236,39 @@ def test_it_installs(source, tmp_path):
         [sys.executable, "-c", "from rimlight import Producer"], cwd=tmp_path / "site", check=True
     )
     assert (tmp_path / "site/rimlight/py.typed").exists()
+
+
+def test_a_frame_committed_after_a_restart_keeps_its_stream(start, transport, tmp_path):
+    at = f"ipc://{tmp_path}/serve"
+    first = start("--chain", "copy", serve=at)
+    with rimlight.Producer(at, "cam1") as producer:
+        held = producer.acquire((9, 9), "u2")
+        first.kill()
+        with rimlight.Subscriber(start("--chain", "copy", serve=at).serve, "cam1") as frames:
+            producer.commit(held)
+            producer.flush(TIMEOUT)
+            assert frames.read(TIMEOUT).frame == 0
+
+
+def test_what_a_new_daemon_made_before_the_subscriber_was_back_counts_as_lost(start, tmp_path):
+    at = f"ipc://{tmp_path}/serve"
+    first = start("--chain", "copy", serve=at)
+    with rimlight.Subscriber(at) as frames, ThreadPoolExecutor() as pool:
+        first.client().process(noise((2, 2)), frame=50)
+        frames.read(TIMEOUT)
+        first.kill()
+        second = start("--chain", "copy", serve=at)
+        for _ in range(3):
+            second.client().process(noise((2, 2)))
+        reading = pool.submit(frames.read, TIMEOUT)
+        second.wait_for_subscribers(1)
+        second.client().process(noise((2, 2)))
+        assert reading.result().lost_before == 3
+
+
+def test_a_raw_viewer_makes_no_frame_too_large(start):
+    daemon = start("--chain", "copy", "--memory", "16M")
+    with rimlight.Subscriber(daemon.serve, "default/raw") as frames:
+        assert daemon.client().process(noise((1200, 1200)))["outcome"] == "processed"
+        daemon.client().process(noise((2, 2)))
+        assert frames.read(TIMEOUT).lost_before == 1

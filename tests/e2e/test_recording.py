@@ -102,6 +102,10 @@ def test_a_split_recording_has_every_frame_and_overwrites_nothing(daemon, path):
     parts[0].unlink()
     done = run("rimlight", "recv", "-o", path, "--split", "64K", env=daemon.at)
     assert done.returncode == 1 and "--force" in done.stderr
+    with recording(daemon, path, "--count", 1, "--split", "64K", "--force") as recorder:
+        send(daemon, images[:1])
+        finish(recorder)
+    assert list(path.parent.glob("run-*.tif")) == parts[:1]
 
 
 @pytest.mark.parametrize("lost", [0, 1, 2])
@@ -125,3 +129,14 @@ def test_a_full_disk_ends_it_with_a_message(daemon, path):
         send(daemon, noise((5, 100, 100)))
         assert "make room" in finish(recorder, 1)[1]
     assert len(pages(path)) == 3
+
+
+def test_ctrl_c_keeps_the_results_that_were_made_before_it(daemon, path):
+    with recording(daemon, path) as recorder:
+        daemon.wait_for_subscribers(1)
+        recorder.send_signal(signal.SIGSTOP)
+        send(daemon, noise((600, 4, 4)))
+        recorder.send_signal(signal.SIGINT)
+        recorder.send_signal(signal.SIGCONT)
+        finish(recorder)
+    assert len(pages(path)) == 600

@@ -16,7 +16,8 @@ struct reception {
     struct recorder *recorder; /* NULL to print headers */
     uint64_t wanted;           /* 0 for no limit */
     bool latest;
-    uint64_t received, lost;
+    struct outage outage;
+    uint64_t received, lost, last_number;
     bool unsure;        /* frames may be lost that nobody has counted */
     double quiet_until; /* losses are reported once a second */
 };
@@ -24,6 +25,9 @@ struct reception {
 static bool take(struct reception *reception, const rim_result *result, struct error *error) {
     if (result->restarted)
         say("the daemon has restarted before frame %s", grouped(result->frame.number).text);
+    /* Numbers that begin again hide what the old daemon took with it. */
+    reception->unsure |= result->restarted && result->frame.number <= reception->last_number;
+    reception->last_number = result->frame.number;
     reception->lost += result->lost_before;
     if (result->lost_before && !reception->latest && clock_seconds() >= reception->quiet_until) {
         say("%s lost before frame %s; `rimlight status` tells why",
@@ -36,47 +40,59 @@ static bool take(struct reception *reception, const rim_result *result, struct e
     return flush_output(error);
 }
 
-/* No later result will tell of these. */
-static void count_last_losses(struct reception *reception) {
-    uint64_t lost = 0;
+/* True without a result too, if none came in time. */
+static bool read_next(struct reception *reception, struct error *error) {
+    const rim_result *result = NULL;
+    rim_error cause;
+    if (reception->recorder)
+        progress_show(reception->received, reception->wanted);
+    rim_code code = outage_bear(
+        &reception->outage,
+        rim_subscriber_read(reception->subscriber, INTERRUPT_POLL_MS, &result, &cause), &cause);
+    if (code == RIM_CUT_OFF)
+        say("%s", cause.text);
+    reception->unsure |= code == RIM_CUT_OFF;
+    if (code)
+        return code == RIM_TIMEOUT || code == RIM_CUT_OFF || FAIL(error, "%s", cause.text);
+    bool ok = take(reception, result, error);
+    reception->received += ok;
+    rim_subscriber_release(reception->subscriber, result);
+    return ok;
+}
+
+static bool has_enough(const struct reception *reception) {
+    return reception->wanted && reception->received == reception->wanted;
+}
+
+/* Takes the results that were made before the end, and counts the losses that none tells of. */
+static bool catch_up(struct reception *reception, struct error *error) {
+    uint64_t results = 0, missing = 0, received = reception->received, lost = reception->lost;
     rim_error cause;
     reception->unsure |=
-        rim_subscriber_lost_since(reception->subscriber, reception->arguments->timeout_ms, &lost,
-                                  &cause) != RIM_OK;
-    reception->lost += lost;
-    if (lost)
+        rim_subscriber_behind(reception->subscriber, reception->arguments->timeout_ms, &results,
+                              &missing, &cause) != RIM_OK;
+    while (reception->received < received + results && !reception->unsure &&
+           !has_enough(reception)) {
+        if (!read_next(reception, error))
+            return false;
+        reception->unsure |= interrupt_count() > 1 || reception->outage.began > 0;
+    }
+    if (!has_enough(reception) && lost + missing > reception->lost) {
         say("%s lost after the last result; `rimlight status` tells why",
-            counted(lost, "frame").text);
+            counted(lost + missing - reception->lost, "frame").text);
+        reception->lost = lost + missing;
+    }
+    return true;
 }
 
 static bool receive(struct reception *reception, struct error *error) {
     double duration = reception->arguments->duration;
     double deadline = duration ? clock_seconds() + duration : INFINITY;
-    struct outage outage = outage_allowed(reception->arguments);
-    while (!interrupt_count() && clock_seconds() < deadline) {
-        const rim_result *result = NULL;
-        rim_error cause;
-        if (reception->recorder)
-            progress_show(reception->received, reception->wanted);
-        rim_code code = outage_bear(
-            &outage, rim_subscriber_read(reception->subscriber, INTERRUPT_POLL_MS, &result, &cause),
-            &cause);
-        if (code == RIM_CUT_OFF) {
-            say("%s", cause.text);
-            reception->unsure = true;
-        } else if (code && code != RIM_TIMEOUT) {
-            return FAIL(error, "%s", cause.text);
-        }
-        if (code)
-            continue;
-        bool ok = take(reception, result, error);
-        rim_subscriber_release(reception->subscriber, result);
-        if (!ok || ++reception->received == reception->wanted)
-            return ok;
-    }
-    if (!reception->latest)
-        count_last_losses(reception);
-    return true;
+    reception->outage = outage_allowed(reception->arguments);
+    while (!interrupt_count() && clock_seconds() < deadline && !has_enough(reception))
+        if (!read_next(reception, error))
+            return false;
+    return reception->latest || has_enough(reception) || catch_up(reception, error);
 }
 
 static bool record(struct reception *reception, const char *topic, struct error *error) {
@@ -93,8 +109,8 @@ static bool record(struct reception *reception, const char *topic, struct error 
                     reception->arguments->output, topic);
     if (!reception->latest && reception->lost)
         return FAIL(error, "incomplete: %s lost", counted(reception->lost, "frame").text);
-    return !reception->unsure ||
-           FAIL(error, "the last frames may be missing, as the connection to the daemon broke");
+    return reception->latest || !reception->unsure ||
+           FAIL(error, "frames may be missing, as the connection to the daemon broke");
 }
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {

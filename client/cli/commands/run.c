@@ -38,6 +38,10 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     struct source *source = source_create(arguments, inputs, false, error);
     if (!source)
         return STATUS_FAILED;
+    if (source_has_file(source, path)) {
+        source_destroy(source);
+        return FAIL_USAGE(error, "%s is one of the inputs; write the result elsewhere", path);
+    }
     interrupt_catch();
     struct trip *trip = NULL;
     struct writer *writer = writer_create(path, arguments->given[OPTION_FORCE], error);

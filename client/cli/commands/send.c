@@ -11,6 +11,8 @@
 static bool send_all(const struct arguments *arguments, rim_producer *producer,
                      struct source *source, struct error *error) {
     interrupt_catch();
+    if (*rim_producer_warning(producer))
+        say("%s", rim_producer_warning(producer));
     struct feed *feed = feed_create(producer, source, outage_allowed(arguments));
     const struct tally *tally = feed_tally(feed);
     double began = clock_seconds();

@@ -1,100 +1,173 @@
 /* rimlight status: what a running daemon is doing. */
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "client/cli/interrupt.h"
+#include "client/cli/interval.h"
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"
+#include "proto/clock.h"
 #include "proto/quantity.h"
 
-static size_t length_of(json_object *array) {
-    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
-static void print_endpoints(json_object *status, const char *kind) {
-    json_object *list = json_object_object_get(json_object_object_get(status, "endpoints"), kind);
-    for (size_t i = 0; i < length_of(list); i++)
-        print_line("%-10s%s", kind, text_at(json_object_array_get_idx(list, i), ""));
-}
+#define COUNT_AT(object, pointer) grouped(count_at(object, pointer)).text
+#define PACE "%-28s %9s %8s %8s"
 
 static void print_settings(json_object *status) {
+    static const char *const endpoints[] = {"/endpoints/ingest", "/endpoints/publish",
+                                            "/endpoints/serve"};
     uint64_t up = count_at(status, "/uptime_s");
     print_line("daemon    rimlightd %s, up %s h %02d min %02d s", text_at(status, "/version"),
                grouped(up / 3600).text, (int)(up / 60 % 60), (int)(up % 60));
     print_line("device    %s (%s)", text_at(status, "/device/name"),
                text_at(status, "/device/kind"));
-    print_endpoints(status, "ingest");
-    print_endpoints(status, "publish");
-    print_line("serve     %s", text_at(status, "/endpoints/serve"));
-    json_object *outputs = json_object_object_get(status, "outputs");
-    for (size_t i = 0; i < length_of(outputs); i++) {
-        json_object *output = json_object_array_get_idx(outputs, i);
-        print_line("output    %s: %s", text_at(output, "/name"), text_at(output, "/chain"));
-    }
+    json_object *item = NULL;
+    for (size_t kind = 0; kind < COUNT(endpoints); kind++)
+        for (size_t i = 0; (item = item_at(status, endpoints[kind], i)); i++)
+            print_line("%-10s%s", endpoints[kind] + sizeof "/endpoints", text_at(item, ""));
+    for (size_t i = 0; (item = item_at(status, "/outputs", i)); i++)
+        print_line("output    %s, revision %s: %s", text_at(item, "/name"),
+                   text_at(item, "/revision"), text_at(item, "/chain"));
 }
 
-static void print_load(json_object *status) {
-    uint64_t used = count_at(status, "/memory/pool_bytes");
-    print_line("memory    %s of %s", size_text(used).text,
+static void print_load(struct interval whole) {
+    json_object *status = whole.now;
+    print_line("ring      %s of %s frames; the device is busy %.0f%% of the time",
+               text_at(status, "/engine/jobs"), text_at(status, "/engine/jobs_max"),
+               fmin(1e-7 * interval_rate(whole, "/engine/busy_ns"), 100));
+    print_line("memory    %s of %s", size_text(count_at(status, "/memory/pool_bytes")).text,
                size_text(count_at(status, "/memory/limit_bytes")).text);
     print_line("clients   %s connected, %s subscribed, %s cut off",
                text_at(status, "/clients/connected"), text_at(status, "/clients/subscribers"),
                text_at(status, "/clients/cut_off"));
-    print_line("published %s sent, %s dropped", grouped(count_at(status, "/publish/sent")).text,
-               grouped(count_at(status, "/publish/dropped")).text);
-}
-
-static void print_losses(json_object *status) {
-    json_object *losses = json_object_object_get(status, "losses");
-    if (!json_object_is_type(losses, json_type_object))
-        return;
-    json_object_object_foreach(losses, cause, count) {
-        if (json_object_get_uint64(count))
-            print_line("lost      %s: %s", cause, grouped(json_object_get_uint64(count)).text);
-    }
-    if (json_object_object_get(status, "last_loss"))
+    print_line("published %s sent, %s dropped", COUNT_AT(status, "/publish/sent"),
+               COUNT_AT(status, "/publish/dropped"));
+    if (value_at(status, "/last_loss"))
         print_line("last loss %s", text_at(status, "/last_loss"));
 }
 
-#define ROW "%-20s %13s %13s %10s %10s %10s"
-
-static void print_row(const char *name, json_object *owner) {
-    print_line(ROW, name, grouped(count_at(owner, "/frames/received")).text,
-               grouped(count_at(owner, "/frames/processed")).text,
-               grouped(count_at(owner, "/frames/rejected")).text,
-               grouped(count_at(owner, "/frames/dropped")).text,
-               grouped(count_at(owner, "/frames/in_flight")).text);
+static struct numeral figure(double value, int decimals) {
+    struct numeral out = {"-"};
+    if (!isnan(value))
+        snprintf(out.text, sizeof out.text, "%.*f", decimals, value);
+    return out;
 }
 
-static void print_frames(json_object *status) {
-    putchar('\n');
-    print_line(ROW, "stream", "received", "processed", "rejected", "dropped", "in flight");
-    json_object *streams = json_object_object_get(status, "streams");
-    for (size_t i = 0; i < length_of(streams); i++) {
-        json_object *stream = json_object_array_get_idx(streams, i);
-        print_row(text_at(stream, "/name"), stream);
+/* The columns that every row begins with. */
+static struct error pace_of(const char *name, struct interval interval, const char *count,
+                            const char *latency) {
+    struct error row;
+    error_set(&row, PACE, name, figure(interval_rate(interval, count), 1).text,
+              figure(interval_percentile(interval, latency, 0.5), 2).text,
+              figure(interval_percentile(interval, latency, 0.99), 2).text);
+    return row;
+}
+
+static void add_loss(struct error *losses, const char *reason, uint64_t count) {
+    if (count)
+        error_set(losses, "%s%s%s %s", losses->text, *losses->text ? ", " : "", grouped(count).text,
+                  reason);
+}
+
+static void print_frames(const char *name, struct interval interval) {
+    json_object *owner = interval.now, *reasons = value_at(owner, "/losses");
+    struct error losses = {""};
+    if (json_object_is_type(reasons, json_type_object)) {
+        json_object_object_foreach(reasons, reason, count) {
+            add_loss(&losses, reason, json_object_get_uint64(count));
+        }
     }
-    print_row("(all)", status);
+    add_loss(&losses, "skipped by the producer", count_at(owner, "/skipped"));
+    uint64_t waiting = count_at(owner, "/waiting");
+    print_line("%s %13s %8s %7s  %s%s",
+               pace_of(name, interval, "/frames/processed", "/latency").text,
+               COUNT_AT(owner, "/frames/processed"), grouped(waiting).text,
+               grouped(count_at(owner, "/frames/in_flight") - waiting).text,
+               *losses.text ? losses.text : "none",
+               count_at(owner, "/interleaved") ? "; it has had two producers at once" : "");
+}
+
+static void print_client(struct interval client) {
+    json_object *now = client.now;
+    struct error name;
+    if (value_at(now, "/stream")) {
+        error_set(&name, "%s %s, from %s", text_at(now, "/number"), text_at(now, "/transport"),
+                  text_at(now, "/stream"));
+        print_frames(name.text, client);
+    }
+    if (!value_at(now, "/topic"))
+        return;
+    struct error losses = {""};
+    add_loss(&losses, "passed over for newer ones", count_at(now, "/skipped_results"));
+    error_set(&name, "%s %s, to %s", text_at(now, "/number"), text_at(now, "/transport"),
+              text_at(now, "/topic"));
+    print_line("%s %13s %8s %7s  %s",
+               pace_of(name.text, client, "/delivered", "/delivery_latency").text,
+               COUNT_AT(now, "/delivered"), COUNT_AT(now, "/backlog"), COUNT_AT(now, "/borrowed"),
+               *losses.text ? losses.text : "none");
+}
+
+static void print_heading(const char *what, const char *done, const char *held) {
+    putchar('\n');
+    print_line(PACE " %13s %8s %7s  %s", what, "frames/s", "p50 ms", "p99 ms", done, "waiting",
+               held, "lost");
+}
+
+static void print_status(struct interval whole) {
+    print_settings(whole.now);
+    print_load(whole);
+    print_heading("stream", "processed", "in ring");
+    struct interval item;
+    for (size_t i = 0; (item = interval_of_item(whole, "/streams", i, "name")).now; i++)
+        print_frames(text_at(item.now, "/name"), item);
+    print_frames("(all)", whole);
+    for (size_t i = 0; (item = interval_of_item(whole, "/clients/list", i, "number")).now; i++) {
+        if (i == 0)
+            print_heading("client", "frames", "held");
+        print_client(item);
+    }
 }
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
-    json_object *status = NULL;
-    enum exit_status outcome = remote_status(arguments->at, arguments->timeout_ms, &status, error);
-    if (outcome)
-        return outcome;
-    if (arguments->given[OPTION_JSON]) {
-        print_json(json_text(status));
-    } else {
-        print_settings(status);
-        print_load(status);
-        print_losses(status);
-        print_frames(status);
+    bool watches = arguments->given[OPTION_WATCH];
+    json_object *before = NULL, *now = NULL;
+    enum exit_status status = STATUS_OK;
+    if (watches)
+        interrupt_catch();
+    for (uint64_t turn = 1;
+         !interrupt_count() &&
+         !(status = remote_status(arguments->at, arguments->timeout_ms, &now, error));
+         turn++) {
+        if (watches && !arguments->given[OPTION_JSON])
+            fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : before ? "\n" : "", stdout);
+        if (arguments->given[OPTION_JSON])
+            print_json(json_text(now));
+        else
+            print_status(interval_between(before, now));
+        json_object_put(before);
+        before = now;
+        status = flush_output(error) ? STATUS_OK : STATUS_FAILED;
+        if (status || !watches || turn == arguments->count)
+            break;
+        clock_nap(0.999);
     }
-    json_object_put(status);
-    return STATUS_OK;
+    json_object_put(before);
+    return status;
 }
 
 const struct command command_status = {
     .name = "status",
     .summary = "show what a running daemon is doing",
     .operands = "",
-    .details = "Prints the daemon's device, endpoints and chains, and what became of every frame.",
-    .options = (const struct option_use[]){{OPTION_JSON}, {OPTION_AT}, {OPTION_TIMEOUT}, {0}},
+    .details =
+        "Prints the daemon's device, endpoints and chains, and what became of every frame. Rates\n"
+        "and latencies are since its start or, with --watch, of the last second.",
+    .options =
+        (const struct option_use[]){{OPTION_WATCH},
+                                    {OPTION_COUNT, "with --watch, stop after so many readings"},
+                                    {OPTION_JSON},
+                                    {OPTION_AT},
+                                    {OPTION_TIMEOUT},
+                                    {0}},
     .run = run,
 };

@@ -9,6 +9,7 @@
  *
  * Addresses  `at` is the daemon's serve address. NULL means the variable RIMLIGHT_AT, or without
  *            that tcp://127.0.0.1:5557. RIMLIGHT_TRANSPORT=zeromq turns shared memory off.
+ *            For CURVE, add ?key=MINE.key&server=DAEMON.pub, the files of `rimlight keygen`.
  * Timeouts   are in milliseconds: 0 does not wait, and RIM_FOREVER has no limit. Signals do not
  *            shorten them.
  * Errors     A call that does not return RIM_OK fills in `error`, which may be NULL. No error
@@ -37,7 +38,7 @@ typedef enum rim_code {
     RIM_INVALID,      /* an argument is wrong */
     RIM_FAILED,       /* the daemon refused, or memory ran out */
     RIM_DISCONNECTED, /* as RIM_TIMEOUT, and no daemon answers for now */
-    RIM_CUT_OFF,      /* for reading too slowly; the next read subscribes again */
+    RIM_CUT_OFF, /* for reading too slowly, or by the network; the next read subscribes again */
 } rim_code;
 
 /* What was wrong, and the cure, in printable UTF-8. */
@@ -84,6 +85,9 @@ RIM_API void rim_producer_close(rim_producer *producer);
 
 /* Every frame gets one ack. Those without one are sent again to a restarted daemon. */
 RIM_API void rim_producer_on_ack(rim_producer *producer, rim_ack_handler *handler, void *user);
+
+/* Empty, or what the daemon said when we connected: that the stream has a producer already. */
+RIM_API const char *rim_producer_warning(const rim_producer *producer);
 
 /* The most bytes that the daemon takes in a frame. */
 RIM_API size_t rim_producer_max_frame(const rim_producer *producer);
@@ -158,9 +162,10 @@ RIM_API void rim_subscriber_release(rim_subscriber *subscriber, const rim_result
 /* All that the daemon says of a result, as a JSON object that lasts as long as the result. */
 RIM_API const char *rim_result_header(const rim_result *result);
 
-/* For the end of a run: the frames lost after the last result read, if no result has followed. */
-RIM_API rim_code rim_subscriber_lost_since(rim_subscriber *subscriber, int timeout_ms,
-                                           uint64_t *lost, rim_error *error);
+/* For the end of a run: how many results have been made since the last one that was read, and how
+ * many frames since then gave none. */
+RIM_API rim_code rim_subscriber_behind(rim_subscriber *subscriber, int timeout_ms,
+                                       uint64_t *results, uint64_t *missing, rim_error *error);
 
 /* Whether results come through shared memory. */
 RIM_API bool rim_subscriber_is_local(const rim_subscriber *subscriber);
@@ -171,8 +176,24 @@ RIM_API int rim_subscriber_descriptor(const rim_subscriber *subscriber);
 
 /* ---- Asking the daemon ---- */
 
-/* The daemon's status as a JSON object, which the caller frees with free(). */
+/* The caller frees the text of these with free(): the status as a JSON object, the stages and their
+ * options as a JSON list, and the running settings as a settings file. */
 RIM_API rim_code rim_status(const char *at, int timeout_ms, char **json, rim_error *error);
+RIM_API rim_code rim_stages(const char *at, int timeout_ms, char **json, rim_error *error);
+RIM_API rim_code rim_config(const char *at, int timeout_ms, char **text, rim_error *error);
+
+/* ---- Changing it, through its local socket or with an admin key ---- */
+
+/* `text` is a chain, or words of the form STAGE.OPTION=VALUE. Frames sent after this has returned
+ * have that revision or a later one; `revision` may be NULL. After RIM_TIMEOUT the change may still
+ * be made. */
+RIM_API rim_code rim_set(const char *at, const char *output, const char *text, int timeout_ms,
+                         uint64_t *revision, rim_error *error);
+
+/* Averages the stream's next frames into the calibration `name`. The caller frees the report, a
+ * line for people. */
+RIM_API rim_code rim_calibrate(const char *at, const char *stream, const char *name,
+                               uint64_t frames, int timeout_ms, char **report, rim_error *error);
 
 #ifdef __cplusplus
 }

@@ -11,7 +11,7 @@ from rimlight._transport import Channel, Dealer
 from rimlight._wire import Json, message_bytes
 
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5557"
-PROBE_S, REDIAL_S = 2, 0.05
+PROBE_S, REDIAL_S = 1, 0.05
 
 
 def deadline_after(timeout: float | None) -> float:
@@ -89,7 +89,7 @@ class Connection:
             if left > 0:
                 self._transport.wait(min(left, 1))
             elif self._open:
-                raise Timeout(f"timed out waiting for the daemon at {self.address}")
+                raise Timeout(f"timed out: nothing came from {self.address}")
             elif self._has_opened:
                 raise Disconnected(f"the daemon at {self.address} has gone; see its log")
             else:

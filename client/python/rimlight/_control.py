@@ -4,18 +4,20 @@ import json
 from contextlib import closing
 
 from rimlight._connection import Connection, deadline_after
-from rimlight._errors import Error
+from rimlight._errors import Disconnected, Error
 from rimlight._wire import Json
 
 
 def _ask(
-    connection: Connection, timeout: float | None, kind: str, *parts: bytes, **keys: str
+    connection: Connection, timeout: float | None, kind: str, *parts: bytes, **keys: str | int
 ) -> Json:
     deadline = deadline_after(timeout)
     with closing(connection):
         while (message := connection.receive(deadline))["type"] != kind:
             if message["type"] == "error":
                 raise Error(message["reason"])
+            if message["type"] == "bye" and kind in ("set", "calibrate"):
+                raise Disconnected("the daemon went before it answered; see its log")
             if message["type"] == "opening":
                 connection.send(kind, *parts, **keys)
         return message
@@ -25,3 +27,28 @@ def status(at: str | None = None, *, timeout: float | None = 5) -> Json:
     """What the daemon is doing, and what became of every frame."""
     answer: Json = json.loads(bytes(_ask(Connection(at, "serve"), timeout, "status")["parts"][0]))
     return answer
+
+
+def config(at: str | None = None, *, timeout: float | None = 5) -> str:
+    """The running settings, as a settings file."""
+    return bytes(_ask(Connection(at, "serve"), timeout, "config")["parts"][0]).decode()
+
+
+def set(at: str | None, output: str, text: str, *, timeout: float | None = 120) -> int:
+    """Gives an output a new chain, or changes options with words such as "canny.high=99%".
+
+    Returns the revision. Frames sent from now on have that one, or a later one.
+    """
+    if len(text.encode()) > 64 << 10:
+        raise ValueError("the chain is past the limit of 64 KiB")
+    return int(_ask(Connection(at, "read"), timeout, "set", text.encode(), name=output)["revision"])
+
+
+def calibrate(
+    at: str | None, stream: str, name: str, frames: int = 32, *, timeout: float | None = None
+) -> str:
+    """Averages the stream's next frames into the calibration `name`. Returns a line for people."""
+    answer = _ask(
+        Connection(at, "read"), timeout, "calibrate", stream=stream, name=name, frames=frames
+    )
+    return bytes(answer["parts"][0]).decode()

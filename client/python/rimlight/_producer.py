@@ -157,6 +157,7 @@ class Producer:
         if len(text) > META_BYTES_MAX:
             raise ValueError(f"meta of {len(text):,} bytes is past the limit of {META_BYTES_MAX:,}")
         header: Json = {
+            "stream": self._stream,
             "shape": sides,
             "dtype": None if format and array.itemsize == 1 else array.dtype.str,
             "format": format,
@@ -247,8 +248,10 @@ class Producer:
         elif kind == "credit":
             self._credit += message["credit"]
         elif kind == "opening":
-            self._connection.send("hello", stream=self._stream)
+            self._connection.send("hello", stream=self._stream, again=self._max_frame > 0)
         elif kind == "welcome":
+            if "reason" in message:
+                logging.getLogger("rimlight").warning("%s", message["reason"])
             self._welcomed, self._credit, self._max_frame = (
                 True,
                 message["credit"],
@@ -259,8 +262,12 @@ class Producer:
             self._pool = Pool(message["id"], channel.pools[message["id"]], message["size"], offsets)
             self._reserving = False
         elif kind == "error":
-            self._reserving = False
-            raise Error(message["reason"])
+            homeless, self._reserving = self._reserving and self._unsent, False
+            if not homeless:
+                raise Error(message["reason"])
+            buffer = self._unsent.popleft()  # this daemon has no room for what an earlier one took
+            self._sent[buffer.index] = buffer
+            self._take_ack(Ack(buffer.index, "rejected", message["reason"]))
         elif kind == "bye":
             self._welcomed, self._reserving, self._pool = False, False, None
             self._unsent.extendleft(reversed(self._sent.values()))

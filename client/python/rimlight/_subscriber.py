@@ -56,6 +56,7 @@ class Subscriber:
         self._names: Json = {}  # of its results, while it is subscribed
         self._credit = self._pings = self._pongs = 0
         self._chain = self._cut_off = ""
+        self._broken = ""  # the daemon whose connection ended without a word
         self._place = _Place("", 0, 0)
         self._unread: deque[_Loan] = deque()
         self._connection = Connection(at, "read")
@@ -141,10 +142,8 @@ class Subscriber:
         # Both counts start again with a new daemon, and for a stream that it had forgotten.
         if not frame.restarted and seq >= place.seq and missing >= place.missing:
             frame.lost_before = seq - place.seq + missing - place.missing
-        elif place.frame is not None and number >= place.frame:
-            frame.lost_before = number - place.frame
-        elif place.frame is None or not frame.restarted:
-            frame.lost_before = seq + missing
+        else:
+            frame.lost_before = max(number - (place.frame or number), seq + missing)
         self._place = _Place(header["instance"], seq + 1, missing, number + 1)
 
     def _take_result(self, message: Json) -> None:
@@ -177,6 +176,8 @@ class Subscriber:
         elif kind == "chain":
             self._chain = bytes(message["parts"][0]).decode()
         elif kind == "opening":
+            if message["instance"] == self._broken:
+                self._cut_off = "cut off; see the daemon's log, and check the network"
             self._connection.send("subscribe", topic=self._topic, mode=self._mode)
         elif kind == "subscribed":
             stream, output = message["topic"].split("/")
@@ -188,5 +189,6 @@ class Subscriber:
         elif kind == "error":
             raise Error(message["reason"])
         elif kind == "bye":
+            self._broken = "" if "reason" in message else self._names.get("instance", "")
             self._names, self._credit = {}, 0
             self._cut_off = message["reason"] if message.get("cut_off") else self._cut_off

@@ -6,6 +6,7 @@ import os
 import select
 import socket
 from collections import deque
+from pathlib import Path
 from typing import Any
 
 import zmq
@@ -14,6 +15,13 @@ from rimlight import _wire
 from rimlight._wire import RECORD, Json, Record
 
 ENDED: Json = {"type": "bye"}
+
+
+def _read_key(path: str, kind: str) -> bytes:
+    words = Path(path).read_text("utf-8-sig").split()
+    if len(words) != 2 or words[0].lower() != kind or len(words[1]) != 40:
+        raise ValueError(f"{path} holds no {kind} key; make a pair with `rimlight keygen NAME`")
+    return words[1].encode()
 
 
 class Dealer:
@@ -38,12 +46,25 @@ class Dealer:
             zmq.EVENT_DISCONNECTED, news
         )
         try:
-            self._socket.connect(address)
+            self._call(*address.split("?", 1))
+        except (OSError, ValueError):
+            self.close()
+            raise
         except zmq.ZMQError:
             self.close()
             raise ValueError(
                 f"{address!r} is not an address; write one like tcp://127.0.0.1:5557"
             ) from None
+
+    def _call(self, address: str, keys: str = "") -> None:
+        if keys:
+            files = dict(pair.partition("=")[::2] for pair in keys.split("&"))
+            if sorted(files) != ["key", "server"]:
+                raise ValueError(f"CURVE needs two files: {address}?key=MINE.key&server=DAEMON.pub")
+            self._socket.curve_secretkey = secret = _read_key(files["key"], "secret")
+            self._socket.curve_publickey = zmq.curve_public(secret)
+            self._socket.curve_serverkey = _read_key(files["server"], "public")
+        self._socket.connect(address)
 
     def close(self, linger: bool = False) -> None:
         self._socket.disable_monitor()
@@ -51,7 +72,8 @@ class Dealer:
         self._socket.close(200 if linger else 0)
 
     def send(self, message: bytes, *parts: Any) -> None:
-        self._socket.send_multipart([message, *parts], copy=False)
+        if not self._monitor.poll(0):  # else libzmq would pass it to the next daemon
+            self._socket.send_multipart([message, *parts], copy=False)
 
     def take(self) -> Json | None:
         lost = self._monitor.poll(0)

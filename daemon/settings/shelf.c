@@ -1,4 +1,4 @@
-#include "daemon/shelf.h"
+#include "daemon/settings/shelf.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -18,11 +18,6 @@ static bool ends_in(const char *file, const char *ending, const char *other) {
     return *file != '.' && dot && (strcasecmp(dot, ending) == 0 || strcasecmp(dot, other) == 0);
 }
 
-static char *path_of(const char *folder, const char *file) {
-    char *path = NULL;
-    return must(asprintf(&path, "%s/%s", folder, file) < 0 ? NULL : path);
-}
-
 /* Visits the files in alphabetical order, until a visit fails. */
 static bool visit_folder(const char *folder,
                          bool (*visit)(void *context, const char *path, const char *file,
@@ -32,7 +27,7 @@ static bool visit_folder(const char *folder,
     int count = scandir(folder, &files, NULL, alphasort);
     bool ok = count >= 0 || FAIL(error, "cannot read the folder %s: %s", folder, strerror(errno));
     for (int i = 0; i < count; i++) {
-        char *path = path_of(folder, files[i]->d_name);
+        char *path = text_format("%s/%s", folder, files[i]->d_name);
         ok = ok && visit(context, path, files[i]->d_name, error);
         free(path);
         free(files[i]);
@@ -98,6 +93,9 @@ static bool load_calibration(const struct library *library, const struct name *n
                     "there is no folder of calibrations; give the one with %s.tif as --state",
                     name->text);
     *image = (struct calibration){0};
+    if (ends_in(name->text, ".tif", ".tiff"))
+        return FAIL(error, "a calibration is named without its file's ending; leave out \"%s\"",
+                    strrchr(name->text, '.'));
     if (visit_folder(library->state, read_calibration, &(struct wanted){name->text, image},
                      error) &&
         (image->pixels || FAIL(error, "there is no %s.tif in %s; save it there, or change --state",
@@ -128,19 +126,13 @@ static bool add_stage(struct library *library, struct stage *stage, const char *
 }
 
 static bool read_stage(void *context, const char *path, const char *file, struct error *error) {
-    static const char mark[] = "\xEF\xBB\xBF";
     if (!ends_in(file, ".cl", ".cl"))
         return true;
-    size_t size = 0;
-    char *text = file_read(path, CUSTOM_BYTES_MAX, &size, error);
+    char *text = text_read(path, CUSTOM_BYTES_MAX, error);
     if (!text)
         return false;
     char *name = must(strndup(file, (size_t)(strrchr(file, '.') - file)));
-    struct stage *stage = NULL;
-    if (strlen(text) == size)
-        stage = custom_create(name, path, text + (strncmp(text, mark, 3) == 0 ? 3 : 0), error);
-    else
-        error_set(error, "%s holds zero bytes, as UTF-16 does; save it as UTF-8", path);
+    struct stage *stage = custom_create(name, path, text, error);
     free(name);
     free(text);
     return stage && add_stage(context, stage, path, error);

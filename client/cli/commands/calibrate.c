@@ -1,0 +1,50 @@
+/* rimlight calibrate: has the daemon average raw frames into an image for flatfield. */
+#include <stdlib.h>
+
+#include "client/cli/remote.h"
+#include "client/cli/terminal.h"
+#include "proto/words.h"
+
+enum { USUAL_FRAMES = 32 };
+
+static enum exit_status run(const struct arguments *arguments, struct error *error) {
+    static const char *const kinds[] = {"dark", "flat", NULL};
+    int kind = word_find(*arguments->operands, kinds, "kind of calibration", error);
+    enum exit_status status = kind < 0 ? STATUS_USAGE : remote_reach(arguments, error);
+    if (status)
+        return status;
+    const char *stream = arguments->stream ? arguments->stream : DEFAULT_STREAM;
+    char *usual_name = text_format("%s-%s", stream, kinds[kind]), *report = NULL;
+    uint64_t frames = arguments->count ? arguments->count : USUAL_FRAMES;
+    say("waiting for %s of %s, %s", counted(frames, "frame").text, stream,
+        kind ? "in even light" : "without light");
+    rim_error cause;
+    rim_code code = rim_calibrate(
+        arguments->at, stream, arguments->name ? arguments->name : usual_name, frames,
+        arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms : RIM_FOREVER, &report, &cause);
+    if (!code)
+        say("%s", report);
+    free(report);
+    free(usual_name);
+    return remote_outcome(code, &cause, error);
+}
+
+const struct command command_calibrate = {
+    .name = "calibrate",
+    .summary = "average a stream's frames into an image for flatfield",
+    .operands = "dark|flat",
+    .details =
+        "The daemon averages the stream's next raw frames into NAME.tif in its --state folder,\n"
+        "for `flatfield dark=NAME flat=NAME`. Chains that name it take it up at once.",
+    .options =
+        (const struct option_use[]){
+            {OPTION_STREAM},
+            {OPTION_FRAMES},
+            {OPTION_NAME},
+            {OPTION_AT},
+            {OPTION_TIMEOUT, "how long to wait (default: for the frames, until Ctrl-C)"},
+            {0}},
+    .operands_min = 1,
+    .operands_max = 1,
+    .run = run,
+};

@@ -1,0 +1,149 @@
+/* rimlight doctor: looks for the usual faults of an installation, and names their cures. */
+#include <glob.h>
+#include <grp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/cli/program.h"
+#include "client/cli/remote.h"
+#include "client/cli/terminal.h"
+#include "proto/file.h"
+
+/* Each driver's device files, a part of the name of its ICD file, and the package that has that. */
+static const struct driver {
+    const char *maker, *files, *icd, *package;
+} drivers[] = {
+    {"NVIDIA", "/dev/nvidia[0-9]*", "nvidia", "nvidia-opencl-icd"},
+    {"AMD", "/dev/kfd", "amd", "ROCm's OpenCL runtime"},
+};
+
+struct visit {
+    int faults;
+    bool has_gpu;
+};
+
+#define WELL(...) print_line("ok      " __VA_ARGS__)
+#define FAULT(visit, ...) ((visit)->faults++, print_line("FAULT   " __VA_ARGS__))
+
+static bool any_file(const char *pattern) {
+    glob_t found;
+    bool any = glob(pattern, 0, NULL, &found) == 0;
+    globfree(&found);
+    return any;
+}
+
+static bool check_may_open(struct visit *visit, const char *path) {
+    struct stat facts;
+    if (access(path, R_OK | W_OK) == 0 || stat(path, &facts) != 0)
+        return true;
+    const struct group *group = getgrgid(facts.st_gid);
+    FAULT(visit,
+          "you may not open %s; join its group with `sudo adduser $USER %s`, and log in again",
+          path, group ? group->gr_name : "GROUP");
+    return false;
+}
+
+static void check_files(struct visit *visit, const char *pattern) {
+    glob_t found;
+    if (glob(pattern, 0, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc && check_may_open(visit, found.gl_pathv[i]);)
+            i++;
+    globfree(&found);
+}
+
+static void check_driver(struct visit *visit, const struct driver *driver) {
+    if (!any_file(driver->files))
+        return;
+    visit->has_gpu = true;
+    const char *folder =
+        getenv("OCL_ICD_VENDORS") ? getenv("OCL_ICD_VENDORS") : "/etc/OpenCL/vendors";
+    char *icd = text_format("%s/*%s*.icd", folder, driver->icd);
+    if (any_file(icd))
+        WELL("%s's driver is loaded, and has its ICD file", driver->maker);
+    else
+        FAULT(visit,
+              "%s's driver is loaded, but %s has no ICD file for it, so OpenCL cannot see the GPU; "
+              "install %s",
+              driver->maker, folder, driver->package);
+    free(icd);
+    check_files(visit, driver->files);
+}
+
+static void check_devices(struct visit *visit) {
+    struct error error;
+    char *list = program_output((const char *[]){"rimlightd", "--list-devices", NULL}, &error);
+    if (!list) {
+        FAULT(visit, "%s", error.text);
+        return;
+    }
+    for (char *rest = NULL, *line = strtok_r(list, "\n", &rest); line;
+         line = strtok_r(NULL, "\n", &rest)) {
+        bool is_gpu = strstr(line, "  gpu  ");
+        if (!is_gpu && visit->has_gpu && strstr(line, "(the default"))
+            FAULT(visit, "this machine has a GPU, but OpenCL lists none to you, so the CPU would "
+                         "do the work; check the driver");
+        visit->has_gpu |= is_gpu;
+        WELL("device %s", line);
+    }
+    free(list);
+}
+
+static void check_cache(struct visit *visit, const char *whose, const char *folder, bool writable) {
+    if (writable)
+        WELL("%s cache %s can be written", whose, folder);
+    else
+        FAULT(visit,
+              "%s cache %s cannot be written, so every start compiles anew, and PoCL may find no "
+              "device; mend its owner, or set XDG_CACHE_HOME",
+              whose, folder);
+}
+
+static void check_daemon(struct visit *visit, const struct arguments *arguments) {
+    json_object *status = NULL;
+    struct error error;
+    if (remote_status(arguments->at, arguments->timeout_ms, &status, &error)) {
+        FAULT(visit, "%s (`systemctl status rimlight` tells of the service)", error.text);
+        return;
+    }
+    WELL("the daemon answers, and runs on %s", text_at(status, "/device/name"));
+    check_cache(visit, "the daemon's", text_at(status, "/cache/folder"),
+                count_at(status, "/cache/writable"));
+    const char *local = text_at(status, "/endpoints/local");
+    bool is_here = access(local, F_OK) == 0;
+    if (is_here && check_may_open(visit, local))
+        WELL("you may share memory with it, and make changes");
+    if (is_here && visit->has_gpu && strcmp(text_at(status, "/device/kind"), "gpu") != 0)
+        FAULT(visit,
+              "the daemon uses the CPU though this machine has a GPU, because %s; check its "
+              "`device` setting and its groups, and restart it",
+              text_at(status, "/device/reason"));
+    json_object_put(status);
+}
+
+static enum exit_status run(const struct arguments *arguments, struct error *error) {
+    struct visit visit = {0};
+    for (size_t i = 0; i < COUNT(drivers); i++)
+        check_driver(&visit, &drivers[i]);
+    check_files(&visit, "/dev/dri/renderD*");
+    char *cache = cache_folder();
+    check_cache(&visit, "your", cache ? cache : "(there is no HOME)",
+                cache && folder_is_writable(cache));
+    free(cache);
+    check_devices(&visit);
+    check_daemon(&visit, arguments);
+    if (visit.faults)
+        error_set(error, "found %s", counted((uint64_t)visit.faults, "fault").text);
+    return visit.faults ? STATUS_FAILED : STATUS_OK;
+}
+
+const struct command command_doctor = {
+    .name = "doctor",
+    .summary = "look for the usual faults of an installation",
+    .operands = "",
+    .details =
+        "Checks drivers, groups, caches, the choice of device and the daemon, and names each cure.",
+    .options = (const struct option_use[]){{OPTION_AT}, {OPTION_TIMEOUT}, {0}},
+    .run = run,
+};

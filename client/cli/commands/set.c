@@ -1,0 +1,49 @@
+/* rimlight set: changes an output's chain while the daemon runs. */
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "client/cli/remote.h"
+#include "client/cli/terminal.h"
+
+enum { COMPILING_MS = 120 * 1000 };
+
+static enum exit_status run(const struct arguments *arguments, struct error *error) {
+    char *text = text_format("%s", arguments->operands[1]);
+    for (int i = 2; i < arguments->operand_count; i++) {
+        char *longer = text_format("%s %s", text, arguments->operands[i]);
+        free(text);
+        text = longer;
+    }
+    uint64_t revision = 0;
+    rim_error cause;
+    enum exit_status status = remote_reach(arguments, error);
+    if (!status)
+        status = remote_outcome(
+            rim_set(arguments->at, *arguments->operands, text,
+                    arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms : COMPILING_MS,
+                    &revision, &cause),
+            &cause, error);
+    if (!status)
+        print_line("%s is at revision %" PRIu64, *arguments->operands, revision);
+    free(text);
+    return status;
+}
+
+const struct command command_set = {
+    .name = "set",
+    .summary = "change a running daemon's filters",
+    .operands = "OUTPUT 'CHAIN'|STAGE.OPTION=VALUE...",
+    .details =
+        "Gives an output a new chain, or changes options of the one that it has, as in\n"
+        "`rimlight set main canny.high=99%`. The second use of a stage is STAGE:2. The change\n"
+        "falls between two frames and lasts until a reload; `rimlight config` prints it.",
+    .options =
+        (const struct option_use[]){
+            {OPTION_AT},
+            {OPTION_TIMEOUT, "how long to wait (default: 5s, and 2min for compiling)"},
+            {0}},
+    .operands_min = 2,
+    .operands_max = INT_MAX,
+    .run = run,
+};

@@ -1,0 +1,28 @@
+/* Averages a stream's raw frames into a calibration. One thread at a time. */
+#pragma once
+
+#include "proto/geometry.h"
+#include "proto/message.h"
+
+enum { CALIBRATION_FRAMES_MAX = 100 * 1000 };
+
+struct calibrator {
+    uint64_t client; /* who asked */
+    struct name stream, name;
+    uint64_t wanted, taken;
+    int width, height;
+    double *sums;
+};
+
+/* From a `calibrate` message. `state` is the folder, or NULL. NULL on an error. */
+struct calibrator *calibrator_create(uint64_t client, const struct message *request,
+                                     const char *state, struct error *error);
+
+/* Takes NULL. */
+void calibrator_destroy(struct calibrator *calibrator);
+
+bool calibrator_add(struct calibrator *calibrator, const struct geometry *geometry,
+                    const void *pixels, struct error *error);
+
+/* Replaces NAME.tif in the folder, whole or not at all. It is slow, and uses up the sums. */
+bool calibrator_save(struct calibrator *calibrator, const char *state, struct error *error);

@@ -1,0 +1,47 @@
+/* Who may connect. Any thread may call. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "daemon/net/endpoint.h"
+#include "proto/key.h"
+
+enum { NETWORKS_MAX = 64, KEYS_MAX = 256 };
+
+/* IPv4 is held in its IPv6 form. */
+struct ip_network {
+    struct in6_addr address;
+    int bits;
+};
+
+struct known_key {
+    struct key key;
+    bool admin;
+};
+
+/* Start with all zeros. */
+struct access {
+    struct key secret; /* empty if there is none */
+    struct ip_network networks[NETWORKS_MAX];
+    struct known_key keys[KEYS_MAX];
+    size_t network_count, key_count;
+};
+
+/* ADDRESS or ADDRESS/BITS; several have commas or spaces between them. */
+bool access_add_networks(struct access *access, const char *text, struct error *error);
+bool access_add_key(struct access *access, const char *path, bool admin, struct error *error);
+
+/* What guards an endpoint. */
+bool access_by_key(const struct access *access, const struct endpoint *endpoint);
+bool access_by_network(const struct access *access, const struct endpoint *endpoint);
+
+/* Fails for an endpoint that other machines can reach, unless something guards it. */
+bool access_check(const struct access *access, const struct endpoint *endpoint,
+                  struct error *error);
+
+bool access_has_same_keys(const struct access *a, const struct access *b);
+
+bool access_allows(const struct access *access, const char *address);
+
+/* NULL for one that is not listed. */
+const struct known_key *access_find_key(const struct access *access, const struct key *key);

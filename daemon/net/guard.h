@@ -1,0 +1,20 @@
+/* Answers libzmq's question (ZAP) whether to admit a peer. Without it libzmq would admit all, so it
+ * is made before the endpoints, and goes after them. */
+#pragma once
+
+#include "daemon/net/socket.h"
+
+struct guard;
+
+struct guard *guard_create(struct net_context *net, struct error *error);
+
+/* Takes NULL. */
+void guard_destroy(struct guard *guard);
+
+/* Before `zmq` is bound: has libzmq ask for each peer, as far as the settings say. */
+bool guard_protect(const struct net_context *net, const struct endpoint *endpoint, void *zmq,
+                   struct error *error);
+
+/* Whether this part of a message came from a listed admin key. */
+bool guard_is_admin(const struct net_context *net, const struct endpoint *endpoint,
+                    const zmq_msg_t *part);

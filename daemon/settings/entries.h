@@ -1,0 +1,33 @@
+/* Settings as they were said, before they are understood. One thread at a time. */
+#pragma once
+
+#include "proto/name.h"
+
+enum section { SECTION_DAEMON, SECTION_STREAM, SECTION_OUTPUT };
+
+/* Indexed by enum section, then NULL. */
+extern const char *const section_names[];
+
+struct entry {
+    enum section section;
+    struct name name;  /* of a stream's or an output's section */
+    char *key, *value; /* both NULL for a section's heading; the value for a flag without one */
+    int line;          /* in the file, or 0 for a flag */
+};
+
+/* Start with all zeros. */
+struct entries {
+    struct entry *items;
+    size_t count;
+    char *path; /* of the file */
+};
+
+/* Copies the key and the value. */
+void entries_add(struct entries *entries, struct entry entry);
+void entries_clear(struct entries *entries);
+
+/* Adds those of an INI file, and checks its form. */
+bool entries_read(struct entries *entries, const char *path, struct error *error);
+
+/* Puts where it was said in front of the error, and returns false. */
+bool entry_blame(const struct entries *entries, const struct entry *entry, struct error *error);

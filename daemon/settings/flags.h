@@ -1,0 +1,30 @@
+/* The daemon's flags, which are also the keys of [daemon]. Any thread may call. */
+#pragma once
+
+#include "daemon/settings/settings.h"
+
+enum {
+    FLAG_REPEATS = 1,
+    FLAG_PATH = 2,    /* in a file, it is relative to the file */
+    FLAG_LIVE = 4,    /* a reload changes it */
+    FLAG_NO_FILE = 8, /* it is no key */
+};
+
+/* A flag either takes a value, or chooses an action. */
+struct flag {
+    const char *name, *value, *help, *by_default;
+    bool (*set)(struct settings *settings, const char *text, struct error *error); /* optional */
+    unsigned traits;
+    enum action action; /* that it chooses, or that alone reads its value */
+};
+
+/* The last has no name. */
+extern const struct flag flags[];
+
+/* `name` has no dashes in front. With `in_file`, only keys are found. */
+const struct flag *flag_find(const char *name, bool in_file, struct error *error);
+
+/* Adds an entry for each flag among the NULL-terminated `arguments`. */
+bool flags_read(struct entries *entries, char *const *arguments, struct error *error);
+
+void flags_print_help(FILE *out);

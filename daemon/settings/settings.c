@@ -1,0 +1,225 @@
+#include "daemon/settings/settings.h"
+
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/settings/flags.h"
+#include "daemon/settings/sections.h"
+#include "daemon/settings/shelf.h"
+#include "proto/file.h"
+
+/* The next entry for `flag` after `entry`, or with NULL the first. Its key has been made regular.
+ */
+static const struct entry *next_of(const struct entries *entries, const struct flag *flag,
+                                   const struct entry *entry) {
+    for (size_t i = entry ? (size_t)(entry - entries->items) + 1 : 0; i < entries->count; i++) {
+        entry = &entries->items[i];
+        if (entry->section == SECTION_DAEMON && entry->key && strcmp(entry->key, flag->name) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+/* Reading */
+
+static void replace(char **text, char *by) {
+    free(*text);
+    *text = by;
+}
+
+/* So that it means the same to a client, and in the settings that we print. */
+static void make_absolute(struct entry *entry, const char *file) {
+    if (!*entry->value || *entry->value == '/')
+        return;
+    char *copy = must(strdup(entry->line ? file : ".")), *folder = realpath(dirname(copy), NULL);
+    if (folder)
+        replace(&entry->value, text_format("%s/%s", folder, entry->value));
+    free(folder);
+    free(copy);
+}
+
+/* Spells each key of [daemon] as its flag does, and drops those that a flag overrides. */
+static bool make_regular(struct entries *entries, struct error *error) {
+    for (size_t i = 0; i < entries->count; i++) {
+        struct entry *entry = &entries->items[i];
+        if (entry->section != SECTION_DAEMON || !entry->key)
+            continue;
+        const struct flag *flag = flag_find(entry->key, entry->line, error);
+        if (!flag) {
+            replace(&entry->key, NULL);
+            return entry_blame(entries, entry, error);
+        }
+        replace(&entry->key, must(strdup(flag->name)));
+        const struct entry *first = next_of(entries, flag, NULL);
+        if (entry->line && !first->line)
+            replace(&entry->key, NULL);
+        else if (entry->line && first != entry && !(flag->traits & FLAG_REPEATS))
+            return FAIL(error, "%s:%d: %s is on line %d already; keep one", entries->path,
+                        entry->line, flag->name, first->line);
+        else if (flag->traits & FLAG_PATH)
+            make_absolute(entry, entries->path);
+    }
+    return true;
+}
+
+static bool gather(struct settings *settings, struct error *error) {
+    struct entries *entries = &settings->entries;
+    if (!flags_read(entries, settings->arguments, error))
+        return false;
+    const char *path = NULL;
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct flag *flag = must((void *)flag_find(entries->items[i].key, false, error));
+        path = strcmp(flag->name, "config") == 0 ? entries->items[i].value : path;
+        if (!flag->value && !flag->set)
+            settings->action = MAX(settings->action, flag->action); /* so --help wins */
+    }
+    return (!path || settings->action >= ACTION_HELP || entries_read(entries, path, error)) &&
+           make_regular(entries, error);
+}
+
+static bool apply(struct settings *settings, const struct flag *flag, struct error *error) {
+    const struct entry *entry = next_of(&settings->entries, flag, NULL);
+    if (!flag->set)
+        return true;
+    if (!entry)
+        return !flag->by_default || flag->set(settings, flag->by_default, error);
+    if (flag->action > settings->action)
+        return FAIL(error, "--%s does nothing without %s", flag->name,
+                    flag->action == ACTION_BENCH ? "--bench" : "--explain or --bench");
+    for (; entry; entry = next_of(&settings->entries, flag, entry))
+        if (!flag->set(settings, entry->value, error))
+            return entry_blame(&settings->entries, entry, error);
+    return true;
+}
+
+static bool check_endpoint(const struct settings *settings, const struct endpoint *endpoint,
+                           struct error *error) {
+    if (!access_check(&settings->access, endpoint, error))
+        return false;
+    if (!*endpoint->topic.output.text)
+        return true;
+    const struct output *output =
+        outputs_find_topic(&settings->live.outputs, &endpoint->topic, error);
+    return output &&
+           (!output->on_demand ||
+            FAIL(error, "the output %s is only for rimlight's clients", output->name.text));
+}
+
+static bool check_endpoints(const struct settings *settings, const char *key,
+                            const struct endpoint_list *list, struct error *error) {
+    const struct flag *flag = must((void *)flag_find(key, false, error));
+    const struct entry *entry = NULL;
+    for (size_t i = 0; (entry = next_of(&settings->entries, flag, entry)); i++)
+        if (!check_endpoint(settings, &list->items[i], error))
+            return entry_blame(&settings->entries, entry, error);
+    return true;
+}
+
+static void name_instance(struct settings *settings) {
+    uint64_t number = uv_hrtime();
+    uv_random(NULL, NULL, &number, sizeof number, 0, NULL);
+    snprintf(settings->instance.text, sizeof settings->instance.text, "%016" PRIx64, number);
+    const char *folder =
+        getenv("RUNTIME_DIRECTORY") ? getenv("RUNTIME_DIRECTORY") : getenv("XDG_RUNTIME_DIR");
+    if (!folder || access(folder, W_OK) != 0 || strlen(folder) > LOCAL_PATH_SIZE / 2)
+        folder = P_tmpdir;
+    snprintf(settings->endpoints.local, LOCAL_PATH_SIZE, "%s/rimlight-%016" PRIx64, folder, number);
+}
+
+static bool understand(struct settings *settings, struct error *error) {
+    for (const struct flag *flag = flags; flag->name; flag++)
+        if (!apply(settings, flag, error))
+            return false;
+    struct live_settings *live = &settings->live;
+    const struct endpoints *endpoints = &settings->endpoints;
+    return shelf_load(live->library, live->stages, live->state, error) &&
+           sections_read(&settings->entries, live, error) &&
+           check_endpoints(settings, "ingest", &endpoints->ingest, error) &&
+           check_endpoints(settings, "publish", &endpoints->publish, error) &&
+           check_endpoints(settings, "serve", &endpoints->serve, error);
+}
+
+struct settings *settings_create(char *const *arguments, struct error *error) {
+    struct settings *settings = must(calloc(1, sizeof *settings));
+    settings->arguments = arguments;
+    settings->live.library = must(calloc(1, sizeof *settings->live.library));
+    if (getenv("STATE_DIRECTORY")) /* systemd's, for the service */
+        settings->live.state = must(strdup(getenv("STATE_DIRECTORY")));
+    name_instance(settings);
+    if (gather(settings, error) && understand(settings, error))
+        return settings;
+    settings_destroy(settings);
+    return NULL;
+}
+
+void settings_destroy(struct settings *settings) {
+    if (!settings)
+        return;
+    outputs_clear(&settings->live.outputs, NULL);
+    shelf_clear(settings->live.library);
+    free(settings->live.library);
+    free(settings->live.stages);
+    free(settings->live.state);
+    entries_clear(&settings->entries);
+    free(settings);
+}
+
+/* Asking */
+
+enum overflow settings_overflow(const struct settings *settings, const struct name *stream) {
+    const struct live_settings *live = &settings->live;
+    for (size_t i = 0; i < live->stream_count; i++)
+        if (name_equal(&live->streams[i].name, stream))
+            return live->streams[i].overflow;
+    return live->overflow;
+}
+
+static bool is_fixed_key(const struct flag *flag) {
+    return flag->value && !(flag->traits & (FLAG_LIVE | FLAG_NO_FILE));
+}
+
+static bool says_the_same(const struct entries *a, const struct entries *b,
+                          const struct flag *flag) {
+    const struct entry *one = NULL, *other = NULL;
+    do {
+        one = next_of(a, flag, one);
+        other = next_of(b, flag, other);
+    } while (one && other && strcmp(one->value, other->value) == 0);
+    const struct entry *lone = one && other ? NULL : one ? one : other;
+    return (!one && !other) || (lone && !(flag->traits & FLAG_REPEATS) && flag->by_default &&
+                                strcmp(lone->value, flag->by_default) == 0);
+}
+
+bool settings_need_restart(const struct settings *running, const struct settings *fresh,
+                           struct error *keys) {
+    *keys->text = '\0';
+    for (const struct flag *flag = flags; flag->name; flag++)
+        if (is_fixed_key(flag) && !says_the_same(&running->entries, &fresh->entries, flag))
+            error_set(keys, "%s%s%s", keys->text, *keys->text ? ", " : "", flag->name);
+    if (!*keys->text && !access_has_same_keys(&running->access, &fresh->access))
+        error_set(keys, "the key files");
+    return *keys->text;
+}
+
+char *settings_write(const struct settings *settings) {
+    const struct live_settings *live = &settings->live;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&text, &size));
+    fputs("[daemon]\n", out);
+    for (const struct flag *flag = flags; flag->name; flag++)
+        for (const struct entry *entry = NULL;
+             is_fixed_key(flag) && (entry = next_of(&settings->entries, flag, entry));)
+            fprintf(out, "%s = %s\n", flag->name, entry->value);
+    fprintf(out, "overflow = %s\n", overflow_names[live->overflow]);
+    if (live->stages)
+        fprintf(out, "stages = %s\n", live->stages);
+    if (live->state)
+        fprintf(out, "state = %s\n", live->state);
+    sections_write(out, live);
+    fclose(out);
+    return must(text);
+}

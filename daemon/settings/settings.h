@@ -1,0 +1,71 @@
+/* What the daemon is asked to do, by its flags and its settings file. One thread at a time. */
+#pragma once
+
+#include <stdio.h>
+
+#include "daemon/net/access.h"
+#include "daemon/settings/entries.h"
+#include "daemon/stream.h"
+#include "kernels/library.h"
+
+enum action {
+    ACTION_RUN,
+    ACTION_CHECK,
+    ACTION_LIST_DEVICES,
+    ACTION_LIST_STAGES,
+    ACTION_EXPLAIN,
+    ACTION_BENCH,
+    ACTION_HELP,
+    ACTION_VERSION,
+};
+
+struct stream_rule {
+    struct name name;
+    enum overflow overflow;
+};
+
+/* What a reload replaces. */
+struct live_settings {
+    struct library *library;
+    struct outputs outputs;
+    enum overflow overflow;
+    struct stream_rule streams[STREAMS_MAX];
+    size_t stream_count;
+    char *stages, *state;
+};
+
+struct settings {
+    char *const *arguments;
+    struct entries entries; /* all that was said, and counts */
+    enum action action;
+    struct name instance; /* differs for each start */
+
+    struct endpoints endpoints;
+    struct access access;
+    const char *device;
+    int queues;
+    size_t memory, max_frame;
+    double stall_s;
+    struct live_settings live;
+
+    /* For --explain and --bench. */
+    struct encoding format;
+    int width, height;
+    bool retune;
+};
+
+/* Reads and checks the NULL-terminated `arguments`, which outlive the settings, and the files that
+ * they name. NULL on an error. */
+struct settings *settings_create(char *const *arguments, struct error *error);
+
+/* Takes NULL. */
+void settings_destroy(struct settings *settings);
+
+enum overflow settings_overflow(const struct settings *settings, const struct name *stream);
+
+/* Whether `fresh` differs in what only a restart changes. Then `keys` names those. */
+bool settings_need_restart(const struct settings *running, const struct settings *fresh,
+                           struct error *keys);
+
+/* As a settings file, with the chains as they are now. The caller frees the text. */
+char *settings_write(const struct settings *settings);

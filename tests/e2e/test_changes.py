@@ -1,0 +1,164 @@
+"""Changing chains and calibrations while frames flow, and watching that."""
+
+import json
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import oracle
+import pytest
+import rimlight
+from harness import TIMEOUT, finish, noise, run, running
+
+
+def test_100_changes_under_full_load_lose_no_frame_and_each_matches_its_revision(start):
+    chains = {1: "median | threshold level=0"}
+    daemon, done = start("--chain", chains[1], "--memory", "16M"), threading.Event()
+    images = [noise((48, 64), seed=seed) for seed in range(5)]
+
+    def produce():
+        with rimlight.Producer(daemon.serve) as producer:
+            while not done.is_set():
+                producer.send(images[producer.counts["sent"] % 5])
+            producer.send(images[producer.counts["sent"] % 5], meta="last")
+
+    def change():
+        try:
+            for number in range(1, 101):
+                chain = (
+                    "sobel norm=l1"
+                    if number % 10 == 5
+                    else f"median | threshold level={600 * number}"
+                )
+                whole = number % 10 in (5, 6)
+                chains[
+                    rimlight.set(
+                        daemon.serve, "main", chain if whole else f"threshold.level={600 * number}"
+                    )
+                ] = chain
+        finally:
+            done.set()
+
+    with rimlight.Subscriber(daemon.serve) as subscriber, ThreadPoolExecutor() as pool:
+        work = [pool.submit(produce)]
+        frames = [subscriber.read(TIMEOUT)]
+        work.append(pool.submit(change))
+        while frames[-1].meta != "last":
+            frames.append(subscriber.read(TIMEOUT))
+    assert not any(job.result() for job in work) and sorted(chains) == list(range(1, 102))
+    assert [frame.frame for frame in frames] == list(range(len(frames)))
+    assert len({frame.revision for frame in frames}) > 50
+    expected = {
+        (revision, i): oracle.apply(chain, image)
+        for revision, chain in chains.items()
+        for i, image in enumerate(images)
+    }
+    for frame in frames:
+        assert frame.chain == chains[frame.revision]
+        assert np.array_equal(frame.array, expected[frame.revision, frame.frame % 5])
+
+
+def test_changing_a_threshold_compiles_nothing(start):
+    daemon = start("--chain", "despeckle threshold=5 | canny low=20 high=50")
+    client = daemon.client().subscribe()
+    client.process(noise((9, 9), "uint8"))
+    built = daemon.status()["engine"]["programs_built"]
+    done = run("rimlight", "set", "main", "canny.high=80", "Despeckle.threshold=9", env=daemon.at)
+    assert done.stdout == "main is at revision 2\n"
+    client.process(noise((9, 9), "uint8"))
+    assert [client.receive().header["thresholds"] for _ in "12"] == [[20, 50], [20, 80]]
+    assert daemon.status()["engine"]["programs_built"] == built > 0
+
+
+def test_a_bad_change_is_refused_whole_and_the_old_chain_runs_on(start):
+    daemon = start("--chain", "median | median")
+    daemon.client().process(noise((9, 9)))
+    for output, text, cause in [
+        ("mian", "copy", '"main"'),
+        ("raw", "copy", "cannot be changed"),
+        ("main", "sobol", '"sobel"'),
+        ("main", "median.size=5", "median:2"),
+        ("main", "median:1.size=5 median:2.size=4", "size=4"),
+        ("main", "median:1.sise=5", '"size"'),
+        ("main", "sobel.norm=l1", "stage of this chain"),
+        ("main", "crop x=50", "frames of default"),
+    ]:
+        done = run("rimlight", "set", output, text, env=daemon.at)
+        assert done.returncode == 1 and cause in done.stderr, text
+    assert (
+        daemon.status()["outputs"][0].items() >= {"chain": "median | median", "revision": 1}.items()
+    )
+    assert daemon.client().process(noise((9, 9)))["outcome"] == "processed"
+
+
+def calibrate(daemon, kind, images, status=0):
+    with running(
+        "rimlight", "calibrate", kind, "--stream", "cam", "--frames", len(images), env=daemon.at
+    ) as process:
+        daemon.wait_for(lambda status: status["calibrating"])
+        for image in images:
+            daemon.client().process(image, stream="cam")
+        return finish(process, status)[1]
+
+
+def test_calibrations_are_averaged_described_and_taken_up(start, tmp_path):
+    tifffile = pytest.importorskip("tifffile")
+    daemon, darks = start("--chain", "copy", "--state", tmp_path), noise((2, 4, 6, 8)) // 256
+    client, image = daemon.client().subscribe("cam", credit=32), noise((6, 8))
+    calibrate(daemon, "dark", darks[0])
+    with tifffile.TiffFile(tmp_path / "cam-dark.tif") as file:
+        np.testing.assert_array_equal(file.asarray(), darks[0].mean(0, "f4"), strict=True)
+        facts = json.loads(file.pages[0].description.partition("\n")[2])
+    assert (facts["stream"], facts["frames"]) == ("cam", 4) and facts["time_ns"] > 10**18
+    rimlight.set(daemon.serve, "main", "flatfield dark=cam-dark")
+    calibrate(daemon, "dark", darks[1])
+    client.process(image, stream="cam")
+    result = [client.receive() for _ in range(9)][-1]
+    assert result.header["revision"] == 3
+    np.testing.assert_allclose(result.image, image - darks[1].mean(0))
+    assert [path.name for path in tmp_path.iterdir()] == ["cam-dark.tif"]
+
+
+def test_a_calibration_that_cannot_be_made_writes_nothing(start, tmp_path):
+    daemon = start("--chain", "copy", "--state", tmp_path)
+    assert "one size" in calibrate(daemon, "flat", [noise((4, 4)), noise((4, 5))], 1)
+    assert "colour" in calibrate(daemon, "flat", [noise((4, 4, 3))], 1)
+    for name in "../out", "..", "/tmp/x":
+        assert run("rimlight", "calibrate", "dark", "--name", name, env=daemon.at).returncode
+    assert (
+        "timed out"
+        in run("rimlight", "calibrate", "dark", "--timeout", "0.3", env=daemon.at).stderr
+    )
+    daemon.wait_for(lambda status: not status["calibrating"])
+    assert not list(tmp_path.iterdir())
+
+
+def test_two_producers_on_one_stream_are_warned(start, caplog):
+    daemon = start("--chain", "copy")
+    with rimlight.Producer(daemon.serve, "cam"), rimlight.Producer(daemon.serve, "cam"):
+        assert "two producers" in caplog.text
+    pushers = daemon.pusher(), daemon.pusher()
+    for number in range(3):
+        assert "two producers" not in daemon.log
+        pushers[number % 2].send(noise((2, 2)))
+        daemon.settle(number + 1)
+    assert "two producers send the stream default" in daemon.log
+
+
+def test_watch_shows_rates_latencies_and_losses_of_streams_and_clients(start):
+    daemon = start("--chain", "copy")
+    for number in 0, 4:
+        daemon.client().process(np.zeros((2, 2)), stream="bad", frame=number)
+    with (
+        rimlight.Subscriber(daemon.serve, mode="latest"),
+        running("traffic", "send", 8, 8, "uint8", 10**6, 100, "copy", env=daemon.at),
+    ):
+        daemon.wait_for(lambda status: status["frames"]["processed"])
+        last = run("rimlight", "status", "--watch", "--count", 2, env=daemon.at).stdout.rpartition(
+            "daemon "
+        )[2]
+    rate, p50, p99 = map(float, re.search(r"\ndefault +(\S+) +(\S+) +(\S+)", last).groups())
+    assert 0 < rate <= 110 and 0 < p50 <= p99
+    assert re.search(r"\nbad +0\.0 .* 2 malformed, 3 skipped by the producer", last)
+    assert "local, from default" in last and re.search("to default/main .* passed over", last)
