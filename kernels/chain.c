@@ -114,6 +114,8 @@ static bool take_word(struct chain *chain, const char *word, bool in_stage, stru
 }
 
 static bool parse(struct chain *chain, struct error *error) {
+    if (strlen(chain->text) > CHAIN_BYTES_MAX)
+        return FAIL(error, "the chain is past the limit of %s", size_text(CHAIN_BYTES_MAX).text);
     if (!*chain->text)
         return FAIL(error, "the chain is empty; \"copy\" passes frames through unchanged");
     bool in_stage = false;
@@ -134,10 +136,6 @@ static bool parse(struct chain *chain, struct error *error) {
 }
 
 struct chain *chain_create(const char *text, const struct library *library, struct error *error) {
-    if (strnlen(text, CHAIN_BYTES_MAX + 1) > CHAIN_BYTES_MAX) {
-        error_set(error, "the chain is past the limit of %s", size_text(CHAIN_BYTES_MAX).text);
-        return NULL;
-    }
     struct chain *chain = must(calloc(1, sizeof *chain));
     chain->library = library;
     chain->text = regular_spacing(text);

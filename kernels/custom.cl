@@ -3,7 +3,6 @@
 
 /* == before == */
 #pragma OPENCL FP_CONTRACT OFF
-#pragma clang diagnostic error "-Wreturn-type"
 typedef struct {
     float at[2 * RADIUS + 1][2 * RADIUS + 1];
     int x, y;

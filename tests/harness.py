@@ -26,7 +26,7 @@ BIN = Path(os.environ.get("RIMLIGHT_BIN", TESTS.parent / "build" / "bin")).resol
 DEVICE = os.environ.get("RIMLIGHT_DEVICE", "auto")
 FRAMES = Path(os.environ["RIMLIGHT_FRAMES"]) if os.environ.get("RIMLIGHT_FRAMES") else None
 
-TIMEOUT = 60  # seconds; only a failing test waits so long
+TIMEOUT = int(os.environ.get("RIMLIGHT_TIMEOUT", 60))  # seconds; only a failing test waits so long
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
 
 

@@ -280,9 +280,9 @@ rim_code connection_receive(struct connection *connection, struct deadline deadl
             hang_up(connection, false);
             connection->turned_away = true;
             clock_nap(REDIAL_MS / 1000.0);
-            code = dial(connection, error);
+        } else { /* only a look that found nothing arms libzmq's descriptors */
+            code = await(connection, deadline, error);
         }
-        code = code ? code : await(connection, deadline, error);
     }
     return code;
 }

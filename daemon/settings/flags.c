@@ -125,45 +125,47 @@ static bool set_retune(struct settings *settings, const char *text, struct error
 _Static_assert(QUEUES_DEFAULT == 2, "the table has it as text");
 
 const struct flag flags[] = {
-    {"config", "FILE", "a settings file; flags override it", NULL, NULL, FLAG_NO_FILE},
-    {"ingest", "ENDPOINT", "where frames come in", "tcp://127.0.0.1:5555", set_ingest,
+    {"--config", "FILE", "a settings file; flags override it", NULL, NULL, FLAG_NO_FILE},
+    {"--ingest", "ENDPOINT", "where frames come in", "tcp://127.0.0.1:5555", set_ingest,
      FLAG_REPEATS},
-    {"publish", "ENDPOINT", "where results go out", "tcp://127.0.0.1:5556", set_publish,
+    {"--publish", "ENDPOINT", "where results go out", "tcp://127.0.0.1:5556", set_publish,
      FLAG_REPEATS},
-    {"serve", "ADDRESS", "where rimlight's clients connect", DEFAULT_SERVE, set_serve,
+    {"--serve", "ADDRESS", "where rimlight's clients connect", DEFAULT_SERVE, set_serve,
      FLAG_REPEATS},
-    {"local", "PATH", "the socket for shared memory and changes", NULL, set_local, FLAG_PATH},
-    {"chain", "TEXT", "the stages of the output main [" DEFAULT_CHAIN "]", NULL, NULL, FLAG_LIVE},
-    {"device", "SPEC", "auto, gpu, cpu, a number, or part of a name", "auto", set_device},
-    {"queues", "N", "OpenCL queues, which take frames in turn", "2", set_queues},
-    {"memory", "SIZE", "for all pinned pools", "1G", set_memory},
-    {"max-frame", "SIZE", "the largest frame to accept", "256M", set_max_frame},
-    {"overflow", "wait|drop", "at a full queue: push back, or drop the oldest", "wait",
+    {"--local", "PATH", "the socket for shared memory and changes", NULL, set_local, FLAG_PATH},
+    {"--chain", "TEXT", "the stages of the output main [" DEFAULT_CHAIN "]", NULL, NULL, FLAG_LIVE},
+    {"--device", "SPEC", "auto, gpu, cpu, a number, or part of a name", "auto", set_device},
+    {"--queues", "N", "OpenCL queues, which take frames in turn", "2", set_queues},
+    {"--memory", "SIZE", "for all pinned pools", "1G", set_memory},
+    {"--max-frame", "SIZE", "the largest frame to accept", "256M", set_max_frame},
+    {"--overflow", "wait|drop", "at a full queue: push back, or drop the oldest", "wait",
      set_overflow, FLAG_LIVE},
-    {"stall", "TIME", "how long a subscriber may hold up a stream", "10s", set_stall},
-    {"stages", "DIR", "a folder of your own stages, NAME.cl", NULL, set_stages,
+    {"--stall", "TIME", "how long a subscriber may hold up a stream", "10s", set_stall},
+    {"--stages", "DIR", "a folder of your own stages, NAME.cl", NULL, set_stages,
      FLAG_PATH | FLAG_LIVE},
-    {"state", "DIR", "the folder of calibrations, NAME.tif", NULL, set_state,
+    {"--state", "DIR", "the folder of calibrations, NAME.tif", NULL, set_state,
      FLAG_PATH | FLAG_LIVE},
-    {"allow", "NETWORK", "who may connect from other machines", NULL, set_allow, FLAG_REPEATS},
-    {"secret-key", "FILE", "the daemon's key, which turns CURVE on", NULL, set_secret_key,
+    {"--allow", "NETWORK", "who may connect from other machines", NULL, set_allow, FLAG_REPEATS},
+    {"--secret-key", "FILE", "the daemon's key, which turns CURVE on", NULL, set_secret_key,
      FLAG_PATH},
-    {"client-key", "FILE", "a public key that may connect", NULL, set_client_key,
+    {"--client-key", "FILE", "a public key that may connect", NULL, set_client_key,
      FLAG_PATH | FLAG_REPEATS},
-    {"admin-key", "FILE", "one that may also make changes", NULL, set_admin_key,
+    {"--admin-key", "FILE", "one that may also make changes", NULL, set_admin_key,
      FLAG_PATH | FLAG_REPEATS},
-    {"check", .help = "check the settings and the chains, and exit", .action = ACTION_CHECK},
-    {"list-devices", .help = "list the OpenCL devices", .action = ACTION_LIST_DEVICES},
-    {"list-stages", .help = "list the stages and their options", .action = ACTION_LIST_STAGES},
-    {"explain", .help = "show each chain's passes, schedule and source", .action = ACTION_EXPLAIN},
-    {"bench", .help = "tune each chain for the device, and time it", .action = ACTION_BENCH},
-    {"format", "NAME", "the format or dtype for --explain and --bench", "Mono16", set_format,
+    {"--check", .help = "check the settings and the chains, and exit", .action = ACTION_CHECK},
+    {"--list-devices", .help = "list the OpenCL devices", .action = ACTION_LIST_DEVICES},
+    {"--list-stages", .help = "list the stages and their options", .action = ACTION_LIST_STAGES},
+    {"--explain", .help = "show each chain's passes, schedule and source",
+     .action = ACTION_EXPLAIN},
+    {"--bench", .help = "tune each chain for the device, and time it", .action = ACTION_BENCH},
+    {"--format", "NAME", "the format or dtype for --explain and --bench", "Mono16", set_format,
      FLAG_NO_FILE, ACTION_EXPLAIN},
-    {"size", "WxH", "of the frames for --bench", "1480x1552", set_size, FLAG_NO_FILE, ACTION_BENCH},
-    {"retune", NULL, "makes --bench ignore a cached tuning", NULL, set_retune, FLAG_NO_FILE,
+    {"--size", "WxH", "of the frames for --bench", "1480x1552", set_size, FLAG_NO_FILE,
      ACTION_BENCH},
-    {"help", .help = "show this", .action = ACTION_HELP},
-    {"version", .help = "show the version", .action = ACTION_VERSION},
+    {"--retune", NULL, "makes --bench ignore a cached tuning", NULL, set_retune, FLAG_NO_FILE,
+     ACTION_BENCH},
+    {"--help", .help = "show this", .action = ACTION_HELP},
+    {"--version", .help = "show the version", .action = ACTION_VERSION},
     {0},
 };
 
@@ -175,10 +177,17 @@ const struct flag *flag_find(const char *name, bool in_file, struct error *error
     struct word_search search = {.word = spelt};
     for (const struct flag *flag = flags; flag->name; flag++)
         if ((!in_file || (flag->value && !(flag->traits & FLAG_NO_FILE))) &&
-            word_offer(&search, flag->name))
+            word_offer(&search, in_file ? flag_key(flag) : flag->name))
             return flag;
     word_unknown(&search, in_file ? "key" : "flag", error);
     return NULL;
+}
+
+const struct flag *flag_of(const char *key) {
+    const struct flag *flag = flags;
+    while (strcmp(flag_key(flag), key) != 0)
+        flag++;
+    return flag;
 }
 
 /* Each is --NAME, --NAME=VALUE or --NAME VALUE. */
@@ -190,18 +199,18 @@ bool flags_read(struct entries *entries, char *const *arguments, struct error *e
                 error, "\"%.64s\" follows no flag; if it is part of a chain, quote the whole chain",
                 argument);
         char name[64];
-        argument += strspn(argument, "-");
         snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
-        const struct flag *flag = flag_find(strcmp(name, "h") == 0 ? "help" : name, false, error);
+        const struct flag *flag =
+            flag_find(strcmp(name, "-h") == 0 ? "--help" : name, false, error);
         if (!flag)
             return false;
         value = value ? value + 1 : flag->value && *arguments ? *arguments++ : NULL;
         if (value && !flag->value)
-            return FAIL(error, "--%s takes no value", flag->name);
+            return FAIL(error, "%s takes no value", flag->name);
         if (!value && flag->value)
-            return FAIL(error, "--%s needs a value, as in --%s '%s'", flag->name, flag->name,
+            return FAIL(error, "%s needs a value, as in %s '%s'", flag->name, flag->name,
                         flag->by_default ? flag->by_default : flag->value);
-        entries_add(entries, (struct entry){.key = (char *)flag->name, .value = (char *)value});
+        entries_add(entries, (struct entry){.key = (char *)flag_key(flag), .value = (char *)value});
     }
     return true;
 }
@@ -211,7 +220,7 @@ void flags_print_help(FILE *out) {
           "Takes frames over ZeroMQ, filters them with OpenCL, and publishes the results.\n\n",
           out);
     for (const struct flag *flag = flags; flag->name; flag++) {
-        int used = fprintf(out, "  --%s %s", flag->name, flag->value ? flag->value : "");
+        int used = fprintf(out, "  %s %s", flag->name, flag->value ? flag->value : "");
         fprintf(out, "%*s%s%s", 24 - used, "", flag->help,
                 flag->traits & FLAG_REPEATS ? "; may repeat" : "");
         if (flag->by_default)

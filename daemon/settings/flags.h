@@ -21,8 +21,15 @@ struct flag {
 /* The last has no name. */
 extern const struct flag flags[];
 
-/* `name` has no dashes in front. With `in_file`, only keys are found. */
+static inline const char *flag_key(const struct flag *flag) {
+    return flag->name + 2;
+}
+
+/* By its name or, with `in_file`, by its key. */
 const struct flag *flag_find(const char *name, bool in_file, struct error *error);
+
+/* Of a key that is known to be spelt right. */
+const struct flag *flag_of(const char *key);
 
 /* Adds an entry for each flag among the NULL-terminated `arguments`. */
 bool flags_read(struct entries *entries, char *const *arguments, struct error *error);

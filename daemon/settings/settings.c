@@ -17,7 +17,8 @@ static const struct entry *next_of(const struct entries *entries, const struct f
                                    const struct entry *entry) {
     for (size_t i = entry ? (size_t)(entry - entries->items) + 1 : 0; i < entries->count; i++) {
         entry = &entries->items[i];
-        if (entry->section == SECTION_DAEMON && entry->key && strcmp(entry->key, flag->name) == 0)
+        if (entry->section == SECTION_DAEMON && entry->key &&
+            strcmp(entry->key, flag_key(flag)) == 0)
             return entry;
     }
     return NULL;
@@ -47,18 +48,19 @@ static bool make_regular(struct entries *entries, struct error *error) {
         struct entry *entry = &entries->items[i];
         if (entry->section != SECTION_DAEMON || !entry->key)
             continue;
-        const struct flag *flag = flag_find(entry->key, entry->line, error);
+        const struct flag *flag =
+            entry->line ? flag_find(entry->key, true, error) : flag_of(entry->key);
         if (!flag) {
             replace(&entry->key, NULL);
             return entry_blame(entries, entry, error);
         }
-        replace(&entry->key, must(strdup(flag->name)));
+        replace(&entry->key, must(strdup(flag_key(flag))));
         const struct entry *first = next_of(entries, flag, NULL);
         if (entry->line && !first->line)
             replace(&entry->key, NULL);
         else if (entry->line && first != entry && !(flag->traits & FLAG_REPEATS))
             return FAIL(error, "%s:%d: %s is on line %d already; keep one", entries->path,
-                        entry->line, flag->name, first->line);
+                        entry->line, flag_key(flag), first->line);
         else if (flag->traits & FLAG_PATH)
             make_absolute(entry, entries->path);
     }
@@ -71,8 +73,8 @@ static bool gather(struct settings *settings, struct error *error) {
         return false;
     const char *path = NULL;
     for (size_t i = 0; i < entries->count; i++) {
-        const struct flag *flag = must((void *)flag_find(entries->items[i].key, false, error));
-        path = strcmp(flag->name, "config") == 0 ? entries->items[i].value : path;
+        const struct flag *flag = flag_of(entries->items[i].key);
+        path = strcmp(flag_key(flag), "config") == 0 ? entries->items[i].value : path;
         if (!flag->value && !flag->set)
             settings->action = MAX(settings->action, flag->action); /* so --help wins */
     }
@@ -87,7 +89,7 @@ static bool apply(struct settings *settings, const struct flag *flag, struct err
     if (!entry)
         return !flag->by_default || flag->set(settings, flag->by_default, error);
     if (flag->action > settings->action)
-        return FAIL(error, "--%s does nothing without %s", flag->name,
+        return FAIL(error, "--%s does nothing without %s", flag_key(flag),
                     flag->action == ACTION_BENCH ? "--bench" : "--explain or --bench");
     for (; entry; entry = next_of(&settings->entries, flag, entry))
         if (!flag->set(settings, entry->value, error))
@@ -110,7 +112,7 @@ static bool check_endpoint(const struct settings *settings, const struct endpoin
 
 static bool check_endpoints(const struct settings *settings, const char *key,
                             const struct endpoint_list *list, struct error *error) {
-    const struct flag *flag = must((void *)flag_find(key, false, error));
+    const struct flag *flag = flag_of(key);
     const struct entry *entry = NULL;
     for (size_t i = 0; (entry = next_of(&settings->entries, flag, entry)); i++)
         if (!check_endpoint(settings, &list->items[i], error))
@@ -198,7 +200,7 @@ bool settings_need_restart(const struct settings *running, const struct settings
     *keys->text = '\0';
     for (const struct flag *flag = flags; flag->name; flag++)
         if (is_fixed_key(flag) && !says_the_same(&running->entries, &fresh->entries, flag))
-            error_set(keys, "%s%s%s", keys->text, *keys->text ? ", " : "", flag->name);
+            error_set(keys, "%s%s%s", keys->text, *keys->text ? ", " : "", flag_key(flag));
     if (!*keys->text && !access_has_same_keys(&running->access, &fresh->access))
         error_set(keys, "the key files");
     return *keys->text;
@@ -213,7 +215,7 @@ char *settings_write(const struct settings *settings) {
     for (const struct flag *flag = flags; flag->name; flag++)
         for (const struct entry *entry = NULL;
              is_fixed_key(flag) && (entry = next_of(&settings->entries, flag, entry));)
-            fprintf(out, "%s = %s\n", flag->name, entry->value);
+            fprintf(out, "%s = %s\n", flag_key(flag), entry->value);
     fprintf(out, "overflow = %s\n", overflow_names[live->overflow]);
     if (live->stages)
         fprintf(out, "stages = %s\n", live->stages);

@@ -13,14 +13,15 @@ from harness import BIN, TESTS, environment, noise, run, wait_until
 from hosts import hosts, needs_root
 
 PLAIN_PEER = """
-import sys, zmq
+import contextlib, sys, zmq
 context = zmq.Context()
 sub, push = context.socket(zmq.SUB), context.socket(zmq.PUSH)
 sub.subscribe("")
 sub.connect(f"tcp://{sys.argv[1]}:5556")
 push.connect(f"tcp://{sys.argv[1]}:5555")
 for _ in range(int(sys.argv[2])):
-    push.send_multipart([b'{"shape":[1,1],"dtype":"u1"}', b"1"])
+    with contextlib.suppress(zmq.Again):
+        push.send_multipart([b'{"shape":[1,1],"dtype":"u1"}', b"1"], zmq.DONTWAIT)
     if sub.poll(100):
         print("a result")
         break

@@ -42,16 +42,16 @@ def test_100000_frames_reach_a_slow_subscriber_once_each_and_in_order(start, tra
 def test_across_a_restart_each_frame_is_delivered_or_reported_lost(start, transport, how, tmp_path):
     address = f"ipc://{tmp_path}/serve"
     daemon = start("--chain", "copy", serve=address)
-    with reading(daemon, 1000) as reader:
+    with reading(daemon, 1500) as reader:
         daemon.wait_for_subscribers(1)
-        with sending(daemon, 1000, fps=1000) as sender:
+        with sending(daemon, 1500, fps=1000) as sender:
             wait_for_frames(daemon, 100)
             getattr(daemon, how)()
             start("--chain", "copy", serve=address)
             finish(sender)  # so each was acknowledged as processed
         report = report_of(reader)
     # Repeats that the subscriber missed count as lost too.
-    assert 0 <= report["read"] - report["repeats"] + report["lost"] - 1000 <= report["lost"] < 500
+    assert 0 <= report["read"] - report["repeats"] + report["lost"] - 1500 <= report["lost"] < 500
     assert (report["restarts"], report["wrong"]) == (1, 0)
 
 
