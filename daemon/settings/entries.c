@@ -8,6 +8,7 @@
 #include "proto/words.h"
 
 #define SPACE " \t"
+#define NO_BREAK_SPACE "\xC2\xA0" /* as pasted from a web page */
 
 enum { FILE_BYTES_MAX = 4 << 20, ENTRIES_MAX = 1024 };
 
@@ -83,6 +84,8 @@ static int on_key(void *context, const char *section, const char *key, const cha
 }
 
 static bool read_line(struct reading *reading, char *line, struct error *error) {
+    for (char *gap = line; (gap = strstr(gap, NO_BREAK_SPACE));)
+        memset(gap, ' ', strlen(NO_BREAK_SPACE));
     line += strspn(line, SPACE);
     if (strchr(";#", *line))
         return true;

@@ -51,7 +51,9 @@ def test_each_example_is_valid(example):
 def test_files_as_people_save_them_load_like_clean_ones(start, path):
     expected = sections(start("--config", path))
     assert "[output edges]\nstream = cam1\nchain = median | sobel norm=l1\n" in expected
-    messy = CLEAN.replace("memory = 64M", "\tMEMORY=64M ; enough").replace("max-frame", "Max_Frame")
+    messy = CLEAN.replace("memory = 64M", "\tMEMORY=\xa064M\xa0; enough").replace(
+        "max-frame", "Max_Frame"
+    )
     messy = messy.replace("[output edges]", "  [ Output  edges ]  # mine").replace("bin", '"bin"')
     messy = messy.replace("chain = median", "   chain = median" + " " * 100_000) + "#" * 100_000
     for end in "\r\n", "\r":
