@@ -128,8 +128,8 @@ static void conclude_reload(struct change *change) {
         change->fresh->live = old;
         change->fresh->live.outputs.count = 0;
         for (size_t i = 0; i < with->roster->count; i++)
-            with->roster->streams[i]->overflow =
-                settings_overflow(with->settings, &with->roster->streams[i]->name);
+            with->roster->streams[i]->rule =
+                settings_rule(with->settings, &with->roster->streams[i]->name);
         network_review_topics(with->network);
         log_line(LOG_INFO, "reloaded the settings");
     } else {

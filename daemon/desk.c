@@ -25,6 +25,7 @@ struct desk *desk_create(const struct changes_context *parts, const struct devic
         .status = {.instance = &settings->instance,
                    .started_ns = uv_hrtime(),
                    .memory = settings->memory,
+                   .io_threads = (size_t)settings->io_threads,
                    .device = device,
                    .engine = parts->engine,
                    .network = parts->network,

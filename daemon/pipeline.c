@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/desk.h"
+#include "daemon/net/unpacking.h"
 #include "proto/quantity.h"
 
 /* Each stream's queue and each backlog of results may hold this share of --memory. */
@@ -37,7 +38,7 @@ static void end_frame(struct pipeline *pipeline, struct stream *stream, struct f
 
 static bool must_wait(const struct pipeline *pipeline, const struct stream *stream) {
     return network_subscriber_is_full(pipeline->network, &stream->name) ||
-           (stream->overflow == OVERFLOW_WAIT &&
+           (stream->rule.overflow == OVERFLOW_WAIT &&
             network_publisher_is_full(pipeline->network, &stream->name));
 }
 
@@ -75,8 +76,14 @@ static enum submission submit(struct pipeline *pipeline, struct job *job) {
 /* Whether the stream's oldest frame has left its queue. */
 static bool start_oldest(struct pipeline *pipeline, struct stream *stream) {
     struct task *task = stream_peek(stream);
-    if (!task || must_wait(pipeline, stream))
+    if (!task || frame_is_packed(task->frame) || must_wait(pipeline, stream))
         return false;
+    if (unpacking_failure(task->frame)) {
+        struct error reason = *unpacking_failure(task->frame);
+        end_frame(pipeline, stream, stream_discard(stream), LOSS_MALFORMED, &reason);
+        return true;
+    }
+    task->job.pixels = task->frame->payload.bytes.data;
     choose_outputs(pipeline, task);
     enum submission submission = submit(pipeline, &task->job);
     if (submission == SUBMIT_STARTED) {
@@ -109,14 +116,22 @@ static void advance(void *context) {
 
 /* From the network */
 
-static void make_room(struct pipeline *pipeline, struct stream *stream) {
-    while (stream->overflow == OVERFLOW_DROP && stream_is_full(stream)) {
+/* The oldest frames make room, but for one that is being unpacked: then the new one goes. */
+static void enqueue(struct pipeline *pipeline, struct stream *stream, struct frame *frame) {
+    while (stream->rule.overflow == OVERFLOW_DROP && stream_is_full(stream)) {
         struct error reason;
         error_set(&reason,
                   "its stream's queue of %s was full; send fewer frames, or use --overflow wait",
                   size_text(pipeline->roster.queue_bytes).text);
+        if (frame_is_packed(stream_peek(stream)->frame)) {
+            stream_turn_away(stream);
+            end_frame(pipeline, stream, frame, LOSS_OVERFLOW, &reason);
+            return;
+        }
         end_frame(pipeline, stream, stream_discard(stream), LOSS_OVERFLOW, &reason);
     }
+    stream_push(stream, frame);
+    advance(pipeline);
 }
 
 /* NULL for a frame that names no stream, or finds no place for it. */
@@ -125,8 +140,8 @@ static struct stream *enter_stream(struct pipeline *pipeline, struct frame *fram
     uint64_t now_ns = uv_hrtime();
     struct stream *stream = roster_find(&pipeline->roster, name);
     if (!stream && *name->text)
-        stream = roster_add(&pipeline->roster, name, settings_overflow(pipeline->settings, name),
-                            now_ns);
+        stream =
+            roster_add(&pipeline->roster, name, settings_rule(pipeline->settings, name), now_ns);
     if (!stream)
         return NULL;
     uint64_t interleaved = stream->interleaved;
@@ -153,9 +168,7 @@ static void on_frame(void *context, struct frame *frame, const struct error *rea
                   STREAMS_MAX, STREAM_IDLE_S);
         end_frame(pipeline, NULL, frame, LOSS_TOO_MANY_STREAMS, &refusal);
     } else {
-        make_room(pipeline, stream);
-        stream_push(stream, frame);
-        advance(pipeline);
+        enqueue(pipeline, stream, frame);
     }
 }
 
@@ -302,6 +315,7 @@ static bool open_network(struct pipeline *pipeline, struct error *error) {
         .access = &settings->access,
         .instance = pipeline->settings->instance,
         .max_frame = settings->max_frame,
+        .io_threads = settings->io_threads,
         .queue_bytes = settings->memory / QUEUE_SHARE,
         .stall_s = settings->stall_s,
         .results_under_way = engine_usage(pipeline->engine).jobs_max * OUTPUTS_MAX,

@@ -22,10 +22,10 @@ struct stream *roster_find(const struct roster *roster, const struct name *name)
     return NULL;
 }
 
-struct stream *roster_add(struct roster *roster, const struct name *name, enum overflow overflow,
+struct stream *roster_add(struct roster *roster, const struct name *name, struct stream_rule rule,
                           uint64_t now_ns) {
     struct stream **place = find_place(roster, now_ns);
-    return place ? *place = stream_create(name, overflow, roster->queue_bytes) : NULL;
+    return place ? *place = stream_create(name, rule, roster->queue_bytes) : NULL;
 }
 
 void roster_clear(struct roster *roster) {

@@ -89,7 +89,8 @@ static void add_streams(json_object *root, const struct roster *roster) {
         const struct stream *stream = roster->streams[i];
         json_object *object = json_add_object(list, NULL);
         json_add_text(object, "name", stream->name.text);
-        json_add_text(object, "overflow", overflow_names[stream->overflow]);
+        json_add_text(object, "overflow", overflow_names[stream->rule.overflow]);
+        json_object_object_add(object, "shared", json_object_new_boolean(stream->rule.shared));
         add_tally(object, &stream->frames);
         json_add_count(object, "skipped", stream->skipped);
         json_add_count(object, "interleaved", stream->interleaved);
@@ -175,6 +176,7 @@ char *status_write(const struct status *status) {
         waiting += status->roster->streams[i]->waiting;
     json_add_count(root, "waiting", waiting);
     json_add_text(root, "last_loss", status->statistics->last_loss.text);
+    json_add_count(root, "io_threads", status->io_threads);
     json_add_count(root, "calibrating", status->calibrating);
     add_streams(root, status->roster);
     add_network(root, status);

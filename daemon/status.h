@@ -8,7 +8,7 @@
 struct status {
     const struct name *instance;
     uint64_t started_ns; /* by uv_hrtime */
-    size_t memory, calibrating;
+    size_t memory, calibrating, io_threads;
     const struct device *device;
     const struct engine *engine;
     const struct network *network;

@@ -14,9 +14,9 @@ bool overflow_parse(const char *text, enum overflow *overflow, struct error *err
     return index >= 0;
 }
 
-struct stream *stream_create(const struct name *name, enum overflow overflow, size_t queue_bytes) {
+struct stream *stream_create(const struct name *name, struct stream_rule rule, size_t queue_bytes) {
     struct stream *stream = must(malloc(sizeof *stream));
-    *stream = (struct stream){*name, overflow, .quota.bound = queue_bytes};
+    *stream = (struct stream){*name, rule, .quota.bound = queue_bytes};
     return stream;
 }
 
@@ -29,7 +29,7 @@ void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns)
     if (!header->has_frame)
         header->frame = stream->next_number;
     /* A number that goes backward is a producer's restart. */
-    if (stream->numbered && header->frame > stream->next_number) {
+    if (stream->numbered && !stream->rule.shared && header->frame > stream->next_number) {
         stream->skipped += header->frame - stream->next_number;
         stream->lost += header->frame - stream->next_number;
     }
@@ -81,7 +81,7 @@ struct topic_counts stream_counts(const struct stream *stream, size_t output) {
 void stream_push(struct stream *stream, struct frame *frame) {
     struct task *task = must(malloc(sizeof *task));
     *task = (struct task){
-        .job = {frame->header.geometry, frame_pixels(frame),
+        .job = {frame->header.geometry, NULL,
                 frame->lease ? store_leased_slot(frame->lease, frame->slot) : NULL},
         .frame = frame,
         .stream = stream,
@@ -94,6 +94,10 @@ void stream_push(struct stream *stream, struct frame *frame) {
     if (!stream->held)
         stream->held = task;
     admit_held(stream);
+}
+
+void stream_turn_away(struct stream *stream) {
+    stream->lost++;
 }
 
 struct task *stream_peek(const struct stream *stream) {

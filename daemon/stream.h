@@ -16,6 +16,11 @@ extern const char *const overflow_names[];
 
 bool overflow_parse(const char *text, enum overflow *overflow, struct error *error);
 
+struct stream_rule {
+    enum overflow overflow;
+    bool shared; /* with other daemons, whose frames are gaps in the numbering */
+};
+
 /* A frame that was accepted, from its stream's queue until its job has ended. */
 struct task {
     struct job job; /* first, so that a job leads to its task */
@@ -27,7 +32,7 @@ struct task {
 
 struct stream {
     struct name name;
-    enum overflow overflow;
+    struct stream_rule rule;
     struct tally frames;
     uint64_t skipped; /* in the producer's numbering */
     uint64_t last_arrival_ns;
@@ -48,7 +53,7 @@ struct stream {
     struct task *held; /* this one and those after it have no room yet, so their senders wait */
 };
 
-struct stream *stream_create(const struct name *name, enum overflow overflow, size_t queue_bytes);
+struct stream *stream_create(const struct name *name, struct stream_rule rule, size_t queue_bytes);
 
 /* Once its frames have ended. */
 void stream_destroy(struct stream *stream);
@@ -71,6 +76,9 @@ bool stream_is_full(const struct stream *stream);
 /* Queues a frame without a loss, as a task without outputs. In a full queue it is
  * held: its sender is not told to go on until there is room. */
 void stream_push(struct stream *stream, struct frame *frame);
+
+/* Counts such a frame as lost instead. */
+void stream_turn_away(struct stream *stream);
 
 /* The oldest waiting task, or NULL. It stays in the queue. */
 struct task *stream_peek(const struct stream *stream);

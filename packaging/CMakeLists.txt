@@ -10,19 +10,33 @@ function(add_man_page program section summary)
           DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
 endfunction()
 
-# A unit names its paths, so it is written once `cmake --install` knows the prefix.
-function(add_unit template name settings folder)
+# A unit names its paths, so it is written once `cmake --install` knows the prefix. The further
+# arguments are pairs of a name in the template and its value.
+function(add_unit name template)
+  set(values "")
+  while(ARGN)
+    list(POP_FRONT ARGN key value)
+    string(APPEND values "set(${key} [[${value}]])\n")
+  endwhile()
   install(CODE "
     get_filename_component(bin ${CMAKE_INSTALL_BINDIR} ABSOLUTE BASE_DIR \${CMAKE_INSTALL_PREFIX})
-    set(settings /etc/rimlight/${settings})
-    set(folder ${folder})
-    configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/systemd/${template}.in\"
+    ${values}
+    configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/systemd/${template}.service.in\"
                    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${name}\" @ONLY)")
 endfunction()
 
 add_man_page(rimlight 1 "send, receive and control frames of rimlightd")
 add_man_page(rimlightd 8 "filter camera frames in real time")
-add_unit(rimlight.service rimlight.service rimlight.ini rimlight)
+add_unit(rimlight.service rimlight folder rimlight settings /etc/rimlight/rimlight.ini)
+add_unit(rimlight@.service rimlight folder rimlight-%i
+         settings "/etc/rimlight/worker.ini --device %i --serve ipc://%t/rimlight-%i/serve")
+if(TARGET rimlight-camera)
+  add_man_page(rimlight-camera 1 "stream a GenICam camera into rimlightd")
+  add_unit(rimlight-camera@.service rimlight-client description "rimlight camera %i"
+           settings /etc/rimlight/camera-%i.conf command "rimlight-camera --stream %i"
+           extra "DeviceAllow=char-usb_device rw\nSupplementaryGroups=plugdev")
+endif()
+install(FILES slurm/rimlight.sbatch DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES systemd/rimlight.sysusers DESTINATION lib/sysusers.d RENAME rimlight.conf)
 foreach(program rimlight rimlightd)
   install(FILES rimlight.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions

@@ -5,3 +5,4 @@ target_include_directories(rimlight_proto PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(rimlight_proto PUBLIC PkgConfig::json m)
 
 add_subdirectory(files)
+add_subdirectory(dialects)

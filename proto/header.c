@@ -7,8 +7,9 @@
 #include "proto/json.h"
 #include "proto/quantity.h"
 
-/* Height, width and channels; the last stays 0 if it is not given. */
-static bool read_shape(json_object *object, uint64_t shape[3], struct error *error) {
+bool header_read_shape(json_object *object, bool reversed, struct description *said,
+                       struct error *error) {
+    uint64_t *const shape[] = {&said->height, &said->width, &said->channels};
     json_object *list = json_object_object_get(object, "shape");
     if (!list)
         return FAIL(error, "the header has no \"shape\"; give [height, width]");
@@ -17,27 +18,25 @@ static bool read_shape(json_object *object, uint64_t shape[3], struct error *err
         return FAIL(error, "\"shape\" is %.64s; give [height, width] or [height, width, channels]",
                     json_text(list));
     for (size_t i = 0; i < count; i++)
-        if (!json_as_count(json_object_array_get_idx(list, i), "shape", &shape[i], error))
+        if (!json_as_count(json_object_array_get_idx(list, i), "shape",
+                           shape[reversed ? count - 1 - i : i], error))
             return false;
-    return count == 2 || shape[2] || FAIL(error, "\"shape\" has 0 channels; give 1 or 3");
+    return count == 2 || said->channels || FAIL(error, "\"shape\" has 0 channels; give 1 or 3");
 }
 
 static bool read_geometry(json_object *object, struct geometry *geometry, struct error *error) {
-    uint64_t shape[3] = {0};
     struct description said = {0};
-    if (!read_shape(object, shape, error) || !json_get_text(object, "dtype", &said.dtype, error) ||
+    if (!header_read_shape(object, false, &said, error) ||
+        !json_get_text(object, "dtype", &said.dtype, error) ||
         !json_get_text(object, "format", &said.format, error) ||
         !json_get_count(object, "stride", &said.stride, error))
         return false;
-    said.height = shape[0];
-    said.width = shape[1];
-    said.channels = shape[2];
     return geometry_describe(geometry, &said, error);
 }
 
 /* The stream and the number come first: they are wanted even if the rest is wrong. */
-static bool read_header(json_object *object, const char *fallback_stream, struct header *header,
-                        struct error *error) {
+bool header_read(json_object *object, const char *fallback_stream, struct header *header,
+                 struct error *error) {
     if (!json_get_name(object, "stream", &header->stream, error))
         return false;
     if (!*header->stream.text)
@@ -69,7 +68,7 @@ bool header_parse(const void *text, size_t size, const char *fallback_stream, st
     if (!header_check_size(size, error))
         return false;
     json_object *object = json_parse_object(text, size, "header", error);
-    bool ok = object && read_header(object, fallback_stream, header, error);
+    bool ok = object && header_read(object, fallback_stream, header, error);
     json_object_put(object);
     return ok;
 }
@@ -92,7 +91,7 @@ bool result_header_parse(const void *text, size_t size, struct result_header *re
                          struct error *error) {
     *result = (struct result_header){0};
     json_object *object = json_parse_object(text, size, "header", error);
-    bool ok = object && read_header(object, DEFAULT_STREAM, &result->header, error) &&
+    bool ok = object && header_read(object, DEFAULT_STREAM, &result->header, error) &&
               json_get_name(object, "output", &result->output, error) &&
               json_get_name(object, "instance", &result->instance, error) &&
               json_get_count(object, "received_ns", &result->received_ns, error) &&
@@ -112,12 +111,16 @@ static void add_integers(json_object *object, const char *key, const int *values
     json_object_object_add(object, key, list);
 }
 
+void header_add_shape(json_object *object, const struct geometry *geometry) {
+    int shape[] = {geometry->height, geometry->width, encoding_samples(&geometry->encoding)};
+    add_integers(object, "shape", shape, shape[2] > 1 ? 3 : 2);
+}
+
 static json_object *header_object(const struct header *header) {
     const struct geometry *geometry = &header->geometry;
     const struct encoding *encoding = &geometry->encoding;
     json_object *object = must(json_object_new_object());
-    int shape[] = {geometry->height, geometry->width, encoding_samples(encoding)};
-    add_integers(object, "shape", shape, shape[2] > 1 ? 3 : 2);
+    header_add_shape(object, geometry);
     json_add_text(object, "dtype", dtype_name(encoding->pixel.sample, encoding->big_endian));
     json_add_text(object, "format", format_name(encoding));
     if (geometry->stride)

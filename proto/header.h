@@ -41,6 +41,16 @@ bool header_check_size(size_t size, struct error *error);
 bool header_parse(const void *text, size_t size, const char *fallback_stream, struct header *header,
                   struct error *error);
 
+/* The same from a JSON object, into a header that is all zeros. */
+struct json_object;
+bool header_read(struct json_object *object, const char *fallback_stream, struct header *header,
+                 struct error *error);
+
+/* "shape", which with `reversed` runs from the channels to the height. */
+bool header_read_shape(struct json_object *object, bool reversed, struct description *said,
+                       struct error *error);
+void header_add_shape(struct json_object *object, const struct geometry *geometry);
+
 /* Clear `result->header` afterwards, whatever this returns. */
 bool result_header_parse(const void *text, size_t size, struct result_header *result,
                          struct error *error);

@@ -63,7 +63,8 @@ bool size_parse(const char *text, size_t *bytes, struct error *error) {
 
 bool duration_parse(const char *text, double *seconds, struct error *error) {
     static const struct unit units[] = {
-        {"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400},
+        {"", 1},   {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1},
+        {"m", 60}, {"min", 60},  {"h", 3600},  {"d", 86400},
     };
     return scaled_parse(text, units, COUNT(units), seconds) ||
            FAIL(error, "\"%.64s\" is not a time; write one like 30s, 5min or 8h", text);

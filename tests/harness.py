@@ -50,9 +50,9 @@ def run(program: str, *arguments, prefix=(), env: dict[str, str] | None = None, 
 
 
 @contextmanager
-def running(program, *arguments, env: dict[str, str] | None = None, **options):
+def running(program, *arguments, prefix=(), env: dict[str, str] | None = None, **options):
     """One of our programs, which is killed if it outlasts the block."""
-    command = [BIN / program, *map(str, arguments)]
+    command = [*prefix, BIN / program, *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment(**(env or {})), **pipes, **options) as process:
         try:

@@ -56,6 +56,27 @@ static bool parse_size(const char *text, void *value, struct error *error) {
     return sides_parse(text, &size->width, &size->height, error);
 }
 
+static bool parse_gain(const char *text, void *value, struct error *error) {
+    return number_parse(text, -1e6, 1e6, value, error);
+}
+
+/* WxH, or WxH+X+Y. */
+static bool parse_roi(const char *text, void *value, struct error *error) {
+    struct roi *roi = value;
+    char copy[64], *rest = copy;
+    snprintf(copy, sizeof copy, "%s", text);
+    int64_t x = 0, y = 0;
+    bool ok =
+        parse_size(strsep(&rest, "+"), &roi->size, error) &&
+        (!rest || ((strchr(rest, '+') ||
+                    FAIL(error, "\"%s\" has one offset; write it like 640x480+100+50", text)) &&
+                   integer_parse(strsep(&rest, "+"), 0, SIDE_MAX, &x, error) &&
+                   integer_parse(rest, 0, SIDE_MAX, &y, error)));
+    roi->x = (int)x;
+    roi->y = (int)y;
+    return ok;
+}
+
 #define VALUE(placeholder, parser, field) placeholder, parser, offsetof(struct arguments, field)
 
 static const struct option_spec {
@@ -67,6 +88,19 @@ static const struct option_spec {
 } specs[OPTIONS] = {
     [OPTION_AT] = {"--at", "the daemon (default: $RIMLIGHT_AT, else " DEFAULT_SERVE ")",
                    VALUE("ADDRESS", parse_text, at)},
+    [OPTION_CAMERA] = {"--camera", "its name from --list, or its address (default: the first)",
+                       VALUE("NAME", parse_text, camera)},
+    [OPTION_EXPOSURE] = {"--exposure", "with a unit, such as 500us or 20ms",
+                         VALUE("TIME", parse_duration, exposure)},
+    [OPTION_FAKE] = {"--fake", "use Aravis's simulated camera, and look for no other"},
+    [OPTION_GAIN] = {"--gain", "in the camera's unit, mostly dB", VALUE("N", parse_gain, gain)},
+    [OPTION_LIST] = {"--list", "list the cameras"},
+    [OPTION_LISTEN] = {"--listen", "where the page is served (default: 127.0.0.1:5580)",
+                       VALUE("HOST:PORT", parse_text, listen)},
+    [OPTION_ROI] = {"--roi", "the part of the sensor to read", VALUE("WxH+X+Y", parse_roi, roi)},
+    [OPTION_TOKEN_FILE] = {"--token-file", "holds the secret that lets a browser make changes",
+                           VALUE("FILE", parse_text, token_file)},
+    [OPTION_WEB] = {"--web", "then go on streaming, and serve the live view until Ctrl-C"},
     [OPTION_CHAIN] = {"--chain", "the filters (default: 'gray | median | sobel')",
                       VALUE("TEXT", parse_text, chain)},
     [OPTION_COUNT] = {"--count", "stop after so many frames", VALUE("N", parse_count, count)},
@@ -181,14 +215,15 @@ bool arguments_check(const struct arguments *arguments, const struct option_use 
     return true;
 }
 
-void arguments_forward(const struct arguments *arguments, const struct option_use *uses,
-                       const char **words) {
+const char **arguments_forward(const struct arguments *arguments, const struct option_use *uses,
+                               const char **words) {
     for (; uses->id; uses++) {
         if (arguments->given[uses->id])
             *words++ = specs[uses->id].name;
         if (arguments->given[uses->id] && specs[uses->id].parse)
             *words++ = arguments->typed[uses->id];
     }
+    return words;
 }
 
 void arguments_print_help(const struct option_use *uses, FILE *file) {

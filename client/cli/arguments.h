@@ -9,30 +9,39 @@
 enum option_id {
     OPTION_NONE, /* ends a list */
     OPTION_AT,
+    OPTION_CAMERA,
     OPTION_CHAIN,
     OPTION_COUNT,
     OPTION_DEVICE,
     OPTION_DURATION,
+    OPTION_EXPOSURE,
+    OPTION_FAKE,
     OPTION_FORCE,
     OPTION_FORMAT,
     OPTION_FPS,
     OPTION_FRAMES,
+    OPTION_GAIN,
     OPTION_HELP,
     OPTION_JSON,
     OPTION_LATEST,
+    OPTION_LIST,
+    OPTION_LISTEN,
     OPTION_LOOP,
     OPTION_NAME,
     OPTION_OUTPUT,
     OPTION_PATTERN,
     OPTION_RETUNE,
+    OPTION_ROI,
     OPTION_SIZE,
     OPTION_SPLIT,
     OPTION_STAGES,
     OPTION_STATE,
     OPTION_STREAM,
     OPTION_TIMEOUT,
+    OPTION_TOKEN_FILE,
     OPTION_VERSION,
     OPTION_WATCH,
+    OPTION_WEB,
     OPTIONS,
 };
 
@@ -40,14 +49,21 @@ struct extent {
     int width, height;
 };
 
+struct roi {
+    struct extent size;
+    int x, y;
+};
+
 /* An option that was not given is zero, or has its default. Text points into argv. */
 struct arguments {
     bool given[OPTIONS];        /* all that there is to an option without a value */
     const char *typed[OPTIONS]; /* each value as it was given */
-    const char *at, *chain, *device, *name, *output, *stages, *state, *stream;
+    const char *at, *camera, *listen, *token_file, *chain, *device, *name, *output, *stages, *state,
+        *stream;
     uint64_t count;
     size_t split;
-    double duration, fps;
+    double duration, exposure, fps, gain;
+    struct roi roi;
     int timeout_ms;
     struct encoding format;
     struct extent size;
@@ -68,8 +84,9 @@ bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct 
 bool arguments_check(const struct arguments *arguments, const struct option_use *uses,
                      struct error *error);
 
-/* Writes out those of `uses` that were given, as flags for rimlightd. The words need no freeing. */
-void arguments_forward(const struct arguments *arguments, const struct option_use *uses,
-                       const char **words);
+/* Writes out those of `uses` that were given, as flags for another program, and returns their end.
+ * The words need no freeing. */
+const char **arguments_forward(const struct arguments *arguments, const struct option_use *uses,
+                               const char **words);
 
 void arguments_print_help(const struct option_use *uses, FILE *file);

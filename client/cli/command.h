@@ -16,9 +16,16 @@ struct command {
     enum exit_status (*run)(const struct arguments *arguments, struct error *error);
 };
 
-extern const struct command command_bench, command_calibrate, command_config, command_doctor,
-    command_keygen, command_set, command_demo, command_recv, command_run, command_send,
-    command_status;
+extern const struct command command_bench, command_calibrate, command_camera, command_config,
+    command_doctor, command_keygen, command_set, command_demo, command_recv, command_run,
+    command_send, command_status;
+
+/* Prints its help, or checks the usage and runs it. */
+enum exit_status command_run_with(const struct command *command, const struct arguments *arguments,
+                                  struct error *error);
+
+/* All of a program's main(). A command without a name checks its usage itself. */
+int command_main(const struct command *command, int argc, char **argv);
 
 /* For `return FAIL_USAGE(error, ...)`. */
 #define FAIL_USAGE(...) (error_set(__VA_ARGS__), STATUS_USAGE)

@@ -64,3 +64,12 @@ char *program_output(const char **command, struct error *error) {
     free(path);
     return ok ? must(strdup(text)) : NULL;
 }
+
+void program_become(const char **command, struct error *error) {
+    char *path = program_find(*command, error);
+    if (!path)
+        return;
+    execv(path, (char **)command);
+    error_set(error, "cannot run %s: %s; build or install it again", path, strerror(errno));
+    free(path);
+}

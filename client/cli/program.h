@@ -10,3 +10,6 @@ char *program_find(const char *name, struct error *error);
 /* Runs one to its end, and returns what it printed, which the caller frees. If it fails, that is
  * the error. `command` ends in NULL, and its first word is replaced. */
 char *program_output(const char **command, struct error *error);
+
+/* Replaces this process by one. It returns only with an error. */
+void program_become(const char **command, struct error *error);

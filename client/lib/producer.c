@@ -47,8 +47,9 @@ static bool try_to_send(rim_producer *producer, struct buffer *buffer) {
     struct slots *slots = &producer->slots;
     if (!ensure_slots(producer, buffer->size) || (!slots->pool && !producer->credit))
         return false;
-    if (buffer->pool != slots->pool &&
-        ((slots->pool && !slots->free_count) || !buffer_move(buffer, slots)))
+    bool fits = buffer->pool ? buffer->pool == slots->pool
+                             : !slots->pool && zmq_msg_size(&buffer->part) == buffer->size;
+    if (!fits && ((slots->pool && !slots->free_count) || !buffer_move(buffer, slots)))
         return false;
     if (slots->pool) {
         struct record record = record_of_frame(&buffer->header);
@@ -223,15 +224,17 @@ static bool describe(rim_producer *producer, const rim_frame *frame, struct buff
     struct layout layout = {frame->width, frame->height, frame->channels, frame->stride};
     layout_name(&layout, frame->dtype, frame->format);
     struct header *header = &buffer->header;
+    size_t size = frame->size && frame->size < buffer->size ? frame->size : buffer->size;
     *header = (struct header){.stream = producer->stream,
                               .has_frame = true,
                               .has_time = frame->time_ns,
                               .time_ns = frame->time_ns,
                               .frame = frame->has_number ? frame->number : producer->next_number};
     if (!layout_read(&producer->memo, &layout, &header->geometry, error) ||
-        !geometry_check_size(&header->geometry, buffer->size, error) ||
+        !geometry_check_size(&header->geometry, size, error) ||
         (frame->meta && !check_meta(frame->meta, error)))
         return false;
+    buffer->size = size;
     header->meta = frame->meta ? must(strdup(frame->meta)) : NULL;
     return true;
 }

@@ -105,6 +105,11 @@ static bool tell_chain(struct client *client, const struct result *result) {
                                 result->chain));
 }
 
+static void end_with_result(struct client *client, struct result *result) {
+    socket_send(client->peer.socket, result_text(result), strlen(result_text(result)), true);
+    result_send(result, false, client->peer.socket, client->net->loans, client->unsent);
+}
+
 void client_flush(struct client *client) {
     const struct peer *peer = &client->peer;
     while (client->backlog.oldest && can_take_result(client) &&
@@ -113,8 +118,7 @@ void client_flush(struct client *client) {
         if (peer->link)
             link_lend(peer->link, backlog_pop(&client->backlog));
         else if (check_sent(client, begin_message(peer, &(struct message){MESSAGE_RESULT}, true)))
-            result_send(backlog_pop(&client->backlog), peer->socket, client->net->loans,
-                        client->unsent);
+            end_with_result(client, backlog_pop(&client->backlog));
         client->credit -= client->credit > 0;
         client->delivered++;
         client->moved_ms = uv_now(client->net->loop);
@@ -216,7 +220,7 @@ struct client *client_create(struct net_context *net, const struct peer *peer) {
     *client = (struct client){
         .net = net,
         .peer = *peer,
-        .sender = {client, on_admitted, on_ended, .held_max = FRAME_CREDIT,
+        .sender = {client, on_admitted, on_ended, &dialect_own, .held_max = FRAME_CREDIT,
                    .number = ++net->senders, .stream = {DEFAULT_STREAM}},
         .backlog.quota.bound = net->settings.queue_bytes,
         .unsent = tab_create(),

@@ -21,6 +21,7 @@ struct net_settings {
     const struct access *access;
     struct name instance;
     size_t max_frame;
+    int io_threads;           /* in each direction */
     size_t queue_bytes;       /* of a stream's waiting frames, and of each backlog of results */
     double stall_s;           /* for which a subscriber may keep its stream waiting */
     size_t results_under_way; /* the most that can still come once no more are begun */

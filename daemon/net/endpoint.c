@@ -16,7 +16,7 @@ static const struct {
     const char *types[4], *keys[8];
 } roles[] = {
     [ROLE_INGEST] = {PATTERN_PULL, {"pull", "sub", "rep"}, {"hwm", "curve", "stream"}},
-    [ROLE_PUBLISH] = {PATTERN_PUB, {"pub", "push"}, {"hwm", "curve", "topic"}},
+    [ROLE_PUBLISH] = {PATTERN_PUB, {"pub", "push", "req"}, {"hwm", "curve", "topic", "dialect"}},
     [ROLE_SERVE] = {PATTERN_ROUTER, {"router"}, {"hwm", "curve"}},
 };
 
@@ -45,6 +45,8 @@ static bool read_key(char *pair, enum role role, struct endpoint *endpoint, stru
         return name_parse(value, strlen(value), "stream", &endpoint->stream, error);
     if (strcmp(key, "topic") == 0)
         return topic_parse(value, strlen(value), &endpoint->topic, error);
+    if (strcmp(key, "dialect") == 0)
+        return (endpoint->dialect = dialect_find(value, error));
     if (strcmp(key, "curve") == 0) {
         endpoint->curve = (enum curve)(index = word_find(value, curves, "value of curve", error));
         return index >= 0;
@@ -81,8 +83,10 @@ static bool read_full_form(char *text, enum role role, struct endpoint *endpoint
 
 bool endpoint_parse(const char *text, enum role role, struct endpoint *endpoint,
                     struct error *error) {
-    *endpoint = (struct endpoint){
-        .pattern = roles[role].first, .hwm = HWM_DEFAULT, .stream = {DEFAULT_STREAM}};
+    *endpoint = (struct endpoint){.pattern = roles[role].first,
+                                  .hwm = HWM_DEFAULT,
+                                  .dialect = &dialect_own,
+                                  .stream = {DEFAULT_STREAM}};
     char *copy = must(strdup(text));
     bool ok = read_full_form(copy, role, endpoint, error);
     free(copy);

@@ -2,6 +2,7 @@
  * thread may call. */
 #pragma once
 
+#include "proto/dialects/dialect.h"
 #include "proto/message.h"
 
 enum { ENDPOINTS_MAX = 16, ADDRESS_SIZE = 256 };
@@ -13,6 +14,7 @@ enum socket_pattern {
     PATTERN_REP,
     PATTERN_PUB,
     PATTERN_PUSH,
+    PATTERN_REQ,
     PATTERN_ROUTER
 };
 
@@ -24,8 +26,9 @@ struct endpoint {
     char address[ADDRESS_SIZE];
     int hwm; /* frames or results that libzmq holds for each peer */
     enum curve curve;
-    struct name stream; /* ingest: for frames that name none */
-    struct topic topic; /* publish: the only one to send, or empty for all */
+    const struct dialect *dialect; /* publish */
+    struct name stream;            /* ingest: for frames that name none */
+    struct topic topic;            /* publish: the only one to send, or empty for all */
 };
 
 struct endpoint_list {

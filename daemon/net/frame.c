@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/net/unpacking.h"
 #include "proto/clock.h"
 #include "proto/quantity.h"
 
@@ -54,44 +55,23 @@ bool frame_check_size(size_t size, size_t max_frame, struct error *error) {
                 grouped(size).text, size_text(max_frame).text);
 }
 
-/* The topic only stands in for the header's "stream", so beside that one it may be anything. */
-static bool read_header(zmq_msg_t *topic_part, zmq_msg_t *header_part, struct frame *frame,
-                        struct error *error) {
-    struct header *header = &frame->header;
-    struct topic topic = {0};
-    struct error topic_error;
-    bool has_topic = topic_part && zmq_msg_size(topic_part);
-    bool topic_ok = has_topic && topic_parse(zmq_msg_data(topic_part), zmq_msg_size(topic_part),
-                                             &topic, &topic_error);
-    const char *fallback = topic_ok    ? topic.stream.text
-                           : has_topic ? ""
-                                       : frame->sender->stream.text;
-    bool ok =
-        header_parse(zmq_msg_data(header_part), zmq_msg_size(header_part), fallback, header, error);
-    if (*header->stream.text)
-        return ok;
-    if (topic_ok)
-        header->stream = topic.stream;
-    return ok && FAIL(error, "in its topic part, %s", topic_error.text);
-}
-
-static enum loss read_frame(struct frame *frame, zmq_msg_t *parts, size_t count, size_t max_frame,
-                            struct error *error) {
-    /* Even with a wrong number of parts, the header may tell whose loss this is. */
-    bool ok = count && read_header(count == 3 ? parts : NULL, &parts[count == 3], frame, error);
-    if (count != 2 && count != 3)
-        ok = FAIL(error, "it has %zu part%s; send [header, pixels] as one multipart message", count,
-                  count == 1 ? "" : "s");
-    if (!ok)
-        return LOSS_MALFORMED;
+static enum loss take_payload(struct net_context *net, struct frame *frame, zmq_msg_t *parts,
+                              struct error *error) {
     const struct geometry *geometry = &frame->header.geometry;
-    zmq_msg_t *pixels = &parts[count - 1];
-    if (!frame_check_size(MAX(zmq_msg_size(pixels), geometry_bytes(geometry)), max_frame, error))
+    struct payload *payload = &frame->payload;
+    if (!frame_check_size(MAX(payload->bytes.size, geometry_bytes(geometry)),
+                          net->settings.max_frame, error))
         return LOSS_TOO_LARGE;
-    if (!geometry_check_size(geometry, zmq_msg_size(pixels), error))
+    if (!payload->unpack && !geometry_check_size(geometry, payload->bytes.size, error))
         return LOSS_MALFORMED;
-    frame->weight = zmq_msg_size(pixels) + (frame->header.meta ? strlen(frame->header.meta) : 0);
-    zmq_msg_move(&frame->pixels, pixels);
+    zmq_msg_t *part = &parts[payload->part];
+    ptrdiff_t offset = payload->bytes.data - (const uint8_t *)zmq_msg_data(part);
+    zmq_msg_copy(&frame->part, part); /* which shares all but the shortest */
+    payload->bytes.data = (const uint8_t *)zmq_msg_data(&frame->part) + offset;
+    frame->weight = zmq_msg_size(part) + (payload->unpack ? geometry_bytes(geometry) : 0) +
+                    (frame->header.meta ? strlen(frame->header.meta) : 0);
+    if (payload->unpack)
+        unpacking_prepare(net, frame);
     return LOSS_NONE;
 }
 
@@ -99,7 +79,7 @@ struct frame *frame_create(struct sender *sender, uint64_t id) {
     struct frame *frame = must(malloc(sizeof *frame));
     *frame = (struct frame){
         .received_ns = clock_unix_ns(), .sender = sender, .source = sender->number << 32, .id = id};
-    zmq_msg_init(&frame->pixels);
+    zmq_msg_init(&frame->part);
     return frame;
 }
 
@@ -118,30 +98,40 @@ void frame_hand_over(struct net_context *net, struct frame *frame, struct error 
     net->callbacks.on_frame(net->callbacks.context, frame, frame->loss ? reason : NULL);
 }
 
-void frame_receive(struct net_context *net, struct sender *sender, uint64_t id, zmq_msg_t *parts,
+bool frame_receive(struct net_context *net, struct sender *sender, uint64_t id, zmq_msg_t *parts,
                    size_t count) {
-    struct frame *frame = frame_create(sender, id);
-    struct error reason;
-    frame->source |= count ? (uint32_t)zmq_msg_get(parts, ZMQ_SRCFD) : 0;
-    frame->loss = read_frame(frame, parts, count, net->settings.max_frame, &reason);
-    frame_hand_over(net, frame, &reason);
-}
-
-const void *frame_pixels(struct frame *frame) {
-    return zmq_msg_data(&frame->pixels);
+    struct parcel parcel = {.count = count, .stream = sender->stream};
+    for (size_t i = 0; i < MIN(count, (size_t)PARCEL_PARTS_MAX); i++)
+        parcel.parts[i] = (struct bytes){zmq_msg_data(&parts[i]), zmq_msg_size(&parts[i])};
+    struct reading reading;
+    do {
+        struct error reason;
+        bool ok = dialect_read(sender->dialect, &parcel, &reading, &reason);
+        if (!reading.frames)
+            return false;
+        struct frame *frame = frame_create(sender, id);
+        frame->source |= count ? (uint32_t)zmq_msg_get(parts, ZMQ_SRCFD) : 0;
+        frame->header = reading.header;
+        frame->payload = reading.payload;
+        frame->loss = ok ? take_payload(net, frame, parts, &reason) : LOSS_MALFORMED;
+        frame_hand_over(net, frame, &reason);
+    } while (++parcel.index < reading.frames && !sender->on_ended);
+    return true;
 }
 
 void frame_admit(struct frame *frame) {
     if (frame->admitted)
         return;
     frame->admitted = true;
+    if (frame->unpacking && !frame->loss)
+        unpacking_begin(frame);
     frame->sender->held--;
     frame->sender->on_admitted(frame->sender->context);
 }
 
 void frame_free_pixels(struct frame *frame) {
-    zmq_msg_close(&frame->pixels);
-    zmq_msg_init(&frame->pixels);
+    zmq_msg_close(&frame->part);
+    zmq_msg_init(&frame->part);
 }
 
 void frame_end(struct frame *frame, const struct error *reason) {
@@ -152,7 +142,8 @@ void frame_end(struct frame *frame, const struct error *reason) {
         *frame->slot_taken = false;
     if (sender->on_ended)
         sender->on_ended(sender->context, frame, reason);
-    zmq_msg_close(&frame->pixels);
+    zmq_msg_close(&frame->part);
     header_clear(&frame->header);
+    free(frame->unpacking);
     free(frame);
 }

@@ -5,7 +5,7 @@
 
 #include "daemon/net/context.h"
 #include "daemon/net/latency.h"
-#include "proto/header.h"
+#include "proto/dialects/dialect.h"
 #include "proto/region.h"
 
 /* Each way in which a frame can fail to be processed. */
@@ -46,9 +46,10 @@ struct sender {
     void (*on_admitted)(void *context);
     /* Optional. `reason` is NULL for a frame that was processed. */
     void (*on_ended)(void *context, const struct frame *frame, const struct error *reason);
-    size_t held_max;    /* a frame past this is dropped; 0 for no limit */
-    struct name stream; /* for frames that name none */
-    uint64_t number;    /* among all that the daemon has had */
+    const struct dialect *dialect; /* NULL for any */
+    size_t held_max;               /* a frame past this is dropped; 0 for no limit */
+    struct name stream;            /* for frames that name none */
+    uint64_t number;               /* among all that the daemon has had */
 
     size_t held; /* frames not yet admitted: the measure by which to push back */
     struct tally tally;
@@ -63,8 +64,10 @@ struct frame {
     const struct lease *lease;
     size_t slot;
     bool *slot_taken; /* cleared when the frame ends */
-    zmq_msg_t pixels;
-    size_t weight; /* in its stream's queue */
+    zmq_msg_t part;
+    struct payload payload;      /* within that */
+    struct unpacking *unpacking; /* if it came compressed */
+    size_t weight;               /* in its stream's queue */
 
     struct sender *sender;
     uint64_t source; /* differs for each connection that is open */
@@ -79,12 +82,10 @@ void frame_hand_over(struct net_context *net, struct frame *frame, struct error 
 
 bool frame_check_size(size_t size, size_t max_frame, struct error *error);
 
-/* Makes a frame of [header, pixels] or [topic, header, pixels], however bad, and passes it to
- * on_frame. It looks at no more than three parts, and takes the pixels without a copy. */
-void frame_receive(struct net_context *net, struct sender *sender, uint64_t id, zmq_msg_t *parts,
+/* Makes frames of a message, however bad, and passes them to on_frame. It takes the pixels without
+ * a copy. Of several, a sender that answers each gets only the first. False if it holds none. */
+bool frame_receive(struct net_context *net, struct sender *sender, uint64_t id, zmq_msg_t *parts,
                    size_t count);
-
-const void *frame_pixels(struct frame *frame);
 
 /* The frame has found room, so its sender may send another. */
 void frame_admit(struct frame *frame);

@@ -33,7 +33,9 @@ static void reply(void *context, const struct frame *frame, const struct error *
 
 static void on_message(void *context, struct parts *parts) {
     struct ingest *ingest = context;
-    frame_receive(ingest->net, &ingest->sender, 0, parts->list, parts->count);
+    if (!frame_receive(ingest->net, &ingest->sender, 0, parts->list, parts->count) &&
+        ingest->sender.on_ended)
+        reply(ingest, NULL, NULL);
     pause_if_need_be(ingest);
 }
 

@@ -10,7 +10,7 @@
 #include "daemon/net/publisher.h"
 #include "daemon/net/server.h"
 
-enum { IO_THREADS = 2, QUIET_MS = 100, CLOSING_MAX_MS = 1000 };
+enum { QUIET_MS = 100, CLOSING_MAX_MS = 1000 };
 
 struct network {
     struct net_context net;
@@ -56,7 +56,7 @@ struct network *network_create(uv_loop_t *loop, const struct net_settings *setti
         error_set(error, "cannot start ZeroMQ: %s", zmq_strerror(errno));
         return NULL;
     }
-    zmq_ctx_set(zmq, ZMQ_IO_THREADS, IO_THREADS);
+    zmq_ctx_set(zmq, ZMQ_IO_THREADS, 2 * settings->io_threads);
     struct network *network = must(calloc(1, sizeof *network));
     network->net = (struct net_context){loop, zmq, *settings, *callbacks};
     network->net.loans = loans_create(loop, on_returned, &network->net);

@@ -28,23 +28,37 @@ struct publisher {
     uint64_t subscriptions, sent, forced, dropped, drops_reported;
 };
 
-/* A message's first part decides which subscribers get it. */
-static bool send_topic(struct publisher *publisher) {
-    struct topic_text topic = topic_text(&publisher->backlog.oldest->result->topic);
-    return socket_send(publisher->socket, topic.text, strlen(topic.text), true);
+/* Sends all that comes before the pixels. The first part decides which peers get the message. */
+static bool send_head(struct publisher *publisher) {
+    const struct dialect *dialect = publisher->endpoint->dialect;
+    struct result *result = publisher->backlog.oldest->result;
+    struct topic_text topic = topic_text(&result->topic);
+    char *foreign = dialect == &dialect_own ? NULL : dialect->write(&result->header);
+    const char *parts[] = {publisher->endpoint->pattern == PATTERN_REQ ? "" : NULL,
+                           dialect->has_topic ? topic.text : NULL,
+                           foreign ? foreign : result_text(result)};
+    bool sent = true;
+    for (size_t i = 0; sent && i < COUNT(parts); i++)
+        sent = !parts[i] || socket_send(publisher->socket, parts[i], strlen(parts[i]), true);
+    free(foreign);
+    return sent;
+}
+
+static bool is_pub(const struct publisher *publisher) {
+    return publisher->endpoint->pattern == PATTERN_PUB;
 }
 
 static void send_rest(struct publisher *publisher) {
-    result_send(backlog_pop(&publisher->backlog), publisher->socket, publisher->net->loans,
-                publisher->net->published);
+    result_send(backlog_pop(&publisher->backlog), publisher->endpoint->dialect->is_bgr,
+                publisher->socket, publisher->net->loans, publisher->net->published);
     patience_end(&publisher->patience, uv_hrtime());
     publisher->sent++;
 }
 
 static bool try_to_send(struct publisher *publisher) {
-    if (!send_topic(publisher)) {
+    if (!send_head(publisher)) {
         socket_refresh(publisher->socket);
-        if (!send_topic(publisher))
+        if (!send_head(publisher))
             return false;
     }
     send_rest(publisher);
@@ -53,13 +67,13 @@ static bool try_to_send(struct publisher *publisher) {
 
 static void force(struct publisher *publisher) {
     socket_set(publisher->socket, ZMQ_XPUB_NODROP, false);
-    send_topic(publisher);
+    send_head(publisher);
     send_rest(publisher);
     socket_set(publisher->socket, ZMQ_XPUB_NODROP, true);
     publisher->forced++;
 }
 
-/* PUSH has no way past a full peer. */
+/* Only PUB has a way past a full peer. */
 static void drop(struct publisher *publisher) {
     result_leave(backlog_pop(&publisher->backlog));
     patience_end(&publisher->patience, uv_hrtime());
@@ -83,7 +97,7 @@ static bool is_overrun(const struct publisher *publisher) {
 static bool keep_waiting(struct publisher *publisher) {
     if (is_overrun(publisher))
         return false;
-    if (publisher->endpoint->pattern == PATTERN_PUSH && !publisher->net->stopping)
+    if (!is_pub(publisher) && !publisher->net->stopping)
         return true;
     uint64_t left_ms = patience_left(&publisher->patience, uv_hrtime()) / NS_PER_MS;
     uv_timer_start(&publisher->timer, on_timer, left_ms, 0);
@@ -96,7 +110,7 @@ static void flush(struct publisher *publisher) {
             continue;
         if (keep_waiting(publisher))
             return;
-        if (publisher->endpoint->pattern == PATTERN_PUSH)
+        if (!is_pub(publisher))
             drop(publisher);
         else
             force(publisher);
@@ -128,12 +142,14 @@ static bool before_sleep(void *context) {
     return true;
 }
 
-/* A byte, then the prefix. libzmq tells of each subscription, and of the end of a prefix's last. */
+/* A byte, then the prefix. libzmq tells of each subscription, and of the end of a prefix's last.
+ * Or a REP socket's reply, which says nothing. */
 static void on_message(void *context, struct parts *parts) {
     struct publisher *publisher = context;
     const char *notice = zmq_msg_data(&parts->list[0]);
     size_t size = zmq_msg_size(&parts->list[0]);
-    if (!size || size > sizeof(struct topic) + 1 || memchr(notice + 1, 0, size - 1))
+    if (!is_pub(publisher) || !size || size > sizeof(struct topic) + 1 ||
+        memchr(notice + 1, 0, size - 1))
         return;
     char *prefix = must(strndup(notice + 1, size - 1));
     if (*notice == 1)
@@ -152,8 +168,8 @@ struct publisher *publisher_create(struct net_context *net, struct endpoint *end
     const struct socket_option pub[] = {
         {ZMQ_SNDHWM, endpoint->hwm}, {ZMQ_XPUB_NODROP, true}, {ZMQ_XPUB_VERBOSE, true}, {0}};
     const struct socket_option push[] = {{ZMQ_SNDHWM, endpoint->hwm}, {ZMQ_IMMEDIATE, true}, {0}};
-    bool pushes = endpoint->pattern == PATTERN_PUSH;
-    struct socket_handler handler = {publisher, pushes ? NULL : on_message, before_sleep};
+    bool pushes = !is_pub(publisher);
+    struct socket_handler handler = {publisher, on_message, before_sleep};
     publisher->socket = socket_create(net, endpoint, pushes ? push : pub, &handler, error);
     if (!publisher->socket) {
         free(publisher);
@@ -188,10 +204,11 @@ bool publisher_wants(const struct publisher *publisher, const struct topic *topi
         return false;
     json_object_object_foreach(publisher->prefixes, prefix, unused) {
         (void)unused;
-        if (strncmp(topic_text(topic).text, prefix, strlen(prefix)) == 0)
+        if (!publisher->endpoint->dialect->has_topic ||
+            strncmp(topic_text(topic).text, prefix, strlen(prefix)) == 0)
             return true;
     }
-    return publisher->endpoint->pattern == PATTERN_PUSH;
+    return !is_pub(publisher);
 }
 
 void publisher_deliver(struct publisher *publisher, struct result *result) {

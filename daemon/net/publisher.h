@@ -1,6 +1,6 @@
 /* A plain endpoint that sends results. Of a PUB socket's subscribers, one that keeps up gets them
- * all, bursts included; one that does not costs bounded memory and a brief wait. A PUSH socket
- * waits for its peers until the daemon stops. */
+ * all, bursts included; one that does not costs bounded memory and a brief wait. PUSH and REQ
+ * wait for their peers until the daemon stops. */
 #pragma once
 
 #include "daemon/net/result.h"

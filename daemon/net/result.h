@@ -45,7 +45,10 @@ struct tab {
 struct tab *tab_create(void);
 void tab_leave(struct tab *tab);
 
-/* Ends the message that was begun on `socket` with the header and pixels. The caller's use of the
- * result passes to libzmq. */
-void result_send(struct result *result, struct socket *socket, struct loans *loans,
+/* Its header in our own dialect, which it keeps. */
+const char *result_text(struct result *result);
+
+/* Ends the message that was begun on `socket` with the pixels. The caller's use of the result
+ * passes to libzmq. With `as_bgr`, colour is sent from a copy. */
+void result_send(struct result *result, bool as_bgr, struct socket *socket, struct loans *loans,
                  struct tab *tab);

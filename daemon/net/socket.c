@@ -12,12 +12,12 @@
 
 enum {
     MESSAGES_PER_TURN = 32,
-    LINGER_MS = 2000, /* for results on their way out when the daemon stops */
-    IO_THREAD_IN = 1 << 0,
-    IO_THREAD_OUT = 1 << 1,
+    LINGER_MS = 2000,          /* for results on their way out when the daemon stops */
+    IO_THREAD_IN = 0x15555555, /* every other one */
+    IO_THREAD_OUT = IO_THREAD_IN << 1,
 };
 
-/* Copying to and from the kernel is most of the daemon's work: each direction gets a thread. */
+/* Copying to and from the kernel is most of the daemon's work: each direction gets its threads. */
 static const struct {
     int type;
     uint64_t threads;
@@ -27,6 +27,7 @@ static const struct {
     [PATTERN_REP] = {ZMQ_REP, IO_THREAD_IN},
     [PATTERN_PUB] = {ZMQ_XPUB, IO_THREAD_OUT},
     [PATTERN_PUSH] = {ZMQ_PUSH, IO_THREAD_OUT},
+    [PATTERN_REQ] = {ZMQ_DEALER, IO_THREAD_OUT},
     [PATTERN_ROUTER] = {ZMQ_ROUTER, IO_THREAD_IN | IO_THREAD_OUT},
 };
 

@@ -92,6 +92,13 @@ static bool set_queues(struct settings *settings, const char *text, struct error
     return ok;
 }
 
+static bool set_io_threads(struct settings *settings, const char *text, struct error *error) {
+    int64_t threads = MAX(1, MIN(uv_available_parallelism() / 4, 4));
+    bool ok = strcasecmp(text, "auto") == 0 || integer_parse(text, 1, 15, &threads, error);
+    settings->io_threads = (int)threads;
+    return ok;
+}
+
 static bool set_memory(struct settings *settings, const char *text, struct error *error) {
     return read_size(text, MEMORY_MIN, &settings->memory, error);
 }
@@ -136,6 +143,8 @@ const struct flag flags[] = {
     {"--chain", "TEXT", "the stages of the output main [" DEFAULT_CHAIN "]", NULL, NULL, FLAG_LIVE},
     {"--device", "SPEC", "auto, gpu, cpu, a number, or part of a name", "auto", set_device},
     {"--queues", "N", "OpenCL queues, which take frames in turn", "2", set_queues},
+    {"--io-threads", "N", "ZeroMQ's, in each direction; auto is a quarter of the cores, up to 4",
+     "auto", set_io_threads},
     {"--memory", "SIZE", "for all pinned pools", "1G", set_memory},
     {"--max-frame", "SIZE", "the largest frame to accept", "256M", set_max_frame},
     {"--overflow", "wait|drop", "at a full queue: push back, or drop the oldest", "wait",
@@ -230,7 +239,7 @@ void flags_print_help(FILE *out) {
     fputs("\nAn ADDRESS is tcp://HOST:PORT or ipc://PATH.\n"
           "An ENDPOINT is [TYPE+bind:|TYPE+connect:]ADDRESS[?KEY=VALUE&...]:\n"
           "  --ingest    TYPE pull, sub or rep    KEY stream, hwm, curve\n"
-          "  --publish   TYPE pub or push         KEY topic, hwm, curve\n\n"
+          "  --publish   TYPE pub, push or req    KEY topic, dialect, hwm, curve\n\n"
           "Examples:\n"
           "  rimlightd --chain 'gray | gaussian sigma=1.5 | sobel'\n"
           "  rimlightd --ingest 'sub+connect:tcp://camera-pc:5555?stream=cam1' --overflow drop\n",

@@ -5,37 +5,46 @@
 
 #include "proto/words.h"
 
-struct reading {
+struct draft {
     const struct entries *entries;
     struct live_settings *live;
     const struct entry *chains[OUTPUTS_MAX], *headings[OUTPUTS_MAX]; /* by output */
 };
 
-static bool read_stream(struct reading *reading, const struct entry *entry, struct error *error) {
-    static const char *const keys[] = {"overflow", NULL};
-    struct live_settings *live = reading->live;
+static bool read_stream(struct draft *draft, const struct entry *entry, struct error *error) {
+    static const char *const keys[] = {"overflow", "shared", NULL}, *const answers[] = {
+                                                                        "no",   "yes", "false",
+                                                                        "true", "off", "on",
+                                                                        NULL};
+    struct live_settings *live = draft->live;
     if (!entry->key) {
         if (live->stream_count == STREAMS_MAX)
             return FAIL(error, "the limit is %d streams", STREAMS_MAX);
-        live->streams[live->stream_count++] = (struct stream_rule){entry->name, live->overflow};
+        live->streams[live->stream_count++] =
+            (struct stream_section){entry->name, {live->overflow}};
         return true;
     }
-    if (word_find(entry->key, keys, "key", error) < 0)
-        return false;
-    return entry[-1].key ? FAIL(error, "it is given twice; keep one")
-                         : overflow_parse(entry->value,
-                                          &live->streams[live->stream_count - 1].overflow, error);
+    for (const struct entry *earlier = entry - 1; earlier->key; earlier--)
+        if (strcasecmp(earlier->key, entry->key) == 0)
+            return FAIL(error, "it is on line %d already; keep one", earlier->line);
+    struct stream_rule *rule = &live->streams[live->stream_count - 1].rule;
+    int key = word_find(entry->key, keys, "key", error);
+    if (key <= 0)
+        return key == 0 && overflow_parse(entry->value, &rule->overflow, error);
+    int answer = word_find(entry->value, answers, "answer", error);
+    rule->shared = answer % 2;
+    return answer >= 0;
 }
 
-static bool add_output(struct reading *reading, const struct name *name,
-                       const struct entry *heading, struct error *error) {
-    struct outputs *outputs = &reading->live->outputs;
+static bool add_output(struct draft *draft, const struct name *name, const struct entry *heading,
+                       struct error *error) {
+    struct outputs *outputs = &draft->live->outputs;
     if (strcmp(name->text, RAW_OUTPUT) == 0)
         return FAIL(error,
                     "every stream has the output " RAW_OUTPUT " already; choose another name");
     if (outputs->count == OUTPUTS_MAX - 1)
         return FAIL(error, "the limit is %d outputs", OUTPUTS_MAX - 1);
-    reading->headings[outputs->count] = heading;
+    draft->headings[outputs->count] = heading;
     outputs->items[outputs->count++] = (struct output){*name, .revision = 1};
     return true;
 }
@@ -53,74 +62,74 @@ static bool add_streams(struct output *output, const char *text, struct error *e
     return true;
 }
 
-static bool read_output(struct reading *reading, const struct entry *entry, struct error *error) {
+static bool read_output(struct draft *draft, const struct entry *entry, struct error *error) {
     static const char *const keys[] = {"stream", "chain", NULL};
     if (!entry->key)
-        return add_output(reading, &entry->name, entry, error);
-    size_t index = reading->live->outputs.count - 1;
+        return add_output(draft, &entry->name, entry, error);
+    size_t index = draft->live->outputs.count - 1;
     int key = word_find(entry->key, keys, "key", error);
     if (key <= 0)
-        return key == 0 && add_streams(&reading->live->outputs.items[index], entry->value, error);
-    if (reading->chains[index])
-        return FAIL(error, "it is on line %d already; keep one", reading->chains[index]->line);
-    reading->chains[index] = entry;
+        return key == 0 && add_streams(&draft->live->outputs.items[index], entry->value, error);
+    if (draft->chains[index])
+        return FAIL(error, "it is on line %d already; keep one", draft->chains[index]->line);
+    draft->chains[index] = entry;
     return true;
 }
 
 /* The daemon's own `chain` is that of the output main, which is also there if no other is. */
-static bool add_main(struct reading *reading, const struct entry *chain, struct error *error) {
-    struct outputs *outputs = &reading->live->outputs;
+static bool add_main(struct draft *draft, const struct entry *chain, struct error *error) {
+    struct outputs *outputs = &draft->live->outputs;
     const struct name name = {DEFAULT_OUTPUT};
     if (!chain && outputs->count)
         return true;
-    if (!outputs_find(outputs, &name, NULL) && !add_output(reading, &name, NULL, error))
+    if (!outputs_find(outputs, &name, NULL) && !add_output(draft, &name, NULL, error))
         return false;
-    const struct entry **own =
-        &reading->chains[outputs_find(outputs, &name, NULL) - outputs->items];
+    const struct entry **own = &draft->chains[outputs_find(outputs, &name, NULL) - outputs->items];
     if (*own && chain && chain->line)
         return FAIL(error, "[output main] has a chain too, on line %d; keep one", (*own)->line);
     *own = chain;
     return true;
 }
 
-static bool make_chains(struct reading *reading, struct error *error) {
-    struct outputs *outputs = &reading->live->outputs;
+static bool make_chains(struct draft *draft, struct error *error) {
+    struct outputs *outputs = &draft->live->outputs;
     for (size_t i = 0; i < outputs->count; i++) {
-        const struct entry *chain = reading->chains[i];
-        if (!chain && reading->headings[i]) {
+        const struct entry *chain = draft->chains[i];
+        if (!chain && draft->headings[i]) {
             error_set(error,
                       "this output has no chain; add a line such as \"chain = " DEFAULT_CHAIN "\"");
-            return entry_blame(reading->entries, reading->headings[i], error);
+            return entry_blame(draft->entries, draft->headings[i], error);
         }
-        if (!(outputs->items[i].chain = chain_create(chain ? chain->value : DEFAULT_CHAIN,
-                                                     reading->live->library, error)))
-            return chain && entry_blame(reading->entries, chain, error);
+        if (!(outputs->items[i].chain =
+                  chain_create(chain ? chain->value : DEFAULT_CHAIN, draft->live->library, error)))
+            return chain && entry_blame(draft->entries, chain, error);
     }
     outputs->items[outputs->count++] =
-        (struct output){{RAW_OUTPUT}, chain_create("copy", reading->live->library, error), 1, true};
+        (struct output){{RAW_OUTPUT}, chain_create("copy", draft->live->library, error), 1, true};
     return true;
 }
 
 bool sections_read(const struct entries *entries, struct live_settings *live, struct error *error) {
-    struct reading reading = {entries, live};
+    struct draft draft = {entries, live};
     const struct entry *chain = NULL;
     for (const struct entry *entry = entries->items;
          entry && entry < entries->items + entries->count; entry++) {
         if (entry->section == SECTION_DAEMON)
             chain = entry->key && strcmp(entry->key, "chain") == 0 ? entry : chain;
-        else if (!(entry->section == SECTION_STREAM ? read_stream : read_output)(&reading, entry,
+        else if (!(entry->section == SECTION_STREAM ? read_stream : read_output)(&draft, entry,
                                                                                  error))
             return entry_blame(entries, entry, error);
     }
-    if (!add_main(&reading, chain, error))
+    if (!add_main(&draft, chain, error))
         return chain && entry_blame(entries, chain, error);
-    return make_chains(&reading, error);
+    return make_chains(&draft, error);
 }
 
 void sections_write(FILE *out, const struct live_settings *live) {
     for (size_t i = 0; i < live->stream_count; i++)
-        fprintf(out, "\n[stream %s]\noverflow = %s\n", live->streams[i].name.text,
-                overflow_names[live->streams[i].overflow]);
+        fprintf(out, "\n[stream %s]\noverflow = %s\nshared = %s\n", live->streams[i].name.text,
+                overflow_names[live->streams[i].rule.overflow],
+                live->streams[i].rule.shared ? "yes" : "no");
     for (size_t i = 0; i < live->outputs.count; i++) {
         const struct output *output = &live->outputs.items[i];
         if (output->on_demand)

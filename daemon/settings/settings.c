@@ -171,12 +171,12 @@ void settings_destroy(struct settings *settings) {
 
 /* Asking */
 
-enum overflow settings_overflow(const struct settings *settings, const struct name *stream) {
+struct stream_rule settings_rule(const struct settings *settings, const struct name *stream) {
     const struct live_settings *live = &settings->live;
     for (size_t i = 0; i < live->stream_count; i++)
         if (name_equal(&live->streams[i].name, stream))
-            return live->streams[i].overflow;
-    return live->overflow;
+            return live->streams[i].rule;
+    return (struct stream_rule){live->overflow};
 }
 
 static bool is_fixed_key(const struct flag *flag) {

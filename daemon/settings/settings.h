@@ -19,9 +19,9 @@ enum action {
     ACTION_VERSION,
 };
 
-struct stream_rule {
+struct stream_section {
     struct name name;
-    enum overflow overflow;
+    struct stream_rule rule;
 };
 
 /* What a reload replaces. */
@@ -29,7 +29,7 @@ struct live_settings {
     struct library *library;
     struct outputs outputs;
     enum overflow overflow;
-    struct stream_rule streams[STREAMS_MAX];
+    struct stream_section streams[STREAMS_MAX];
     size_t stream_count;
     char *stages, *state;
 };
@@ -43,7 +43,7 @@ struct settings {
     struct endpoints endpoints;
     struct access access;
     const char *device;
-    int queues;
+    int queues, io_threads;
     size_t memory, max_frame;
     double stall_s;
     struct live_settings live;
@@ -61,7 +61,7 @@ struct settings *settings_create(char *const *arguments, struct error *error);
 /* Takes NULL. */
 void settings_destroy(struct settings *settings);
 
-enum overflow settings_overflow(const struct settings *settings, const struct name *stream);
+struct stream_rule settings_rule(const struct settings *settings, const struct name *stream);
 
 /* Whether `fresh` differs in what only a restart changes. Then `keys` names those. */
 bool settings_need_restart(const struct settings *running, const struct settings *fresh,

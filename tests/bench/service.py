@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +18,8 @@ from workloads import MAIN
 
 WINDOW = 8  # frames under way, so that no service has to drop any
 SECONDS, ROUNDS = 2, 3
+STREAMS = 4
+TOGETHER = threading.Barrier(STREAMS)
 KEEP_MEMORY = {
     "MALLOC_ARENA_MAX": "1",
     "MALLOC_MMAP_MAX_": "0",
@@ -36,21 +40,23 @@ def peer_service(*command):
             process.wait()
 
 
-def rate(ingest, publish, image, expected):
+def rate(ingest, publish, image, expected, stream=None):
     with (
         zmq.Context(2) as context,
         context.socket(zmq.PUSH) as push,
         context.socket(zmq.SUB) as sub,
     ):
         push.affinity, sub.affinity, push.linger, sub.rcvtimeo = 1, 2, 0, 1000 * TIMEOUT
-        sub.subscribe("")
+        sub.subscribe(f"{stream}/" if stream else "")
         sub.connect(publish)
         push.connect(ingest)
-        parts = frame_parts(image)
+        parts = [f"{stream}/".encode()] * bool(stream) + frame_parts(image)
         while not sub.poll(500):
             push.send_multipart(parts)
         while sub.poll(500):
             sub.recv_multipart()
+        if stream:
+            TOGETHER.wait(TIMEOUT)
         start, count = time.monotonic(), 0
         for _ in range(WINDOW):
             push.send_multipart(parts, copy=False)
@@ -65,6 +71,11 @@ def rate(ingest, publish, image, expected):
         return (count + WINDOW) / seconds
 
 
+def joint_rate(*service):
+    with ThreadPoolExecutor(STREAMS) as pool:
+        return sum(pool.map(lambda number: rate(*service, f"cam{number}"), range(STREAMS)))
+
+
 def opencv_service():
     return peer_service(sys.executable, Path(__file__).with_name("opencv_service.py"))
 
@@ -74,7 +85,7 @@ def rate_rows(on_gpu):
     expected = MAIN.expected(image)
     with (
         Daemon("--chain", MAIN.chain, quiet=True) as daemon,
-        peer_service(BIN / "relay") as relay,
+        peer_service(BIN / "relay", str(daemon.status()["io_threads"])) as relay,
         opencv_service() as python,
     ):
         services = [
@@ -85,6 +96,16 @@ def rate_rows(on_gpu):
         ours, bare, theirs = np.max(
             [[rate(*service) for service in services] for _ in range(ROUNDS)], 0
         )
+        joint, joint_bare = np.max(
+            [[joint_rate(*service) for service in services[:2]] for _ in range(ROUNDS)], 0
+        )
+    yield Row(
+        "Four streams over ipc",
+        f"{joint:,.0f} frames/s",
+        f"a bare libzmq relay, {joint_bare:,.0f} frames/s",
+        f"{joint / joint_bare:.0%}",
+        *(("90%", joint >= 0.9 * joint_bare) if on_gpu else ()),
+    )
     measure = "Process to process over ipc", f"{ours:,.0f} frames/s"
     target = ("90%", ours >= 0.9 * bare) if on_gpu else ()
     yield Row(*measure, f"a bare libzmq relay, {bare:,.0f} frames/s", f"{ours / bare:.0%}", *target)

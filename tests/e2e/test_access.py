@@ -186,7 +186,8 @@ def test_the_doctor_finds_no_daemon_and_an_unwritable_cache(daemon, tmp_path):
 )
 def test_the_doctor_finds_a_gpu_without_its_icd_or_its_group(daemon):
     # A /dev of its own, and root without the right to open what is not its own.
-    script = f"""mount -t tmpfs none /dev && touch /dev/nvidia0 /dev/null && chown nobody:video /dev/nvidia0 &&
+    script = f"""mount -t tmpfs none /dev && touch /dev/nvidia0 /dev/null &&
+        chown nobody:video /dev/nvidia0 &&
         chmod 660 /dev/nvidia0 && setpriv --bounding-set=-dac_override '{BIN}/rimlight' doctor"""
     out = subprocess.run(
         ["unshare", "-m", "sh", "-c", script],

@@ -124,7 +124,8 @@ def test_the_installed_library_serves_pkg_config_cmake_and_cpp(tmp_path):
         "pkg-config --cflags --libs rimlight", PKG_CONFIG_PATH=f"{library.parent}/pkgconfig"
     )
     shell(
-        f"g++ -Wall -Wextra -Werror {sanitize} -x c++ '{examples}/subscribe.c' -o {tmp_path}/a {flags}"
+        f"g++ -Wall -Wextra -Werror {sanitize} "
+        f"-x c++ '{examples}/subscribe.c' -o {tmp_path}/a {flags}"
     )
     shell(
         f"cmake -S '{examples}' -B {tmp_path}/b -G Ninja -DCMAKE_PREFIX_PATH={prefix}",

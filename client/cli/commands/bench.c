@@ -1,9 +1,4 @@
 /* rimlight bench: rimlightd does the work, as only it has OpenCL. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "client/cli/command.h"
 #include "client/cli/program.h"
 
@@ -18,14 +13,9 @@ static const struct option_use options[] = {
     {0}};
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
-    char *program = program_find("rimlightd", error);
-    if (!program)
-        return STATUS_FAILED;
-    const char *command[2 * OPTIONS] = {program, "--bench"};
+    const char *command[2 * OPTIONS] = {"rimlightd", "--bench"};
     arguments_forward(arguments, options, command + 2);
-    execv(program, (char **)command);
-    error_set(error, "cannot run %s: %s; build or install it again", program, strerror(errno));
-    free(program);
+    program_become(command, error);
     return STATUS_FAILED;
 }
 

@@ -57,6 +57,7 @@ typedef struct rim_frame {
     uint64_t time_ns;   /* Unix time of capture; else that of arrival is used */
     uint64_t number;
     bool has_number; /* else it gets the number after the last frame's, from 0 */
+    size_t size;     /* the bytes that it takes, if they are fewer than its buffer has */
     uint64_t reserved[4];
 } rim_frame;
 

@@ -94,6 +94,7 @@ class Connection:
                 raise Disconnected(f"the daemon at {self.address} has gone; see its log")
             else:
                 raise Disconnected(
-                    f"no daemon answers at {self.address}; start rimlightd, or give its serve address"
+                    f"no daemon answers at {self.address}; "
+                    "start rimlightd, or give its serve address"
                 )
         return message

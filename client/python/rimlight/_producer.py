@@ -104,16 +104,18 @@ class Producer:
     def acquire(
         self, shape: Sequence[int], dtype: DTypeLike, *, timeout: float | None = None
     ) -> NDArray[Any]:
-        """Waits for room, and lends an array to fill. Do not touch it after `commit` or `discard`."""
+        """Waits for room, and lends an array to fill. It is yours until `commit` or `discard`."""
         kind = np.dtype(dtype)
         size = math.prod(shape) * kind.itemsize
         if kind.str[1:] not in TYPES:
             raise ValueError(
-                f"{kind} is not supported; convert to uint8, uint16, int16, uint32, int32 or float32"
+                f"{kind} is not supported; "
+                "convert to uint8, uint16, int16, uint32, int32 or float32"
             )
         if not 0 < size <= self._max_frame:
             raise ValueError(
-                f"a frame of {size:,} bytes is past the daemon's limit; send 1 to {self._max_frame:,}"
+                f"a frame of {size:,} bytes is past the daemon's limit; "
+                f"send 1 to {self._max_frame:,}"
             )
         deadline = deadline_after(timeout)
         while message := self._connection.take():
@@ -187,7 +189,7 @@ class Producer:
             raise Rejected(rejection)
 
     def _ensure_slots(self, size: int) -> bool:
-        """Whether the pool's slots are large enough. If not, asks for others once none is under way."""
+        """Whether the slots are large enough. If not, asks for others once none is in use."""
         channel = self._connection.channel
         if not channel or (self._pool and size <= self._pool.slot_size):
             return True

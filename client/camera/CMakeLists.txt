@@ -1,0 +1,6 @@
+pkg_check_modules(aravis IMPORTED_TARGET aravis-0.8>=0.8.23)
+if(aravis_FOUND)
+  add_executable(rimlight-camera acquisition.c camera.c main.c)
+  target_link_libraries(rimlight-camera PRIVATE rimlight_commands PkgConfig::aravis)
+  install(TARGETS rimlight-camera)
+endif()

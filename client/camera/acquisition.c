@@ -1,0 +1,168 @@
+#include "client/camera/acquisition.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "client/cli/interrupt.h"
+#include "client/cli/terminal.h"
+#include "proto/clock.h"
+
+enum { BUFFERS_MAX = 16, SHORT_ID_MAX = 65535, SILENCE_S = 1 };
+
+/* One connection to the camera. */
+struct run {
+    struct acquisition *acquisition;
+    ArvCamera *camera;
+    ArvStream *stream;
+    size_t payload;
+    char format[32];
+    void *lent[BUFFERS_MAX]; /* slots that the camera may be writing to */
+    size_t lent_count;
+    bool daemon_is_away;
+};
+
+bool acquisition_is_over(const struct acquisition *acquisition) {
+    return interrupt_count() || clock_seconds() >= acquisition->deadline ||
+           (acquisition->wanted && acquisition->sent >= acquisition->wanted);
+}
+
+/* While the daemon has no room the camera runs out of buffers, and its ids show what that cost. */
+static bool lend_slots(struct run *run, struct error *error) {
+    rim_producer *producer = run->acquisition->producer;
+    for (size_t slots = 0; slots = rim_producer_slots(producer),
+                run->lent_count <
+                               (slots ? MIN(divide_up(slots, 2), BUFFERS_MAX) : BUFFERS_MAX / 2);) {
+        rim_error cause;
+        void **slot = &run->lent[run->lent_count];
+        rim_code code = rim_producer_acquire(producer, run->payload,
+                                             run->lent_count ? 0 : INTERRUPT_POLL_MS, slot, &cause);
+        if (run->daemon_is_away != (code == RIM_DISCONNECTED))
+            say("%s",
+                (run->daemon_is_away = !run->daemon_is_away) ? cause.text : "the daemon is back");
+        if (code)
+            return code == RIM_TIMEOUT || code == RIM_DISCONNECTED || FAIL(error, "%s", cause.text);
+        arv_stream_push_buffer(run->stream, arv_buffer_new_full(run->payload, *slot, *slot, NULL));
+        run->lent_count++;
+    }
+    return true;
+}
+
+/* GigE Vision's short ids go from 65535 to 1. After a break, one is left out so that it shows. */
+static void number_frame(struct acquisition *acquisition, uint64_t id) {
+    uint64_t last = acquisition->last_id;
+    uint64_t step = !acquisition->sent         ? id
+                    : acquisition->interrupted ? 2
+                    : id > last                ? id - last
+                    : last <= SHORT_ID_MAX && last - id > SHORT_ID_MAX / 2
+                        ? id + SHORT_ID_MAX - last
+                        : 1;
+    acquisition->skipped += acquisition->sent && step ? step - 1 : 0;
+    acquisition->number += step;
+    acquisition->last_id = id;
+    acquisition->interrupted = false;
+}
+
+static bool commit(struct run *run, ArvBuffer *buffer, void *slot, struct error *error) {
+    struct acquisition *acquisition = run->acquisition;
+    char meta[96];
+    int width = arv_buffer_get_image_width(buffer), height = arv_buffer_get_image_height(buffer),
+        padding = 0;
+    size_t row_bits =
+        (size_t)width * ARV_PIXEL_FORMAT_BIT_PER_PIXEL(arv_buffer_get_image_pixel_format(buffer));
+    arv_buffer_get_image_padding(buffer, &padding, NULL);
+    size_t stride = padding ? divide_up(row_bits, 8) + padding : 0;
+    snprintf(meta, sizeof meta, "{\"camera_id\":%" PRIu64 ",\"camera_ticks\":%" PRIu64 "}",
+             arv_buffer_get_frame_id(buffer), arv_buffer_get_timestamp(buffer));
+    number_frame(acquisition, arv_buffer_get_frame_id(buffer));
+    rim_frame frame = {width,
+                       height,
+                       .stride = stride,
+                       .format = run->format,
+                       .meta = meta,
+                       .time_ns = arv_buffer_get_system_timestamp(buffer),
+                       .number = acquisition->number,
+                       .has_number = true,
+                       .size = stride ? stride * height : divide_up(row_bits * height, 8)};
+    rim_error cause;
+    if (rim_producer_commit(acquisition->producer, slot, &frame, &cause))
+        return FAIL(error, "%s; choose another --format", cause.text);
+    size_t index = 0;
+    while (run->lent[index] != slot)
+        index++;
+    run->lent[index] = run->lent[--run->lent_count];
+    acquisition->sent++;
+    return true;
+}
+
+static bool take(struct run *run, ArvBuffer *buffer, struct error *error) {
+    if (arv_buffer_get_status(buffer) != ARV_BUFFER_STATUS_SUCCESS) {
+        uint64_t count = ++run->acquisition->incomplete;
+        if (!(count & (count - 1)))
+            say("%s so far; check the cable and the network's buffers, or lower --fps",
+                counted(count, "incomplete frame").text);
+        arv_stream_push_buffer(run->stream, buffer);
+        return true;
+    }
+    bool ok = commit(run, buffer, (void *)arv_buffer_get_user_data(buffer), error);
+    g_object_unref(buffer);
+    return ok;
+}
+
+static enum ending stream_frames(struct run *run, struct error *error) {
+    GError *failure = NULL;
+    for (double heard = clock_seconds(); !acquisition_is_over(run->acquisition);) {
+        if (!lend_slots(run, error))
+            return ENDED_BY_FAULT;
+        ArvBuffer *buffer =
+            run->lent_count ? arv_stream_timeout_pop_buffer(run->stream, 1000 * INTERRUPT_POLL_MS)
+                            : NULL;
+        if (buffer && !take(run, buffer, error))
+            return ENDED_BY_FAULT;
+        if (!buffer && clock_seconds() < heard + SILENCE_S)
+            continue;
+        /* A camera that waits for its trigger is silent too, but it answers. */
+        if (!buffer)
+            arv_camera_get_payload(run->camera, &failure);
+        if (!camera_check(&failure, "reach the camera", error))
+            return ENDED_BY_CAMERA;
+        heard = clock_seconds();
+    }
+    return ENDED_AS_ASKED;
+}
+
+/* Older cameras say RGB8Packed for RGB8. */
+static bool prepare(struct run *run, struct error *error) {
+    GError *failure = NULL;
+    const char *format = arv_camera_get_pixel_format_as_string(run->camera, &failure);
+    snprintf(run->format, sizeof run->format, "%s", format ? format : "");
+    char *packed = strstr(run->format, "8Packed");
+    if (packed)
+        packed[1] = '\0';
+    if (!failure)
+        run->payload = arv_camera_get_payload(run->camera, &failure);
+    if (!failure)
+        run->stream = arv_camera_create_stream(run->camera, NULL, NULL, &failure);
+    return camera_check(&failure, "open the camera's stream", error);
+}
+
+enum ending acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
+                            struct error *error) {
+    struct run run = {acquisition, camera};
+    GError *failure = NULL;
+    enum ending ending = prepare(&run, error) ? ENDED_AS_ASKED : ENDED_BY_CAMERA;
+    while (!ending && !run.lent_count && !acquisition_is_over(acquisition))
+        ending = lend_slots(&run, error) ? ENDED_AS_ASKED : ENDED_BY_FAULT;
+    if (!ending) {
+        arv_camera_start_acquisition(camera, &failure);
+        ending = camera_check(&failure, "start the camera", error) ? stream_frames(&run, error)
+                                                                   : ENDED_BY_CAMERA;
+    }
+    if (ending != ENDED_BY_CAMERA)
+        arv_camera_stop_acquisition(camera, NULL);
+    g_clear_object(&run.stream);
+    while (run.lent_count)
+        rim_producer_discard(acquisition->producer, run.lent[--run.lent_count]);
+    acquisition->interrupted = true;
+    return ending;
+}

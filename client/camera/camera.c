@@ -1,0 +1,97 @@
+#include "client/camera/camera.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/terminal.h"
+
+void camera_choose_interfaces(bool fake) {
+    if (!fake)
+        return;
+    for (unsigned i = 0; i < arv_get_n_interfaces(); i++)
+        arv_disable_interface(arv_get_interface_id(i));
+    arv_enable_interface("Fake");
+}
+
+void camera_list(void) {
+    arv_update_device_list();
+    for (unsigned i = 0; i < arv_get_n_devices(); i++)
+        print_line("%s\t%s\t%s", arv_get_device_id(i), arv_get_device_protocol(i),
+                   arv_get_device_address(i));
+    if (!arv_get_n_devices())
+        say("there is no camera; check its power and cable, its subnet, and for USB its "
+            "permissions");
+}
+
+bool camera_check(GError **failure, const char *what, struct error *error) {
+    if (!*failure)
+        return true;
+    error_set(error, "cannot %s: %s", what, (*failure)->message);
+    g_clear_error(failure);
+    return false;
+}
+
+/* NAME=VALUE, or the NAME of a command. */
+static bool set_feature(ArvCamera *camera, const char *word, struct error *error) {
+    char *name = must(strndup(word, strcspn(word, "="))), *what = text_format("set %s", word);
+    const char *value = strchr(word, '=');
+    ArvGcNode *node = arv_device_get_feature(arv_camera_get_device(camera), name);
+    GError *failure = NULL;
+    bool ok = (ARV_IS_GC_FEATURE_NODE(node) ||
+               FAIL(error, "the camera has no feature \"%s\"; `arv-tool-0.8 features` lists them",
+                    name)) &&
+              (value || ARV_IS_GC_COMMAND(node) ||
+               FAIL(error, "%s needs a value; write %s=VALUE", name, name));
+    if (ok && ARV_IS_GC_COMMAND(node))
+        arv_gc_command_execute(ARV_GC_COMMAND(node), &failure);
+    else if (ok && value)
+        arv_gc_feature_node_set_value_from_string(ARV_GC_FEATURE_NODE(node), value + 1, &failure);
+    ok = ok && camera_check(&failure, what, error);
+    free(what);
+    free(name);
+    return ok;
+}
+
+/* In the order in which each limits the next. */
+static bool configure(ArvCamera *camera, const struct arguments *arguments, struct error *error) {
+    const bool *given = arguments->given;
+    const struct roi *roi = &arguments->roi;
+    GError *failure = NULL;
+    arv_device_set_range_check_policy(arv_camera_get_device(camera), ARV_RANGE_CHECK_POLICY_ENABLE);
+    if (arv_camera_is_gv_device(camera))
+        arv_camera_gv_auto_packet_size(camera, NULL);
+    arv_camera_set_acquisition_mode(camera, ARV_ACQUISITION_MODE_CONTINUOUS, NULL);
+    if (given[OPTION_FORMAT])
+        arv_camera_set_pixel_format_from_string(camera, arguments->typed[OPTION_FORMAT], &failure);
+    if (!camera_check(&failure, "set --format", error))
+        return false;
+    if (given[OPTION_ROI])
+        arv_camera_set_region(camera, roi->x, roi->y, roi->size.width, roi->size.height, &failure);
+    if (!camera_check(&failure, "set --roi", error))
+        return false;
+    if (given[OPTION_EXPOSURE])
+        arv_camera_set_exposure_time(camera, 1e6 * arguments->exposure, &failure);
+    if (!camera_check(&failure, "set --exposure", error))
+        return false;
+    if (given[OPTION_GAIN])
+        arv_camera_set_gain(camera, arguments->gain, &failure);
+    if (!camera_check(&failure, "set --gain", error))
+        return false;
+    if (given[OPTION_FPS])
+        arv_camera_set_frame_rate(camera, arguments->fps, &failure);
+    bool ok = camera_check(&failure, "set --fps", error);
+    for (int i = 0; ok && i < arguments->operand_count; i++)
+        ok = set_feature(camera, arguments->operands[i], error);
+    return ok;
+}
+
+ArvCamera *camera_open(const struct arguments *arguments, struct error *error) {
+    GError *failure = NULL;
+    ArvCamera *camera = arv_camera_new(arguments->camera, &failure);
+    if (!camera_check(&failure, "open the camera", error))
+        error_set(error, "%s; see `rimlight camera --list`", error->text);
+    else if (configure(camera, arguments, error))
+        return camera;
+    g_clear_object(&camera);
+    return NULL;
+}

@@ -1,0 +1,107 @@
+/* rimlight-camera: a GenICam camera's frames into a daemon. */
+#include <limits.h>
+#include <math.h>
+
+#include "client/camera/acquisition.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/remote.h"
+#include "client/cli/terminal.h"
+#include "proto/clock.h"
+#include "proto/quantity.h"
+
+static void on_ack(const rim_ack *ack, void *user) {
+    uint64_t *lost = user;
+    if (ack->outcome != RIM_PROCESSED && ++*lost && !(*lost & (*lost - 1)))
+        say("the daemon has lost %s so far: %s", counted(*lost, "frame").text, ack->reason);
+}
+
+/* Takes the camera, and opens it again whenever it is lost. */
+static bool acquire(struct acquisition *acquisition, ArvCamera *camera,
+                    const struct arguments *arguments, struct error *error) {
+    enum ending ending = ENDED_AS_ASKED;
+    while (camera) {
+        say("streaming from %s %s", arv_camera_get_vendor_name(camera, NULL),
+            arv_camera_get_model_name(camera, NULL));
+        ending = acquisition_run(acquisition, camera, error);
+        g_clear_object(&camera);
+        if (ending == ENDED_BY_CAMERA)
+            say("%s; waiting for it", error->text);
+        while (ending == ENDED_BY_CAMERA && !camera && !acquisition_is_over(acquisition)) {
+            clock_nap(0.5);
+            camera = camera_open(arguments, error);
+        }
+    }
+    return ending == ENDED_AS_ASKED;
+}
+
+static bool stream(rim_producer *producer, const struct arguments *arguments, struct error *error) {
+    ArvCamera *camera = camera_open(arguments, error);
+    if (!camera)
+        return false;
+    uint64_t lost = 0;
+    rim_error cause;
+    struct acquisition acquisition = {producer, arguments->count,
+                                      arguments->duration ? clock_seconds() + arguments->duration
+                                                          : INFINITY};
+    interrupt_catch();
+    rim_producer_on_ack(producer, on_ack, &lost);
+    bool ok = acquire(&acquisition, camera, arguments, error);
+    if (rim_producer_flush(producer, arguments->timeout_ms, &cause) && ok)
+        ok = FAIL(error, "the last frames may be lost: %s", cause.text);
+    say("sent %s; %s lost by the daemon; %s missing between them, and %s incomplete",
+        counted(acquisition.sent, "frame").text, grouped(lost).text,
+        grouped(acquisition.skipped).text, grouped(acquisition.incomplete).text);
+    return ok && (!(lost + acquisition.skipped + acquisition.incomplete) ||
+                  FAIL(error, "frames were lost"));
+}
+
+static enum exit_status run(const struct arguments *arguments, struct error *error) {
+    camera_choose_interfaces(arguments->given[OPTION_FAKE]);
+    rim_producer *producer = NULL;
+    rim_error cause;
+    enum exit_status status = STATUS_OK;
+    if (arguments->given[OPTION_LIST])
+        camera_list();
+    else
+        status = remote_outcome(rim_producer_open(arguments->at, arguments->stream,
+                                                  arguments->timeout_ms, &producer, &cause),
+                                &cause, error);
+    if (producer && *rim_producer_warning(producer))
+        say("%s", rim_producer_warning(producer));
+    if (producer && !stream(producer, arguments, error))
+        status = STATUS_FAILED;
+    rim_producer_close(producer);
+    arv_shutdown();
+    return status;
+}
+
+static const struct command command = {
+    .name = "camera",
+    .operands = "[FEATURE=VALUE]...",
+    .details =
+        "Streams a GigE Vision or USB3 Vision camera into a running daemon, until Ctrl-C. Any\n"
+        "GenICam feature may be set by its name. It waits for a camera or a daemon that has gone.",
+    .options =
+        (const struct option_use[]){
+            {OPTION_LIST},
+            {OPTION_CAMERA},
+            {OPTION_FAKE},
+            {OPTION_FORMAT, "the camera's pixel format, such as Mono12p"},
+            {OPTION_ROI},
+            {OPTION_EXPOSURE},
+            {OPTION_GAIN},
+            {OPTION_FPS, "frames a second"},
+            {OPTION_STREAM},
+            {OPTION_COUNT},
+            {OPTION_DURATION},
+            {OPTION_AT},
+            {OPTION_TIMEOUT,
+             "how long to wait for the daemon at the start and the end (default: 5s)"},
+            {0}},
+    .operands_max = INT_MAX,
+    .run = run,
+};
+
+int main(int argc, char **argv) {
+    return command_main(&command, argc, argv);
+}

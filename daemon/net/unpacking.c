@@ -1,0 +1,59 @@
+#include "daemon/net/unpacking.h"
+
+#include <stdlib.h>
+
+struct unpacking {
+    struct net_context *net;
+    struct frame *frame;
+    bool done;
+
+    /* The worker's until it is done. */
+    uv_work_t work;
+    void *pixels;
+    struct error error;
+};
+
+void unpacking_prepare(struct net_context *net, struct frame *frame) {
+    frame->unpacking = must(malloc(sizeof *frame->unpacking));
+    *frame->unpacking = (struct unpacking){net, frame, .work.data = frame->unpacking};
+}
+
+static void unpack(uv_work_t *work) {
+    struct unpacking *unpacking = work->data;
+    const struct frame *frame = unpacking->frame;
+    unpacking->pixels =
+        frame->payload.unpack(&frame->payload, &frame->header.geometry, &unpacking->error);
+}
+
+static void free_pixels(void *pixels, void *hint) {
+    (void)hint;
+    free(pixels);
+}
+
+static void after_unpacking(uv_work_t *work, int status) {
+    (void)status;
+    struct unpacking *unpacking = work->data;
+    struct frame *frame = unpacking->frame;
+    unpacking->done = true;
+    if (unpacking->pixels) {
+        frame->payload.bytes =
+            (struct bytes){unpacking->pixels, geometry_bytes(&frame->header.geometry)};
+        zmq_msg_close(&frame->part);
+        if (zmq_msg_init_data(&frame->part, unpacking->pixels, frame->payload.bytes.size,
+                              free_pixels, NULL))
+            must(NULL);
+    }
+    unpacking->net->callbacks.on_change(unpacking->net->callbacks.context);
+}
+
+void unpacking_begin(struct frame *frame) {
+    uv_queue_work(frame->unpacking->net->loop, &frame->unpacking->work, unpack, after_unpacking);
+}
+
+bool frame_is_packed(const struct frame *frame) {
+    return frame->unpacking && !frame->unpacking->done;
+}
+
+const struct error *unpacking_failure(const struct frame *frame) {
+    return frame->unpacking && !frame->unpacking->pixels ? &frame->unpacking->error : NULL;
+}

@@ -1,0 +1,76 @@
+/* PSI's array-1.0, as areaDetector's ADZMQ speaks it: [{htype, shape, type, frame, ...}, pixels].
+ */
+#include "proto/dialects/dialect.h"
+#include "proto/words.h"
+
+#define HTYPE "array-1.0"
+
+static bool recognise(const struct parcel *parcel) {
+    return json_object_object_get(parcel->json, "htype") &&
+           !json_object_object_get(parcel->json, "dtype");
+}
+
+/* The older forms give the shape from the fastest side to the slowest. */
+static bool read_htype(json_object *json, bool *reversed, struct error *error) {
+    static const char *const htypes[] = {HTYPE, "chunk-1.0", NULL};
+    json_object *htype = json_object_object_get(json, "htype");
+    bool is_list = json_object_is_type(htype, json_type_array);
+    const char *name =
+        json_object_get_string(is_list ? json_object_array_get_idx(htype, 0) : htype);
+    int index = word_find(name ? name : "", htypes, "htype", error);
+    *reversed = is_list || index == 1;
+    return index >= 0;
+}
+
+static bool read_geometry(json_object *json, struct geometry *geometry, struct error *error) {
+    static const char *const orders[] = {"little", "big", NULL}, *const plain[] = {"", "raw",
+                                                                                   "none", NULL};
+    struct description said = {0};
+    const char *order = *orders, *encoding = "";
+    bool reversed = false;
+    if (!read_htype(json, &reversed, error) || !header_read_shape(json, reversed, &said, error) ||
+        !json_get_text(json, "type", &said.dtype, error) ||
+        !json_get_text(json, "endianness", &order, error) ||
+        !json_get_text(json, "encoding", &encoding, error))
+        return false;
+    if (word_find(encoding, plain, "encoding", error) < 0)
+        return FAIL(error, "the encoding \"%.64s\" is not supported; send the pixels uncompressed",
+                    encoding);
+    if (!said.dtype)
+        return FAIL(error, "the header has no \"type\"; give one such as \"uint16\"");
+    int big = word_find(order, orders, "endianness", error);
+    if (big < 0 || !geometry_describe(geometry, &said, error))
+        return false;
+    geometry->encoding.big_endian |= big && geometry->encoding.pixel.sample != SAMPLE_U8;
+    return true;
+}
+
+static bool read_array(const struct parcel *parcel, struct reading *reading, struct error *error) {
+    static const char *const understood[] = {"htype", "shape",      "type",
+                                             "frame", "endianness", "encoding"};
+    json_object *json = parcel->json;
+    struct header *header = &reading->header;
+    if (!json_get_count(json, "frame", &header->frame, error))
+        return false;
+    header->has_frame = json_object_object_get(json, "frame");
+    if (!read_geometry(json, &header->geometry, error))
+        return false;
+    for (size_t i = 0; i < COUNT(understood); i++)
+        json_object_object_del(json, understood[i]);
+    return !json_object_object_length(json) || dialect_keep_meta(json, header, error);
+}
+
+/* Without the meta: ADZMQ copies a header into 1,024 bytes. */
+static char *write_array(const struct result_header *result) {
+    const struct header *header = &result->header;
+    json_object *object = must(json_object_new_object());
+    json_add_text(object, "htype", HTYPE);
+    header_add_shape(object, &header->geometry);
+    json_add_text(object, "type", sample_names[header->geometry.encoding.pixel.sample]);
+    json_add_count(object, "frame", header->frame);
+    json_add_text(object, "endianness", "little");
+    json_add_text(object, "source", header->stream.text);
+    return json_finish(object);
+}
+
+const struct dialect dialect_array = {HTYPE, recognise, read_array, write_array};

@@ -1,0 +1,91 @@
+/* Big-endian: the total in 8 bytes, a block's size in 4, then each block after its length in 4. */
+#include "proto/dialects/blocks.h"
+
+#include <lz4.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "proto/quantity.h"
+
+enum { HEAD_BYTES = 12, LENGTH_BYTES = 4, LZ4_RATIO_MAX = 255 };
+
+static uint64_t big_endian(const uint8_t *bytes, size_t count) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < count; i++)
+        value = value << 8 | bytes[i];
+    return value;
+}
+
+static const char *name_of(const struct payload *payload) {
+    return payload->element ? "bslz4" : "lz4";
+}
+
+bool blocks_check(const struct payload *payload, size_t size, struct error *error) {
+    const struct bytes *bytes = &payload->bytes;
+    if (bytes->size < HEAD_BYTES)
+        return FAIL(error, "the %s data is truncated", name_of(payload));
+    uint64_t total = big_endian(bytes->data, 8), block = big_endian(bytes->data + 8, LENGTH_BYTES);
+    if (total != size)
+        return FAIL(error, "the %s data would expand to %s bytes, but its shape and type make %s",
+                    name_of(payload), grouped(total).text, grouped(size).text);
+    return (block && block <= LZ4_MAX_INPUT_SIZE &&
+            (!payload->element || block % (8 * payload->element) == 0)) ||
+           FAIL(error, "the %s data is damaged: it has blocks of %s bytes", name_of(payload),
+                grouped(block).text);
+}
+
+/* A shuffled block is rows of bits: for each byte of an element, one row for each of its bits. */
+static void unshuffle(const uint8_t *rows, uint8_t *out, size_t size, size_t element) {
+    size_t row = size / element / 8;
+    for (size_t byte = 0; byte < element; byte++) {
+        for (size_t group = 0; group < row; group++) {
+            uint64_t square = 0;
+            for (size_t bit = 0; bit < 8; bit++)
+                square |= (uint64_t)rows[(8 * byte + bit) * row + group] << 8 * bit;
+            static const uint64_t masks[] = {0x00AA00AA00AA00AA, 0x0000CCCC0000CCCC,
+                                             0x00000000F0F0F0F0};
+            for (int step = 0; step < 3; step++) { /* transposes the 8x8 bits */
+                uint64_t swapped = (square ^ square >> (7 << step)) & masks[step];
+                square ^= swapped ^ swapped << (7 << step);
+            }
+            for (size_t i = 0; i < 8; i++)
+                out[(8 * group + i) * element + byte] = (uint8_t)(square >> 8 * i);
+        }
+    }
+}
+
+/* Plain LZ4 stores a block as it is where that is no longer. */
+static bool unpack_block(struct bytes *rest, bool may_be_plain, uint8_t *out, size_t size) {
+    size_t length = rest->size < LENGTH_BYTES ? 0 : big_endian(rest->data, LENGTH_BYTES);
+    if (!length || length > rest->size - LENGTH_BYTES || length > LZ4_MAX_INPUT_SIZE)
+        return false;
+    const char *block = (const char *)rest->data + LENGTH_BYTES;
+    *rest = (struct bytes){rest->data + LENGTH_BYTES + length, rest->size - LENGTH_BYTES - length};
+    return may_be_plain && length == size
+               ? memcpy(out, block, size) != NULL
+               : LZ4_decompress_safe(block, (char *)out, (int)length, (int)size) == (int)size;
+}
+
+void *blocks_unpack(const struct payload *payload, const struct geometry *geometry,
+                    struct error *error) {
+    size_t total = geometry_bytes(geometry), element = payload->element, done = 0;
+    size_t block = MIN(big_endian(payload->bytes.data + 8, LENGTH_BYTES), total);
+    size_t loose = element ? total % (8 * element) : 0; /* these follow as they are */
+    struct bytes rest = {payload->bytes.data + HEAD_BYTES, payload->bytes.size - HEAD_BYTES};
+    bool ok = total / LZ4_RATIO_MAX <= rest.size;
+    uint8_t *out = ok ? malloc(total) : NULL, *rows = ok && element ? malloc(block) : NULL;
+    for (size_t size = 0;
+         (ok = ok && out && (rows || !element)) && (size = MIN(block, total - loose - done));
+         done += size)
+        if ((ok = unpack_block(&rest, !element, element ? rows : out + done, size)) && element)
+            unshuffle(rows, out + done, size, element);
+    free(rows);
+    if (ok && rest.size == loose) {
+        memcpy(out + done, rest.data, loose);
+        return out;
+    }
+    error_set(error, "the %s data is truncated or damaged", name_of(payload));
+    free(out);
+    return NULL;
+}

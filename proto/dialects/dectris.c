@@ -1,0 +1,146 @@
+/* DECTRIS stream V2: one part, a CBOR map. An `image` has a frame for each channel. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/dialects/blocks.h"
+#include "proto/dialects/cursor.h"
+#include "proto/words.h"
+
+#define MARK "\xD9\xD9\xF7"
+
+enum { TAG_ARRAY = 40, TAG_UINT8 = 64, TAG_UINT16 = 69, TAG_UINT32 = 70, TAG_COMPRESSED = 56500 };
+
+static bool recognise(const struct parcel *parcel) {
+    return parcel->count == 1 && parcel->parts->size >= strlen(MARK) &&
+           memcmp(parcel->parts->data, MARK, strlen(MARK)) == 0;
+}
+
+static bool expect_number(struct cursor *cursor, enum token_kind kind, uint64_t number,
+                          const char *what, struct error *error) {
+    struct token token;
+    return cursor_expect(cursor, kind, what, &token, error) &&
+           (token.number == number ||
+            FAIL(error, "the CBOR has something else in place of %s", what));
+}
+
+/* [algorithm, element size, bytes] */
+static bool read_compressed(struct cursor *cursor, struct reading *reading, struct error *error) {
+    static const char *const algorithms[] = {"lz4", "bslz4", NULL};
+    struct token name, element, data;
+    if (!expect_number(cursor, TOKEN_TAG, TAG_COMPRESSED, "the pixels", error) ||
+        !expect_number(cursor, TOKEN_LIST, 3, "the compressed pixels", error) ||
+        !cursor_expect(cursor, TOKEN_TEXT, "an algorithm", &name, error) ||
+        !cursor_expect(cursor, TOKEN_COUNT, "an element size", &element, error) ||
+        !cursor_expect(cursor, TOKEN_BYTES, "the compressed bytes", &data, error))
+        return false;
+    int shuffled = word_find(token_text(&name).text, algorithms, "compression", error);
+    if (shuffled < 0)
+        return false;
+    if (shuffled && (!element.number || element.number > 4 || element.number == 3))
+        return FAIL(error, "bslz4 has elements of %ju bytes; they must be of 1, 2 or 4",
+                    (uintmax_t)element.number);
+    reading->payload =
+        (struct payload){0, data.bytes, blocks_unpack, shuffled ? element.number : 0};
+    return blocks_check(&reading->payload, geometry_bytes(&reading->header.geometry), error);
+}
+
+/* [[rows, columns], typed array] */
+static bool read_channel(struct cursor *cursor, struct reading *reading, struct error *error) {
+    struct token rows, columns, type, pixels;
+    if (!expect_number(cursor, TOKEN_TAG, TAG_ARRAY, "a channel's array", error) ||
+        !expect_number(cursor, TOKEN_LIST, 2, "a shape and pixels", error) ||
+        !expect_number(cursor, TOKEN_LIST, 2, "[rows, columns]", error) ||
+        !cursor_expect(cursor, TOKEN_COUNT, "the rows", &rows, error) ||
+        !cursor_expect(cursor, TOKEN_COUNT, "the columns", &columns, error) ||
+        !cursor_expect(cursor, TOKEN_TAG, "a typed array", &type, error))
+        return false;
+    if (type.number != TAG_UINT8 && type.number != TAG_UINT16 && type.number != TAG_UINT32)
+        return FAIL(error, "typed arrays of tag %ju are not supported, only 64, 69 and 70",
+                    (uintmax_t)type.number);
+    struct encoding encoding = {{type.number == TAG_UINT8    ? SAMPLE_U8
+                                 : type.number == TAG_UINT16 ? SAMPLE_U16
+                                                             : SAMPLE_U32,
+                                 1}};
+    if (!geometry_init(&reading->header.geometry, columns.number, rows.number, &encoding, 0,
+                       error) ||
+        !cursor_peek(cursor, &pixels, error))
+        return false;
+    reading->payload = (struct payload){0, pixels.bytes};
+    return pixels.kind == TOKEN_BYTES || read_compressed(cursor, reading, error);
+}
+
+/* The first channel keeps the stream's name, and the others add theirs. */
+static bool name_channel(const struct parcel *parcel, const char *channel, struct header *header,
+                         struct error *error) {
+    char *name = text_format("%s.%s", parcel->stream.text, channel);
+    bool ok = !parcel->index || name_parse(name, strlen(name), "stream", &header->stream, error);
+    if (!ok)
+        header->stream = (struct name){""};
+    free(name);
+    return ok;
+}
+
+/* Takes the map's items, and leaves `wanted` at the value of the one with this key or index. */
+static bool take_map(struct cursor *cursor, const char *key, size_t index, json_object *others,
+                     struct cursor *wanted, size_t *count, struct error *error) {
+    struct token map, name;
+    bool ok = cursor_expect(cursor, TOKEN_MAP, "a map", &map, error);
+    for (*count = 0; ok && cursor_has_item(cursor, &map); ++*count) {
+        json_object *value = NULL;
+        if (!cursor_expect(cursor, TOKEN_TEXT, "a key", &name, error))
+            return false;
+        struct error text = token_text(&name);
+        bool is_wanted = key ? strcmp(text.text, key) == 0 : *count == index;
+        if (is_wanted)
+            *wanted = *cursor;
+        ok = cursor_take(cursor, &value, error);
+        if (key && !is_wanted)
+            json_object_object_add(others, text.text, value);
+        else
+            json_object_put(value);
+        if (!key && is_wanted)
+            json_add_text(others, "channel", text.text);
+    }
+    return ok;
+}
+
+static bool read_message(const struct parcel *parcel, json_object *meta, struct reading *reading,
+                         struct error *error) {
+    static const char *const types[] = {"image", "start", "end", NULL};
+    struct cursor cursor = {{parcel->parts->data + strlen(MARK),
+                             parcel->parts->size - strlen(MARK)}},
+                  data = {0}, channel = {0};
+    struct header *header = &reading->header;
+    const char *type = "", *name = "";
+    size_t count = 0;
+    if (!take_map(&cursor, "data", 0, meta, &data, &count, error) ||
+        !json_get_text(meta, "type", &type, error))
+        return false;
+    int index = word_find(type, types, "type of message", error);
+    if (index != 0) {
+        reading->frames = index < 0;
+        return index > 0;
+    }
+    json_object_object_del(meta, "type");
+    if (!json_get_count(meta, "image_id", &header->frame, error))
+        return false;
+    header->has_frame = json_object_object_get(meta, "image_id");
+    if (data.rest.data && !take_map(&data, NULL, parcel->index, meta, &channel, &count, error))
+        return false;
+    if (!channel.rest.data || count > PARCEL_FRAMES_MAX)
+        return FAIL(error, "an image needs \"data\" with 1 to %d channels", PARCEL_FRAMES_MAX);
+    reading->frames = count;
+    return json_get_text(meta, "channel", &name, error) &&
+           name_channel(parcel, name, header, error) && read_channel(&channel, reading, error) &&
+           dialect_keep_meta(meta, header, error);
+}
+
+static bool read_dectris(const struct parcel *parcel, struct reading *reading,
+                         struct error *error) {
+    json_object *meta = must(json_object_new_object());
+    bool ok = read_message(parcel, meta, reading, error);
+    json_object_put(meta);
+    return ok;
+}
+
+const struct dialect dialect_dectris = {"DECTRIS stream V2", recognise, read_dectris};

@@ -1,0 +1,63 @@
+/* The forms in which frames come and results go on plain sockets (docs/integrations.md). A new one
+ * is a file, and a line in dialect.c. Any thread may call. */
+#pragma once
+
+#include "proto/header.h"
+#include "proto/json.h"
+
+enum { PARCEL_PARTS_MAX = 3, PARCEL_FRAMES_MAX = 8 };
+
+struct bytes {
+    const uint8_t *data;
+    size_t size;
+};
+
+/* A message as it came. */
+struct parcel {
+    struct bytes parts[PARCEL_PARTS_MAX]; /* the first ones */
+    size_t count;
+    struct name stream; /* for a frame that names none */
+    size_t index;       /* of the frame that is wanted, where it holds several */
+    json_object *json;  /* the first of two parts, if it is an object; set by dialect_read */
+};
+
+/* Where a frame's pixels are. */
+struct payload {
+    size_t part;
+    struct bytes bytes;
+    /* NULL if they are plain. Else it is slow, and returns memory for the caller to free, or NULL.
+     */
+    void *(*unpack)(const struct payload *payload, const struct geometry *geometry,
+                    struct error *error);
+    size_t element; /* the bytes that were shuffled as one */
+};
+
+struct reading {
+    size_t frames; /* in the message; some have none */
+    struct header header;
+    struct payload payload;
+};
+
+struct dialect {
+    const char *name;
+    bool (*recognise)(const struct parcel *parcel);
+    bool (*read)(const struct parcel *parcel, struct reading *reading, struct error *error);
+
+    /* Optional. The header of a result, which the caller frees. */
+    char *(*write)(const struct result_header *result);
+    bool has_topic; /* a part before the header */
+    bool is_bgr;
+};
+
+extern const struct dialect dialect_own, dialect_imagezmq, dialect_array, dialect_dectris;
+
+/* One that can write, or NULL. */
+const struct dialect *dialect_find(const char *name, struct error *error);
+
+/* Reads in the dialect given or, with NULL, in whichever it is. Nothing is unpacked yet. Clear the
+ * header afterwards; even on failure it has the stream and number, if those could be read. */
+bool dialect_read(const struct dialect *dialect, struct parcel *parcel, struct reading *reading,
+                  struct error *error);
+
+/* For dialects: makes `value` the header's meta. */
+bool dialect_keep_meta(json_object *value, struct header *header, struct error *error);

@@ -1,0 +1,126 @@
+"""rimlight camera, on Aravis's simulated cameras. None looks at this machine's network."""
+
+import re
+import shutil
+import signal
+import time
+from itertools import islice
+
+import pytest
+import rimlight
+from harness import BIN, TIMEOUT, finish, noise, run, running, wait_until
+from hosts import hosts, needs_root
+
+pytestmark = pytest.mark.skipif(not (BIN / "rimlight-camera").exists(), reason="it was not built")
+GIGE = shutil.which("arv-fake-gv-camera-0.8")
+
+
+@pytest.fixture
+def daemon(start):
+    daemon = start("--chain", "copy")
+    for dtype in "uint8", "uint16":  # so that no frame waits for the compiler
+        daemon.client().process(noise((2, 2), dtype), stream="warm")
+    return daemon
+
+
+def test_it_lists_the_camera():
+    assert run("rimlight", "camera", "--fake", "--list").stdout.split("\t")[0] == "Fake_1"
+
+
+def test_frames_come_as_set_up_and_are_numbered_across_the_wrap(daemon, transport):
+    flags = [
+        "--format",
+        "Mono16",
+        "--roi",
+        "64x48+8+4",
+        "--exposure",
+        "500us",
+        "--gain",
+        2,
+        "--fps",
+        200,
+    ]
+    began = time.time_ns()
+    with (
+        rimlight.Subscriber(daemon.serve, "cam") as subscriber,
+        running(
+            "rimlight",
+            "camera",
+            "--fake",
+            "--stream",
+            "cam",
+            *flags,
+            "TestRegister=7",
+            env=daemon.at,
+        ) as camera,
+    ):
+        frames = [subscriber.read(TIMEOUT) for _ in range(200)]
+        sender = daemon.status()["clients"]["list"][-1]
+        camera.send_signal(signal.SIGINT)
+        report = camera.communicate(timeout=TIMEOUT)[1]
+    assert sender["transport"] == transport and camera.returncode == ("frames were lost" in report)
+    assert frames[0].frame >= 65401 and frames[-1].frame == frames[0].frame + 199 + sum(
+        frame.lost_before for frame in frames[1:]
+    )
+    for frame in frames:
+        assert (
+            frame.meta["camera_id"] == (frame.frame - 1) % 65535 + 1 and frame.meta["camera_ticks"]
+        )
+        assert (frame.array.shape, frame.array.dtype) == ((48, 64), "uint16") and frame.array.any()
+        assert began < frame.time_ns < time.time_ns()
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["Colour=1"], 'no feature "Colour"'),
+        (["Width"], "needs a value"),
+        (["--format", "Mono12p"], "--format"),
+        (["--roi", "9000x9"], "--roi"),
+        (["--camera", "other"], "--list"),
+    ],
+)
+def test_what_the_camera_cannot_do_is_named(daemon, flags, cause):
+    done = run("rimlight", "camera", "--fake", "--count", 1, *flags, env=daemon.at)
+    assert done.returncode == 1 and cause in done.stderr
+
+
+def test_it_outlasts_a_restart_of_the_daemon(start, tmp_path):
+    at = f"ipc://{tmp_path}/serve"
+    first = start("--chain", "copy", serve=at)
+    with rimlight.Subscriber(at) as frames, running("rimlight", "camera", "--fake", "--at", at):
+        before = frames.read(TIMEOUT)
+        first.kill()
+        start("--chain", "copy", serve=at)
+        while not frames.read(TIMEOUT).restarted:
+            pass
+        assert all(frame.frame > before.frame for frame in islice(frames, 40))
+
+
+@needs_root
+@pytest.mark.skipif(not GIGE, reason="it needs aravis-tools-cli")
+def test_a_gige_camera_that_loses_packets_and_its_power_is_counted_and_found_again(daemon):
+    with hosts(1) as (host,), rimlight.Subscriber(daemon.serve) as frames:
+
+        def gige(*flags):
+            return running(GIGE, "-i", "lan", *flags, prefix=host.prefix)
+
+        with gige("-r", 2) as power:
+            wait_until(
+                lambda: "Fake" in run("rimlight", "camera", "--list", prefix=host.prefix).stdout
+            )
+            with running(
+                "rimlight", "camera", "--camera", host.address, prefix=host.prefix, env=daemon.at
+            ) as camera:
+                while not frames.read(TIMEOUT).lost_before:
+                    pass
+                power.kill()
+                while "waiting for it" not in (line := camera.stderr.readline()):
+                    assert line
+                with gige():
+                    restored = time.time_ns()
+                    while (frame := frames.read(TIMEOUT)).time_ns < restored:
+                        pass
+                    assert frame.lost_before
+                    camera.send_signal(signal.SIGINT)
+                    assert re.search(r"[1-9]\d* incomplete\n", finish(camera, 1)[1])

@@ -1,0 +1,282 @@
+"""Other programs' streams, in and out, and several daemons on one stream."""
+
+import json
+import signal
+import struct
+import sys
+from collections import Counter
+from contextlib import ExitStack
+
+import cv2
+import numpy as np
+import pytest
+import zmq
+from harness import finish, noise, running, wait_until
+from hosts import hosts, needs_root
+
+cbor2 = pytest.importorskip("cbor2")
+COLOUR = noise((24, 32, 3), "uint8")
+
+
+@pytest.fixture
+def imagezmq():
+    return pytest.importorskip("imagezmq")
+
+
+@pytest.fixture
+def daemon(start):
+    return start("--chain", "copy", "--max-frame", "1M")
+
+
+def test_imagezmq_senders_are_answered_and_their_colours_put_in_order(start, imagezmq, tmp_path):
+    address = f"ipc://{tmp_path}/in"
+    daemon = start("--chain", "copy", ingest=f"rep+bind:{address}")
+    results, jpeg = daemon.subscriber(), cv2.imencode(".jpg", COLOUR)[1]
+    with imagezmq.ImageSender(address) as one, imagezmq.ImageSender(address) as other:
+        assert one.send_image("pi-1", COLOUR) == other.send_jpg("not a name", jpeg) == b"OK"
+        assert b"truncated" in other.send_jpg("pi-2", jpeg[:-200])
+        assert b"float64" in one.send_image(7, np.zeros((2, 2)))
+        assert one.send_image(None, COLOUR[..., 0]) == b"OK"
+    for topic, msg, bgr in [
+        ("pi-1", "pi-1", COLOUR),
+        ("default", "not a name", cv2.imdecode(jpeg, cv2.IMREAD_COLOR)),
+    ]:
+        result = results.receive()
+        assert (result.topic, result.header["meta"]) == (f"{topic}/main/", {"msg": msg})
+        np.testing.assert_array_equal(result.image, bgr[..., ::-1])
+    np.testing.assert_array_equal(results.receive().image, COLOUR[..., 0])
+
+
+@pytest.mark.parametrize("replies", [True, False])
+def test_from_a_publishing_imagezmq_sender_to_a_hub_of_either_mode(
+    start, imagezmq, replies, tmp_path
+):
+    source, target = f"ipc://{tmp_path}/in", f"ipc://{tmp_path}/out"
+    with (
+        imagezmq.ImageSender(source, REQ_REP=False) as sender,
+        imagezmq.ImageHub(target, replies) as hub,
+    ):
+        start(
+            "--chain",
+            "copy",
+            ingest=f"sub+connect:{source}",
+            publish=f"{'req+connect' if replies else 'pub+bind'}:{target}?dialect=imagezmq",
+        )
+        for _ in range(3):
+            wait_until(lambda: sender.send_image("pi", COLOUR) or hub.zmq_socket.poll(20))
+            name, image = hub.recv_image()
+            assert name == "pi"
+            np.testing.assert_array_equal(image, COLOUR)
+            if replies:
+                hub.send_reply()
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"htype": "array-1.0", "shape": [4, 6], "encoding": ""},
+        {"htype": ["array-1.0"], "shape": [6, 4]},
+        {"htype": "chunk-1.0", "shape": [6, 4]},
+        {"htype": "array-1.0", "shape": [4, 6], "endianness": "big"},
+    ],
+)
+def test_array_1_0_in_each_of_its_forms(daemon, keys):
+    image, meta = noise((4, 6)), {"timeStamp": 1.5, "ndattr": {"Gain": 2}}
+    header = json.dumps({"type": "uint16", "frame": 9, **keys, **meta}).encode()
+    results = daemon.subscriber()
+    daemon.pusher().socket.send_multipart(
+        [header, image.astype(">u2" if "endianness" in keys else "<u2")]
+    )
+    result = results.receive()
+    np.testing.assert_array_equal(result.image, image)
+    assert (result.header["frame"], result.header["meta"]) == (9, meta)
+
+
+def test_array_1_0_goes_out_as_adzmq_needs_it(start, tmp_path):
+    address, image = f"ipc://{tmp_path}/out", noise((4, 6))
+    daemon = start("--chain", "copy", publish=f"{address}?dialect=array-1.0")
+    viewer = daemon.subscriber("{", address).socket
+    daemon.pusher().send(image, frame=3, meta="x" * 5000)
+    header, pixels = viewer.recv_multipart()
+    assert (
+        json.loads(header).items()
+        >= {"htype": "array-1.0", "shape": [4, 6], "type": "uint16", "frame": 3}.items()
+    )
+    assert len(header) < 1024 and pixels == image.tobytes()
+
+
+def pack(image, algorithm, block=2048):
+    head, data = struct.pack(">QI", image.nbytes, block), image.tobytes()
+    if algorithm == "bslz4":
+        bitshuffle = pytest.importorskip("bitshuffle")
+        return head + bitshuffle.compress_lz4(image, block // image.itemsize).tobytes()
+    for start in range(0, len(data), block):
+        plain = data[start : start + block]
+        packed = min(
+            plain, pytest.importorskip("lz4.block").compress(plain, store_size=False), key=len
+        )
+        head += struct.pack(">I", len(packed)) + packed
+    return head
+
+
+def channel(image, algorithm=None, packed=None):
+    pixels = (
+        cbor2.CBORTag(56500, [algorithm, image.itemsize, packed or pack(image, algorithm)])
+        if algorithm
+        else image.tobytes()
+    )
+    return cbor2.CBORTag(
+        40, [list(image.shape), cbor2.CBORTag({1: 64, 2: 69, 4: 70}[image.itemsize], pixels)]
+    )
+
+
+def dectris(kind="image", **keys):
+    return b"\xd9\xd9\xf7" + cbor2.dumps({"type": kind, "series_id": 5, **keys})
+
+
+def test_a_dectris_series_keeps_its_order_however_it_is_compressed(daemon):
+    results, push = daemon.subscriber(), daemon.pusher().socket
+    series = [
+        (noise(shape, dtype, seed) >> (seed % 2 * 7), algorithm)
+        for dtype in ("uint8", "uint16", "uint32")
+        for seed, shape in enumerate([(301, 517), (64, 64), (1, 3), (33, 35)])
+        for algorithm in ("bslz4", "lz4", None)
+    ]
+    push.send(dectris("start", pixel_mask={"a": channel(noise((9, 9), "uint32"))}, count_time=0.5))
+    for number, (image, algorithm) in enumerate(series):
+        push.send(
+            dectris(
+                image_id=number,
+                data={"threshold_1": channel(image, algorithm)},
+                user_data={"µ": [-3, 0.25, None, True]},
+            )
+        )
+    push.send(dectris("end"))
+    for number, (image, _) in enumerate(series):
+        result = results.receive()
+        np.testing.assert_array_equal(result.image, image, strict=True)
+        assert result.header["frame"] == number
+        assert result.header["meta"] == {
+            "series_id": 5,
+            "image_id": number,
+            "channel": "threshold_1",
+            "user_data": {"µ": [-3, 0.25, None, True]},
+        }
+    assert daemon.settle(len(series))["frames"]["received"] == len(series)
+
+
+def test_further_dectris_channels_are_streams_of_their_own(daemon):
+    results, images = daemon.subscriber(), noise((2, 5, 5))
+    daemon.pusher().socket.send(
+        dectris(image_id=0, data={"low": channel(images[0]), "high": channel(images[1], "bslz4")})
+    )
+    found = {result.topic: result.image for result in (results.receive(), results.receive())}
+    np.testing.assert_array_equal([found["default/main/"], found["default.high/main/"]], images)
+
+
+def test_damage_is_rejected_by_name_and_the_next_frame_is_well(start, tmp_path):
+    address = f"ipc://{tmp_path}/in"
+    daemon = start("--chain", "copy", "--max-frame", "1M", ingest=f"rep+bind:{address}")
+    request, image = daemon.connect(zmq.REQ, address), noise((40, 40)) >> 9
+    good, huge = pack(image, "bslz4"), np.broadcast_to(image[0, 0], (30000, 30000))
+    jpeg = cv2.imencode(".jpg", np.zeros((2000, 2000), "u1"))[1].tobytes()
+
+    def of(*arguments):
+        return [dectris(data={"a": channel(*arguments)})]
+
+    for parts, cause in [
+        ([of(image)[0][:-5]], "truncated"),
+        ([dectris("imgae")], '"image"'),
+        ([dectris()], "channels"),
+        ([dectris()[:3] + b"\xa1\x61a\x9b" + b"\x7f" * 8], "truncated"),
+        ([dectris()[:3] + b"\xa1\x61a" + b"\x81" * 1000], "nested"),
+        (of(image, "zstd", good), "zstd"),
+        (of(image, "bslz4", good[:-9]), "bslz4 data is truncated or damaged"),
+        (
+            of(image, "lz4", good[:16] + b"\xff" * 50 + good[66:]),
+            "lz4 data is truncated or damaged",
+        ),
+        (of(image, "bslz4", struct.pack(">Q", 1 << 60) + good[8:]), "would expand"),
+        (of(huge, "lz4", struct.pack(">Q", huge.nbytes) + good[8:]), "--max-frame"),
+        ([b'{"msg":1}', jpeg], "--max-frame"),
+        ([b'{"msg":1}', b"GIF89a" * 9], "JPEG"),
+        ([b'{"htype":"array-1.0","shape":[1,1],"type":"uint8","encoding":"blosc"}', b"1"], "blosc"),
+        ([b""], "1 part"),
+    ]:
+        request.send_multipart(parts)
+        assert cause in request.recv_string(), cause
+    for parts in [dectris("start")], of(image, "bslz4"), [dectris("end")]:
+        request.send_multipart(parts)
+        assert request.recv() == b"OK"
+    assert daemon.status()["frames"]["processed"] == 1
+
+
+def test_a_stream_that_drops_still_makes_results_while_unpacking_is_too_slow(start):
+    daemon = start("--chain", "copy", "--memory", "16M", "--overflow", "drop")
+    client, push, image = (
+        daemon.client().subscribe(mode="latest", credit=0),
+        daemon.pusher().socket,
+        np.ones((700, 700), "u2"),
+    )
+    message = dectris(data={"a": channel(image, "bslz4")})
+    for _ in range(300):
+        push.send(message)
+    frames = daemon.settle(300)["frames"]
+    client.send("credit", credit=1)
+    assert frames["processed"] and frames["dropped"] and (client.receive().image == 1).all()
+
+
+FARM = """
+import json, sys, zmq
+context = zmq.Context()
+source, collector = context.socket(zmq.PUSH), context.socket(zmq.PULL)
+source.bind("tcp://*:6000")
+collector.bind("tcp://*:6001")
+print(flush=True)
+number = 0
+for line in sys.stdin:
+    for number in range(number, number + int(line)):
+        source.send_multipart([b'{"shape":[1,1],"dtype":"u1","frame":%d}' % number, b"1"])
+    number += 1
+    got = []
+    while len(got) < int(line) and collector.poll(3000):
+        got.append(json.loads(collector.recv_multipart()[1]))
+    print(json.dumps(got), flush=True)
+context.destroy(0)
+"""
+
+
+@needs_root
+def test_three_daemons_share_a_stream_and_two_carry_on(start, tmp_path):
+    (tmp_path / "a.ini").write_text("[stream default]\nshared = yes")
+    with ExitStack() as stack:
+        hub, *workers = stack.enter_context(hosts(4))
+        farm = stack.enter_context(running(sys.executable, "-c", FARM, prefix=hub.prefix, stdin=-1))
+        farm.stdout.readline()
+        ends = {
+            "ingest": f"pull+connect:tcp://{hub.address}:6000",
+            "publish": f"push+connect:tcp://{hub.address}:6001",
+        }
+        daemons = [
+            start("--config", tmp_path / "a.ini", "--chain", "copy", prefix=host.prefix, **ends)
+            for host in workers
+        ]
+
+        def stream(count):
+            print(count, file=farm.stdin, flush=True)
+            return json.loads(farm.stdout.readline())
+
+        wait_until(lambda: len({header["instance"] for header in stream(3)}) == 3)
+        headers = stream(600)
+        first = min(header["frame"] for header in headers)
+        assert sorted(header["frame"] for header in headers) == list(range(first, first + 600))
+        assert not any(header["missing"] for header in headers)
+
+        daemons[0].process.send_signal(signal.SIGSTOP)  # so that it dies with frames in its socket
+        short = stream(30)
+        daemons[0].kill()
+        lost = set(range(first + 600, first + 630)) - {header["frame"] for header in short}
+        assert len(lost) == 30 - len(short) == 10
+        wait_until(lambda: len(stream(30)) == 30)
+        assert sorted(Counter(header["instance"] for header in stream(600)).values()) == [300, 300]
+        finish(farm)
