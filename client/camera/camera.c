@@ -16,7 +16,7 @@ void camera_choose_interfaces(bool fake) {
 void camera_list(void) {
     arv_update_device_list();
     for (unsigned i = 0; i < arv_get_n_devices(); i++)
-        print_line("%s\t%s\t%s", arv_get_device_id(i), arv_get_device_protocol(i),
+        print_line("%s  %s  %s", arv_get_device_id(i), arv_get_device_protocol(i),
                    arv_get_device_address(i));
     if (!arv_get_n_devices())
         say("there is no camera; check its power and cable, its subnet, and for USB its "
@@ -87,7 +87,8 @@ static bool configure(ArvCamera *camera, const struct arguments *arguments, stru
 
 ArvCamera *camera_open(const struct arguments *arguments, struct error *error) {
     GError *failure = NULL;
-    ArvCamera *camera = arv_camera_new(arguments->camera, &failure);
+    bool fake = arguments->given[OPTION_FAKE] && !arguments->camera;
+    ArvCamera *camera = arv_camera_new(fake ? "Fake_1" : arguments->camera, &failure);
     if (!camera_check(&failure, "open the camera", error))
         error_set(error, "%s; see `rimlight camera --list`", error->text);
     else if (configure(camera, arguments, error))

@@ -3,3 +3,8 @@ target_link_libraries(driver PRIVATE rimlight_pipeline PkgConfig::json)
 
 add_executable(traffic traffic.c)
 target_link_libraries(traffic PRIVATE rimlight_lib rimlight_proto)
+if(TARGET rimlight-camera)
+  pkg_check_modules(aravis REQUIRED IMPORTED_TARGET aravis-0.8)
+  add_executable(rimlight-gige gige.c)
+  target_link_libraries(rimlight-gige PRIVATE PkgConfig::aravis)
+endif()

@@ -1,7 +1,6 @@
 """rimlight camera, on Aravis's simulated cameras. None looks at this machine's network."""
 
 import re
-import shutil
 import signal
 import time
 from itertools import islice
@@ -12,7 +11,6 @@ from harness import BIN, TIMEOUT, finish, noise, run, running, wait_until
 from hosts import hosts, needs_root
 
 pytestmark = pytest.mark.skipif(not (BIN / "rimlight-camera").exists(), reason="it was not built")
-GIGE = shutil.which("arv-fake-gv-camera-0.8")
 
 
 @pytest.fixture
@@ -24,7 +22,7 @@ def daemon(start):
 
 
 def test_it_lists_the_camera():
-    assert run("rimlight", "camera", "--fake", "--list").stdout.split("\t")[0] == "Fake_1"
+    assert run("rimlight", "camera", "--fake", "--list").stdout.split()[0] == "Fake_1"
 
 
 def test_frames_come_as_set_up_and_are_numbered_across_the_wrap(daemon, transport):
@@ -98,19 +96,18 @@ def test_it_outlasts_a_restart_of_the_daemon(start, tmp_path):
 
 
 @needs_root
-@pytest.mark.skipif(not GIGE, reason="it needs aravis-tools-cli")
 def test_a_gige_camera_that_loses_packets_and_its_power_is_counted_and_found_again(daemon):
-    with hosts(1) as (host,), rimlight.Subscriber(daemon.serve) as frames:
+    with hosts(2) as (far, host), rimlight.Subscriber(daemon.serve) as frames:
 
-        def gige(*flags):
-            return running(GIGE, "-i", "lan", *flags, prefix=host.prefix)
+        def gige(lost_share=0):
+            return running("rimlight-gige", "lan", lost_share, prefix=far.prefix)
 
-        with gige("-r", 2) as power:
+        with gige(0.002) as power:
             wait_until(
                 lambda: "Fake" in run("rimlight", "camera", "--list", prefix=host.prefix).stdout
             )
             with running(
-                "rimlight", "camera", "--camera", host.address, prefix=host.prefix, env=daemon.at
+                "rimlight", "camera", "--camera", far.address, prefix=host.prefix, env=daemon.at
             ) as camera:
                 while not frames.read(TIMEOUT).lost_before:
                     pass
