@@ -1,5 +1,6 @@
 add_subdirectory(lib)
 add_subdirectory(cli)
+add_subdirectory(web)
 add_subdirectory(camera)
 if(RIMLIGHT_TESTS)
   add_subdirectory(examples)

@@ -50,7 +50,7 @@ static void choose_outputs(const struct pipeline *pipeline, struct task *task) {
     for (size_t i = 0; i < outputs->count; i++) {
         const struct output *output = &outputs->items[i];
         struct topic topic = {task->stream->name, output->name};
-        if (output->on_demand ? network_has_subscriber(pipeline->network, &topic) ||
+        if (output->on_demand ? network_has_subscriber(pipeline->network, &topic, task->sampled) ||
                                     desk_is_calibrating(pipeline->desk, &topic.stream)
                               : output_takes(output, &topic.stream))
             job->outputs[job->output_count++].chain = output->chain;
@@ -84,6 +84,7 @@ static bool start_oldest(struct pipeline *pipeline, struct stream *stream) {
         return true;
     }
     task->job.pixels = task->frame->payload.bytes.data;
+    task->sampled = task->sampled || stream_sample(stream, uv_now(pipeline->loop));
     choose_outputs(pipeline, task);
     enum submission submission = submit(pipeline, &task->job);
     if (submission == SUBMIT_STARTED) {
@@ -210,7 +211,7 @@ static void deliver(struct pipeline *pipeline, const struct task *task, const st
         statistics_add_unpublished(&pipeline->statistics, &topic, budget);
         publish = false;
     }
-    if (!publish && !network_has_subscriber(pipeline->network, &topic)) {
+    if (!publish && !network_has_subscriber(pipeline->network, &topic, task->sampled)) {
         slot_release(slot);
         return;
     }
@@ -218,8 +219,9 @@ static void deliver(struct pipeline *pipeline, const struct task *task, const st
     struct pixels pixels = {
         slot_data(slot), slot_bytes(slot), slot_region(slot), slot_offset(slot), slot,
         give_back,       forfeit};
-    network_deliver(pipeline->network, result_create(&result, chain_text(made->chain), &pixels),
-                    publish);
+    struct result *shared = result_create(&result, chain_text(made->chain), &pixels);
+    shared->sampled = task->sampled;
+    network_deliver(pipeline->network, shared, publish);
 }
 
 static void on_done(void *context, struct job *job) {

@@ -5,6 +5,8 @@
 #include "daemon/compute/store.h"
 #include "proto/words.h"
 
+enum { SAMPLE_PERIOD_MS = 16, SAMPLE_BURST = 8 };
+
 const char *const overflow_names[] = {"wait", "drop", NULL};
 
 bool overflow_parse(const char *text, enum overflow *overflow, struct error *error) {
@@ -54,6 +56,13 @@ void stream_rearrange(struct stream *stream, const int *origins, size_t count) {
         stream->topics[i] = origins[i] < 0 ? (struct topic_counts){0} : old.topics[origins[i]];
         stream->failing[i] = origins[i] >= 0 && old.failing[origins[i]];
     }
+}
+
+bool stream_sample(struct stream *stream, uint64_t now_ms) {
+    if (stream->sample_due_ms >= now_ms + SAMPLE_BURST * SAMPLE_PERIOD_MS)
+        return false;
+    stream->sample_due_ms = MAX(stream->sample_due_ms, now_ms) + SAMPLE_PERIOD_MS;
+    return true;
 }
 
 bool stream_is_idle(const struct stream *stream, uint64_t now_ns) {

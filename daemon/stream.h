@@ -27,6 +27,7 @@ struct task {
     struct frame *frame;
     struct stream *stream;
     uint64_t lost_before; /* frames of the stream since the task before it */
+    bool sampled;
     struct task *next;
 };
 
@@ -45,7 +46,7 @@ struct stream {
 
     /* The rest is this module's. */
     uint64_t sources[2]; /* the last, and the one before it */
-    uint64_t next_number;
+    uint64_t next_number, sample_due_ms;
     bool numbered; /* by its producer */
     uint64_t lost; /* since the newest task */
     struct quota quota;
@@ -66,6 +67,10 @@ struct topic_counts stream_counts(const struct stream *stream, size_t output);
 
 /* After the outputs have changed. `origins` has each one's earlier index, or -1. */
 void stream_rearrange(struct stream *stream, const int *origins, size_t count);
+
+/* Whether the next frame is to be one of those that viewers get. Making `raw` of every frame would
+ * halve the rate of a stream that fills the link. */
+bool stream_sample(struct stream *stream, uint64_t now_ms);
 
 /* Whether it has had no frame for STREAM_IDLE_S. */
 bool stream_is_idle(const struct stream *stream, uint64_t now_ns);

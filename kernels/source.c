@@ -3,14 +3,15 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "proto/embedded.h"
+
 #define SECTION_MARK "/* == "
 #define QUOTE_MARK "// the file "
 
+extern const struct embedded_file kernel_files[];
+
 const char *source_file(const char *name) {
-    const struct embedded_file *file = embedded_files;
-    while (strcmp(must((void *)file->name), name) != 0)
-        file++;
-    return file->text;
+    return must((void *)embedded_find(kernel_files, name));
 }
 
 void source_include(FILE *out, struct snippet snippet) {

@@ -30,6 +30,8 @@ add_man_page(rimlightd 8 "filter camera frames in real time")
 add_unit(rimlight.service rimlight folder rimlight settings /etc/rimlight/rimlight.ini)
 add_unit(rimlight@.service rimlight folder rimlight-%i
          settings "/etc/rimlight/worker.ini --device %i --serve ipc://%t/rimlight-%i/serve")
+add_unit(rimlight-web.service rimlight-client description "rimlight live view and metrics"
+         settings /etc/rimlight/web.conf command "rimlight web" extra "PrivateDevices=yes")
 if(TARGET rimlight-camera)
   add_man_page(rimlight-camera 1 "stream a GenICam camera into rimlightd")
   add_unit(rimlight-camera@.service rimlight-client description "rimlight camera %i"

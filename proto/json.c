@@ -85,6 +85,11 @@ void json_add_count(json_object *object, const char *key, uint64_t count) {
     json_object_object_add(object, key, must(json_object_new_uint64(count)));
 }
 
+void json_add_number(json_object *object, const char *key, double number) {
+    if (isfinite(number))
+        json_object_object_add(object, key, must(json_object_new_double(number)));
+}
+
 void json_add_text(json_object *object, const char *key, const char *text) {
     if (text && *text)
         json_object_object_add(object, key, must(json_object_new_string(text)));

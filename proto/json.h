@@ -27,6 +27,9 @@ bool json_get_name(json_object *object, const char *key, struct name *name, stru
 
 void json_add_count(json_object *object, const char *key, uint64_t count);
 
+/* Adds nothing unless it is finite. */
+void json_add_number(json_object *object, const char *key, double number);
+
 /* Adds nothing if `text` is NULL or empty. */
 void json_add_text(json_object *object, const char *key, const char *text);
 

@@ -40,6 +40,20 @@ static uint64_t *number_of(const struct message *message, size_t index) {
     return (uint64_t *)((const char *)message + numbers[index].offset);
 }
 
+/* The keys that are written only where they are true. */
+static const struct {
+    const char *key;
+    size_t offset;
+} flags[] = {
+    {"again", offsetof(struct message, again)},
+    {"cut_off", offsetof(struct message, cut_off)},
+    {"sampled", offsetof(struct message, sampled)},
+};
+
+static bool *flag_of(const struct message *message, size_t index) {
+    return (bool *)((const char *)message + flags[index].offset);
+}
+
 static bool get_choice(json_object *object, const char *key, const char *const *names, int *choice,
                        struct error *error) {
     const char *text = names[0];
@@ -77,8 +91,9 @@ static bool read_message(json_object *object, struct message *message, struct er
         if (!json_get_count(object, numbers[i].key, number_of(message, i), error))
             return false;
     snprintf(message->local, sizeof message->local, "%s", local);
-    message->again = json_object_get_boolean(json_object_object_get(object, "again"));
-    message->cut_off = json_object_get_boolean(json_object_object_get(object, "cut_off"));
+    for (size_t i = 0; i < COUNT(flags); i++)
+        *flag_of(message, i) =
+            json_object_get_boolean(json_object_object_get(object, flags[i].key));
     message->type = (enum message_type)type;
     message->outcome = (enum outcome)outcome;
     message->mode = (enum delivery)mode;
@@ -115,10 +130,9 @@ char *message_write(const struct message *message) {
     }
     if (type == MESSAGE_SUBSCRIBE)
         json_add_text(object, "mode", delivery_names[message->mode]);
-    if (message->again)
-        json_object_object_add(object, "again", must(json_object_new_boolean(true)));
-    if (message->cut_off)
-        json_object_object_add(object, "cut_off", must(json_object_new_boolean(true)));
+    for (size_t i = 0; i < COUNT(flags); i++)
+        if (*flag_of(message, i))
+            json_object_object_add(object, flags[i].key, must(json_object_new_boolean(true)));
     json_add_text(object, "stream", message->stream.text);
     json_add_text(object, "name", message->name.text);
     json_add_text(object, "local", message->local);

@@ -12,7 +12,7 @@ enum message_type {
     MESSAGE_WELCOME,    /* daemon: instance, credit, max_frame; a reason is a warning */
     MESSAGE_FRAME,      /* client: id; a header and pixels follow */
     MESSAGE_ACK,        /* daemon: id, outcome, and a reason unless it was processed */
-    MESSAGE_SUBSCRIBE,  /* client: topic, mode, credit */
+    MESSAGE_SUBSCRIBE,  /* client: topic, mode, sampled, credit */
     MESSAGE_SUBSCRIBED, /* daemon: instance, topic, seq, missing */
     MESSAGE_RESULT,     /* daemon: a header and pixels follow */
     MESSAGE_CREDIT,     /* either: the other side may send `credit` more frames or results */
@@ -48,6 +48,7 @@ struct message {
     struct topic topic;
     struct name instance, stream, name;
     char local[LOCAL_PATH_SIZE];
+    bool sampled; /* a subscription to only the frames that are sampled for viewers */
     bool again;   /* a hello from a client that has lost a daemon */
     bool cut_off; /* a bye that is the client's own fault */
     struct error reason;

@@ -6,5 +6,5 @@ target_link_libraries(rimlight_commands PUBLIC rimlight_files rimlight_client Th
 
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
 add_executable(rimlight main.c ${commands})
-target_link_libraries(rimlight PRIVATE rimlight_commands)
+target_link_libraries(rimlight PRIVATE rimlight_commands rimlight_web)
 install(TARGETS rimlight)

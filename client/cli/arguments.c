@@ -95,7 +95,7 @@ static const struct option_spec {
     [OPTION_FAKE] = {"--fake", "use Aravis's simulated camera, and look for no other"},
     [OPTION_GAIN] = {"--gain", "in the camera's unit, mostly dB", VALUE("N", parse_gain, gain)},
     [OPTION_LIST] = {"--list", "list the cameras"},
-    [OPTION_LISTEN] = {"--listen", "where the page is served (default: 127.0.0.1:5580)",
+    [OPTION_LISTEN] = {"--listen", "where the page is served (default: " DEFAULT_LISTEN ")",
                        VALUE("HOST:PORT", parse_text, listen)},
     [OPTION_ROI] = {"--roi", "the part of the sensor to read", VALUE("WxH+X+Y", parse_roi, roi)},
     [OPTION_TOKEN_FILE] = {"--token-file", "holds the secret that lets a browser make changes",
@@ -176,7 +176,8 @@ static bool refuse(const char *word, struct error *error) {
 }
 
 bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct error *error) {
-    *arguments = (struct arguments){.timeout_ms = 5000, .size = {1480, 1552}};
+    *arguments =
+        (struct arguments){.listen = DEFAULT_LISTEN, .timeout_ms = 5000, .size = {1480, 1552}};
     struct option table[OPTIONS] = {0};
     char letters[2 * OPTIONS] = {0}, *letter = letters;
     for (enum option_id id = 1; id < OPTIONS; id++) {

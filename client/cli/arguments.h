@@ -6,6 +6,8 @@
 
 #include "proto/pixel.h"
 
+#define DEFAULT_LISTEN "127.0.0.1:5580"
+
 enum option_id {
     OPTION_NONE, /* ends a list */
     OPTION_AT,

@@ -76,7 +76,7 @@ static rim_code take_result(rim_subscriber *subscriber, struct incoming *incomin
     loan->header.output = subscriber->topic.output;
     loan->header.instance = subscriber->instance;
     loan->result.chain = loan->chain = must(strdup(subscriber->chain ? subscriber->chain : ""));
-    if (subscriber->mode == RIM_LATEST && subscriber->oldest)
+    if (subscriber->mode != RIM_ALL && subscriber->oldest)
         rim_subscriber_release(subscriber, &pop(subscriber)->result);
     *subscriber->end = loan;
     subscriber->end = &loan->next;
@@ -85,7 +85,7 @@ static rim_code take_result(rim_subscriber *subscriber, struct incoming *incomin
 
 /* A `latest` subscriber asks only when it reads, so that no result grows old on the way. */
 static void grant_credit(rim_subscriber *subscriber) {
-    uint64_t wanted = subscriber->mode == RIM_LATEST                ? 1
+    uint64_t wanted = subscriber->mode != RIM_ALL                   ? 1
                       : connection_is_local(subscriber->connection) ? 0
                                                                     : WINDOW;
     if (!subscriber->subscribed || subscriber->credit >= wanted)
@@ -125,6 +125,7 @@ static rim_code take_next(rim_subscriber *subscriber, struct deadline deadline,
                       "this subscriber was cut off; see the daemon's log, and check the network");
         subscriber->instance = incoming.message.instance;
         struct message request = {MESSAGE_SUBSCRIBE, .topic = subscriber->topic,
+                                  .sampled = subscriber->mode == RIM_SAMPLED,
                                   .mode =
                                       subscriber->mode == RIM_ALL ? DELIVERY_ALL : DELIVERY_LATEST};
         connection_send(subscriber->connection, &request, NULL, NULL);
@@ -186,7 +187,7 @@ static void count_lost(struct place *place, struct loan *loan) {
 
 static rim_code await_result(rim_subscriber *subscriber, int timeout_ms, struct error *error) {
     struct deadline deadline = deadline_after(timeout_ms);
-    rim_code code = subscriber->mode == RIM_LATEST ? refresh(subscriber, deadline, error) : RIM_OK;
+    rim_code code = subscriber->mode != RIM_ALL ? refresh(subscriber, deadline, error) : RIM_OK;
     while (!code && !subscriber->oldest) {
         if (*subscriber->cut_off.text) {
             *error = subscriber->cut_off;

@@ -127,11 +127,12 @@ void client_flush(struct client *client) {
 
 void client_subscribe(struct client *client, const struct message *message,
                       const struct topic_counts *counts) {
-    if (!client_wants(client, &message->topic) || client->mode != message->mode)
+    if (!client_wants(client, &message->topic, true) || client->mode != message->mode)
         backlog_clear(&client->backlog);
     client->subscribed = true;
     client->topic = message->topic;
     client->mode = message->mode;
+    client->sampled = message->sampled;
     client->credit = client->revision_told = 0;
     struct message answer = {MESSAGE_SUBSCRIBED, .topic = message->topic, .seq = counts->seq,
                              .missing = counts->missing,
@@ -146,8 +147,9 @@ void client_add_credit(struct client *client, uint64_t credit) {
     client_flush(client);
 }
 
-bool client_wants(const struct client *client, const struct topic *topic) {
-    return client->subscribed && topic_equal(&client->topic, topic);
+bool client_wants(const struct client *client, const struct topic *topic, bool sampled) {
+    return client->subscribed && (sampled || !client->sampled) &&
+           topic_equal(&client->topic, topic);
 }
 
 void client_deliver(struct client *client, struct result *result) {

@@ -29,7 +29,7 @@ struct client {
     int ticks_to_welcome;
     uint64_t credit_owed;
 
-    bool subscribed;
+    bool subscribed, sampled;
     struct topic topic;
     enum delivery mode;
     uint64_t credit, revision_told;
@@ -69,7 +69,8 @@ void client_answer(struct client *client, const struct message *answer, const ch
 /* Says bye, and forgets it. */
 void client_dismiss(struct client *client, const char *reason, bool cut_off);
 
-bool client_wants(const struct client *client, const struct topic *topic);
+/* Whether it wants the result of a frame that is, or is not, `sampled`. */
+bool client_wants(const struct client *client, const struct topic *topic, bool sampled);
 
 /* The caller keeps its use of the result. */
 void client_deliver(struct client *client, struct result *result);

@@ -86,8 +86,9 @@ void network_destroy(struct network *network) {
     uv_close((uv_handle_t *)&network->closing, on_closed);
 }
 
-bool network_has_subscriber(const struct network *network, const struct topic *topic) {
-    return server_wants(network->net.server, topic);
+bool network_has_subscriber(const struct network *network, const struct topic *topic,
+                            bool sampled) {
+    return server_wants(network->net.server, topic, sampled);
 }
 
 bool network_publishes(const struct network *network, const struct topic *topic) {

@@ -13,8 +13,8 @@ struct network *network_create(uv_loop_t *loop, const struct net_settings *setti
  * every loan. The memory goes once the loop has run on until it is empty. */
 void network_destroy(struct network *network);
 
-/* Whether a client is subscribed to `topic`, and whether a plain endpoint has a use for it. */
-bool network_has_subscriber(const struct network *network, const struct topic *topic);
+/* Whether a client wants a frame's result, and whether a plain endpoint has a use for it. */
+bool network_has_subscriber(const struct network *network, const struct topic *topic, bool sampled);
 bool network_publishes(const struct network *network, const struct topic *topic);
 
 /* Of the results that libzmq holds for plain subscribers. */

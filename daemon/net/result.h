@@ -24,6 +24,7 @@ struct result {
     char *chain;
     char *text; /* the header as JSON, once someone has needed it */
     size_t users;
+    bool sampled; /* its frame is one of those that viewers get */
 };
 
 /* Copies the header and the chain's text. */

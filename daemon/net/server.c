@@ -220,16 +220,16 @@ void server_review_topics(struct server *server) {
     }
 }
 
-bool server_wants(const struct server *server, const struct topic *topic) {
+bool server_wants(const struct server *server, const struct topic *topic, bool sampled) {
     for (size_t i = 0; i < server->count; i++)
-        if (client_wants(server->clients[i], topic))
+        if (client_wants(server->clients[i], topic, sampled))
             return true;
     return false;
 }
 
 void server_deliver(struct server *server, struct result *result) {
     for (size_t i = 0; i < server->count; i++)
-        if (client_wants(server->clients[i], &result->topic))
+        if (client_wants(server->clients[i], &result->topic, result->sampled))
             client_deliver(server->clients[i], result);
 }
 

@@ -18,7 +18,7 @@ struct client *server_find(const struct server *server, uint64_t number);
 
 void server_review_topics(struct server *server);
 
-bool server_wants(const struct server *server, const struct topic *topic);
+bool server_wants(const struct server *server, const struct topic *topic, bool sampled);
 
 /* The caller keeps its use of the result. */
 void server_deliver(struct server *server, struct result *result);

@@ -8,13 +8,20 @@
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"
 #include "client/cli/trip.h"
+#include "client/web/site.h"
 #include "proto/clock.h"
 #include "proto/files/writer.h"
 #include "proto/quantity.h"
 
 #define DEFAULT_PICTURE "rimlight-demo.png"
 
-enum { STREAM_SECONDS = 3, LATENCY_SECONDS = 1, LATENCY_FRAMES = 200, STATUS_MS = 30000 };
+enum {
+    STREAM_SECONDS = 3,
+    LATENCY_SECONDS = 1,
+    LATENCY_FRAMES = 200,
+    STATUS_MS = 30000,
+    WEB_FPS = 30
+};
 
 struct demo {
     struct source *source;
@@ -139,7 +146,24 @@ static bool show(struct demo *demo, const struct arguments *arguments, const cha
     print_line("losses    %s of %s", grouped(tally->sent - tally->processed).text,
                counted(tally->sent, "frame").text);
     print_line("picture   %s (before on the left, after on the right)", path);
+    if (!arguments->given[OPTION_WEB])
+        print_line("live view run this again with --web");
     return flush_output(error) && feed_check_complete(trip_feed(demo->trip), error);
+}
+
+static enum exit_status serve(struct demo *demo, const struct arguments *arguments,
+                              struct error *error) {
+    struct site *site = NULL;
+    enum exit_status status = site_create(trip_address(demo->trip), arguments, &site, error);
+    struct pace pace = {.fps = arguments->fps ? arguments->fps : WEB_FPS};
+    if (!status)
+        print_line("live view %s (until Ctrl-C)", site_url(site));
+    if (!status &&
+        !(flush_output(error) && trip_run(demo->trip, &pace, count_result, demo, error)) &&
+        !interrupt_count())
+        status = STATUS_FAILED;
+    site_destroy(site);
+    return status;
 }
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
@@ -156,6 +180,8 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         demo.writer ? trip_open(arguments, demo.source, &demo.trip, error) : STATUS_FAILED;
     if (!status && !show(&demo, arguments, path, error))
         status = STATUS_FAILED;
+    if (!status && arguments->given[OPTION_WEB])
+        status = serve(&demo, arguments, error);
     trip_destroy(demo.trip);
     writer_destroy(demo.writer);
     source_destroy(demo.source);
@@ -185,6 +211,9 @@ const struct command command_demo = {
             {OPTION_FPS},
             {OPTION_OUTPUT, "the picture (default: " DEFAULT_PICTURE ", replaced each time)"},
             {OPTION_FORCE},
+            {OPTION_WEB},
+            {OPTION_LISTEN},
+            {OPTION_TOKEN_FILE},
             {0}},
     .operands_max = INT_MAX,
     .run = run,

@@ -39,6 +39,7 @@ class Subscriber:
 
     In mode "all" it gets every result in order, and reading slowly slows the stream. In mode
     "latest" each read asks the daemon for the newest, and gives it 0.1 s whatever the timeout.
+    Mode "sampled" is the same among some 60 frames a second, alike for all outputs of a stream.
     `at` and timeouts are as for Producer. One thread at a time may use it.
     """
 
@@ -46,13 +47,14 @@ class Subscriber:
         self,
         at: str | None = None,
         topic: str = "default/main",
-        mode: Literal["all", "latest"] = "all",
+        mode: Literal["all", "latest", "sampled"] = "all",
         *,
         timeout: float | None = 5,
     ) -> None:
-        if mode not in ("all", "latest"):
-            raise ValueError(f'the mode is {mode!r}; give "all" or "latest"')
-        self._topic, self._mode = topic, mode
+        if mode not in ("all", "latest", "sampled"):
+            raise ValueError(f'the mode is {mode!r}; give "all", "latest" or "sampled"')
+        self._topic, self._sampled = topic, mode == "sampled"
+        self._mode = "latest" if self._sampled else mode
         self._names: Json = {}  # of its results, while it is subscribed
         self._credit = self._pings = self._pongs = 0
         self._chain = self._cut_off = ""
@@ -178,7 +180,9 @@ class Subscriber:
         elif kind == "opening":
             if message["instance"] == self._broken:
                 self._cut_off = "cut off; see the daemon's log, and check the network"
-            self._connection.send("subscribe", topic=self._topic, mode=self._mode)
+            self._connection.send(
+                "subscribe", topic=self._topic, mode=self._mode, sampled=self._sampled
+            )
         elif kind == "subscribed":
             stream, output = message["topic"].split("/")
             self._names = {"stream": stream, "output": output, "instance": message["instance"]}

@@ -1,4 +1,4 @@
-# Writes OUTPUT, a C table of the FILES in the current folder. Run with cmake -P.
+# Writes OUTPUT, the C array TABLE of the FILES in the current folder. Run with cmake -P.
 set(arrays "")
 set(rows "")
 foreach(name IN LISTS FILES)
@@ -8,5 +8,5 @@ foreach(name IN LISTS FILES)
   string(APPEND arrays "static const unsigned char ${array}[] = {${bytes}0};\n")
   string(APPEND rows "    {\"${name}\", (const char *)${array}},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"kernels/source.h\"\n${arrays}"
-     "const struct embedded_file embedded_files[] = {\n${rows}    {NULL, NULL}};\n")
+file(WRITE ${OUTPUT} "#include \"proto/embedded.h\"\n${arrays}"
+     "const struct embedded_file ${TABLE}[] = {\n${rows}    {NULL, NULL}};\n")

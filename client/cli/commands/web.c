@@ -1,0 +1,31 @@
+/* rimlight web: the live view and the metrics. */
+#include "client/cli/interrupt.h"
+#include "client/cli/remote.h"
+#include "client/cli/terminal.h"
+#include "client/web/site.h"
+#include "proto/clock.h"
+
+static enum exit_status run(const struct arguments *arguments, struct error *error) {
+    struct site *site = NULL;
+    interrupt_catch();
+    enum exit_status status = site_create(arguments->at, arguments, &site, error);
+    if (!status)
+        print_line("%s", site_url(site));
+    if (!status && !flush_output(error))
+        status = STATUS_FAILED;
+    while (!status && !interrupt_count())
+        clock_nap(0.2);
+    site_destroy(site);
+    return status;
+}
+
+const struct command command_web = {
+    .name = "web",
+    .summary = "serve a live view for the browser, and Prometheus metrics",
+    .operands = "",
+    .details =
+        "Prints its address, and serves the view at / and the metrics at /metrics until Ctrl-C.\n"
+        "On another address than loopback, changing the chain needs a token.",
+    .options = (const struct option_use[]){{OPTION_LISTEN}, {OPTION_TOKEN_FILE}, {OPTION_AT}, {0}},
+    .run = run,
+};

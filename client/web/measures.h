@@ -1,0 +1,20 @@
+/* What someone who aligns optics wants to know of a frame (docs/web.md). Any thread may call. */
+#pragma once
+
+#include "client/web/plane.h"
+#include "proto/json.h"
+
+enum { HISTOGRAM_BARS = 128 };
+
+/* A value that the frame does not have is NaN. */
+struct measures {
+    double least, most, mean;
+    double black, white; /* for automatic contrast */
+    double centroid_x, centroid_y, focus;
+    uint64_t saturated;
+    double bar_width; /* the bars begin at `least`, and the last takes all that lies beyond */
+    uint64_t bars[HISTOGRAM_BARS];
+};
+
+void measures_take(const struct plane *plane, struct measures *measures);
+void measures_describe(const struct measures *measures, json_object *object);

@@ -1,0 +1,183 @@
+// The chain's field, and a control for each option, made from the stages' descriptors.
+import { find, make, offer, say } from "./dom.js";
+import { askJson, coalesced } from "./server.js";
+import { scaleFor } from "./slider.js";
+
+// The daemon gives chains with regular spacing.
+function parse(chain) {
+  return chain.split(" | ").map((text) => {
+    const [name, ...pairs] = text.split(" ");
+    const values = pairs.map((pair) => pair.split("=")).map(([key, value]) => [key.toLowerCase(), value]);
+    return { text, name: name.toLowerCase(), values: Object.fromEntries(values) };
+  });
+}
+
+// The daemon marks the word at fault like >>this<<.
+function showError(element, message) {
+  const parts = message.split(/>>(.*?)<</);
+  element.replaceChildren(...parts.map((part, i) => (i % 2 ? make("mark", {}, part) : part)));
+}
+
+export class Chain {
+  reach = 65535; // the far end of sliders for pixel values
+  #field = find("#chain");
+  #stages = [];
+  #output = null;
+  #shape = ""; // what the controls were built for
+  #rows = [];
+  #wishes = new Map(); // not yet sent, by what they change
+  #sending = false;
+
+  // `onChanged` fetches the status.
+  constructor(onChanged) {
+    this.onChanged = onChanged;
+    find("#whole").onsubmit = (event) => {
+      event.preventDefault();
+      this.#wish("chain", this.#field.value, find("#chain-error"), this.#field);
+    };
+    this.#field.oninput = () => this.#markEdited(true);
+    this.#field.onkeydown = (event) => {
+      if (event.key === "Escape") this.#revert();
+      if (event.key !== "Enter" || event.shiftKey) return;
+      event.preventDefault();
+      find("#whole").requestSubmit();
+    };
+    find("#append").onclick = () => this.#append(find("#add").value);
+    this.#markEdited(false);
+  }
+
+  setStages(stages) {
+    this.#stages = stages;
+    this.#shape = "";
+    offer(find("#add"), stages.map((stage) => stage.name));
+  }
+
+  // `output` is from the status, or undefined.
+  show(output) {
+    const switched = output && output.name !== this.#output?.name;
+    this.#output = output ?? this.#output;
+    if (switched) this.#revert();
+    say(find("#revision"), output ? `revision ${output.revision}` : "");
+    if (!output || this.#sending) return;
+    if (!this.edited && this.#field.value !== output.chain) this.#field.value = output.chain;
+    const links = parse(output.chain);
+    const shape = [output.name, ...links.map((link) => link.name)].join();
+    if (shape !== this.#shape) this.#build(links);
+    this.#shape = shape;
+    for (const { index, option, update } of this.#rows) {
+      update(links[index].values[option.name.toLowerCase()] ?? option.default ?? "");
+    }
+  }
+
+  #markEdited(edited) {
+    this.edited = edited;
+    find("#apply").classList.toggle("primary", edited);
+  }
+
+  #revert() {
+    this.#markEdited(false);
+    this.#field.value = this.#output?.chain ?? "";
+    this.#field.ariaInvalid = false;
+    say(find("#chain-error"), "");
+  }
+
+  #replace(text) {
+    this.#field.value = text;
+    this.#markEdited(true);
+    find("#whole").requestSubmit();
+  }
+
+  #append(name) {
+    const guess = (option) => option.words?.[0] ?? Math.min(Math.max(1, option.low ?? 1), option.high ?? 1);
+    const required = this.#descriptor(name).options.filter((option) => !option.default);
+    const words = [name, ...required.map((option) => `${option.name}=${guess(option)}`)];
+    this.#replace(`${this.#field.value} | ${words.join(" ")}`);
+  }
+
+  #remove(index) {
+    const rest = parse(this.#output.chain).filter((_, i) => i !== index);
+    this.#replace(rest.map((link) => link.text).join(" | ") || "copy");
+  }
+
+  #descriptor(name) {
+    const found = this.#stages.find((stage) => stage.name.toLowerCase() === name.toLowerCase());
+    return found ?? { name, help: "", options: [] };
+  }
+
+  #build(links) {
+    this.#rows = [];
+    const items = links.map((link, index) => {
+      const stage = this.#descriptor(link.name);
+      const use = links.slice(0, index + 1).filter((other) => other.name === link.name).length;
+      const error = make("p", { className: "error", role: "alert" });
+      const remove = make("button", { ariaLabel: `Remove ${stage.name}`, title: "Remove" }, "×");
+      remove.onclick = () => this.#remove(index);
+      const rows = stage.options.map((option) => {
+        const key = `${stage.name}:${use}.${option.name}`;
+        const row = this.#row(option, key, (value, input) => this.#wish(key, `${key}=${value}`, error, input));
+        this.#rows.push({ index, option, update: row.update });
+        return row.element;
+      });
+      const help = make("p", { className: "dim" }, stage.help);
+      return make("li", {}, make("h2", {}, stage.name, remove), help, ...rows, error);
+    });
+    find("#stages").replaceChildren(...items);
+  }
+
+  #row(option, key, send) {
+    const ariaLabel = key.replace(/:\d+\./, " ");
+    const input = make(option.words ? "select" : "input", { name: key, ariaLabel, spellcheck: false });
+    const element = make("div", { className: "option", title: option.help }, make("span", {}, option.name));
+    let slider = null;
+    let scale = null;
+    if (option.words) offer(input, [...new Set([option.default ?? option.words[0], ...option.words])]);
+    input.onchange = () => send(input.value.trim() || option.default, input);
+    if (["number", "level"].includes(option.type) || (option.type === "integer" && option.live)) {
+      slider = make("input", { type: "range", min: 0, max: 1, step: 0.005, name: `${key} slider`, ariaLabel });
+      // What has to be compiled waits until the slider is let go.
+      slider.oninput = () => {
+        input.value = slider.ariaValueText = scale.text(slider.valueAsNumber);
+        if (option.live) input.onchange();
+      };
+      slider.onchange = () => option.live || input.onchange();
+      element.append(slider);
+    }
+    element.append(input);
+    let shown = null;
+    const update = (text) => {
+      const busy = element.contains(document.activeElement);
+      if (busy && (text === shown || slider?.matches(":active") || text === input.value) && slider === document.activeElement) return;
+      if (!busy || text !== shown) input.value = option.words ? text.toLowerCase() : text;
+      if (!busy) input.ariaInvalid = false;
+      shown = text;
+      if (!slider) return;
+      scale = scaleFor(option, text, this.reach);
+      slider.value = scale.travel(parseFloat(text) || 0);
+      slider.ariaValueText = text;
+    };
+    return { element, update };
+  }
+
+  #wish(key, text, error, input) {
+    this.#wishes.set(key, { text, error, input, output: this.#output.name });
+    this.#send();
+  }
+
+  #send = coalesced(async () => {
+    this.#sending = true;
+    for (const [key, { text, error, input, output }] of this.#wishes) {
+      this.#wishes.delete(key);
+      say(find("#revision"), "applying…");
+      const failure = await askJson("set", { output }, { method: "POST", body: text }).then(
+        () => "",
+        (refusal) => refusal.message,
+      );
+      showError(error, failure);
+      input.ariaInvalid = Boolean(failure);
+      if (!failure && input === this.#field && input.value === text) this.#markEdited(false);
+    }
+    await this.onChanged();
+    this.#sending = false;
+    this.show(this.#output);
+  });
+}

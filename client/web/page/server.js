@@ -1,0 +1,46 @@
+// The way to `rimlight web`. A failure is an Error with the cause, and the `status` if there is one.
+
+export const SIDES = ["raw", "result"];
+
+export async function ask(path, query = {}, options = {}) {
+  const token = sessionStorage.getItem("token");
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const response = await fetch(`${path}?${new URLSearchParams(query)}`, { headers, ...options }).catch(
+    () => Promise.reject(new Error("rimlight web does not answer; start it again")),
+  );
+  if (response.ok) return response;
+  throw Object.assign(new Error((await response.text()).trim()), { status: response.status });
+}
+
+export const askJson = async (...request) => (await ask(...request)).json();
+
+// Null if no new frame came. Each side gets its `bytes`.
+export async function askPicture(query) {
+  const bytes = new Uint8Array(await (await ask("picture", query)).arrayBuffer());
+  let at = bytes.indexOf(10) + 1;
+  if (!at) return null;
+  const picture = JSON.parse(new TextDecoder().decode(bytes.subarray(0, at)));
+  for (const side of SIDES.map((name) => picture[name]).filter(Boolean)) {
+    side.bytes = bytes.subarray(at, (at += side.columns * side.rows * side.channels));
+  }
+  return picture;
+}
+
+// Makes a function that runs `work`. Calls that come while it runs are served by one more run.
+export function coalesced(work) {
+  let running = false;
+  let again = false;
+  return async () => {
+    again = true;
+    if (running) return;
+    running = true;
+    try {
+      while (again) {
+        again = false;
+        await work();
+      }
+    } finally {
+      running = false;
+    }
+  };
+}

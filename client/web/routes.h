@@ -1,0 +1,26 @@
+/* What the site answers (docs/web.md). Any thread may call. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "client/web/gate.h"
+#include "client/web/watch.h"
+
+struct request {
+    const char *at; /* the daemon */
+    const struct gate *gate;
+    struct watches *watches;
+    struct MHD_Connection *connection;
+    struct caller caller;
+    const char *method, *path, *body;
+};
+
+struct reply {
+    unsigned status;
+    struct MHD_Response *response; /* which the caller destroys */
+};
+
+struct reply routes_answer(const struct request *request);
+
+/* With the cause as plain text. */
+struct reply reply_refusal(unsigned status, const char *cause);

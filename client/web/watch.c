@@ -1,0 +1,223 @@
+#include "client/web/watch.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "proto/clock.h"
+
+enum {
+    WATCHES_MAX = 8,
+    KEPT_MAX = 4,
+    LOOK_S = 1,
+    LINGER_S = 2,
+    READ_MS = 200,
+    CONNECT_MS = 700, /* within a look, which can then tell the cause */
+    CHASES_MAX = 32,
+};
+
+struct watch {
+    struct watches *watches;
+    struct topic topic;
+    pthread_t thread;
+    bool running;
+    size_t waiting;
+    double asked; /* when, last */
+    struct shot *newest;
+    struct error failure; /* why it ended */
+};
+
+/* All under the lock. */
+struct watches {
+    const char *at;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    bool ending;
+    struct watch items[WATCHES_MAX];
+    struct shot *kept[KEPT_MAX];
+    size_t keepings;
+};
+
+/* False once the time has come. */
+static bool wait_until(struct watches *watches, double seconds) {
+    struct timespec at = {(time_t)seconds, (long)(1e9 * (seconds - (double)(time_t)seconds))};
+    return pthread_cond_clockwait(&watches->changed, &watches->lock, CLOCK_MONOTONIC, &at) == 0;
+}
+
+/* A watch's thread */
+
+struct pair {
+    rim_subscriber *subscribers[SIDES];
+    const rim_result *results[SIDES];
+};
+
+static bool subscribe(const struct watch *watch, struct pair *pair, struct error *error) {
+    struct topic topics[SIDES] = {{watch->topic.stream, {"raw"}}, watch->topic};
+    rim_error cause;
+    for (enum side side = 0; side < SIDES; side++)
+        if (rim_subscriber_open(watch->watches->at, topic_text(&topics[side]).text, RIM_SAMPLED,
+                                CONNECT_MS, &pair->subscribers[side], &cause))
+            return FAIL(error, "%s", cause.text);
+    return true;
+}
+
+static void release(struct pair *pair, enum side side) {
+    rim_subscriber_release(pair->subscribers[side], pair->results[side]);
+    pair->results[side] = NULL;
+}
+
+static bool read_side(struct pair *pair, enum side side, int timeout_ms, struct error *error) {
+    rim_error cause;
+    release(pair, side);
+    rim_code code =
+        rim_subscriber_read(pair->subscribers[side], timeout_ms, &pair->results[side], &cause);
+    return !code || code == RIM_TIMEOUT || FAIL(error, "%s", cause.text);
+}
+
+/* The daemon sends a frame's two results together, so one that is not there yet never comes. */
+static bool read_pair(struct pair *pair, struct error *error) {
+    const rim_result **results = pair->results;
+    bool ok = read_side(pair, SIDE_RAW, READ_MS, error) && read_side(pair, SIDE_RESULT, 0, error);
+    if (ok && !results[SIDE_RAW] && results[SIDE_RESULT])
+        ok = read_side(pair, SIDE_RAW, 0, error);
+    for (int chases = 0; ok && results[SIDE_RAW] && results[SIDE_RESULT] &&
+                         results[SIDE_RAW]->received_ns != results[SIDE_RESULT]->received_ns;) {
+        enum side older = results[SIDE_RAW]->received_ns < results[SIDE_RESULT]->received_ns
+                              ? SIDE_RAW
+                              : SIDE_RESULT;
+        if (++chases < CHASES_MAX)
+            ok = read_side(pair, older, 0, error);
+        else
+            release(pair, older);
+    }
+    return ok;
+}
+
+/* `*shot` stays NULL if no frame came. */
+static bool take_shot(struct pair *pair, struct shot **shot, struct error *error) {
+    bool ok = read_pair(pair, error);
+    if (ok && (pair->results[SIDE_RAW] || pair->results[SIDE_RESULT]))
+        ok = (*shot = shot_create(pair->results, error));
+    for (enum side side = 0; side < SIDES; side++)
+        release(pair, side);
+    return ok;
+}
+
+static bool is_wanted(struct watch *watch) {
+    struct watches *watches = watch->watches;
+    while (!watches->ending && !watch->waiting && clock_seconds() < watch->asked + LINGER_S)
+        wait_until(watches, watch->asked + LINGER_S);
+    return !watches->ending && watch->waiting;
+}
+
+static void *run_watch(void *argument) {
+    struct watch *watch = argument;
+    struct watches *watches = watch->watches;
+    struct pair pair = {0};
+    struct error failure = {""};
+    bool ok = subscribe(watch, &pair, &failure);
+    pthread_mutex_lock(&watches->lock);
+    while (ok && is_wanted(watch)) {
+        struct shot *shot = NULL;
+        pthread_mutex_unlock(&watches->lock);
+        ok = take_shot(&pair, &shot, &failure);
+        pthread_mutex_lock(&watches->lock);
+        if (shot) {
+            shot_leave(watch->newest);
+            watch->newest = shot;
+            pthread_cond_broadcast(&watches->changed);
+        }
+    }
+    shot_leave(watch->newest);
+    watch->newest = NULL;
+    watch->failure = failure;
+    watch->running = false;
+    pthread_cond_broadcast(&watches->changed);
+    pthread_mutex_unlock(&watches->lock);
+    for (enum side side = 0; side < SIDES; side++)
+        rim_subscriber_close(pair.subscribers[side]);
+    return NULL;
+}
+
+/* Its callers */
+
+static struct watch *find_watch(struct watches *watches, const struct topic *topic,
+                                struct error *error) {
+    struct watch *vacant = NULL;
+    for (struct watch *watch = watches->items; watch < watches->items + WATCHES_MAX; watch++) {
+        if (watch->running && topic_equal(&watch->topic, topic))
+            return watch;
+        vacant = !vacant && !watch->running && !watch->waiting ? watch : vacant;
+    }
+    if (!vacant) {
+        error_set(error, "the limit of %d topics on view is reached; close a page", WATCHES_MAX);
+        return NULL;
+    }
+    if (vacant->watches)
+        pthread_join(vacant->thread, NULL);
+    *vacant = (struct watch){watches, *topic, .running = true};
+    return must(pthread_create(&vacant->thread, NULL, run_watch, vacant) ? NULL : vacant);
+}
+
+static bool has_news(const struct watch *watch, uint64_t seen) {
+    return watch->newest && watch->newest->number != seen;
+}
+
+bool watches_look(struct watches *watches, const struct topic *topic, uint64_t seen,
+                  struct shot **shot, struct error *error) {
+    pthread_mutex_lock(&watches->lock);
+    struct watch *watch = find_watch(watches, topic, error);
+    *shot = NULL;
+    if (watch) {
+        double deadline = clock_seconds() + LOOK_S;
+        watch->waiting++;
+        pthread_cond_broadcast(&watches->changed);
+        while (watch->running && !has_news(watch, seen) && wait_until(watches, deadline))
+            continue;
+        watch->waiting--;
+        watch->asked = clock_seconds();
+        *shot = has_news(watch, seen) ? shot_share(watch->newest) : NULL;
+        *error = watch->failure;
+    }
+    bool ok = watch && watch->running;
+    pthread_mutex_unlock(&watches->lock);
+    return ok;
+}
+
+void watches_keep(struct watches *watches, struct shot *shot) {
+    pthread_mutex_lock(&watches->lock);
+    struct shot **place = &watches->kept[watches->keepings++ % KEPT_MAX];
+    shot_leave(*place);
+    *place = shot_share(shot);
+    pthread_mutex_unlock(&watches->lock);
+}
+
+struct shot *watches_recall(struct watches *watches, uint64_t number) {
+    struct shot *shot = NULL;
+    pthread_mutex_lock(&watches->lock);
+    for (size_t i = 0; !shot && i < KEPT_MAX; i++)
+        if (watches->kept[i] && watches->kept[i]->number == number)
+            shot = shot_share(watches->kept[i]);
+    pthread_mutex_unlock(&watches->lock);
+    return shot;
+}
+
+struct watches *watches_create(const char *at) {
+    struct watches *watches = must(malloc(sizeof *watches));
+    *watches = (struct watches){at, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    return watches;
+}
+
+void watches_destroy(struct watches *watches) {
+    if (!watches)
+        return;
+    pthread_mutex_lock(&watches->lock);
+    watches->ending = true;
+    pthread_cond_broadcast(&watches->changed);
+    pthread_mutex_unlock(&watches->lock);
+    for (size_t i = 0; i < WATCHES_MAX; i++)
+        if (watches->items[i].watches)
+            pthread_join(watches->items[i].thread, NULL);
+    for (size_t i = 0; i < KEPT_MAX; i++)
+        shot_leave(watches->kept[i]);
+    free(watches);
+}
