@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "proto/clock.h"
 #include "proto/file.h"
@@ -22,6 +23,15 @@ static bool check(const struct message *request, const char *state, struct error
     if (*request->name.text == '.')
         return FAIL(error, "the name %s would be a hidden file; begin it with a letter",
                     request->name.text);
+    const char *ending = strrchr(request->name.text, '.');
+    if (ending && (strcasecmp(ending, ".tif") == 0 || strcasecmp(ending, ".tiff") == 0))
+        return FAIL(error, "give the name without its %s, as a chain does", ending);
+    char *twin = text_format("%s/%s.tiff", state, request->name.text);
+    bool alone = access(twin, F_OK) != 0 ||
+                 FAIL(error, "%s has that name; remove it, or choose another --name", twin);
+    free(twin);
+    if (!alone)
+        return false;
     return (request->frames >= 1 && request->frames <= CALIBRATION_FRAMES_MAX) ||
            FAIL(error, "a calibration of %s frames is past the limit; take 1 to %s",
                 grouped(request->frames).text, grouped(CALIBRATION_FRAMES_MAX).text);
@@ -32,7 +42,8 @@ struct calibrator *calibrator_create(uint64_t client, const struct message *requ
     if (!check(request, state, error))
         return NULL;
     struct calibrator *calibrator = must(malloc(sizeof *calibrator));
-    *calibrator = (struct calibrator){client, request->stream, request->name, request->frames};
+    *calibrator = (struct calibrator){client, request->stream, request->name, request->frames,
+                                      clock_unix_ns()};
     return calibrator;
 }
 

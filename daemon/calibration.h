@@ -9,7 +9,7 @@ enum { CALIBRATION_FRAMES_MAX = 100 * 1000 };
 struct calibrator {
     uint64_t client; /* who asked */
     struct name stream, name;
-    uint64_t wanted, taken;
+    uint64_t wanted, asked_ns, taken; /* frames that came before it was asked for do not count */
     int width, height;
     double *sums;
 };

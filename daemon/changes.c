@@ -100,7 +100,8 @@ static void conclude_calibration(struct change *change) {
     error_set(&line, "%s %s.tif%s%s", change->saved ? "saved" : "could not save",
               change->calibrator->name.text,
               change->ok      ? ""
-              : change->saved ? ", but the chains keep the old one for now: "
+              : change->saved ? ", but the chains keep the old one, and the daemon would not start "
+                                "again, until this is mended: "
                               : ": ",
               change->ok ? "" : change->error.text);
     log_change(change, &line);

@@ -97,14 +97,14 @@ bool desk_is_calibrating(const struct desk *desk, const struct name *stream) {
     return false;
 }
 
-void desk_take_raw(struct desk *desk, const struct name *stream, const struct geometry *geometry,
-                   const void *pixels) {
+void desk_take_raw(struct desk *desk, const struct result_header *raw, const void *pixels) {
     for (size_t i = desk->calibrating; i-- > 0;) {
         struct calibrator *calibrator = desk->calibrators[i];
         struct message refusal = {MESSAGE_ERROR};
-        if (!name_equal(&calibrator->stream, stream))
+        if (!name_equal(&calibrator->stream, &raw->header.stream) ||
+            raw->received_ns < calibrator->asked_ns)
             continue;
-        if (!calibrator_add(calibrator, geometry, pixels, &refusal.reason)) {
+        if (!calibrator_add(calibrator, &raw->header.geometry, pixels, &refusal.reason)) {
             network_answer(desk->network, calibrator->client, &refusal, NULL);
             calibrator_destroy(take_out(desk, i));
         } else if (calibrator->taken == calibrator->wanted) {

@@ -36,12 +36,6 @@ static void end_frame(struct pipeline *pipeline, struct stream *stream, struct f
 
 /* To the device */
 
-static bool must_wait(const struct pipeline *pipeline, const struct stream *stream) {
-    return network_subscriber_is_full(pipeline->network, &stream->name) ||
-           (stream->rule.overflow == OVERFLOW_WAIT &&
-            network_publisher_is_full(pipeline->network, &stream->name));
-}
-
 static void choose_outputs(const struct pipeline *pipeline, struct task *task) {
     const struct outputs *outputs = &pipeline->settings->live.outputs;
     struct job *job = &task->job;
@@ -76,7 +70,9 @@ static enum submission submit(struct pipeline *pipeline, struct job *job) {
 /* Whether the stream's oldest frame has left its queue. */
 static bool start_oldest(struct pipeline *pipeline, struct stream *stream) {
     struct task *task = stream_peek(stream);
-    if (!task || frame_is_packed(task->frame) || must_wait(pipeline, stream))
+    if (!task || frame_is_packed(task->frame) ||
+        network_holds_back(pipeline->network, &stream->name,
+                           stream->rule.overflow == OVERFLOW_DROP))
         return false;
     if (unpacking_failure(task->frame)) {
         struct error reason = *unpacking_failure(task->frame);
@@ -200,28 +196,24 @@ static void deliver(struct pipeline *pipeline, const struct task *task, const st
         result.header.time_ns = result.received_ns;
     result.header.has_time = true;
 
-    struct topic topic = {task->stream->name, output->name};
     struct slot *slot = made->slot;
     if (output->on_demand)
-        desk_take_raw(pipeline->desk, &topic.stream, &made->geometry, slot_data(slot));
-    size_t budget = pipeline->settings->memory / 2;
-    bool publish = !output->on_demand && network_publishes(pipeline->network, &topic);
-    if (publish &&
-        network_published_bytes(pipeline->network) + geometry_bytes(&made->geometry) > budget) {
-        statistics_add_unpublished(&pipeline->statistics, &topic, budget);
-        publish = false;
-    }
-    if (!publish && !network_has_subscriber(pipeline->network, &topic, task->sampled)) {
-        slot_release(slot);
-        return;
-    }
+        desk_take_raw(pipeline->desk, &result, slot_data(slot));
+    /* A stream that holds next to nothing is not to pay for the stalled viewers of others. */
+    size_t memory = pipeline->settings->memory;
+    bool spent = network_published_bytes(pipeline->network) + slot_bytes(slot) > memory / 2 &&
+                 task->stream->results->bytes >= memory / STREAMS_MAX;
     store_hold(engine_store(pipeline->engine), slot);
     struct pixels pixels = {
         slot_data(slot), slot_bytes(slot), slot_region(slot), slot_offset(slot), slot,
         give_back,       forfeit};
-    struct result *shared = result_create(&result, chain_text(made->chain), &pixels);
+    struct result *shared =
+        result_create(&result, chain_text(made->chain), &pixels, task->stream->results);
     shared->sampled = task->sampled;
-    network_deliver(pipeline->network, shared, publish);
+    network_deliver(pipeline->network, shared);
+    if (!output->on_demand && !network_publish(pipeline->network, shared, spent))
+        statistics_add_unpublished(&pipeline->statistics, &shared->topic, memory / 2);
+    result_leave(shared);
 }
 
 static void on_done(void *context, struct job *job) {

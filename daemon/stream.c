@@ -18,11 +18,12 @@ bool overflow_parse(const char *text, enum overflow *overflow, struct error *err
 
 struct stream *stream_create(const struct name *name, struct stream_rule rule, size_t queue_bytes) {
     struct stream *stream = must(malloc(sizeof *stream));
-    *stream = (struct stream){*name, rule, .quota.bound = queue_bytes};
+    *stream = (struct stream){*name, rule, .results = tab_create(), .quota.bound = queue_bytes};
     return stream;
 }
 
 void stream_destroy(struct stream *stream) {
+    tab_leave(stream->results);
     free(stream);
 }
 

@@ -4,6 +4,7 @@
 
 #include "daemon/compute/job.h"
 #include "daemon/net/quota.h"
+#include "daemon/net/result.h"
 #include "daemon/output.h"
 #include "daemon/statistics.h"
 
@@ -38,6 +39,7 @@ struct stream {
     uint64_t skipped; /* in the producer's numbering */
     uint64_t last_arrival_ns;
     size_t waiting;
+    struct tab *results;                     /* that are still held */
     size_t without_raw;                      /* frames on the device that will give no raw result */
     struct topic_counts topics[OUTPUTS_MAX]; /* by output */
     bool failing[OUTPUTS_MAX];               /* on the last frame */

@@ -1,5 +1,6 @@
 #include "client/camera/camera.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,6 +53,12 @@ static bool set_feature(ArvCamera *camera, const char *word, struct error *error
     return ok;
 }
 
+/* Cameras round and clamp without a word. */
+static void compare(bool given, const char *option, double asked, double taken) {
+    if (given && fabs(taken - asked) > 0.01 * fabs(asked))
+        say("the camera made %s %g, not %g", option, taken, asked);
+}
+
 /* In the order in which each limits the next. */
 static bool configure(ArvCamera *camera, const struct arguments *arguments, struct error *error) {
     const bool *given = arguments->given;
@@ -82,13 +89,24 @@ static bool configure(ArvCamera *camera, const struct arguments *arguments, stru
     bool ok = camera_check(&failure, "set --fps", error);
     for (int i = 0; ok && i < arguments->operand_count; i++)
         ok = set_feature(camera, arguments->operands[i], error);
+    compare(ok && given[OPTION_EXPOSURE], "--exposure", arguments->exposure,
+            arv_camera_get_exposure_time(camera, NULL) / 1e6);
+    compare(ok && given[OPTION_GAIN], "--gain", arguments->gain, arv_camera_get_gain(camera, NULL));
+    compare(ok && given[OPTION_FPS], "--fps", arguments->fps,
+            arv_camera_get_frame_rate(camera, NULL));
     return ok;
 }
 
-ArvCamera *camera_open(const struct arguments *arguments, struct error *error) {
+char *camera_choose(const struct arguments *arguments) {
+    if (!arguments->camera)
+        arv_update_device_list();
+    const char *name = arguments->camera ? arguments->camera : arv_get_device_id(0);
+    return name ? must(strdup(name)) : NULL;
+}
+
+ArvCamera *camera_open(const char *name, const struct arguments *arguments, struct error *error) {
     GError *failure = NULL;
-    bool fake = arguments->given[OPTION_FAKE] && !arguments->camera;
-    ArvCamera *camera = arv_camera_new(fake ? "Fake_1" : arguments->camera, &failure);
+    ArvCamera *camera = arv_camera_new(name, &failure);
     if (!camera_check(&failure, "open the camera", error))
         error_set(error, "%s; see `rimlight camera --list`", error->text);
     else if (configure(camera, arguments, error))

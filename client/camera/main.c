@@ -1,6 +1,7 @@
 /* rimlight-camera: a GenICam camera's frames into a daemon. */
 #include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "client/camera/acquisition.h"
 #include "client/cli/interrupt.h"
@@ -16,7 +17,7 @@ static void on_ack(const rim_ack *ack, void *user) {
 }
 
 /* Takes the camera, and opens it again whenever it is lost. */
-static bool acquire(struct acquisition *acquisition, ArvCamera *camera,
+static bool acquire(struct acquisition *acquisition, ArvCamera *camera, const char *name,
                     const struct arguments *arguments, struct error *error) {
     enum ending ending = ENDED_AS_ASKED;
     while (camera) {
@@ -28,14 +29,15 @@ static bool acquire(struct acquisition *acquisition, ArvCamera *camera,
             say("%s; waiting for it", error->text);
         while (ending == ENDED_BY_CAMERA && !camera && !acquisition_is_over(acquisition)) {
             clock_nap(0.5);
-            camera = camera_open(arguments, error);
+            camera = camera_open(name, arguments, error);
         }
     }
     return ending == ENDED_AS_ASKED;
 }
 
-static bool stream(rim_producer *producer, const struct arguments *arguments, struct error *error) {
-    ArvCamera *camera = camera_open(arguments, error);
+static bool stream(rim_producer *producer, const char *name, const struct arguments *arguments,
+                   struct error *error) {
+    ArvCamera *camera = camera_open(name, arguments, error);
     if (!camera)
         return false;
     uint64_t lost = 0;
@@ -45,7 +47,7 @@ static bool stream(rim_producer *producer, const struct arguments *arguments, st
                                                           : INFINITY};
     interrupt_catch();
     rim_producer_on_ack(producer, on_ack, &lost);
-    bool ok = acquire(&acquisition, camera, arguments, error);
+    bool ok = acquire(&acquisition, camera, name, arguments, error);
     if (rim_producer_flush(producer, arguments->timeout_ms, &cause) && ok)
         ok = FAIL(error, "the last frames may be lost: %s", cause.text);
     say("sent %s; %s lost by the daemon; %s missing between them, and %s incomplete",
@@ -68,8 +70,10 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
                                 &cause, error);
     if (producer && *rim_producer_warning(producer))
         say("%s", rim_producer_warning(producer));
-    if (producer && !stream(producer, arguments, error))
+    char *name = producer ? camera_choose(arguments) : NULL;
+    if (producer && !stream(producer, name, arguments, error))
         status = STATUS_FAILED;
+    free(name);
     rim_producer_close(producer);
     arv_shutdown();
     return status;

@@ -79,7 +79,11 @@ static double summarise(const struct census *census, struct measures *measures) 
     measures->white = value_past(census, last - clipped);
     if (measures->white == measures->black) { /* a few edges on black */
         measures->black = measures->least;
-        measures->white = measures->most > measures->least ? measures->most : measures->least + 1;
+        measures->white = measures->most;
+    }
+    if (measures->white == measures->black) { /* an even frame is white, unless it has no light */
+        measures->black = fmin(measures->least, 0);
+        measures->white = measures->most > 0 ? measures->most : 1;
     }
     /* A hot pixel is not to squeeze the rest into one bar. */
     double top = fmin(measures->most, 2 * measures->white - measures->black);

@@ -16,6 +16,7 @@ enum { SHOWN_SIDE_MAX = 2048 };
 struct window {
     int x, y, width, height, step;
     double black, white;
+    int boost; /* of the brightness */
 };
 
 static int binning_of(const struct plane *plane) {
@@ -42,16 +43,20 @@ static struct window window_of(const struct view *view, const struct shot *shot,
     int bottom = MAX(top, within(ceil(own_y(plane, view->y + view->height)), plane->height));
     int step = MAX(within(view->step / binning_of(plane), SIDE_MAX),
                    MAX(right - left, bottom - top) / (SHOWN_SIDE_MAX + 1) + 1);
+    const struct measures *measures = &shot->measures[side];
+    /* Thin lines on black would fade as they shrink. */
+    bool sparse = side == SIDE_RESULT &&
+                  measures->mean - measures->black < (measures->white - measures->black) / 16;
     left -= left % step;
     top -= top % step;
-    return (struct window){
-        left,
-        top,
-        MIN((int)round_up(right - left, step), plane->width - left),
-        MIN((int)round_up(bottom - top, step), plane->height - top),
-        step,
-        isnan(view->black[side]) ? shot->measures[side].black : view->black[side],
-        isnan(view->white[side]) ? shot->measures[side].white : view->white[side]};
+    return (struct window){left,
+                           top,
+                           MIN((int)round_up(right - left, step), plane->width - left),
+                           MIN((int)round_up(bottom - top, step), plane->height - top),
+                           step,
+                           isnan(view->black[side]) ? measures->black : view->black[side],
+                           isnan(view->white[side]) ? measures->white : view->white[side],
+                           sparse ? MIN(step, 4) : 1};
 }
 
 /* The sum of each column of `rows` rows. */
@@ -72,7 +77,8 @@ static void draw_window(const struct plane *plane, struct window window, FILE *o
     size_t length = (size_t)window.width * channels;
     float *sums = must(calloc(2 * length + 1, sizeof *sums));
     uint8_t *bytes = must(malloc(length + 1));
-    float black = (float)window.black, gain = (float)(255 / (window.white - window.black));
+    float black = (float)window.black,
+          gain = (float)(255 * window.boost / (window.white - window.black));
     for (int y = 0; y < window.height; y += step) {
         int rows = MIN(step, window.height - y);
         add_rows(plane, &window, window.y + y, rows, sums, sums + length);

@@ -74,7 +74,8 @@ static bool is_exposed(const struct endpoint *endpoint) {
 
 bool access_by_key(const struct access *access, const struct endpoint *endpoint) {
     return endpoint->curve == CURVE_ON ||
-           (endpoint->curve == CURVE_AUTO && *access->secret.text && is_exposed(endpoint));
+           (endpoint->curve == CURVE_AUTO && (*access->secret.text || access->key_count) &&
+            is_exposed(endpoint));
 }
 
 bool access_by_network(const struct access *access, const struct endpoint *endpoint) {
@@ -84,6 +85,9 @@ bool access_by_network(const struct access *access, const struct endpoint *endpo
 bool access_check(const struct access *access, const struct endpoint *endpoint,
                   struct error *error) {
     const char *address = endpoint->address;
+    if (listens_on_tcp(endpoint) &&
+        strncasecmp(address, "tcp://localhost:", strlen("tcp://localhost:")) == 0)
+        return FAIL(error, "ZeroMQ cannot listen on a host's name; write 127.0.0.1 for localhost");
     if (!access_by_key(access, endpoint))
         return !is_exposed(endpoint) || access->network_count ||
                FAIL(error,

@@ -91,23 +91,19 @@ bool network_has_subscriber(const struct network *network, const struct topic *t
     return server_wants(network->net.server, topic, sampled);
 }
 
-bool network_publishes(const struct network *network, const struct topic *topic) {
-    for (size_t i = 0; i < network->publisher_count; i++)
-        if (publisher_wants(network->publishers[i], topic))
-            return true;
-    return false;
-}
-
 size_t network_published_bytes(const struct network *network) {
     return network->net.published->bytes;
 }
 
-void network_deliver(struct network *network, struct result *result, bool publish) {
+void network_deliver(struct network *network, struct result *result) {
     server_deliver(network->net.server, result);
-    for (size_t i = 0; publish && i < network->publisher_count; i++)
-        if (publisher_wants(network->publishers[i], &result->topic))
-            publisher_deliver(network->publishers[i], result);
-    result_leave(result);
+}
+
+bool network_publish(struct network *network, struct result *result, bool spent) {
+    bool everywhere = true;
+    for (size_t i = 0; i < network->publisher_count; i++)
+        everywhere &= publisher_deliver(network->publishers[i], result, spent);
+    return everywhere;
 }
 
 void network_answer(struct network *network, uint64_t number, const struct message *answer,
@@ -126,19 +122,16 @@ void network_review_topics(struct network *network) {
     server_review_topics(network->net.server);
 }
 
-bool network_subscriber_is_full(const struct network *network, const struct name *stream) {
+bool network_holds_back(const struct network *network, const struct name *stream, bool drops) {
+    for (size_t i = 0; i < network->publisher_count; i++)
+        if (publisher_holds_back(network->publishers[i], stream, drops))
+            return true;
     return server_is_full(network->net.server, stream);
 }
 
-bool network_publisher_is_full(const struct network *network, const struct name *stream) {
-    for (size_t i = 0; i < network->publisher_count; i++)
-        if (publisher_is_full(network->publishers[i], stream))
-            return true;
-    return false;
-}
-
 /* A plain producer counts a frame as sent while it still lies in some buffer on the way. So we read
- * on until the inputs have gone quiet, or for as long as a producer that never pauses may have. */
+ * on until the inputs have gone quiet, or for as long as a producer that never pauses may have.
+ * After that the timer goes on, for the publishers that give up in the end. */
 static void close_when_quiet(uv_timer_t *timer) {
     struct network *network = timer->data;
     struct net_context *net = &network->net;
@@ -146,10 +139,9 @@ static void close_when_quiet(uv_timer_t *timer) {
     network->arrivals_seen = net->arrivals;
     for (size_t i = 0; i < network->ingest_count; i++)
         quiet = quiet && !ingest_is_pushing_back(network->ingests[i]);
-    if (!quiet && uv_now(net->loop) < network->closing_deadline_ms)
+    if (!net->closed && !quiet && uv_now(net->loop) < network->closing_deadline_ms)
         return;
-    uv_timer_stop(timer);
-    for (size_t i = 0; i < network->ingest_count; i++)
+    for (size_t i = 0; !net->closed && i < network->ingest_count; i++)
         ingest_close(network->ingests[i]);
     net->closed = true;
     net->callbacks.on_change(net->callbacks.context);

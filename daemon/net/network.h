@@ -13,15 +13,16 @@ struct network *network_create(uv_loop_t *loop, const struct net_settings *setti
  * every loan. The memory goes once the loop has run on until it is empty. */
 void network_destroy(struct network *network);
 
-/* Whether a client wants a frame's result, and whether a plain endpoint has a use for it. */
+/* Whether a client wants a frame's result. */
 bool network_has_subscriber(const struct network *network, const struct topic *topic, bool sampled);
-bool network_publishes(const struct network *network, const struct topic *topic);
 
 /* Of the results that libzmq holds for plain subscribers. */
 size_t network_published_bytes(const struct network *network);
 
-/* Takes a result, for the clients that want it and with `publish` for the plain endpoints too. */
-void network_deliver(struct network *network, struct result *result, bool publish);
+/* To the clients that want it, and to the plain endpoints. The caller keeps its use of the result.
+ * With `spent` it is kept from PUB sockets, and false means that one wanted it. */
+void network_deliver(struct network *network, struct result *result);
+bool network_publish(struct network *network, struct result *result, bool spent);
 
 /* For on_order. The client may have gone. */
 void network_answer(struct network *network, uint64_t number, const struct message *answer,
@@ -31,10 +32,9 @@ bool network_awaits_answer(const struct network *network, uint64_t number);
 /* Tells the subscribers of topics that are no more. */
 void network_review_topics(struct network *network);
 
-/* Whether to make no more results of `stream` for now: for an `all` subscriber's sake, or, if it
- * can afford to wait, for plain subscribers'. on_change follows. */
-bool network_subscriber_is_full(const struct network *network, const struct name *stream);
-bool network_publisher_is_full(const struct network *network, const struct name *stream);
+/* Whether to make no more results of `stream` for now: for the sake of an `all` subscriber or a
+ * PUSH or REQ peer, or, unless it `drops`, of plain subscribers. on_change follows. */
+bool network_holds_back(const struct network *network, const struct name *stream, bool drops);
 
 /* Takes the frames that are on their way, then no more. */
 void network_close(struct network *network);

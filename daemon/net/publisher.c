@@ -16,6 +16,11 @@
 #include "proto/clock.h"
 #include "proto/quantity.h"
 
+enum {
+    STOP_DELAY_MS = 3000, /* for which a PUSH or REQ peer that takes nothing delays a stop */
+    UNSENT_QUEUES = 4,    /* libzmq may hold so many backlogs' bytes for such peers */
+};
+
 struct publisher {
     struct net_context *net;
     const struct endpoint *endpoint;
@@ -23,6 +28,9 @@ struct publisher {
     struct backlog backlog;
     size_t past_full; /* results in a row that found the backlog full */
     struct patience patience;
+    struct tab *unsent; /* unless it is PUB */
+    size_t unsent_seen;
+    uint64_t moved_ms; /* when its peers last took a result, or had none to take */
     uv_timer_t timer;
     json_object *prefixes; /* as its keys, those that anyone is subscribed to */
     uint64_t subscriptions, sent, forced, dropped, drops_reported;
@@ -50,7 +58,9 @@ static bool is_pub(const struct publisher *publisher) {
 
 static void send_rest(struct publisher *publisher) {
     result_send(backlog_pop(&publisher->backlog), publisher->endpoint->dialect->is_bgr,
-                publisher->socket, publisher->net->loans, publisher->net->published);
+                publisher->socket, publisher->net->loans,
+                is_pub(publisher) ? publisher->net->published : publisher->unsent);
+    publisher->moved_ms = uv_now(publisher->net->loop);
     patience_end(&publisher->patience, uv_hrtime());
     publisher->sent++;
 }
@@ -76,7 +86,6 @@ static void force(struct publisher *publisher) {
 /* Only PUB has a way past a full peer. */
 static void drop(struct publisher *publisher) {
     result_leave(backlog_pop(&publisher->backlog));
-    patience_end(&publisher->patience, uv_hrtime());
     publisher->dropped++;
 }
 
@@ -93,13 +102,17 @@ static bool is_overrun(const struct publisher *publisher) {
            publisher->past_full > publisher->net->settings.results_under_way;
 }
 
+static bool is_given_up(const struct publisher *publisher) {
+    return publisher->net->stopping &&
+           uv_now(publisher->net->loop) >= publisher->moved_ms + STOP_DELAY_MS;
+}
+
 /* Whether the oldest result may wait on for a full peer. */
 static bool keep_waiting(struct publisher *publisher) {
-    if (is_overrun(publisher))
-        return false;
-    if (!is_pub(publisher) && !publisher->net->stopping)
-        return true;
-    uint64_t left_ms = patience_left(&publisher->patience, uv_hrtime()) / NS_PER_MS;
+    if (!is_pub(publisher))
+        return !is_given_up(publisher);
+    uint64_t left_ms =
+        is_overrun(publisher) ? 0 : patience_left(&publisher->patience, uv_hrtime()) / NS_PER_MS;
     uv_timer_start(&publisher->timer, on_timer, left_ms, 0);
     return left_ms > 0;
 }
@@ -133,7 +146,10 @@ static void report_drops(struct publisher *publisher) {
 
 static bool before_sleep(void *context) {
     struct publisher *publisher = context;
-    size_t waiting = publisher->backlog.count;
+    size_t waiting = publisher->backlog.count, unsent = publisher->unsent->bytes;
+    if (unsent < publisher->unsent_seen || (!waiting && !unsent))
+        publisher->moved_ms = uv_now(publisher->net->loop);
+    publisher->unsent_seen = unsent;
     flush(publisher);
     report_drops(publisher);
     if (publisher->backlog.count == waiting)
@@ -175,6 +191,7 @@ struct publisher *publisher_create(struct net_context *net, struct endpoint *end
         free(publisher);
         return NULL;
     }
+    publisher->unsent = tab_create();
     publisher->prefixes = must(json_object_new_object());
     uv_timer_init(net->loop, &publisher->timer);
     publisher->timer.data = publisher;
@@ -190,6 +207,7 @@ void publisher_destroy(struct publisher *publisher) {
         return;
     backlog_clear(&publisher->backlog);
     json_object_put(publisher->prefixes);
+    tab_leave(publisher->unsent);
     socket_destroy(publisher->socket);
     uv_close((uv_handle_t *)&publisher->timer, on_closed);
 }
@@ -199,7 +217,7 @@ static bool carries(const struct publisher *publisher, const struct topic *topic
     return !*only->stream.text || topic_equal(only, topic);
 }
 
-bool publisher_wants(const struct publisher *publisher, const struct topic *topic) {
+static bool wants(const struct publisher *publisher, const struct topic *topic) {
     if (!carries(publisher, topic))
         return false;
     json_object_object_foreach(publisher->prefixes, prefix, unused) {
@@ -211,20 +229,31 @@ bool publisher_wants(const struct publisher *publisher, const struct topic *topi
     return !is_pub(publisher);
 }
 
-void publisher_deliver(struct publisher *publisher, struct result *result) {
+bool publisher_deliver(struct publisher *publisher, struct result *result, bool spent) {
+    if (!wants(publisher, &result->topic))
+        return true;
+    if (spent && is_pub(publisher))
+        return false;
     bool full = quota_is_full(&publisher->backlog.quota);
     publisher->past_full = full ? publisher->past_full + 1 : 0;
     backlog_push(&publisher->backlog, result_share(result));
     flush(publisher);
+    return true;
 }
 
-bool publisher_is_full(const struct publisher *publisher, const struct name *stream) {
-    return quota_is_full(&publisher->backlog.quota) &&
+bool publisher_holds_back(const struct publisher *publisher, const struct name *stream,
+                          bool drops) {
+    const struct net_context *net = publisher->net;
+    bool full =
+        quota_is_full(&publisher->backlog.quota) ||
+        (!net->stopping && publisher->unsent->bytes >= UNSENT_QUEUES * net->settings.queue_bytes);
+    return full && !(drops && is_pub(publisher)) &&
            carries(publisher, &(struct topic){*stream, publisher->endpoint->topic.output});
 }
 
+/* What libzmq still holds would get only a moment once the socket is closed. */
 bool publisher_is_empty(const struct publisher *publisher) {
-    return !publisher->backlog.oldest;
+    return !publisher->backlog.oldest && (!publisher->unsent->bytes || is_given_up(publisher));
 }
 
 void publisher_add_usage(const struct publisher *publisher, struct net_usage *usage) {

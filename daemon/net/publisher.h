@@ -1,6 +1,6 @@
 /* A plain endpoint that sends results. Of a PUB socket's subscribers, one that keeps up gets them
  * all, bursts included; one that does not costs bounded memory and a brief wait. PUSH and REQ
- * wait for their peers until the daemon stops. */
+ * wait for their peers, and at a stop for as long as those go on reading. */
 #pragma once
 
 #include "daemon/net/result.h"
@@ -14,13 +14,12 @@ struct publisher *publisher_create(struct net_context *net, struct endpoint *end
 /* Takes NULL. */
 void publisher_destroy(struct publisher *publisher);
 
-bool publisher_wants(const struct publisher *publisher, const struct topic *topic);
+/* Sends the result if anyone wants it; the caller keeps its use. False if a PUB socket wanted it,
+ * but the memory for those is `spent`. */
+bool publisher_deliver(struct publisher *publisher, struct result *result, bool spent);
 
-/* The caller keeps its use of the result. */
-void publisher_deliver(struct publisher *publisher, struct result *result);
-
-/* Whether its backlog is full, and `stream` adds to it. */
-bool publisher_is_full(const struct publisher *publisher, const struct name *stream);
+/* Whether `stream` is to wait for it. One that `drops` does not wait for PUB. */
+bool publisher_holds_back(const struct publisher *publisher, const struct name *stream, bool drops);
 
 bool publisher_is_empty(const struct publisher *publisher);
 

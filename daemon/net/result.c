@@ -4,10 +4,13 @@
 #include <string.h>
 
 struct result *result_create(const struct result_header *header, const char *chain,
-                             const struct pixels *pixels) {
+                             const struct pixels *pixels, struct tab *tab) {
     struct result *result = must(malloc(sizeof *result));
-    *result = (struct result){
-        *header, {header->header.stream, header->output}, *pixels, must(strdup(chain)), .users = 1};
+    *result = (struct result){*header,    {header->header.stream, header->output},
+                              *pixels,    must(strdup(chain)),
+                              .tab = tab, .users = 1};
+    tab->users++;
+    tab->bytes += pixels->weight;
     if (header->header.meta)
         result->header.header.meta = must(strdup(header->header.meta));
     return result;
@@ -22,6 +25,8 @@ void result_leave(struct result *result) {
     if (--result->users)
         return;
     result->pixels.give_back(result->pixels.owner);
+    result->tab->bytes -= result->pixels.weight;
+    tab_leave(result->tab);
     header_clear(&result->header.header);
     free(result->chain);
     free(result->text);

@@ -23,13 +23,14 @@ struct result {
     struct pixels pixels;
     char *chain;
     char *text; /* the header as JSON, once someone has needed it */
+    struct tab *tab;
     size_t users;
     bool sampled; /* its frame is one of those that viewers get */
 };
 
-/* Copies the header and the chain's text. */
+/* Copies the header and the chain's text. It is on the tab for as long as it lasts. */
 struct result *result_create(const struct result_header *header, const char *chain,
-                             const struct pixels *pixels);
+                             const struct pixels *pixels, struct tab *tab);
 
 /* Adds a user, and returns the result. The last to leave destroys it. */
 struct result *result_share(struct result *result);
@@ -38,7 +39,7 @@ void result_leave(struct result *result);
 /* The bytes that it keeps in memory. */
 size_t result_size(const struct result *result);
 
-/* What libzmq holds for some recipients. It lasts until its owner and those results have left. */
+/* The bytes of some results. It lasts until its owner and those results have left. */
 struct tab {
     size_t bytes, users;
 };

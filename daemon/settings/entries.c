@@ -83,6 +83,17 @@ static int on_key(void *context, const char *section, const char *key, const cha
     return true;
 }
 
+/* Whether the value stands in quotes, within which no comment begins. One after them is cut off. */
+static bool end_at_quote(char *line) {
+    char *value = line + strcspn(line, "=:");
+    value += *value ? 1 + strspn(value + 1, SPACE) : 0;
+    char *end = *value && strchr("\"'", *value) ? strchr(value + 1, *value) : NULL;
+    if (!end || !strchr(";#", end[1 + strspn(end + 1, SPACE)]))
+        return false;
+    end[1] = '\0';
+    return true;
+}
+
 static bool read_line(struct reading *reading, char *line, struct error *error) {
     for (char *gap = line; (gap = strstr(gap, NO_BREAK_SPACE));)
         memset(gap, ' ', strlen(NO_BREAK_SPACE));
@@ -95,6 +106,7 @@ static bool read_line(struct reading *reading, char *line, struct error *error) 
         return read_heading(reading, line + 1, error);
     if (!reading->in_section)
         return FAIL(error, "this line is in no section; put [daemon] above it");
+    ini_allow_inline_comments = !end_at_quote(line);
     return ini_parse_string(line, on_key, reading) == 0 ||
            FAIL(error, "\"%.64s\" is no setting; write KEY = VALUE, on one line", line);
 }

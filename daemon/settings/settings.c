@@ -97,9 +97,29 @@ static bool apply(struct settings *settings, const struct flag *flag, struct err
     return true;
 }
 
+static bool check_is_alone(const struct endpoints *endpoints, const struct endpoint *endpoint,
+                           struct error *error) {
+    const struct endpoint_list *lists[] = {&endpoints->ingest, &endpoints->publish,
+                                           &endpoints->serve};
+    const char *port = strrchr(endpoint->address, ':');
+    if (endpoint->connects || strcmp(port, ":*") == 0 || strcmp(port, ":0") == 0)
+        return true;
+    for (size_t i = 0; i < COUNT(lists); i++)
+        for (const struct endpoint *other = lists[i]->items;
+             other < lists[i]->items + lists[i]->count; other++)
+            if (other != endpoint && !other->connects &&
+                strcmp(other->address, endpoint->address) == 0)
+                return FAIL(error,
+                            "%s is the address of another endpoint too, perhaps by default; give "
+                            "each its own",
+                            endpoint->address);
+    return true;
+}
+
 static bool check_endpoint(const struct settings *settings, const struct endpoint *endpoint,
                            struct error *error) {
-    if (!access_check(&settings->access, endpoint, error))
+    if (!access_check(&settings->access, endpoint, error) ||
+        !check_is_alone(&settings->endpoints, endpoint, error))
         return false;
     if (!*endpoint->topic.output.text)
         return true;
@@ -201,9 +221,15 @@ bool settings_need_restart(const struct settings *running, const struct settings
     for (const struct flag *flag = flags; flag->name; flag++)
         if (is_fixed_key(flag) && !says_the_same(&running->entries, &fresh->entries, flag))
             error_set(keys, "%s%s%s", keys->text, *keys->text ? ", " : "", flag_key(flag));
-    if (!*keys->text && !access_has_same_keys(&running->access, &fresh->access))
-        error_set(keys, "the key files");
+    if (!access_has_same_keys(&running->access, &fresh->access))
+        error_set(keys, "%s%sthe key files", keys->text, *keys->text ? ", " : "");
     return *keys->text;
+}
+
+static void write_key(FILE *out, const char *key, const char *value) {
+    const char *quote = !value || !strpbrk(value, "#;") ? "" : strchr(value, '"') ? "'" : "\"";
+    if (value)
+        fprintf(out, "%s = %s%s%s\n", key, quote, value, quote);
 }
 
 char *settings_write(const struct settings *settings) {
@@ -215,12 +241,10 @@ char *settings_write(const struct settings *settings) {
     for (const struct flag *flag = flags; flag->name; flag++)
         for (const struct entry *entry = NULL;
              is_fixed_key(flag) && (entry = next_of(&settings->entries, flag, entry));)
-            fprintf(out, "%s = %s\n", flag_key(flag), entry->value);
+            write_key(out, flag_key(flag), entry->value);
     fprintf(out, "overflow = %s\n", overflow_names[live->overflow]);
-    if (live->stages)
-        fprintf(out, "stages = %s\n", live->stages);
-    if (live->state)
-        fprintf(out, "state = %s\n", live->state);
+    write_key(out, "stages", live->stages);
+    write_key(out, "state", live->state);
     sections_write(out, live);
     fclose(out);
     return must(text);

@@ -113,10 +113,14 @@ static bool read_message(const struct parcel *parcel, json_object *meta, struct 
     struct header *header = &reading->header;
     const char *type = "", *name = "";
     size_t count = 0;
-    if (!take_map(&cursor, "data", 0, meta, &data, &count, error) ||
-        !json_get_text(meta, "type", &type, error))
-        return false;
-    int index = word_find(type, types, "type of message", error);
+    /* A start may hold more than we would read, but its type comes first. */
+    struct error damage;
+    bool whole = take_map(&cursor, "data", 0, meta, &data, &count, &damage);
+    int index = json_get_text(meta, "type", &type, error)
+                    ? word_find(type, types, "type of message", error)
+                    : -1;
+    if (!whole && index <= 0)
+        return FAIL(error, "%s", damage.text);
     if (index != 0) {
         reading->frames = index < 0;
         return index > 0;

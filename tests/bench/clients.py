@@ -16,13 +16,13 @@ ROUNDS = 3
 C, PYTHON = ["traffic"], [sys.executable, Path(__file__).with_name("traffic.py")]
 
 
-def stream(daemon, image, count, program=C, fps=0, how="stamp"):
+def stream(daemon, image, count, program=C, fps=0, how="stamp", others=0):
     """The subscriber's report, with every frame's stamp and all of the last frame checked."""
     source, last = daemon.folder / "source", daemon.folder / "last"
     image.tofile(source)
-    daemon.wait_for_subscribers(0)
+    daemon.wait_for_subscribers(others)
     with running(*program, "read", "all", count, 0, "edges", last, env=daemon.at) as reader:
-        daemon.wait_for_subscribers(1)
+        daemon.wait_for_subscribers(others + 1)
         size = *image.shape[::-1], image.dtype
         with running(*program, "send", *size, count, fps, how, source, env=daemon.at) as sender:
             finish(sender)

@@ -18,10 +18,12 @@ import cv2
 import device
 import report
 import service
+import sizes
+import web
 from rig import Rig
 from workloads import WORKLOADS
 
-PARTS = ["chains", "engine", "service", "clients"]
+PARTS = ["chains", "engine", "service", "clients", "web", "sizes"]
 
 
 def keep_freed_memory():
@@ -43,6 +45,10 @@ def rows(rig, options):
         yield from service.health_rows()
     if "clients" in options.parts:
         yield from clients.rows(rig)
+    if "web" in options.parts:
+        yield from web.rows(rig.kind == "gpu")
+    if "sizes" in options.parts:
+        yield from sizes.rows(rig, options.plot)
 
 
 def main():
@@ -53,6 +59,7 @@ def main():
     )
     parser.add_argument("--photo", type=Path, help="a real frame for Canny")
     parser.add_argument("--tune", action="store_true", help="tune each chain first")
+    parser.add_argument("--plot", type=Path, help="an SVG file for rate against size")
     options = parser.parse_args()
     keep_freed_memory()
     with tempfile.TemporaryDirectory() as cache:

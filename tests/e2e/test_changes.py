@@ -162,3 +162,10 @@ def test_watch_shows_rates_latencies_and_losses_of_streams_and_clients(start):
     assert 0 < rate <= 110 and 0 < p50 <= p99
     assert re.search(r"\nbad +0\.0 .* 2 malformed, 3 skipped by the producer", last)
     assert "local, from default" in last and re.search("to default/main .* passed over", last)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("dark.TIF", "without its"), ("twin", "twin.tiff")])
+def test_a_calibration_that_no_chain_could_use_is_refused(start, tmp_path, name, cause):
+    (tmp_path / "twin.tiff").touch()
+    done = run("rimlight", "calibrate", "dark", "--name", name, env=start("--state", tmp_path).at)
+    assert done.returncode and cause in done.stderr

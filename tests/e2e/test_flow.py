@@ -1,5 +1,8 @@
 """Slow and stalled peers, overflow, memory, and the serve protocol."""
 
+import json
+import time
+
 import numpy as np
 import pytest
 import zmq
@@ -151,3 +154,49 @@ def test_meta_that_escaping_makes_too_long_is_rejected(daemon):
     client = daemon.client()
     client.send("frame", b'{"shape":[1,1],"dtype":"u1","meta":"%b"}' % (b"\t" * 40_000), b"1")
     assert "limit" in client.expect("ack")["reason"]
+
+
+def pushing(start, tmp_path, *flags):
+    """A daemon whose results go to a collector that has room for next to nothing."""
+    address = f"ipc://{tmp_path}/push"
+    daemon = start("--chain", "copy", *flags, publish=f"push+bind:{address}")
+    return daemon, daemon.connect(zmq.PULL, address, rcvhwm=1)
+
+
+def test_a_slow_collector_gets_every_large_result_also_past_a_stop(start, tmp_path):
+    daemon, collector = pushing(start, tmp_path, "--memory", "16M")
+    pusher, numbers = daemon.pusher(), []
+    for number in range(24):
+        pusher.send(noise((700, 700)), frame=number)
+    daemon.wait_for(lambda status: status["waiting"] and status["publish"]["sent"] > 2)
+    for number in range(24):
+        if number == 18:
+            daemon.wait_for(lambda status: status["frames"]["received"] == 24)
+            daemon.process.terminate()
+        time.sleep(0.3 * (number >= 18))
+        numbers.append(json.loads(collector.recv_multipart()[1])["frame"])
+    assert numbers == list(range(24))
+
+
+def test_what_a_collector_cannot_take_of_a_dropping_stream_is_counted_as_dropped(start, tmp_path):
+    daemon, collector = pushing(start, tmp_path, "--memory", "16M", "--overflow", "drop")
+    pusher = daemon.pusher()
+    for number in range(200):
+        pusher.send(noise((300, 300)), frame=number)
+    daemon.wait_for(lambda status: status["frames"]["received"] == 200)
+    headers = [json.loads(collector.recv_multipart()[1])]
+    while headers[-1]["frame"] < 199:
+        headers.append(json.loads(collector.recv_multipart()[1]))
+    assert (
+        headers[-1]["missing"] == daemon.settle(200)["frames"]["dropped"] == 200 - len(headers) > 0
+    )
+
+
+def test_a_stalled_viewer_of_one_stream_costs_another_stream_nothing(start):
+    daemon = start("--chain", "copy", "--memory", "16M")
+    daemon.subscriber("big/", rcvhwm=1)
+    healthy, client = daemon.subscriber("other/"), daemon.client()
+    while not daemon.status()["publish"]["dropped"]:
+        client.process(noise((700, 700)), stream="big")
+    client.process(noise((700, 700)), stream="other")
+    assert healthy.receive().header["seq"] == 0

@@ -172,3 +172,29 @@ def test_the_watchdog_is_fed_and_the_status_told(start):
     wait_until(
         lambda: [line for line in daemon.notices if "STATUS=frames: 1 received, 1 proc" in line]
     )
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--ingest", "tcp://127.0.0.1:5556"], "another endpoint"),
+        (["--ingest", "tcp://localhost:5555"], "write 127.0.0.1"),
+        (
+            ["--serve", "tcp://*:5558", "--allow", "10.0.0.0/8", "--client-key", "a.pub"],
+            "secret-key",
+        ),
+    ],
+)
+def test_endpoints_that_cannot_work_as_meant_fail_the_check(flags, cause, tmp_path):
+    run("rimlight", "keygen", "a", cwd=tmp_path)
+    done = run("rimlightd", "--check", *flags, cwd=tmp_path)
+    assert done.returncode == 2 and cause in done.stderr
+
+
+def test_a_path_with_a_comment_sign_survives_being_printed(start, tmp_path):
+    state = tmp_path / "run #1 ;b"
+    state.mkdir()
+    printed = run("rimlight", "config", env=start("--state", state).at).stdout
+    (tmp_path / "saved.ini").write_text(printed.replace("\n", " # noted\n"))
+    again = run("rimlight", "config", env=start("--config", tmp_path / "saved.ini").at).stdout
+    assert str(state) in again

@@ -146,7 +146,8 @@ export class Chain {
     let shown = null;
     const update = (text) => {
       const busy = element.contains(document.activeElement);
-      if (busy && (text === shown || slider?.matches(":active") || text === input.value) && slider === document.activeElement) return;
+      const sliding = slider === document.activeElement;
+      if (sliding && (slider.matches(":active") || text === input.value)) return;
       if (!busy || text !== shown) input.value = option.words ? text.toLowerCase() : text;
       if (!busy) input.ariaInvalid = false;
       shown = text;

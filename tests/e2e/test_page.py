@@ -1,0 +1,155 @@
+"""The live view, in headless Chromium."""
+
+import shutil
+
+import numpy as np
+import pytest
+import tifffile
+from browser import chromium, resize, site
+from harness import TESTS, wait_until
+
+pytestmark = pytest.mark.skipif(not shutil.which("chromedriver"), reason="it needs chromium-driver")
+RAMP = np.tile(np.arange(64, dtype="uint16") * 1000, (48, 1))
+
+
+class Page:
+    def __init__(self, browser):
+        self.browser = browser
+
+    def __getitem__(self, selector):
+        return wait_until(lambda: self.browser.find_elements("css selector", selector))[0]
+
+    def says(self, selector, text):
+        wait_until(lambda: self[selector].text, lambda seen: text in seen)
+
+    def open(self, web, daemon, image=RAMP, **keys):
+        self.browser.get(web.url)
+        self.feed(daemon, image, **keys)
+
+    def feed(self, daemon, image=RAMP, **keys):
+        """Sends a frame until it is on show."""
+        client = daemon.client()
+        client.process(image, **keys)
+        daemon.wait_for_subscribers(2)
+        number = 1000 + daemon.status()["frames"]["received"]
+        client.process(image, frame=number, **keys)
+        self.says("#frame", str(number))
+
+    def light(self, side):
+        """The share of a pane that is white."""
+        script = """const [canvas] = arguments, {width, height} = canvas;
+            const {data} = canvas.getContext("2d").getImageData(0, 0, width, height);
+            return data.filter((value, i) => i % 4 == 0 && value == 255).length / width / height"""
+        return self.browser.execute_script(script, self[f"#{side} canvas"])
+
+    def type(self, selector, text):
+        self[selector].send_keys("\ue009a\ue000", text, "\n")  # after Ctrl-A
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    yield Page(browser)
+    browser.get("about:blank")
+    assert not [
+        line
+        for line in browser.get_log("browser")
+        if line["source"] not in ("network", "rendering")
+    ]
+
+
+@pytest.fixture
+def live(start, page):
+    daemon = start("--chain", "threshold level=48000", "--stages", TESTS.parent / "config/stages")
+    with site(daemon.serve) as web:
+        page.open(web, daemon)
+        yield daemon
+
+
+def test_the_picture_follows_the_frames_and_a_control_changes_it(live, page):
+    quarter = wait_until(lambda: page.light("result"))
+    page.feed(live, np.full_like(RAMP, 60000))
+    wait_until(lambda: page.light("result"), lambda light: light > 3 * quarter)
+    page["[name='threshold:1.level slider']"].send_keys("\ue011")  # Home
+    live.wait_for(lambda status: status["outputs"][0]["chain"] == "threshold level=0")
+    page.feed(live)
+    page.says("#result-panel .saturated", f"{63 * 48:,}")
+    page.says("#revision", "revision 2")
+    assert page["#chain"].get_property("value") == "threshold level=0"
+
+
+def test_errors_show_in_place_and_a_users_stage_gets_controls(live, page):
+    page.type("#chain", "median | <i>sobl")
+    page.says("#chain-error mark", "<i>sobl")
+    page.type("#chain", "unsharp")
+    page.type("[name='unsharp:1.amount']", "-1e9")
+    page.says("#stages .error", "amount=-1e9")
+    page.type("[name='unsharp:1.amount']", "2")
+    live.wait_for(lambda status: status["outputs"][0]["chain"] == "unsharp amount=2")
+    assert page["#chain-error"].text == ""
+
+
+def test_markup_in_meta_stays_text(live, page):
+    markup = "<img src=x onerror=alert(1)><script>alert(2)</script>"
+    page.feed(live, meta={markup: 2**60 + 1})
+    page.says("#meta", markup[:-9])
+    page.says("#meta", str(2**60 + 1))
+    assert not page.browser.find_elements("css selector", "#meta *")
+
+
+def test_the_keyboard_pauses_probes_and_saves_at_full_depth(live, page, tmp_path):
+    folder = {"behavior": "allow", "downloadPath": str(tmp_path)}
+    page.browser.execute_cdp_cmd("Browser.setDownloadBehavior", folder)
+    pane = page["#raw canvas"]
+    pane.send_keys(" ")
+    page.says("#state", "Paused")
+    live.wait_for_subscribers(0)
+    live.client().process(RAMP // 2)
+    pane.send_keys("++++", "\ue008\ue014\ue014\ue000")  # Shift, and right twice
+    page.says("#pointer", "x 34  y 24   raw 34000   result 0")
+    page["#raw-panel [name=save]"].send_keys("\n")
+    (saved,) = wait_until(lambda: list(tmp_path.glob("*.tif")))
+    assert np.array_equal(tifffile.imread(saved), RAMP)
+    page["#raw canvas"].send_keys("0")
+    page.type("#raw-panel [name=white]", "1000")
+    wait_until(lambda: page.light("raw"), lambda light: light > 0.5)
+
+
+def test_it_fits_a_narrow_screen(live, page):
+    resize(page.browser, 360, 700)
+    try:
+        assert page.browser.execute_script("return document.documentElement.scrollWidth") <= 360
+        assert page["#raw canvas"].size["height"] > 250
+    finally:
+        resize(page.browser, 1440, 900)
+
+
+def test_it_says_what_is_missing_and_recovers_from_a_restart(start, page, tmp_path):
+    at = f"ipc://{tmp_path}/serve"
+    with site(at) as web:
+        page.browser.get(web.url)
+        for chain in "copy", "threshold level=5":
+            page.says("#notice", "No daemon")
+            daemon = start("--chain", chain, serve=at)
+            page.says("#notice", "No frame yet")
+            page.feed(daemon, stream="cam1")
+            assert not page["#notice"].is_displayed()
+            assert page["#chain"].get_property("value") == chain
+            daemon.kill()
+
+
+def test_a_token_unlocks_the_controls(start, page, tmp_path):
+    daemon = start("--chain", "copy")
+    (tmp_path / "token").write_text("0123456789abcdef")
+    with site(daemon.serve, "--token-file", tmp_path / "token") as web:
+        page.open(web, daemon)
+        assert not page["#chain"].is_enabled()
+        page.type("#access input", "0123456789abcdef")
+        wait_until(page["#chain"].is_enabled)
+        page.type("#chain", "gray")
+        page.says("#revision", "revision 2")
