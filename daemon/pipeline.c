@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/desk.h"
 #include "daemon/net/unpacking.h"
+#include "daemon/run.h"
 #include "proto/quantity.h"
 
 /* Each stream's queue and each backlog of results may hold this share of --memory. */
@@ -16,6 +16,7 @@ struct pipeline {
     struct engine *engine;
     struct network *network;
     struct desk *desk;
+    struct run_context runs;
 
     struct roster roster;
     size_t turn; /* of the streams, at the device */
@@ -24,85 +25,42 @@ struct pipeline {
     struct error failure;
 };
 
-/* Every frame ends here, once. `stream` is NULL for a frame that never had one. */
 static void end_frame(struct pipeline *pipeline, struct stream *stream, struct frame *frame,
                       enum loss loss, const struct error *reason) {
-    frame->loss = loss;
-    if (stream)
-        tally_end(&stream->frames, frame);
-    statistics_end_frame(&pipeline->statistics, frame, reason);
-    frame_end(frame, reason);
+    statistics_end_frame(&pipeline->statistics, stream ? &stream->frames : NULL, frame, loss,
+                         reason);
 }
 
 /* To the device */
 
-static void choose_outputs(const struct pipeline *pipeline, struct task *task) {
-    const struct outputs *outputs = &pipeline->settings->live.outputs;
-    struct job *job = &task->job;
-    job->outputs = must(reallocarray(job->outputs, outputs->count, sizeof *job->outputs));
-    job->output_count = 0;
-    for (size_t i = 0; i < outputs->count; i++) {
-        const struct output *output = &outputs->items[i];
-        struct topic topic = {task->stream->name, output->name};
-        if (output->on_demand ? network_has_subscriber(pipeline->network, &topic, task->sampled) ||
-                                    desk_is_calibrating(pipeline->desk, &topic.stream)
-                              : output_takes(output, &topic.stream))
-            job->outputs[job->output_count++].chain = output->chain;
-    }
-}
-
-static bool has_raw(const struct pipeline *pipeline, const struct job *job) {
-    const struct outputs *outputs = &pipeline->settings->live.outputs;
-    return job->outputs[job->output_count - 1].chain == outputs->items[outputs->count - 1].chain;
-}
-
-/* A viewer of the raw frames must not make a frame too large for the others. */
-static enum submission submit(struct pipeline *pipeline, struct job *job) {
-    if (!job->output_count)
-        return SUBMIT_REFUSED;
-    enum submission submission = engine_submit(pipeline->engine, job);
-    if (submission != SUBMIT_REFUSED || job->output_count == 1 || !has_raw(pipeline, job))
-        return submission;
-    job->output_count--;
-    return engine_submit(pipeline->engine, job);
-}
-
 /* Whether the stream's oldest frame has left its queue. */
 static bool start_oldest(struct pipeline *pipeline, struct stream *stream) {
-    struct task *task = stream_peek(stream);
+    const struct task *task = stream_peek(stream);
     if (!task || frame_is_packed(task->frame) ||
         network_holds_back(pipeline->network, &stream->name,
                            stream->rule.overflow == OVERFLOW_DROP))
         return false;
+    struct error reason;
+    enum loss loss = LOSS_MALFORMED;
     if (unpacking_failure(task->frame)) {
-        struct error reason = *unpacking_failure(task->frame);
-        end_frame(pipeline, stream, stream_discard(stream), LOSS_MALFORMED, &reason);
-        return true;
-    }
-    task->job.pixels = task->frame->payload.bytes.data;
-    task->sampled = task->sampled || stream_sample(stream, uv_now(pipeline->loop));
-    choose_outputs(pipeline, task);
-    enum submission submission = submit(pipeline, &task->job);
-    if (submission == SUBMIT_STARTED) {
-        stream->without_raw += !has_raw(pipeline, &task->job);
-        frame_free_pixels(stream_pop(stream)->frame);
-    } else if (submission == SUBMIT_REFUSED) {
-        struct error reason = {"no output takes its stream; name it in an [output] section"};
-        enum loss loss = task->job.output_count ? LOSS_CHAIN_FAILED : LOSS_NO_OUTPUT;
-        if (task->job.output_count)
-            reason = task->job.outputs->error;
+        reason = *unpacking_failure(task->frame);
+    } else {
+        enum submission submission =
+            run_start(&pipeline->runs, stream, uv_now(pipeline->loop), &loss, &reason);
+        if (submission != SUBMIT_REFUSED)
+            return submission == SUBMIT_STARTED;
         memset(stream->failing, true, sizeof stream->failing);
-        end_frame(pipeline, stream, stream_discard(stream), loss, &reason);
     }
-    return submission != SUBMIT_LATER;
+    end_frame(pipeline, stream, stream_discard(stream), loss, &reason);
+    return true;
 }
 
-/* Streams take turns, one frame each, until a whole round has moved nothing. */
+/* Streams take turns, one job each, until a whole round has moved nothing. */
 static void advance(void *context) {
     struct pipeline *pipeline = context;
     const struct roster *roster = &pipeline->roster;
     for (size_t in_vain = desk_advance(pipeline->desk) ? roster->count : 0;
-         in_vain < roster->count;) {
+         in_vain < roster->count && engine_has_room(pipeline->engine);) {
         pipeline->turn = (pipeline->turn + 1) % roster->count;
         in_vain = start_oldest(pipeline, roster->streams[pipeline->turn]) ? 0 : in_vain + 1;
     }
@@ -171,77 +129,9 @@ static void on_frame(void *context, struct frame *frame, const struct error *rea
 
 /* From the device */
 
-static void give_back(void *slot) {
-    slot_release(slot);
-}
-
-static void forfeit(void *slot) {
-    slot_forfeit(slot);
-}
-
-static void deliver(struct pipeline *pipeline, const struct task *task, const struct output *output,
-                    struct job_output *made, struct topic_counts *counts) {
-    struct result_header result = {
-        .header = task->frame->header,
-        .notes = made->notes,
-        .output = output->name,
-        .instance = pipeline->settings->instance,
-        .received_ns = task->frame->received_ns,
-        .seq = counts->seq++,
-        .missing = counts->missing,
-        .revision = output->revision,
-    };
-    result.header.geometry = made->geometry;
-    if (!result.header.has_time)
-        result.header.time_ns = result.received_ns;
-    result.header.has_time = true;
-
-    struct slot *slot = made->slot;
-    if (output->on_demand)
-        desk_take_raw(pipeline->desk, &result, slot_data(slot));
-    /* A stream that holds next to nothing is not to pay for the stalled viewers of others. */
-    size_t memory = pipeline->settings->memory;
-    bool spent = network_published_bytes(pipeline->network) + slot_bytes(slot) > memory / 2 &&
-                 task->stream->results->bytes >= memory / STREAMS_MAX;
-    store_hold(engine_store(pipeline->engine), slot);
-    struct pixels pixels = {
-        slot_data(slot), slot_bytes(slot), slot_region(slot), slot_offset(slot), slot,
-        give_back,       forfeit};
-    struct result *shared =
-        result_create(&result, chain_text(made->chain), &pixels, task->stream->results);
-    shared->sampled = task->sampled;
-    network_deliver(pipeline->network, shared);
-    if (!output->on_demand && !network_publish(pipeline->network, shared, spent))
-        statistics_add_unpublished(&pipeline->statistics, &shared->topic, memory / 2);
-    result_leave(shared);
-}
-
 static void on_done(void *context, struct job *job) {
-    struct pipeline *pipeline = context;
-    struct task *task = (struct task *)job;
-    const struct outputs *outputs = &pipeline->settings->live.outputs;
-    const struct error *failure = NULL;
-    task->stream->without_raw -= !has_raw(pipeline, job);
-    struct job_output *made = job->outputs, *end = made + job->output_count;
-    for (size_t i = 0; i < outputs->count; i++) {
-        struct topic_counts *counts = &task->stream->topics[i];
-        counts->missing += task->lost_before;
-        if (made == end || made->chain != outputs->items[i].chain) {
-            counts->missing++; /* nobody had asked for it */
-            continue;
-        }
-        task->stream->failing[i] = !made->slot;
-        if (made->slot) {
-            deliver(pipeline, task, &outputs->items[i], made, counts);
-        } else {
-            counts->missing++;
-            failure = &made->error;
-        }
-        made++;
-    }
-    end_frame(pipeline, task->stream, task->frame, failure ? LOSS_CHAIN_FAILED : LOSS_NONE,
-              failure);
-    task_destroy(task);
+    const struct pipeline *pipeline = context;
+    run_finish(&pipeline->runs, job);
 }
 
 static void on_failure(void *context, const struct error *error) {
@@ -339,6 +229,8 @@ struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device, struct 
             loop,     settings, pipeline->engine, pipeline->network, &pipeline->roster,
             pipeline, advance};
         pipeline->desk = desk_create(&parts, device, &pipeline->statistics);
+        pipeline->runs = (struct run_context){settings, pipeline->engine, pipeline->network,
+                                              pipeline->desk, &pipeline->statistics};
         return pipeline;
     }
     if (pipeline->engine)

@@ -4,13 +4,9 @@
 
 #include "proto/quantity.h"
 
-void statistics_end_frame(struct statistics *statistics, const struct frame *frame,
-                          const struct error *reason) {
+static void log_loss(struct statistics *statistics, const struct frame *frame,
+                     const struct error *reason) {
     enum outcome outcome = loss_outcome(frame->loss);
-    tally_end(&statistics->frames, frame);
-    if (!frame->loss)
-        return;
-
     const struct header *header = &frame->header;
     struct error *text = &statistics->last_loss;
     if (header->has_frame)
@@ -20,6 +16,17 @@ void statistics_end_frame(struct statistics *statistics, const struct frame *fra
     error_set(text, "%s%s%s %s: %s", text->text, *header->stream.text ? " of " : "",
               header->stream.text, outcome_names[outcome], reason->text);
     log_limited(&statistics->loss_limits[frame->loss], LOG_WARNING, text->text);
+}
+
+void statistics_end_frame(struct statistics *statistics, struct tally *stream, struct frame *frame,
+                          enum loss loss, const struct error *reason) {
+    frame->loss = loss;
+    tally_end(&statistics->frames, frame);
+    if (stream)
+        tally_end(stream, frame);
+    if (loss)
+        log_loss(statistics, frame, reason);
+    frame_end(frame, reason);
 }
 
 void statistics_add_unpublished(struct statistics *statistics, const struct topic *topic,

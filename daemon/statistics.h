@@ -13,9 +13,10 @@ struct statistics {
     struct log_limit loss_limits[LOSS_COUNT], unpublished_limit;
 };
 
-/* Books the end of a frame. If it has a loss, that is logged with `reason`, at a limited rate. */
-void statistics_end_frame(struct statistics *statistics, const struct frame *frame,
-                          const struct error *reason);
+/* Every frame ends here, once: it is booked, its sender is told, and it is freed. A loss is logged
+ * with `reason`, at a limited rate. `stream` is NULL for a frame that never had one. */
+void statistics_end_frame(struct statistics *statistics, struct tally *stream, struct frame *frame,
+                          enum loss loss, const struct error *reason);
 
 /* `memory` is the budget that was spent. */
 void statistics_add_unpublished(struct statistics *statistics, const struct topic *topic,

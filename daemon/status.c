@@ -152,6 +152,7 @@ static void add_engine(json_object *root, const struct status *status) {
     json_object *engine = json_add_object(root, "engine");
     json_add_count(engine, "jobs", usage.jobs);
     json_add_count(engine, "jobs_max", usage.jobs_max);
+    json_add_count(engine, "jobs_done", usage.jobs_done);
     json_add_count(engine, "programs_built", usage.programs_built);
     json_add_count(engine, "busy_ns", usage.busy_ns);
     json_object *memory = json_add_object(root, "memory");

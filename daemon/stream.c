@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "daemon/compute/store.h"
 #include "proto/words.h"
 
 enum { SAMPLE_PERIOD_MS = 16, SAMPLE_BURST = 8 };
@@ -90,13 +89,7 @@ struct topic_counts stream_counts(const struct stream *stream, size_t output) {
 
 void stream_push(struct stream *stream, struct frame *frame) {
     struct task *task = must(malloc(sizeof *task));
-    *task = (struct task){
-        .job = {frame->header.geometry, NULL,
-                frame->lease ? store_leased_slot(frame->lease, frame->slot) : NULL},
-        .frame = frame,
-        .stream = stream,
-        .lost_before = stream->lost,
-    };
+    *task = (struct task){frame, stream->lost};
     stream->lost = 0;
     *(stream->oldest ? &stream->newest->next : &stream->oldest) = task;
     stream->newest = task;
@@ -123,16 +116,11 @@ struct task *stream_pop(struct stream *stream) {
     return task;
 }
 
-void task_destroy(struct task *task) {
-    free(task->job.outputs);
-    free(task);
-}
-
 struct frame *stream_discard(struct stream *stream) {
     struct task *task = stream_pop(stream);
     /* Results still on the device are older than this loss, so the next task carries the news. */
     *(stream->oldest ? &stream->oldest->lost_before : &stream->lost) += task->lost_before + 1;
     struct frame *frame = task->frame;
-    task_destroy(task);
+    free(task);
     return frame;
 }

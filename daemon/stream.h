@@ -2,7 +2,6 @@
  * its subscribers must be told of the frames that were lost. */
 #pragma once
 
-#include "daemon/compute/job.h"
 #include "daemon/net/quota.h"
 #include "daemon/net/result.h"
 #include "daemon/output.h"
@@ -24,9 +23,7 @@ struct stream_rule {
 
 /* A frame that was accepted, from its stream's queue until its job has ended. */
 struct task {
-    struct job job; /* first, so that a job leads to its task */
     struct frame *frame;
-    struct stream *stream;
     uint64_t lost_before; /* frames of the stream since the task before it */
     bool sampled;
     struct task *next;
@@ -80,7 +77,7 @@ bool stream_is_idle(const struct stream *stream, uint64_t now_ns);
 /* Whether a further frame would find no room. */
 bool stream_is_full(const struct stream *stream);
 
-/* Queues a frame without a loss, as a task without outputs. In a full queue it is
+/* Queues a frame without a loss, as a task. In a full queue it is
  * held: its sender is not told to go on until there is room. */
 void stream_push(struct stream *stream, struct frame *frame);
 
@@ -90,9 +87,8 @@ void stream_turn_away(struct stream *stream);
 /* The oldest waiting task, or NULL. It stays in the queue. */
 struct task *stream_peek(const struct stream *stream);
 
-/* Takes that task out, as it has started. The caller destroys it. */
+/* Takes that task out, as it has started. The caller frees it. */
 struct task *stream_pop(struct stream *stream);
-void task_destroy(struct task *task);
 
 /* Takes it out as a loss, and returns its frame. */
 struct frame *stream_discard(struct stream *stream);

@@ -8,8 +8,11 @@
 /* Kernels may read this far past the end of a buffer, and ignore what they find. */
 #define SLACK_BYTES 16384
 
-/* Kernels leave findings for later ones: a head that goes to the host, and then a histogram, which
- * is zero between frames. */
+/* Frames of one shape that share a launch, along its third dimension. */
+#define BATCH_MAX 64
+
+/* Kernels leave findings for later ones: for each frame of a batch a head that goes to the host,
+ * and then for each a histogram, which is zero between frames. */
 #define FINDINGS_HEAD 8
 #define FINDINGS_BINS 8192
 
@@ -30,6 +33,8 @@ union parameter {
 struct launch {
     int input_width, input_row_bits;
     int width, height; /* of the result */
+
+    int input_pitch, output_pitch, scratch_pitch; /* bytes from one frame of a batch to the next */
 
     int strip_width, band_height; /* bands: the share of one work-item */
     int left, top, right, bottom; /* tiled: the part of the result that needs no border */

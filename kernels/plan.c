@@ -98,6 +98,7 @@ bool pass_dispatch(const struct pass *pass, const struct target *target, struct 
     struct spread spread = tuning->schedule->spread(pass, target, launch);
     dispatch->local[0] = (size_t)tuning->group_x;
     dispatch->local[1] = (size_t)tuning->group_y;
+    dispatch->local[2] = dispatch->global[2] = 1;
     dispatch->global[0] = spread.x * dispatch->local[0];
     dispatch->global[1] = spread.y * dispatch->local[1];
 

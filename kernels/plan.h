@@ -34,7 +34,7 @@ struct position {
 /* All that is needed to run one pass on one frame. */
 struct dispatch {
     struct launch launch;
-    size_t global[2], local[2];
+    size_t global[3], local[3];
     bool aligned, keeps_frame;
     size_t output_bytes, scratch_bytes;
 };

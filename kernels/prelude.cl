@@ -22,6 +22,13 @@
         global int *restrict findings, global uchar *restrict scratch,                             \
         global const float *restrict image0, global const float *restrict image1
 
+/* Every kernel begins with this, and then sees only its own frame of the batch. */
+#define FRAME ((int)get_group_id(2))
+#define ENTER_FRAME                                                                                \
+    input += FRAME * launch.input_pitch, output += FRAME * launch.output_pitch,                    \
+        scratch += FRAME * launch.scratch_pitch, findings += FRAME * FINDINGS_HEAD
+#define HISTOGRAM (findings + (BATCH_MAX - FRAME) * FINDINGS_HEAD + FRAME * FINDINGS_BINS)
+
 /* Where a level is evaluated. Offsets from (x, y) are constants once loops are unrolled. */
 #define SITE_FIELDS                                                                                \
     global const uchar *input;                                                                     \

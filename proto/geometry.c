@@ -74,6 +74,11 @@ static size_t pixel_bits_of_row(const struct geometry *geometry) {
     return (size_t)geometry->width * encoding_bits(&geometry->encoding);
 }
 
+bool geometry_equal(const struct geometry *a, const struct geometry *b) {
+    return a->width == b->width && a->height == b->height && a->stride == b->stride &&
+           encoding_equal(&a->encoding, &b->encoding);
+}
+
 size_t geometry_row_bits(const struct geometry *geometry) {
     return geometry->stride ? 8 * geometry->stride : pixel_bits_of_row(geometry);
 }

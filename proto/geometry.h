@@ -26,6 +26,8 @@ struct description {
 bool geometry_describe(struct geometry *geometry, const struct description *said,
                        struct error *error);
 
+bool geometry_equal(const struct geometry *a, const struct geometry *b);
+
 /* Bits from one row to the next: packed rows need not start on a byte. */
 size_t geometry_row_bits(const struct geometry *geometry);
 

@@ -5,30 +5,40 @@
 
 void slots_reset(struct slots *slots, struct mapping *pool, const struct message *reserved) {
     mapping_leave(slots->pool);
-    free(slots->free);
+    free(slots->taken);
     *slots = (struct slots){0};
     if (!pool)
         return;
-    *slots = (struct slots){mapping_share(pool), reserved->size, reserved->pitch, reserved->slots,
-                            must(calloc(reserved->slots, sizeof *slots->free))};
-    for (size_t i = slots->count; i-- > 0;)
-        slots->free[slots->free_count++] = i;
+    *slots = (struct slots){mapping_share(pool),
+                            reserved->size,
+                            reserved->pitch,
+                            reserved->slots,
+                            must(calloc(reserved->slots, sizeof *slots->taken)),
+                            reserved->slots};
+}
+
+static char *take_slot(struct slots *slots) {
+    size_t index = slots->free_count-- == slots->count ? 0 : slots->next;
+    while (slots->taken[index %= slots->count])
+        index++;
+    slots->taken[index] = true;
+    slots->next = index + 1;
+    return slots->pool->base + index * slots->pitch;
 }
 
 static bool place(struct buffer *buffer, struct slots *slots) {
     buffer->pool = slots->pool ? mapping_share(slots->pool) : NULL;
     if (zmq_msg_init_size(&buffer->part, buffer->pool ? 0 : buffer->size) != 0)
         return false;
-    buffer->pixels = buffer->pool
-                         ? buffer->pool->base + slots->free[--slots->free_count] * slots->pitch
-                         : zmq_msg_data(&buffer->part);
+    buffer->pixels = buffer->pool ? take_slot(slots) : zmq_msg_data(&buffer->part);
     return true;
 }
 
 static void vacate(struct buffer *buffer, struct slots *slots) {
-    if (buffer->pool && buffer->pool == slots->pool)
-        slots->free[slots->free_count++] =
-            (size_t)(buffer->pixels - buffer->pool->base) / slots->pitch;
+    if (buffer->pool && buffer->pool == slots->pool) {
+        slots->taken[(size_t)(buffer->pixels - buffer->pool->base) / slots->pitch] = false;
+        slots->free_count++;
+    }
     mapping_leave(buffer->pool);
     zmq_msg_close(&buffer->part);
 }

@@ -12,7 +12,9 @@
 struct slots {
     struct mapping *pool; /* or NULL */
     size_t size, pitch, count;
-    size_t *free, free_count;
+    bool *taken;
+    size_t free_count;
+    size_t next; /* they are used in turn, as frames that lie side by side can share an upload */
 };
 
 /* One frame, from its acquisition to its ack. */

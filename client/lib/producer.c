@@ -4,10 +4,12 @@
 
 #include "client/lib/buffer.h"
 #include "client/lib/connection.h"
+#include "proto/clock.h"
 #include "proto/json.h"
 #include "proto/quantity.h"
 
 enum { HEADER_ROOM = 1024 }; /* for the keys beside meta */
+enum { LOOK_PERIOD_NS = 100 * 1000 };
 
 struct rim_producer {
     struct connection *connection;
@@ -21,7 +23,7 @@ struct rim_producer {
     struct buffer *acquired;
     struct buffer *oldest, **end; /* committed, in order */
     struct buffer *unsent;        /* the first of those that this daemon has not been sent */
-    uint64_t committed, next_number;
+    uint64_t committed, next_number, looked_ns;
     rim_ack_handler *handler;
     void *user;
 };
@@ -158,11 +160,15 @@ static bool has_room(rim_producer *producer, size_t size) {
     return slots->pool ? slots->free_count > strays : producer->credit > 0;
 }
 
-/* Takes all that is waiting even if there is room, so that acks and bad news come promptly. */
+/* Takes all that is waiting even if there is room, so that acks and bad news come promptly; but a
+ * fast producer is spared that system call for most frames. */
 static rim_code await_room(rim_producer *producer, size_t size, int timeout_ms,
                            struct error *error) {
-    struct deadline deadline = deadline_after(timeout_ms);
-    for (;;) {
+    uint64_t now = clock_ns();
+    if (now - producer->looked_ns < LOOK_PERIOD_NS && has_room(producer, size))
+        return RIM_OK;
+    producer->looked_ns = now;
+    for (struct deadline deadline = deadline_after(timeout_ms);;) {
         bool room = has_room(producer, size);
         rim_code code = take_next(producer, room ? (struct deadline){0} : deadline, error);
         if (code)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "daemon/compute/catalog.h"
 #include "daemon/compute/compiler.h"
@@ -10,12 +11,18 @@
 /* One runs while the next waits behind it, so that a queue never waits for the loop. */
 enum { JOBS_A_QUEUE = 2 };
 
+/* Of a batch's frames and results together. On a CPU a batch costs a copy, which a frame alone does
+ * not. */
+enum { BATCH_BYTES = 4 << 20, CPU_BATCH_BYTES = 1 << 20, BATCH_SHARE = 32 /* of the budget */ };
+
 _Static_assert(QUEUES_MAX *JOBS_A_QUEUE < WAITER_EVENTS_MAX, "the waiter holds every job");
 
 /* A job on the device. */
 struct flight {
     struct job *job;
     struct slot *input; /* NULL if it is the caller's */
+    size_t room;        /* frames that its slots could take */
+    size_t pitch;       /* from one of its frames to the next */
     cl_event last;
     cl_event upload; /* this and the next only when profiling */
     struct stopwatch kernels;
@@ -53,23 +60,48 @@ static bool outline_outputs(struct engine *engine, struct job *job, size_t *size
         }
         output->geometry = outline.geometry;
         output->notes = outline.notes;
+        output->pitch = batch_pitch(outline.bytes);
         *size += outline.bytes;
     }
     return built;
 }
 
-/* Takes a slot for each result, and for the frame unless it is in one. */
+/* Takes as many of the frames on offer as one upload can carry: all that must be copied anyway, or
+ * those that lie side by side. Batches of any count have slots of one size, so that a change of
+ * load pins nothing. */
+static void cut_batch(const struct engine *engine, struct flight *flight, size_t results_size) {
+    struct job *job = flight->job;
+    const struct slot *first = job->frames->source;
+    size_t bytes = engine->lanes->device->target.cpu ? CPU_BATCH_BYTES : BATCH_BYTES;
+    flight->pitch = first ? slot_bytes(first) : batch_pitch(geometry_bytes(&job->geometry));
+    size_t room =
+               MIN(bytes, engine->settings.memory / BATCH_SHARE) / (flight->pitch + results_size),
+           count = 1;
+    while (count < MIN(room, job->count) &&
+           job->frames[count].source == (first ? first + count : NULL))
+        count++;
+    job->count = count;
+    flight->room = count > 1 ? MIN(room, BATCH_MAX) : 1;
+}
+
+/* From the first byte of `count` frames to the last. */
+static size_t span_bytes(size_t count, size_t pitch, const struct geometry *geometry) {
+    return (count - 1) * pitch + geometry_bytes(geometry);
+}
+
+/* Takes a slot for each output, and for the frames unless they are in some. */
 static enum supply take_slots(struct engine *engine, struct flight *flight, struct error *error) {
     struct job *job = flight->job;
     bool urgent = engine->started == engine->ended;
     enum supply supply = SUPPLY_READY;
-    if (!job->source)
-        supply = store_take(engine->store, geometry_bytes(&job->geometry), urgent, &flight->input,
-                            error);
+    if (!job->frames->source)
+        supply = store_take(engine->store, span_bytes(flight->room, flight->pitch, &job->geometry),
+                            urgent, &flight->input, error);
     for (size_t i = 0; i < job->output_count && supply == SUPPLY_READY; i++) {
         struct job_output *output = &job->outputs[i];
         if (output->program)
-            supply = store_take(engine->store, geometry_bytes(&output->geometry), urgent,
+            supply = store_take(engine->store,
+                                span_bytes(flight->room, output->pitch, &output->geometry), urgent,
                                 &output->slot, error);
     }
     return supply;
@@ -107,27 +139,32 @@ static void clear_flight(struct flight *flight) {
 static bool enqueue_output(struct flight *flight, struct lane *lane, cl_mem input,
                            struct job_output *output, struct error *error) {
     cl_mem result = lane_buffer_for(lane, LANE_OUTPUT, output->slot, error);
+    const struct job *job = flight->job;
+    struct batch batch = {&job->geometry, input, result, job->count, flight->pitch};
     bool timed = flight->upload && !flight->last;
     flight->kernels.last = program_plan(output->program)->count - 1;
     forget(&flight->last);
     return result &&
-           program_enqueue(output->program, lane, &flight->job->geometry, input, result,
-                           timed ? &flight->kernels : NULL, error) &&
+           program_enqueue(output->program, lane, batch, timed ? &flight->kernels : NULL, error) &&
            (!program_finds(output->program) ||
             lane_download(lane, lane->findings, slot_findings(output->slot),
-                          FINDINGS_HEAD * sizeof(union parameter), NULL, error)) &&
-           lane_download(lane, result, output->slot->data, geometry_bytes(&output->geometry),
-                         &flight->last, error);
+                          job->count * FINDINGS_HEAD * sizeof(union parameter), NULL, error)) &&
+           lane_download(lane, result, output->slot->data,
+                         span_bytes(job->count, output->pitch, &output->geometry), &flight->last,
+                         error);
 }
 
 static bool enqueue(struct engine *engine, struct flight *flight, struct lane *lane,
                     struct error *error) {
     struct job *job = flight->job;
-    size_t size = geometry_bytes(&job->geometry);
-    const struct slot *source = job->source ? job->source : flight->input;
-    if (!job->source)
-        memcpy(source->data, job->pixels, size);
-    cl_mem input = lane_buffer_for(lane, LANE_INPUT, source, error);
+    size_t size = span_bytes(job->count, flight->pitch, &job->geometry);
+    const struct slot *source = flight->input ? flight->input : job->frames->source;
+    for (size_t i = 0; flight->input && i < job->count; i++)
+        memcpy((char *)source->data + i * flight->pitch, job->frames[i].pixels,
+               geometry_bytes(&job->geometry));
+    cl_mem input = flight->input || job->count == 1
+                       ? lane_buffer_for(lane, LANE_INPUT, source, error)
+                       : lane_buffer(lane, LANE_INPUT, flight->room * flight->pitch, error);
     if (!input || !lane_upload(lane, source, input, size,
                                engine->settings.profiles ? &flight->upload : NULL, error))
         return false;
@@ -145,21 +182,25 @@ static void sweep(struct engine *engine) {
             lane_shrink(&engine->lanes[i]);
 }
 
+bool engine_has_room(const struct engine *engine) {
+    return !engine->failed && engine->started - engine->ended < engine->jobs_max;
+}
+
 enum submission engine_submit(struct engine *engine, struct job *job) {
     size_t size = 0;
-    if (engine->failed || engine->started - engine->ended == engine->jobs_max ||
-        !outline_outputs(engine, job, &size))
+    if (!engine_has_room(engine) || !outline_outputs(engine, job, &size))
         return SUBMIT_LATER;
     if (size == 0)
         return SUBMIT_REFUSED;
     struct error error;
-    if (!store_check_fit(engine->store, size + (job->source ? 0 : geometry_bytes(&job->geometry)),
-                         &error))
+    if (!store_check_fit(engine->store,
+                         size + (job->frames->source ? 0 : geometry_bytes(&job->geometry)), &error))
         return turn_away(job, &error);
 
     struct flight *flight = &engine->ring[engine->started % engine->jobs_max];
     struct lane *lane = &engine->lanes[engine->started % engine->settings.queues];
     *flight = (struct flight){job};
+    cut_batch(engine, flight, size);
     enum supply supply = take_slots(engine, flight, &error);
     if (supply != SUPPLY_READY || !enqueue(engine, flight, lane, &error)) {
         if (supply == SUPPLY_READY)
@@ -196,13 +237,14 @@ static void on_event(void *context, cl_int status) {
                                           stopwatch_take(&flight->kernels),
                                           span_of(flight->last, flight->last)};
     clear_flight(flight);
-    for (size_t i = 0; i < job->output_count; i++) {
-        struct job_output *output = &job->outputs[i];
-        if (output->slot)
-            program_report(output->program, slot_findings(output->slot), &output->notes);
-    }
     callbacks->on_done(callbacks->context, job);
     callbacks->on_ready(callbacks->context);
+}
+
+struct notes job_notes(const struct job_output *output, size_t frame) {
+    struct notes notes = output->notes;
+    program_report(output->program, slot_findings(output->slot) + frame * FINDINGS_HEAD, &notes);
+    return notes;
 }
 
 /* Changes */

@@ -52,6 +52,9 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
  * loop has run on until it is empty; destroy the device after that. */
 void engine_destroy(struct engine *engine);
 
+/* False while engine_submit is sure to say SUBMIT_LATER. */
+bool engine_has_room(const struct engine *engine);
+
 enum submission engine_submit(struct engine *engine, struct job *job);
 
 /* What engine_submit would say of this chain and such a frame. It starts nothing but the build. */

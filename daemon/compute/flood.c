@@ -27,7 +27,7 @@ static void feed(void *context) {
         size_t i = run->started % run->count;
         run->outputs[i] = (struct job_output){run->flood->chain};
         run->jobs[i] =
-            (struct job){run->flood->geometry, NULL, run->sources[i], &run->outputs[i], 1};
+            (struct job){run->flood->geometry, &run->outputs[i], 1, 1, {{NULL, run->sources[i]}}};
         enum submission submission = engine_submit(run->engine, &run->jobs[i]);
         if (submission == SUBMIT_LATER)
             return;
@@ -56,7 +56,7 @@ static void on_done(void *context, struct job *job) {
     }
     if (run->stopping && run->ended == run->started) {
         size_t size = geometry_bytes(&output->geometry);
-        result->header = (struct result_header){{output->geometry}, output->notes};
+        result->header = (struct result_header){{output->geometry}, job_notes(output, 0)};
         result->pixels = memcpy(must(malloc(size)), slot_data(output->slot), size);
     }
     slot_release(output->slot);

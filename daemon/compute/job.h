@@ -1,22 +1,26 @@
-/* One frame's trip through the device: one upload, and a chain and a download for each output. */
+/* One trip through the device: one upload, and a chain and a download for each output. It is for
+ * one frame, or for several small ones of one geometry, which are bound by launches otherwise. */
 #pragma once
 
 #include "daemon/compute/slot.h"
 #include "daemon/compute/span.h"
 #include "kernels/chain.h"
+#include "kernels/launch.h"
 #include "proto/header.h"
 
 struct job_output {
     const struct chain *chain; /* set by the caller; see engine_forget */
 
-    /* Set by the engine. With a slot, which is then the caller's, the result is in it; without
-     * one this output failed, for the reason in `error`. */
+    /* Set by the engine. With a slot, which is then the caller's, the results are in it, `pitch`
+     * bytes apart; without one this output failed, for the reason in `error`. */
     struct slot *slot;
+    size_t pitch;
     struct geometry geometry;
-    struct notes notes;
     struct error error;
 
-    struct program *program; /* the engine's own */
+    /* The engine's own. */
+    struct program *program;
+    struct notes notes;
 };
 
 /* For a job of one output. */
@@ -24,12 +28,20 @@ struct timeline {
     struct span upload, kernels, download;
 };
 
+struct job_frame {
+    const void *pixels;        /* read only during engine_submit */
+    const struct slot *source; /* or a pinned slot that holds them until the job is done */
+};
+
 /* The caller owns the job and its outputs. */
 struct job {
     struct geometry geometry;
-    const void *pixels;        /* read only during engine_submit */
-    const struct slot *source; /* or a pinned slot that holds them until the job is done */
     struct job_output *outputs;
     size_t output_count;
+    size_t count; /* the frames on offer; once it has started, those that were taken */
+    struct job_frame frames[BATCH_MAX];
     struct timeline timeline; /* set by an engine that profiles */
 };
+
+/* What the chain says of a frame's result, once the job is done and while the slot is held. */
+struct notes job_notes(const struct job_output *output, size_t frame);

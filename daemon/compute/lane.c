@@ -1,14 +1,14 @@
 #include "daemon/compute/lane.h"
 
 bool lane_init(struct lane *lane, const struct device *device, bool profiles, struct error *error) {
-    static const cl_int zeros[FINDINGS_HEAD + FINDINGS_BINS];
+    static cl_int zeros[BATCH_MAX * (FINDINGS_HEAD + FINDINGS_BINS)];
     cl_int status = CL_SUCCESS;
     *lane = (struct lane){device};
     lane->queue = clCreateCommandQueue(device->context, device->id,
                                        profiles ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
     if (lane->queue)
-        lane->findings = clCreateBuffer(device->context, CL_MEM_COPY_HOST_PTR, sizeof zeros,
-                                        (void *)zeros, &status);
+        lane->findings =
+            clCreateBuffer(device->context, CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros, &status);
     return opencl_check(status, "make a queue", error);
 }
 

@@ -1,4 +1,4 @@
-/* A lane: one in-order queue, and the device's memory for the one frame at a time that it works on.
+/* A lane: one in-order queue, and the device's memory for the one job at a time that it works on.
  * One thread at a time may call. */
 #pragma once
 
@@ -6,7 +6,7 @@
 
 enum lane_buffer { LANE_INPUT, LANE_OUTPUT, LANE_EVEN, LANE_ODD, LANE_SCRATCH, LANE_BUFFERS };
 
-/* Where the head of the findings lands in a result's slot: in its slack. */
+/* Where the heads of the findings land in a result's slot: in its slack. */
 static inline union parameter *slot_findings(const struct slot *slot) {
     return (union parameter *)((char *)slot->data + round_up(slot->size, sizeof(union parameter)));
 }

@@ -84,6 +84,7 @@ struct slot *pool_take(struct pool *pool) {
     struct slot *slot = pool->free;
     pool->free = slot->next;
     pool->free_count--;
+    slot->users = 1;
     return slot;
 }
 
@@ -118,8 +119,15 @@ void slot_forfeit(struct slot *slot) {
     slot->pool->retired = true;
 }
 
+struct slot *slot_share(struct slot *slot) {
+    slot->users++;
+    return slot;
+}
+
 void slot_release(struct slot *slot) {
     struct pool *pool = slot->pool;
+    if (--slot->users)
+        return;
     if (slot->account)
         *slot->account -= slot_bytes(slot);
     slot->account = NULL;

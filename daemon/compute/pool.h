@@ -11,7 +11,8 @@ struct slot {
     cl_mem buffer; /* wraps the data, where the device shares the host's memory */
     struct pool *pool;
     struct slot *next; /* among the free ones */
-    size_t *account;   /* optional: its bytes are taken off it when the slot is released */
+    size_t users;
+    size_t *account; /* optional: its bytes are taken off it when the slot is released */
 };
 
 /* Others may read these fields. */

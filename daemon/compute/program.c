@@ -32,7 +32,7 @@ static bool launch(const struct routine *routine, struct lane *lane,
         status = buffers[i] ? clSetKernelArg(kernel, i, sizeof(cl_mem), buffers[i])
                             : clSetKernelArg(kernel, i, sizeof dispatch->launch, &dispatch->launch);
     if (status == CL_SUCCESS)
-        status = clEnqueueNDRangeKernel(lane->queue, kernel, 2, NULL, dispatch->global,
+        status = clEnqueueNDRangeKernel(lane->queue, kernel, 3, NULL, dispatch->global,
                                         dispatch->local, 0, NULL, event);
     return opencl_check(status, "launch a kernel", error);
 }
@@ -63,7 +63,7 @@ static bool build_kernel(const struct pass *pass, bool aligned, struct routine *
     routine->kernels[aligned] = compiler_build(lane->device->compiler, source, error);
     free(source);
     size_t x = (size_t)pass->tuning.group_x, y = (size_t)pass->tuning.group_y;
-    struct dispatch empty = {.global = {x, y}, .local = {x, y}, .aligned = aligned};
+    struct dispatch empty = {.global = {x, y, 1}, .local = {x, y, 1}, .aligned = aligned};
     return routine->kernels[aligned] &&
            launch(routine, lane, &empty, &(struct operands){0}, NULL, error) &&
            opencl_check(clFinish(lane->queue), "run a kernel", error);
@@ -144,27 +144,45 @@ bool program_outline(const struct program *program, const struct geometry *geome
     return true;
 }
 
-bool program_enqueue(struct program *program, struct lane *lane, const struct geometry *geometry,
-                     cl_mem input, cl_mem output, struct stopwatch *watch, struct error *error) {
-    struct position position = position_of(geometry);
+/* Spreads a frame's launch over the batch, and returns the pitch of its results. */
+static size_t widen(struct dispatch *dispatch, const struct batch *batch) {
+    size_t pitch = batch_pitch(dispatch->output_bytes),
+           scratch_pitch = batch_pitch(dispatch->scratch_bytes);
+    dispatch->global[2] = batch->count;
+    if (batch->count > 1) {
+        dispatch->launch.input_pitch = (int)batch->pitch;
+        dispatch->launch.output_pitch = (int)pitch;
+        dispatch->launch.scratch_pitch = (int)scratch_pitch;
+    }
+    dispatch->output_bytes = batch->count * pitch;
+    dispatch->scratch_bytes = batch->count * scratch_pitch;
+    return pitch;
+}
+
+bool program_enqueue(struct program *program, struct lane *lane, struct batch batch,
+                     struct stopwatch *watch, struct error *error) {
+    struct position position = position_of(batch.geometry);
     enum lane_buffer spare = LANE_EVEN;
     for (size_t i = 0; i < program->plan.count; i++) {
         struct dispatch dispatch;
         if (!pass_dispatch(&program->plan.passes[i], &program->device->target, &position, &dispatch,
                            error))
             return false;
-        struct operands operands = {input, output};
+        size_t pitch = widen(&dispatch, &batch);
+        struct operands operands = {batch.input, batch.output};
         if (dispatch.scratch_bytes &&
             !(operands.scratch = lane_buffer(lane, LANE_SCRATCH, dispatch.scratch_bytes, error)))
             return false;
         if (i + 1 < program->plan.count && !dispatch.keeps_frame) {
-            input = operands.output = lane_buffer(lane, spare, dispatch.output_bytes, error);
+            batch.input = operands.output = lane_buffer(lane, spare, dispatch.output_bytes, error);
+            batch.pitch = pitch;
             spare = spare == LANE_EVEN ? LANE_ODD : LANE_EVEN;
         }
         cl_event *event = watch && i == watch->last    ? &watch->end
                           : watch && i == watch->first ? &watch->start
                                                        : NULL;
-        if (!input || !launch(&program->routines[i], lane, &dispatch, &operands, event, error))
+        if (!batch.input ||
+            !launch(&program->routines[i], lane, &dispatch, &operands, event, error))
             return false;
     }
     return true;

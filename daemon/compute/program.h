@@ -35,9 +35,21 @@ struct stopwatch {
 /* Once the passes are done: their time, or zeros if they never ran. Releases the events. */
 struct span stopwatch_take(struct stopwatch *watch);
 
+/* Frames of one geometry in the device's memory. Their results will lie batch_pitch apart. */
+struct batch {
+    const struct geometry *geometry;
+    cl_mem input, output;
+    size_t count, pitch;
+};
+
+/* The bytes from one frame of this size to the next, where they are packed for a batch. */
+static inline size_t batch_pitch(size_t size) {
+    return round_up(size, 256);
+}
+
 /* Enqueues the passes. `watch` may be NULL. */
-bool program_enqueue(struct program *program, struct lane *lane, const struct geometry *geometry,
-                     cl_mem input, cl_mem output, struct stopwatch *watch, struct error *error);
+bool program_enqueue(struct program *program, struct lane *lane, struct batch batch,
+                     struct stopwatch *watch, struct error *error);
 
 /* Whether program_report reads the head of the findings. */
 bool program_finds(const struct program *program);

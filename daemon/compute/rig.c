@@ -5,7 +5,7 @@
 
 #include "daemon/compute/compiler.h"
 
-enum { LAUNCHES_A_BATCH = 64 }; /* as many as the host enqueues while the device is held */
+enum { LAUNCHES_A_HOLD = 64 }; /* as many as the host enqueues while the device is held */
 enum { GUARD_BYTES = 4096, GUARD = 0xA5, ROUNDS_MIN = 5, ROUNDS_MAX = 400 };
 
 static bool fill(struct rig *rig, cl_mem buffer, size_t size, struct error *error) {
@@ -43,6 +43,12 @@ static cl_mem output_for(struct rig *rig, const struct program *program, struct 
                : NULL;
 }
 
+static bool enqueue(struct rig *rig, struct program *program, cl_mem output,
+                    struct stopwatch *watch, struct error *error) {
+    struct batch frame = {&rig->geometry, rig->lane.buffers[LANE_INPUT], output, 1};
+    return program_enqueue(program, &rig->lane, frame, watch, error);
+}
+
 void *rig_run(struct rig *rig, struct program *program, struct outline *outline,
               struct error *error) {
     struct lane *lane = &rig->lane;
@@ -53,9 +59,7 @@ void *rig_run(struct rig *rig, struct program *program, struct outline *outline,
     unsigned char *result = malloc(size);
     union parameter findings[FINDINGS_HEAD];
     bool ok = (result || FAIL(error, "there is no memory for the result; use a smaller frame")) &&
-              fill(rig, output, size, error) &&
-              program_enqueue(program, lane, &rig->geometry, lane->buffers[LANE_INPUT], output,
-                              NULL, error) &&
+              fill(rig, output, size, error) && enqueue(rig, program, output, NULL, error) &&
               lane_download(lane, lane->findings, findings, sizeof findings, NULL, error) &&
               lane_download(lane, output, result, size, NULL, error);
     ok = finish(rig, error) && ok;
@@ -101,12 +105,11 @@ static bool time_rounds(struct rig *rig, struct program *program, size_t first, 
     struct stopwatch watches[ROUNDS_MAX];
     double times[ROUNDS_MAX];
     bool ok = output;
-    size_t batch = divide_up(LAUNCHES_A_BATCH, program_plan(program)->count);
+    size_t held = divide_up(LAUNCHES_A_HOLD, program_plan(program)->count);
     for (size_t i = 0; i < rounds; i++) {
-        ok = ok && (i % batch || (finish(rig, error) && hold(rig, output, error)));
+        ok = ok && (i % held || (finish(rig, error) && hold(rig, output, error)));
         watches[i] = (struct stopwatch){first, last};
-        ok = ok && program_enqueue(program, &rig->lane, &rig->geometry,
-                                   rig->lane.buffers[LANE_INPUT], output, &watches[i], error);
+        ok = ok && enqueue(rig, program, output, &watches[i], error);
     }
     ok = finish(rig, error) && ok;
     for (size_t i = 0; i < rounds; i++)

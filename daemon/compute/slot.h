@@ -1,5 +1,5 @@
-/* Pinned memory that holds one frame or result. Any thread may read the data; only the loop's
- * thread may call. */
+/* Pinned memory that holds a frame or a result, or a batch of small ones. Any thread may read the
+ * data; only the loop's thread may call. */
 #pragma once
 
 #include "proto/region.h"
@@ -18,4 +18,6 @@ size_t slot_offset(const struct slot *slot);
 /* Retires its pool, because a client that we no longer hear may still be reading the slot. */
 void slot_forfeit(struct slot *slot);
 
+/* Adds a user, and returns the slot. It is free once the last has released it. */
+struct slot *slot_share(struct slot *slot);
 void slot_release(struct slot *slot);

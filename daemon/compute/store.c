@@ -182,8 +182,8 @@ bool store_sweep(struct store *store) {
 }
 
 void store_hold(struct store *store, struct slot *slot) {
+    store->usage.held_bytes += slot->account ? 0 : slot_bytes(slot);
     slot->account = &store->usage.held_bytes;
-    *slot->account += slot_bytes(slot);
 }
 
 /* Leases */

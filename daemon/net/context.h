@@ -24,7 +24,8 @@ struct net_settings {
     int io_threads;           /* in each direction */
     size_t queue_bytes;       /* of a stream's waiting frames, and of each backlog of results */
     double stall_s;           /* for which a subscriber may keep its stream waiting */
-    size_t results_under_way; /* the most that can still come once no more are begun */
+    size_t results_under_way; /* the most that can still come once no more are begun; a batch counts
+                                 as one */
 };
 
 /* These come straight from the loop, never from inside a call into this room. */

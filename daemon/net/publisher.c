@@ -235,7 +235,7 @@ bool publisher_deliver(struct publisher *publisher, struct result *result, bool 
     if (spent && is_pub(publisher))
         return false;
     bool full = quota_is_full(&publisher->backlog.quota);
-    publisher->past_full = full ? publisher->past_full + 1 : 0;
+    publisher->past_full = full ? publisher->past_full + result->leads : 0;
     backlog_push(&publisher->backlog, result_share(result));
     flush(publisher);
     return true;

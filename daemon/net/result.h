@@ -25,6 +25,7 @@ struct result {
     char *text; /* the header as JSON, once someone has needed it */
     struct tab *tab;
     size_t users;
+    bool leads;   /* it is the first of its batch */
     bool sampled; /* its frame is one of those that viewers get */
 };
 

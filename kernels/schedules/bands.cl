@@ -149,6 +149,7 @@ INLINE void make_pixels(const Site *site, int count, global OUT *target) {
 }
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) FULL_WIDTH void run(KERNEL_PARAMETERS) {
+    ENTER_FRAME;
     THIS(Rings) rings;
     const void *rows[PASS_ROWS];
     int left = get_global_id(0) * launch.strip_width, top = get_global_id(1) * launch.band_height;

@@ -30,6 +30,7 @@ INLINE void make_pixel(const Site *site, global uchar *output) {
 
 /* == kernel == */
 kernel void run(KERNEL_PARAMETERS) {
+    ENTER_FRAME;
     Site site = {SITE_START, get_global_id(0), get_global_id(1)};
     if (site.x < launch.width && site.y < launch.height)
         make_pixel(&site, output);

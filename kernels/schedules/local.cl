@@ -120,6 +120,7 @@ INLINE void THIS(fill)(const Site *tile) {
 
 /* == kernel == */
 kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void run(KERNEL_PARAMETERS) {
+    ENTER_FRAME;
     local THIS(Cells) cells;
     Site tile = {SITE_START, 0, 0, &cells};
     THIS(fill)(&tile);

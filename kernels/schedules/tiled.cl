@@ -90,6 +90,7 @@ INLINE void make_rim_pixel(Site *site, uint index, global uchar *output) {
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void run(KERNEL_PARAMETERS) {
+    ENTER_FRAME;
     THIS(Cells) cells;
     Site site = {SITE_START, 0, 0, &cells};
     if ((int)get_group_id(1) < launch.rim_groups) {

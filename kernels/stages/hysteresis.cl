@@ -108,6 +108,7 @@ INLINE bool leaves_tile(int cell, int2 step) {
 
 /* == start == */
 KERNEL {
+    ENTER_FRAME;
 #if SERIAL
     int top = band_top(get_group_id(0), launch.height),
         bottom = band_top(get_group_id(0) + 1, launch.height);
@@ -164,6 +165,7 @@ KERNEL {
 
 /* == join == */
 KERNEL {
+    ENTER_FRAME;
     int width = launch.width;
 #if SERIAL
     for (int band = 1; get_group_id(0) == 0 && band < get_num_groups(0); band++) {
@@ -190,6 +192,7 @@ KERNEL {
 
 /* == settle == */
 KERNEL {
+    ENTER_FRAME;
 #if SERIAL
     int first = band_top(get_group_id(0), launch.height) * launch.width;
     int end = band_top(get_group_id(0) + 1, launch.height) * launch.width;

@@ -18,6 +18,7 @@ INLINE uint bin_of(IN key) {
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS) {
+    ENTER_FRAME;
     local uint counts[BINS];
     for (uint bin = ITEM; bin < BINS; bin += GROUP_X)
         counts[bin] = 0;
@@ -31,7 +32,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARA
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint bin = ITEM; bin < BINS; bin += GROUP_X)
         if (counts[bin])
-            atomic_add(&findings[FINDINGS_HEAD + bin], counts[bin]);
+            atomic_add(&HISTOGRAM[bin], counts[bin]);
 }
 
 /* == pick == */
@@ -58,8 +59,9 @@ INLINE void record(global int *findings, int which, float level) {
 /* Parameters 0 and 1 are the two shares of the pixels, in units of 2^-30. Parameter 2, unless it is
  * 0, makes the second level a fraction of the first instead. */
 kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS) {
+    ENTER_FRAME;
     local uint totals[GROUP_X];
-    global int *counts = findings + FINDINGS_HEAD;
+    global int *counts = HISTOGRAM;
     uint run = (BINS + GROUP_X - 1) / GROUP_X, first = ITEM * run,
          end = min(first + run, (uint)BINS);
     uint total = 0, below = 0;

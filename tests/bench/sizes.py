@@ -1,2 +1,70 @@
-def rows(*a):
-    return []
+"""Measures the rate against the frame's size, beside the link's limit and the peers."""
+
+import time
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import opencv_peer
+import plot
+from clients import stream
+from device import check_peer
+from harness import Daemon, noise
+from report import Row
+from workloads import MAIN
+
+SIDES = [64, 128, 256, 512, 1024, 2048, 4096, 8192]
+WORK = replace(MAIN, dtype="uint8")
+SECONDS = 1
+SMALL_SIDE, SMALL_TARGET = 256, 100_000
+
+
+def our_rate(image):
+    """And the daemon's memory at its peak."""
+    with Daemon("--chain", WORK.chain, "--memory", "4G", quiet=True) as daemon:
+        stream(daemon, image, 10)
+        began, count = time.monotonic(), max(20, min(5000, 10**8 // image.size))
+        stream(daemon, image, count)
+        count = max(20, int(count * SECONDS / (time.monotonic() - began)))
+        return max(stream(daemon, image, count)["per_s"] for _ in range(2)), daemon.peak_bytes()
+
+
+def peer_rates(rig, image):
+    expected = WORK.expected(image)
+    time_ns, result = opencv_peer.measure(WORK.key, image, 0.1)
+    check_peer(WORK, result, expected)
+    rates = {f"OpenCV {cv2.__version__}": 1e9 / time_ns}
+    if rig.kind == "gpu":
+        import npp_peer
+
+        frames = max(50, min(5000, 5 * 10**9 // image.size))
+        trials = [npp_peer.host_to_host(WORK.key, image, n, frames) for n in (2, 3)]
+        rates["NPP"], result = max(trials, key=lambda trial: trial[0])
+        check_peer(WORK, result, expected)
+    return rates
+
+
+def rows(rig, path):
+    curves, on_gpu = {}, rig.kind == "gpu"
+    if on_gpu:
+        large = noise((2048, 2048), WORK.dtype)
+        link = (
+            rig.run("copy", large, seconds=0.5, queues=2, link=True).facts["link_per_s"]
+            * large.size
+        )
+    for side in SIDES:
+        image = noise((side, side), WORK.dtype)
+        ours, memory = our_rate(image)
+        peers = peer_rates(rig, image) | ({"the link": link / image.size} if on_gpu else {})
+        for name, rate in {"rimlight": ours, **peers}.items():
+            curves.setdefault(name, []).append(rate)
+        small = on_gpu and side == SMALL_SIDE
+        yield Row(
+            f"{side}x{side} uint8",
+            f"{ours:,.0f} frames/s",
+            "; ".join(f"{name} {rate:,.0f}" for name, rate in peers.items()),
+            f"{1e9 / ours / np.prod(image.shape):.3f} ns a pixel, {memory >> 20:,} MiB",
+            *((f"{SMALL_TARGET:,} frames/s", ours >= SMALL_TARGET) if small else ()),
+        )
+    if path:
+        path.write_text(plot.draw(f"{WORK.chain}, uint8, on {rig.name}", SIDES, curves))

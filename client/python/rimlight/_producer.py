@@ -260,7 +260,7 @@ class Producer:
                 message["max_frame"],
             )
         elif kind == "reserved" and channel:
-            offsets = [slot * message["pitch"] for slot in reversed(range(message["slots"]))]
+            offsets = deque(slot * message["pitch"] for slot in range(message["slots"]))
             self._pool = Pool(message["id"], channel.pools[message["id"]], message["size"], offsets)
             self._reserving = False
         elif kind == "error":

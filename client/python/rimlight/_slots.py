@@ -1,6 +1,7 @@
 """A producer's memory: slots of a pool that the daemon has made for it, or else the heap."""
 
 import mmap
+from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +15,7 @@ class Pool:
     id: int
     memory: mmap.mmap
     slot_size: int
-    free: list[int]  # offsets
+    free: deque[int]  # offsets, used in turn: frames that lie side by side can share an upload
 
 
 @dataclass(slots=True, eq=False)
@@ -32,7 +33,7 @@ class Buffer:
     def take(cls, pool: Pool | None, size: int) -> "Buffer":
         if pool is None:
             return cls(np.empty(size, np.uint8), None)
-        offset = pool.free.pop()
+        offset = pool.free.popleft()
         return cls(np.frombuffer(pool.memory, np.uint8, size, offset), pool, offset)
 
     def move(self, pool: Pool | None) -> None:

@@ -1,0 +1,185 @@
+#include "daemon/run.h"
+
+#include <stdlib.h>
+
+#include "daemon/net/unpacking.h"
+
+struct run {
+    struct job job; /* first, so that a job leads to its run */
+    struct stream *stream;
+    struct task *tasks[BATCH_MAX];
+    struct job_output outputs[];
+};
+
+/* To the device */
+
+static void choose_outputs(const struct run_context *with, struct run *run, bool sampled) {
+    const struct outputs *outputs = &with->settings->live.outputs;
+    for (size_t i = 0; i < outputs->count; i++) {
+        const struct output *output = &outputs->items[i];
+        struct topic topic = {run->stream->name, output->name};
+        if (output->on_demand ? network_has_subscriber(with->network, &topic, sampled) ||
+                                    desk_is_calibrating(with->desk, &topic.stream)
+                              : output_takes(output, &topic.stream))
+            run->outputs[run->job.output_count++].chain = output->chain;
+    }
+}
+
+static void offer_frames(struct job *job, const struct task *task) {
+    for (; task && job->count < BATCH_MAX; task = task->next) {
+        const struct frame *frame = task->frame;
+        if (frame_is_packed(frame) || unpacking_failure(frame) ||
+            !geometry_equal(&frame->header.geometry, &job->geometry))
+            return;
+        job->frames[job->count++] =
+            (struct job_frame){frame->payload.bytes.data,
+                               frame->lease ? store_leased_slot(frame->lease, frame->slot) : NULL};
+    }
+}
+
+static bool has_raw(const struct run_context *with, const struct job *job) {
+    const struct outputs *outputs = &with->settings->live.outputs;
+    return job->outputs[job->output_count - 1].chain == outputs->items[outputs->count - 1].chain;
+}
+
+/* A viewer of the raw frames must not make a frame too large for the others. */
+static enum submission submit(const struct run_context *with, struct job *job) {
+    if (!job->output_count)
+        return SUBMIT_REFUSED;
+    enum submission submission = engine_submit(with->engine, job);
+    if (submission != SUBMIT_REFUSED || job->output_count == 1 || !has_raw(with, job))
+        return submission;
+    job->output_count--;
+    return engine_submit(with->engine, job);
+}
+
+enum submission run_start(const struct run_context *with, struct stream *stream, uint64_t now_ms,
+                          enum loss *loss, struct error *reason) {
+    struct task *oldest = stream_peek(stream);
+    struct run *run =
+        must(malloc(sizeof *run + with->settings->live.outputs.count * sizeof *run->outputs));
+    struct job *job = &run->job;
+    *run = (struct run){{oldest->frame->header.geometry, run->outputs}, stream};
+    oldest->sampled = oldest->sampled || stream_sample(stream, now_ms);
+    choose_outputs(with, run, oldest->sampled);
+    offer_frames(job, oldest);
+    enum submission submission = submit(with, job);
+    if (submission == SUBMIT_REFUSED) {
+        *loss = job->output_count ? LOSS_CHAIN_FAILED : LOSS_NO_OUTPUT;
+        *reason =
+            job->output_count
+                ? job->outputs->error
+                : (struct error){"no output takes its stream; name it in an [output] section"};
+    }
+    if (submission != SUBMIT_STARTED) {
+        free(run);
+        return submission;
+    }
+    stream->without_raw += has_raw(with, job) ? 0 : job->count;
+    for (size_t i = 0; i < job->count; i++) {
+        struct task *task = run->tasks[i] = stream_pop(stream);
+        task->sampled = oldest->sampled && (task == oldest || stream_sample(stream, now_ms));
+        frame_free_pixels(task->frame);
+    }
+    return submission;
+}
+
+/* From the device */
+
+static void give_back(void *slot) {
+    slot_release(slot);
+}
+
+static void forfeit(void *slot) {
+    slot_forfeit(slot);
+}
+
+static struct result *make_result(const struct run_context *with, const struct run *run,
+                                  size_t index, const struct output *output,
+                                  const struct job_output *made, struct topic_counts *counts) {
+    const struct task *task = run->tasks[index];
+    struct result_header header = {
+        .header = task->frame->header,
+        .notes = job_notes(made, index),
+        .output = output->name,
+        .instance = with->settings->instance,
+        .received_ns = task->frame->received_ns,
+        .seq = counts->seq++,
+        .missing = counts->missing,
+        .revision = output->revision,
+    };
+    header.header.geometry = made->geometry;
+    if (!header.header.has_time)
+        header.header.time_ns = header.received_ns;
+    header.header.has_time = true;
+
+    struct slot *slot = slot_share(made->slot);
+    size_t offset = index * made->pitch;
+    store_hold(engine_store(with->engine), slot);
+    struct pixels pixels = {.data = (char *)slot_data(slot) + offset,
+                            .weight = slot_bytes(slot) / run->job.count,
+                            .region = slot_region(slot),
+                            .offset = slot_offset(slot) + offset,
+                            .owner = slot,
+                            .give_back = give_back,
+                            .forfeit = forfeit};
+    struct result *result =
+        result_create(&header, chain_text(made->chain), &pixels, run->stream->results);
+    result->leads = index == 0;
+    result->sampled = task->sampled;
+    return result;
+}
+
+static void deliver(const struct run_context *with, const struct stream *stream,
+                    const struct output *output, struct result *result) {
+    /* A stream that holds next to nothing is not to pay for the stalled viewers of others. */
+    size_t memory = with->settings->memory, weight = result->pixels.weight;
+    bool spent = network_published_bytes(with->network) + weight > memory / 2 &&
+                 stream->results->bytes - weight >= memory / STREAMS_MAX;
+    network_deliver(with->network, result);
+    if (output->on_demand)
+        desk_take_raw(with->desk, &result->header, result->pixels.data);
+    else if (!network_publish(with->network, result, spent))
+        statistics_add_unpublished(with->statistics, &result->topic, memory / 2);
+    result_leave(result);
+}
+
+static void finish_frame(const struct run_context *with, const struct run *run, size_t index) {
+    const struct outputs *outputs = &with->settings->live.outputs;
+    const struct task *task = run->tasks[index];
+    const struct job_output *made = run->outputs, *end = made + run->job.output_count;
+    const struct error *failure = NULL;
+    struct stream *stream = run->stream;
+    for (size_t i = 0; i < outputs->count; i++) {
+        const struct output *output = &outputs->items[i];
+        struct topic_counts *counts = &stream->topics[i];
+        counts->missing += task->lost_before;
+        if (made == end || made->chain != output->chain) {
+            counts->missing++; /* nobody had asked for it */
+            continue;
+        }
+        stream->failing[i] = !made->slot;
+        if (made->slot) {
+            deliver(with, stream, output, make_result(with, run, index, output, made, counts));
+        } else {
+            counts->missing++;
+            failure = &made->error;
+        }
+        made++;
+    }
+    statistics_end_frame(with->statistics, &stream->frames, task->frame,
+                         failure ? LOSS_CHAIN_FAILED : LOSS_NONE, failure);
+}
+
+void run_finish(const struct run_context *with, struct job *job) {
+    struct run *run = (struct run *)job;
+    run->stream->without_raw -= has_raw(with, job) ? 0 : job->count;
+    for (size_t i = 0; i < job->count; i++) {
+        finish_frame(with, run, i);
+        free(run->tasks[i]);
+    }
+    for (size_t i = 0; i < job->output_count; i++)
+        if (run->outputs[i].slot)
+            slot_release(run->outputs[i].slot);
+    free(run);
+}
