@@ -1,4 +1,5 @@
-/* The daemon's messages, one line each on stderr. Only the loop's thread may call. */
+/* The daemon's messages, one line each on stderr. Any thread may call, each with limits of its own.
+ */
 #pragma once
 
 #include <syslog.h> /* for the priorities, which the journal is told */

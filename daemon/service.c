@@ -10,7 +10,10 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "daemon/compute/vigil.h"
 #include "daemon/pipeline.h"
+
+#define LOOP_TURN "a turn of the loop"
 
 enum { HEAP_KEPT_BYTES = 512 << 20, PULSE_MS = 5000 };
 
@@ -42,7 +45,21 @@ static int open_signals(void) {
     return signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
+static void on_hang(const char *what, double seconds) {
+    log_line(LOG_ERR,
+             "the device or its driver hangs: %s has taken over %g s; see `dmesg`, or if it is "
+             "only slow, raise --hang",
+             what, seconds);
+    _exit(EXIT_FAILURE);
+}
+
+static void renew(struct vigil **vigil, const char *what, int patience) {
+    vigil_end(*vigil);
+    *vigil = vigil_begin(what, patience);
+}
+
 struct service {
+    struct vigil *vigil; /* over this thread */
     struct pipeline *pipeline;
     int signals;
     uv_poll_t poll;
@@ -77,17 +94,20 @@ static void tell_pulse(uv_timer_t *timer) {
     struct pulse pulse = pipeline_pulse(service->pipeline);
     bool alive = pulse.idle || pulse.jobs_done != service->jobs_done;
     service->jobs_done = pulse.jobs_done;
+    renew(&service->vigil, LOOP_TURN, VIGIL_BRIEF);
     sd_notifyf(0, "STATUS=%s%s", alive ? "" : "waiting for the device; ", pulse.totals.text);
     if (alive)
         sd_notify(0, "WATCHDOG=1");
 }
 
-static void run_pipeline(uv_loop_t *loop, struct service *service) {
+static void run_pipeline(uv_loop_t *loop, struct service *service, double hang_s) {
     uint64_t watchdog_us = 0;
-    uint64_t pulse_ms =
-        sd_watchdog_enabled(0, &watchdog_us) > 0 ? MIN(watchdog_us / 4000 + 1, PULSE_MS) : PULSE_MS;
+    uint64_t pulse_ms = MIN((uint64_t)(1000 * hang_s / 4), PULSE_MS);
+    if (sd_watchdog_enabled(0, &watchdog_us) > 0)
+        pulse_ms = MIN(watchdog_us / 4000 + 1, pulse_ms);
     uv_poll_start(&service->poll, UV_READABLE, on_signal);
     uv_timer_start(&service->timer, tell_pulse, pulse_ms, pulse_ms);
+    renew(&service->vigil, LOOP_TURN, VIGIL_BRIEF);
     log_line(LOG_INFO, "ready");
     tell_ready();
     uv_run(loop, UV_RUN_DEFAULT);
@@ -96,24 +116,25 @@ static void run_pipeline(uv_loop_t *loop, struct service *service) {
         log_line(LOG_ERR, "%s", failure->text);
         _exit(EXIT_FAILURE); /* a broken driver's exit handlers may hang */
     }
+    renew(&service->vigil, "stopping", VIGIL_LONG);
     pipeline_destroy(service->pipeline);
 }
 
-static bool run_on(struct device *device, int signals, struct settings *settings,
+static bool run_on(struct device *device, struct service *service, struct settings *settings,
                    struct error *error) {
     uv_loop_t loop;
     int status = uv_loop_init(&loop);
     if (status)
         return FAIL(error, "cannot start the event loop: %s", uv_strerror(status));
-    struct service service = {pipeline_create(&loop, device, settings, error), signals};
-    uv_poll_init(&loop, &service.poll, signals);
-    uv_timer_init(&loop, &service.timer);
-    service.poll.data = service.timer.data = &service;
-    bool started = service.pipeline;
+    service->pipeline = pipeline_create(&loop, device, settings, error);
+    uv_poll_init(&loop, &service->poll, service->signals);
+    uv_timer_init(&loop, &service->timer);
+    service->poll.data = service->timer.data = service;
+    bool started = service->pipeline;
     if (started)
-        run_pipeline(&loop, &service);
-    uv_close((uv_handle_t *)&service.poll, NULL);
-    uv_close((uv_handle_t *)&service.timer, NULL);
+        run_pipeline(&loop, service, settings->hang_s);
+    uv_close((uv_handle_t *)&service->poll, NULL);
+    uv_close((uv_handle_t *)&service->timer, NULL);
     uv_run(&loop, UV_RUN_DEFAULT);
     uv_loop_close(&loop);
     return started;
@@ -125,6 +146,8 @@ bool service_run(struct settings *settings, struct error *error) {
     int signals = open_signals();
     if (signals < 0)
         return FAIL(error, "cannot watch for signals: %s", strerror(errno));
+    vigil_start(settings->hang_s, on_hang);
+    struct service service = {vigil_begin("starting", VIGIL_LONG), .signals = signals};
     struct device *device = device_create(settings->device, error);
     bool ok = device;
     if (device) {
@@ -133,9 +156,10 @@ bool service_run(struct settings *settings, struct error *error) {
         for (const struct output *output = settings->live.outputs.items; !output->on_demand;
              output++)
             log_line(LOG_INFO, "output %s: %s", output->name.text, chain_text(output->chain));
-        ok = run_on(device, signals, settings, error);
+        ok = run_on(device, &service, settings, error);
         device_destroy(device);
     }
+    vigil_end(service.vigil);
     close(signals);
     return ok;
 }

@@ -170,6 +170,10 @@ class Client:
         return json.loads(self.expect("status")["parts"][0])
 
 
+class Silence(AssertionError):
+    """Its arguments are the daemon's exit status, or None, and its log."""
+
+
 class Daemon:
     """rimlightd, ready, on ipc endpoints in a temporary folder unless others are given.
 
@@ -184,7 +188,7 @@ class Daemon:
         self.publish = endpoints.get("publish", f"ipc://{self.folder}/publish")
         self.serve = endpoints.get("serve", f"ipc://{self.folder}/serve")
         self.at = {"RIMLIGHT_AT": self.serve}
-        self._expected_exit = 0
+        self.expected_exit = 0
         self._context = zmq.Context()
         self._sockets: list[zmq.Socket] = []
         self._notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
@@ -246,17 +250,17 @@ class Daemon:
             if ended:
                 break
             self._reader.join(0.005)
-        raise AssertionError(f"rimlightd never said {line}:\n{self.log}")
+        raise Silence(self.process.poll(), f"rimlightd never said {line}:\n{self.log}")
 
     def stop(self, how=signal.SIGTERM) -> None:
         """Stops the daemon, if it still runs, and checks how it ended. Sockets stay open."""
         self.process.send_signal(how)
-        assert self.process.wait(TIMEOUT) == self._expected_exit, self.log
+        assert self.process.wait(TIMEOUT) == self.expected_exit, self.log
         assert not SANITIZER_REPORT.search(self.log), self.log
 
     def kill(self) -> None:
         """Ends the daemon as a crash would."""
-        self._expected_exit = -signal.SIGKILL
+        self.expected_exit = -signal.SIGKILL
         self.stop(signal.SIGKILL)
 
     def connect(self, kind: int, address: str, **options) -> zmq.Socket:

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/compute/tuner.h"
+#include "daemon/compute/vigil.h"
 
 struct entry {
     struct entry *next;
@@ -73,7 +74,9 @@ static void build(uv_work_t *work) {
         return;
     struct plan plan;
     bool tuned = tuner_recall(device, &entry->lowering, &plan);
+    struct vigil *vigil = vigil_begin("building a chain", VIGIL_LONG);
     entry->program = program_create(device, &plan, NULL, &entry->message);
+    vigil_end(vigil);
     if (entry->program)
         error_set(&entry->message, "built \"%.200s\" for %s in %.2f s: %zu %s, %s",
                   chain_text(entry->chain), encoding_name(&entry->encoding),

@@ -46,18 +46,21 @@ static cl_program from_memory(struct compiler *compiler, const char *source) {
     cl_program program = NULL;
     pthread_mutex_lock(&compiler->lock);
     for (size_t i = 0; i < KEPT_MAX && !program; i++)
-        if (compiler->kept[i].source && strcmp(compiler->kept[i].source, source) == 0)
-            clRetainProgram(program = compiler->kept[i].program);
+        if (compiler->kept[i].source && strcmp(compiler->kept[i].source, source) == 0 &&
+            clRetainProgram(compiler->kept[i].program) == CL_SUCCESS)
+            program = compiler->kept[i].program;
     pthread_mutex_unlock(&compiler->lock);
     return program;
 }
 
 static void keep(struct compiler *compiler, const char *source, cl_program program) {
+    if (clRetainProgram(program) != CL_SUCCESS)
+        return;
     pthread_mutex_lock(&compiler->lock);
     size_t index = compiler->next++ % KEPT_MAX;
     forget(compiler, index);
     compiler->kept[index].source = must(strdup(source));
-    clRetainProgram(compiler->kept[index].program = program);
+    compiler->kept[index].program = program;
     pthread_mutex_unlock(&compiler->lock);
 }
 
@@ -105,7 +108,7 @@ static void explain_failure(const struct device *device, const char *source, cl_
         error_set(error, "%s", line + found[0].rm_eo);
         source_blame(source, strtol(line + found[1].rm_so, NULL, 10), error);
     } else {
-        error_set(error, "%s", *line ? line : log);
+        error_set(error, "%s", *line ? line : *log ? log : "the driver gives no reason");
     }
     error_prefix(error, "the kernel does not compile");
     regfree(&pattern);

@@ -18,16 +18,24 @@ struct label {
     char text[256];
 };
 
+/* The last failure of a query. A device that is described wrongly would give wrong pixels. */
+static _Thread_local cl_int query_status;
+
+static void query(cl_device_id id, cl_device_info key, void *value, size_t size) {
+    cl_int status = clGetDeviceInfo(id, key, size, value, NULL);
+    query_status = status == CL_SUCCESS ? query_status : status;
+}
+
 static struct label label_of(cl_device_id id, cl_device_info key) {
     struct label label = {""};
-    clGetDeviceInfo(id, key, sizeof label.text - 1, label.text, NULL);
+    query(id, key, label.text, sizeof label.text - 1);
     return label;
 }
 
 /* For keys of up to 64 bits, on a little-endian host. */
 static uint64_t number_of(cl_device_id id, cl_device_info key) {
     uint64_t number = 0;
-    clGetDeviceInfo(id, key, sizeof number, &number, NULL);
+    query(id, key, &number, sizeof number);
     return number;
 }
 
@@ -135,18 +143,21 @@ struct device *device_create(const char *spec, struct error *error) {
     struct device *device = must(calloc(1, sizeof *device));
     cl_int status = CL_SUCCESS;
     device->id = choose(&devices, spec, &device->reason);
-    if (device->id)
-        device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &status);
-    else
+    query_status = CL_SUCCESS;
+    if (device->id) {
+        describe(device);
+        if ((status = query_status) == CL_SUCCESS)
+            device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &status);
+    } else {
         error_set(error,
                   "no OpenCL device matches \"%.64s\"; choose one from rimlightd --list-devices, "
                   "or install the driver of the one that you miss",
                   spec);
+    }
     if (!opencl_check(status, "open the device", error) || !device->id) {
         free(device);
         return NULL;
     }
-    describe(device);
     device->compiler = compiler_create(device);
     return device;
 }

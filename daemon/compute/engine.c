@@ -176,6 +176,12 @@ static bool enqueue(struct engine *engine, struct flight *flight, struct lane *l
     return opencl_check(clFlush(lane->queue), "start a frame", error);
 }
 
+static void fail(struct engine *engine, const struct error *error) {
+    if (!engine->failed)
+        engine->callbacks.on_failure(engine->callbacks.context, error);
+    engine->failed = true;
+}
+
 static void sweep(struct engine *engine) {
     if (store_sweep(engine->store))
         for (int i = 0; i < engine->settings.queues; i++)
@@ -203,8 +209,9 @@ enum submission engine_submit(struct engine *engine, struct job *job) {
     cut_batch(engine, flight, size);
     enum supply supply = take_slots(engine, flight, &error);
     if (supply != SUPPLY_READY || !enqueue(engine, flight, lane, &error)) {
-        if (supply == SUPPLY_READY)
-            clFinish(lane->queue); /* what was enqueued still uses the slots */
+        struct error worse;
+        if (supply == SUPPLY_READY && !lane_recover(lane, &worse))
+            fail(engine, &worse);
         clear_flight(flight);
         return turn_away(job, supply == SUPPLY_LATER ? NULL : &error);
     }
@@ -222,9 +229,7 @@ static void on_event(void *context, cl_int status) {
     const struct engine_callbacks *callbacks = &engine->callbacks;
     struct error error;
     if (engine->failed || !opencl_check(status, "finish a frame", &error)) {
-        if (!engine->failed)
-            callbacks->on_failure(callbacks->context, &error);
-        engine->failed = true;
+        fail(engine, &error);
         return;
     }
     struct flight *flight = &engine->ring[engine->ended++ % engine->jobs_max];

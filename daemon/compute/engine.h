@@ -25,7 +25,8 @@ struct engine_callbacks {
     void (*on_done)(void *context, struct job *job);
     /* Something changed, so a job that was told SUBMIT_LATER may now start. Follows on_done too. */
     void (*on_ready)(void *context);
-    /* The device failed in the middle of a job. No job will end any more: log it and exit. */
+    /* The device failed in the middle of a job. No job will end any more: log it and exit. This one
+     * may also come from inside engine_submit. */
     void (*on_failure)(void *context, const struct error *error);
     /* One line for the log: a program was built, a pool was pinned. */
     void (*on_notice)(void *context, const char *text);

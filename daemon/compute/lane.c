@@ -1,7 +1,8 @@
 #include "daemon/compute/lane.h"
 
+static cl_int zeros[BATCH_MAX * (FINDINGS_HEAD + FINDINGS_BINS)];
+
 bool lane_init(struct lane *lane, const struct device *device, bool profiles, struct error *error) {
-    static cl_int zeros[BATCH_MAX * (FINDINGS_HEAD + FINDINGS_BINS)];
     cl_int status = CL_SUCCESS;
     *lane = (struct lane){device};
     lane->queue = clCreateCommandQueue(device->context, device->id,
@@ -19,6 +20,11 @@ void lane_clear(struct lane *lane) {
     if (lane->queue)
         clReleaseCommandQueue(lane->queue);
     *lane = (struct lane){0};
+}
+
+bool lane_recover(struct lane *lane, struct error *error) {
+    return lane_upload(lane, &(struct slot){zeros}, lane->findings, sizeof zeros, NULL, error) &&
+           opencl_check(clFinish(lane->queue), "finish a frame", error);
 }
 
 static void release(struct lane *lane, enum lane_buffer which) {

@@ -23,6 +23,9 @@ struct lane {
 bool lane_init(struct lane *lane, const struct device *device, bool profiles, struct error *error);
 void lane_clear(struct lane *lane);
 
+/* After a job could not be enqueued whole: waits for the part that was, and clears what it left. */
+bool lane_recover(struct lane *lane, struct error *error);
+
 /* Gives the buffers back; commands that use them go on. */
 void lane_shrink(struct lane *lane);
 

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "daemon/compute/pool.h"
+#include "daemon/compute/vigil.h"
 #include "proto/quantity.h"
 
 enum {
@@ -91,9 +92,11 @@ void store_destroy(struct store *store) {
 
 static void pin(uv_work_t *work) {
     struct entry *entry = work->data;
+    struct vigil *vigil = vigil_begin("pinning memory", VIGIL_LONG);
     if (entry->count)
         entry->pool = pool_create(entry->store->device, entry->slot_size, entry->count,
                                   entry->lease, &entry->message);
+    vigil_end(vigil);
 }
 
 static struct entry *begin_pool(struct store *store, size_t slot_size, size_t count,

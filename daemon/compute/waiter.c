@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "daemon/compute/vigil.h"
+
 struct waiter {
     uv_async_t wake;
     void (*on_event)(void *context, cl_int status);
@@ -24,7 +26,9 @@ static void wait_for_events(void *argument) {
         uv_sem_wait(&waiter->pending);
         if (!waiter->ring[next].event)
             return;
+        struct vigil *vigil = vigil_begin("finishing a frame", VIGIL_BRIEF);
         waiter->ring[next].status = clWaitForEvents(1, &waiter->ring[next].event);
+        vigil_end(vigil);
         waiter->waited++;
         uv_async_send(&waiter->wake);
     }

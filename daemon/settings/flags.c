@@ -66,6 +66,12 @@ static bool set_stall(struct settings *settings, const char *text, struct error 
             FAIL(error, "%.64s is no time at all; give more than 0", text));
 }
 
+static bool set_hang(struct settings *settings, const char *text, struct error *error) {
+    return duration_parse(text, &settings->hang_s, error) &&
+           ((settings->hang_s >= 0.1 && settings->hang_s <= 86400) ||
+            FAIL(error, "%.64s is out of range; give 100ms to 1d", text));
+}
+
 static bool read_folder(const char *text, char **folder, struct error *error) {
     free(*folder);
     *folder = must(strdup(text));
@@ -150,6 +156,7 @@ const struct flag flags[] = {
     {"--overflow", "wait|drop", "at a full queue: push back, or drop the oldest", "wait",
      set_overflow, FLAG_LIVE},
     {"--stall", "TIME", "how long a subscriber may hold up a stream", "10s", set_stall},
+    {"--hang", "TIME", "exit if the device takes longer for a frame", "25s", set_hang},
     {"--stages", "DIR", "a folder of your own stages, NAME.cl", NULL, set_stages,
      FLAG_PATH | FLAG_LIVE},
     {"--state", "DIR", "the folder of calibrations, NAME.tif", NULL, set_state,

@@ -45,7 +45,7 @@ struct settings {
     const char *device;
     int queues, io_threads;
     size_t memory, max_frame;
-    double stall_s;
+    double stall_s, hang_s;
     struct live_settings live;
 
     /* For --explain and --bench. */

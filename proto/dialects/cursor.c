@@ -126,6 +126,13 @@ static json_object *text_of(const struct token *token) {
     return text;
 }
 
+/* A key becomes text, and keys within keys would double their quoting at each level. */
+static bool check_key(json_object *key, struct error *error) {
+    return (!json_object_is_type(key, json_type_object) &&
+            !json_object_is_type(key, json_type_array)) ||
+           FAIL(error, "the CBOR has a map or a list for a key");
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): the depth has a limit */
 static bool take(struct cursor *cursor, int depth, json_object **value, struct error *error) {
     struct token token = {TOKEN_TAG};
@@ -147,7 +154,7 @@ static bool take(struct cursor *cursor, int depth, json_object **value, struct e
                                            : NULL;
     while (ok && (is_map || token.kind == TOKEN_LIST) && cursor_has_item(cursor, &token)) {
         json_object *key = NULL, *item = NULL;
-        ok = (!is_map || take(cursor, depth + 1, &key, error)) &&
+        ok = (!is_map || take(cursor, depth + 1, &key, error)) && check_key(key, error) &&
              take(cursor, depth + 1, &item, error);
         if (is_map)
             json_object_object_add(*value, key ? json_object_get_string(key) : "null", item);

@@ -8,3 +8,7 @@ if(TARGET rimlight-camera)
   add_executable(rimlight-gige gige.c)
   target_link_libraries(rimlight-gige PRIVATE PkgConfig::aravis)
 endif()
+
+add_library(faults MODULE faults.c)
+target_include_directories(faults PRIVATE ${PROJECT_SOURCE_DIR})
+set_target_properties(faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 import pytest
 import zmq
+from detector import channel, dectris, pack
 from harness import finish, noise, running, wait_until
 from hosts import hosts, needs_root
 
-cbor2 = pytest.importorskip("cbor2")
 COLOUR = noise((24, 32, 3), "uint8")
 
 
@@ -103,35 +103,6 @@ def test_array_1_0_goes_out_as_adzmq_needs_it(start, tmp_path):
         >= {"htype": "array-1.0", "shape": [4, 6], "type": "uint16", "frame": 3}.items()
     )
     assert len(header) < 1024 and pixels == image.tobytes()
-
-
-def pack(image, algorithm, block=2048):
-    head, data = struct.pack(">QI", image.nbytes, block), image.tobytes()
-    if algorithm == "bslz4":
-        bitshuffle = pytest.importorskip("bitshuffle")
-        return head + bitshuffle.compress_lz4(image, block // image.itemsize).tobytes()
-    for start in range(0, len(data), block):
-        plain = data[start : start + block]
-        packed = min(
-            plain, pytest.importorskip("lz4.block").compress(plain, store_size=False), key=len
-        )
-        head += struct.pack(">I", len(packed)) + packed
-    return head
-
-
-def channel(image, algorithm=None, packed=None):
-    pixels = (
-        cbor2.CBORTag(56500, [algorithm, image.itemsize, packed or pack(image, algorithm)])
-        if algorithm
-        else image.tobytes()
-    )
-    return cbor2.CBORTag(
-        40, [list(image.shape), cbor2.CBORTag({1: 64, 2: 69, 4: 70}[image.itemsize], pixels)]
-    )
-
-
-def dectris(kind="image", **keys):
-    return b"\xd9\xd9\xf7" + cbor2.dumps({"type": kind, "series_id": 5, **keys})
 
 
 def test_a_dectris_series_keeps_its_order_however_it_is_compressed(daemon):

@@ -1,0 +1,89 @@
+/* An OpenCL that fails on request, for LD_PRELOAD. With RIMLIGHT_FAULT="NAME N fail" or
+ * "NAME N hang", the Nth call of that function does so. With RIMLIGHT_FAULT=list, each call is
+ * named on stderr. */
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/compute/opencl.h"
+
+static bool strikes(const char *name, atomic_int *calls) {
+    const char *order = getenv("RIMLIGHT_FAULT");
+    char prefix[64];
+    int length = snprintf(prefix, sizeof prefix, "%s %d ", name, ++*calls);
+    if (order && strcmp(order, "list") == 0)
+        fprintf(stderr, "called %s\n", name);
+    if (!order || strncmp(order, prefix, (size_t)length) != 0)
+        return false;
+    fprintf(stderr, "struck %s\n", name);
+    while (strcmp(order + length, "hang") == 0)
+        pause();
+    return true;
+}
+
+#define WRAP(type, name, failure, parameters, ...)                                                 \
+    __attribute__((visibility("default"))) type name parameters {                                  \
+        static atomic_int calls;                                                                   \
+        __typeof__(name) *real = dlsym(RTLD_NEXT, #name);                                          \
+        return strikes(#name, &calls) ? (failure) : real(__VA_ARGS__);                             \
+    }
+
+static void *no_object(cl_int *status) {
+    if (status)
+        *status = CL_OUT_OF_RESOURCES;
+    return NULL;
+}
+
+#define CALL(name, ...) WRAP(cl_int, name, CL_OUT_OF_RESOURCES, __VA_ARGS__)
+#define MAKE(type, name, ...) WRAP(type, name, no_object(z), __VA_ARGS__)
+#define WAIT_LIST cl_uint u, const cl_event *v, cl_event *w
+#define ANSWER size_t u, void *v, size_t *w
+
+/* clang-format off */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+CALL(clGetPlatformIDs, (cl_uint a, cl_platform_id *b, cl_uint *c), a, b, c)
+CALL(clGetDeviceIDs, (cl_platform_id a, cl_device_type b, cl_uint c, cl_device_id *d, cl_uint *e),
+     a, b, c, d, e)
+CALL(clGetDeviceInfo, (cl_device_id a, cl_device_info b, ANSWER), a, b, u, v, w)
+CALL(clGetProgramInfo, (cl_program a, cl_program_info b, ANSWER), a, b, u, v, w)
+CALL(clBuildProgram, (cl_program a, cl_uint b, const cl_device_id *c, const char *d,
+                      void (*e)(cl_program, void *), void *f), a, b, c, d, e, f)
+CALL(clSetKernelArg, (cl_kernel a, cl_uint b, size_t c, const void *d), a, b, c, d)
+CALL(clEnqueueNDRangeKernel, (cl_command_queue a, cl_kernel b, cl_uint c, const size_t *d,
+                              const size_t *e, const size_t *f, WAIT_LIST),
+     a, b, c, d, e, f, u, v, w)
+CALL(clEnqueueWriteBuffer, (cl_command_queue a, cl_mem b, cl_bool c, size_t d, size_t e,
+                            const void *f, WAIT_LIST), a, b, c, d, e, f, u, v, w)
+CALL(clEnqueueReadBuffer, (cl_command_queue a, cl_mem b, cl_bool c, size_t d, size_t e, void *f,
+                           WAIT_LIST), a, b, c, d, e, f, u, v, w)
+CALL(clEnqueueUnmapMemObject, (cl_command_queue a, cl_mem b, void *c, WAIT_LIST), a, b, c, u, v, w)
+CALL(clWaitForEvents, (cl_uint a, const cl_event *b), a, b)
+CALL(clFlush, (cl_command_queue a), a)
+CALL(clFinish, (cl_command_queue a), a)
+CALL(clRetainProgram, (cl_program a), a)
+CALL(clReleaseProgram, (cl_program a), a)
+CALL(clReleaseKernel, (cl_kernel a), a)
+CALL(clReleaseEvent, (cl_event a), a)
+CALL(clReleaseMemObject, (cl_mem a), a)
+CALL(clReleaseCommandQueue, (cl_command_queue a), a)
+CALL(clReleaseContext, (cl_context a), a)
+MAKE(cl_context, clCreateContext, (const cl_context_properties *a, cl_uint b, const cl_device_id *c,
+                                   void (*d)(const char *, const void *, size_t, void *), void *e,
+                                   cl_int *z), a, b, c, d, e, z)
+MAKE(cl_command_queue, clCreateCommandQueue,
+     (cl_context a, cl_device_id b, cl_command_queue_properties c, cl_int *z), a, b, c, z)
+MAKE(cl_mem, clCreateBuffer, (cl_context a, cl_mem_flags b, size_t c, void *d, cl_int *z),
+     a, b, c, d, z)
+MAKE(cl_program, clCreateProgramWithSource,
+     (cl_context a, cl_uint b, const char **c, const size_t *d, cl_int *z), a, b, c, d, z)
+MAKE(cl_program, clCreateProgramWithBinary,
+     (cl_context a, cl_uint b, const cl_device_id *c, const size_t *d, const unsigned char **e,
+      cl_int *f, cl_int *z), a, b, c, d, e, f, z)
+MAKE(cl_kernel, clCreateKernel, (cl_program a, const char *b, cl_int *z), a, b, z)
+MAKE(void *, clEnqueueMapBuffer, (cl_command_queue a, cl_mem b, cl_bool c, cl_map_flags d, size_t e,
+                                  size_t f, WAIT_LIST, cl_int *z), a, b, c, d, e, f, u, v, w, z)
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+/* clang-format on */

@@ -1,0 +1,122 @@
+"""Whichever OpenCL call fails or hangs, frames are right, or rejected, or the daemon ends."""
+
+import os
+import re
+import signal
+from collections import Counter
+
+import numpy as np
+import oracle
+import pytest
+from harness import BIN, Daemon, Silence, frame_parts, noise, wait_until
+
+CHAIN = "median | canny high=70%"  # several passes, scratch memory, and findings
+IMAGES = [noise((20, 24), "uint8", seed) >> seed for seed in range(4)]
+SHIM = BIN / "libfaults.so"
+CALLS = sorted(set(re.findall(rb"\bcl[A-Z]\w+", SHIM.read_bytes()))) if SHIM.exists() else []
+
+
+def answer(daemon, client):
+    """The next ack, or None if the daemon has ended."""
+    wait_until(lambda: client.socket.poll(20) or daemon.process.poll() is not None)
+    return client.expect("ack") if client.socket.poll(0) else None
+
+
+def suffer(fault, cache, *flags):
+    """Returns the daemon's exit status, its log, and the results that it gave."""
+    env = {
+        "LD_PRELOAD": str(SHIM),
+        "RIMLIGHT_FAULT": fault,
+        "CACHE_DIRECTORY": str(cache),
+        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
+    }
+    try:
+        daemon = Daemon("--chain", CHAIN, *flags, env=env, quiet=True)
+    except Silence as silence:
+        return *silence.args, {}
+    with daemon:
+        producer, subscriber, results = daemon.client(), daemon.client().subscribe(), {}
+        for number, image in enumerate(IMAGES):
+            producer.send("frame", *frame_parts(image))
+            if not (ack := answer(daemon, producer)):
+                break
+            if ack["outcome"] == "processed":
+                results[number] = subscriber.receive()
+            else:
+                assert ack["outcome"] == "rejected" and re.search("OpenCL|compile", ack["reason"])
+        daemon.process.send_signal(signal.SIGTERM)
+        daemon.expected_exit = daemon.process.wait(60)
+        return daemon.expected_exit, daemon.log, results
+
+
+@pytest.fixture(scope="module")
+def healthy(tmp_path_factory):
+    """For a cold cache and a warm one, how often each call is made; and the right results."""
+    cache = tmp_path_factory.mktemp("cache")
+    runs = [suffer("list", cache) for _ in range(2)]
+    for image, result in zip(IMAGES, runs[0][2].values(), strict=True):
+        low, high = result.header["thresholds"]
+        assert np.array_equal(result.image, oracle.apply(f"median | canny {low=} {high=}", image))
+    return cache, *(Counter(re.findall(r"called (\w+)", log)) for _, log, _ in runs), runs[0][2]
+
+
+def check(outcome, expected, fault):
+    status, log, results = outcome
+    assert status == 0 or (status == 1 and re.search("OpenCL|hangs", log)), f"{fault}\n{log}"
+    for number, result in results.items():
+        assert result.header["thresholds"] == expected[number].header["thresholds"], fault
+        assert np.array_equal(result.image, expected[number].image), fault
+
+
+@pytest.mark.parametrize("call", map(bytes.decode, CALLS))
+def test_a_call_that_fails_gives_no_wrong_result(healthy, call, tmp_path):
+    cache, cold, warm, expected = healthy
+    count = warm[call] or cold[call]
+    if not count:
+        pytest.skip("this device needs no such call")
+    every = os.environ.get("RIMLIGHT_THOROUGH")
+    for nth in range(1, count + 1) if every else sorted({count // 2 + 1, count}):
+        fault = f"{call} {nth} fail"
+        outcome = suffer(fault, cache if warm[call] else tmp_path / str(nth))
+        assert nth > 1 or "struck" in outcome[1]
+        check(outcome, expected, fault)
+
+
+def test_a_failure_between_cannys_passes_leaves_nothing_for_the_next_frames(healthy):
+    cache, _, warm, expected = healthy
+    passes = warm["clEnqueueNDRangeKernel"] - 3 * 7
+    for nth in range(max(passes - 6, 1), passes + 1):
+        outcome = suffer(f"clEnqueueNDRangeKernel {nth} fail", cache)
+        check(outcome, expected, nth)
+        assert outcome[2].keys() == {1, 2, 3}
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("clCreateContext 1", "starting"),
+        ("clCreateKernel 1", "building a chain"),
+        ("clFlush 2", "a turn of the loop"),
+        ("clWaitForEvents 2", "finishing a frame"),
+        ("clReleaseContext 1", "stopping"),
+    ],
+)
+def test_a_device_that_hangs_ends_the_daemon_with_the_cause(healthy, fault, cause):
+    outcome = suffer(f"{fault} hang", healthy[0], "--hang", "0.5s")
+    check(outcome, healthy[3], fault)
+    assert outcome[0] == 1 and f"hangs: {cause}" in outcome[1]
+
+
+def test_systemds_watchdog_is_fed_until_the_device_hangs(healthy):
+    env = {
+        "LD_PRELOAD": str(SHIM),
+        "RIMLIGHT_FAULT": "clWaitForEvents 1 hang",
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+        "WATCHDOG_USEC": "100000",
+    }
+    with Daemon("--chain", "copy", env=env) as daemon:
+        daemon.wait_for_notice("WATCHDOG=1")
+        daemon.pusher().send(IMAGES[0])
+        wait_until(lambda: sum("waiting for the device" in line for line in daemon.notices) > 3)
+        assert "WATCHDOG=1" not in daemon.notices[-3:]
+        daemon.kill()

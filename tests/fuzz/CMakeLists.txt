@@ -1,0 +1,10 @@
+# Without libFuzzer they are only compiled, so that the linters see them.
+foreach(name chain dialects header messages settings)
+  if(RIMLIGHT_SANITIZE MATCHES fuzzer-no-link)
+    add_executable(fuzz_${name} ${name}.c)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.c)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE rimlight_pipeline)
+endforeach()

@@ -1,0 +1,79 @@
+"""Valid input of every kind, for each fuzzer to start from."""
+
+import json
+import struct
+from pathlib import Path
+
+import cv2
+from cases import OTHERS, STENCILS
+from detector import channel, dectris
+from harness import noise
+
+IMAGE = noise((9, 12)) >> 9
+CONFIG = Path(__file__).resolve().parents[2] / "config"
+
+
+def text(**keys):
+    return json.dumps(keys).encode()
+
+
+def parts(*each):
+    return b"\n--\n".join(map(bytes, each))
+
+
+def record(kind, tail=b""):
+    head = struct.pack(
+        "<2I4Q4I8s16s", kind, len(tail), 1, 1, 0, 8, 2, 2, 1, 0, b"uint16", b"Mono12"
+    )
+    return head.ljust(168, b"\0") + tail
+
+
+HEADERS = [
+    text(
+        shape=[9, 12], dtype=">u2", stream="cam1", frame=7, time_ns=10**18, meta={"a": [1.5, "é"]}
+    ),
+    text(shape=[2, 3, 4], format="BGRa8", stride=16),
+    text(shape=[3, 5], format="BayerRG12p"),
+    text(shape=[1, 1], dtype="uint8", output="main", instance="a", seq=1, missing=0, revision=1)[
+        :-1
+    ]
+    + b',"received_ns":1,"origin":[1,2],"binning":2,"packed_width":5,"thresholds":[1.5,3]}',
+]
+MESSAGES = [
+    text(rimlight=1, type="hello", stream="cam1", again=True),
+    text(rimlight=1, type="subscribe", topic="a/b", mode="latest", credit=3, sampled=True),
+    text(rimlight=1, type="ack", id=2, outcome="dropped", reason="why"),
+    text(rimlight=1, type="calibrate", stream="a", name="b", frames=3),
+    text(rimlight=1, type="ping", local="/a", instance="b", seq=1, missing=2),
+]
+SEEDS = {
+    "chain": [
+        *(f"gray | {stage} | sobel".encode() for stage in STENCILS + OTHERS),
+        b"debayer | gray | gaussian sigma=1.5 border=zero | canny high=98% norm=l2\ncanny.low=5%",
+        b"flatfield dark=ab flat=cd pedestal=1 type=uint16 | median | median\nmedian:2.size=5",
+    ],
+    "dialects": [
+        parts(HEADERS[0], IMAGE),
+        parts(b"cam1/main/", HEADERS[0], IMAGE),
+        parts(text(msg="pi", dtype="uint16", shape=IMAGE.shape), IMAGE),
+        parts(text(msg={"a": 1}), cv2.imencode(".jpg", noise((9, 12, 3), "uint8"))[1]),
+        parts(text(htype=["array-1.0"], type="uint16", shape=[12, 9], frame=1, ndattr={}), IMAGE),
+        parts(text(htype="array-1.0", type="uint16", shape=[9, 12], endianness="big"), IMAGE),
+        dectris("start", count_time=0.5, names=["a", None, True, -4]),
+        *(
+            dectris(image_id=1, time=[1, 2], data={"a": channel(IMAGE, how), "b": channel(IMAGE)})
+            for how in (None, "lz4", "bslz4")
+        ),
+    ],
+    "header": HEADERS,
+    "messages": [
+        *MESSAGES,
+        *(record(1, message + b"\0body") for message in MESSAGES),
+        record(4, b'{"a":1}') + record(7) + record(6, b"no json"),
+    ],
+    "settings": [
+        *(path.read_bytes() for path in sorted(CONFIG.glob("*.ini"))),
+        b"\xef\xbb\xbf[Daemon]\r\n Max_Frame = '1 MiB' ; c\r\nstall: 2s\nallow = 10.0.0.0/8, ::1\n"
+        b"publish = req+connect:ipc://a?topic=a/main&dialect=imagezmq&hwm=3\nqueues=3\n",
+    ],
+}
