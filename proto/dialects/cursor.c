@@ -156,7 +156,9 @@ static bool take(struct cursor *cursor, int depth, json_object **value, struct e
         json_object *key = NULL, *item = NULL;
         ok = (!is_map || take(cursor, depth + 1, &key, error)) && check_key(key, error) &&
              take(cursor, depth + 1, &item, error);
-        if (is_map)
+        if (!ok)
+            json_object_put(item);
+        else if (is_map)
             json_object_object_add(*value, key ? json_object_get_string(key) : "null", item);
         else
             json_object_array_add(*value, item);

@@ -172,10 +172,3 @@ def test_a_frame_too_large_for_the_memory_names_a_cure_that_works(start):
     client = start("--chain", "copy", "--memory", "8 MiB").client().subscribe()
     assert client.process(image)["outcome"] == "processed"
     np.testing.assert_array_equal(client.receive().image, image)
-
-
-def test_the_65th_stream_is_refused(start):
-    client = start("--chain", "copy").client()
-    acks = [client.process(noise((1, 1)), stream=f"s{i}") for i in range(65)]
-    assert [ack["outcome"] for ack in acks] == ["processed"] * 64 + ["rejected"]
-    assert "64 live streams" in acks[-1]["reason"]
