@@ -32,7 +32,8 @@ SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
 
 def environment(**extra: str) -> dict[str, str]:
     leaks = f"suppressions={TESTS / 'lsan.supp'}:print_suppressions=0"
-    return {"LSAN_OPTIONS": leaks, **os.environ, **extra}
+    races = f"suppressions={TESTS / 'tsan.supp'}"
+    return {"LSAN_OPTIONS": leaks, "TSAN_OPTIONS": races, **os.environ, **extra}
 
 
 def run(program: str, *arguments, prefix=(), env: dict[str, str] | None = None, **options):
