@@ -7,20 +7,34 @@
 struct run {
     struct job job; /* first, so that a job leads to its run */
     struct stream *stream;
+    bool sampled; /* then its last frame is for viewers */
     struct task *tasks[BATCH_MAX];
     struct job_output outputs[];
 };
 
 /* To the device */
 
-static void choose_outputs(const struct run_context *with, struct run *run, bool sampled) {
+/* A viewer must cost no frame: so raw is left out if it would fail, or keep a queue waiting. */
+static bool wants_raw(const struct run_context *with, const struct run *run,
+                      const struct output *raw) {
+    struct topic topic = {run->stream->name, raw->name};
+    if (network_has_subscriber(with->network, &topic, false) ||
+        desk_is_calibrating(with->desk, &topic.stream))
+        return true;
+    if (!run->sampled || !network_has_subscriber(with->network, &topic, true))
+        return false;
+    struct error ignored;
+    enum submission submission = engine_try(with->engine, raw->chain, &run->job.geometry, &ignored);
+    return submission == SUBMIT_STARTED ||
+           (submission == SUBMIT_LATER && run->stream->waiting == 1);
+}
+
+static void choose_outputs(const struct run_context *with, struct run *run) {
     const struct outputs *outputs = &with->settings->live.outputs;
     for (size_t i = 0; i < outputs->count; i++) {
         const struct output *output = &outputs->items[i];
-        struct topic topic = {run->stream->name, output->name};
-        if (output->on_demand ? network_has_subscriber(with->network, &topic, sampled) ||
-                                    desk_is_calibrating(with->desk, &topic.stream)
-                              : output_takes(output, &topic.stream))
+        if (output->on_demand ? wants_raw(with, run, output)
+                              : output_takes(output, &run->stream->name))
             run->outputs[run->job.output_count++].chain = output->chain;
     }
 }
@@ -61,7 +75,8 @@ enum submission run_start(const struct run_context *with, struct stream *stream,
     struct job *job = &run->job;
     *run = (struct run){{oldest->frame->header.geometry, run->outputs}, stream};
     oldest->sampled = oldest->sampled || stream_sample(stream, now_ms);
-    choose_outputs(with, run, oldest->sampled);
+    run->sampled = oldest->sampled;
+    choose_outputs(with, run);
     offer_frames(job, oldest);
     enum submission submission = submit(with, job);
     if (submission == SUBMIT_REFUSED) {
@@ -77,9 +92,8 @@ enum submission run_start(const struct run_context *with, struct stream *stream,
     }
     stream->without_raw += has_raw(with, job) ? 0 : job->count;
     for (size_t i = 0; i < job->count; i++) {
-        struct task *task = run->tasks[i] = stream_pop(stream);
-        task->sampled = oldest->sampled && (task == oldest || stream_sample(stream, now_ms));
-        frame_free_pixels(task->frame);
+        run->tasks[i] = stream_pop(stream);
+        frame_free_pixels(run->tasks[i]->frame);
     }
     return submission;
 }
@@ -126,7 +140,7 @@ static struct result *make_result(const struct run_context *with, const struct r
     struct result *result =
         result_create(&header, chain_text(made->chain), &pixels, run->stream->results);
     result->leads = index == 0;
-    result->sampled = task->sampled;
+    result->sampled = run->sampled && index + 1 == run->job.count;
     return result;
 }
 

@@ -106,6 +106,9 @@ bool gate_admits(const struct gate *gate, const struct caller *caller, struct er
     split_host(caller->host, host);
     if (gate->is_loopback && !is_loopback(host))
         return FAIL(error, "this site is not %s; open it as localhost", host);
+    if (caller->site && !caller->wants_page && strcmp(caller->site, "same-origin") != 0 &&
+        strcmp(caller->site, "none") != 0)
+        return FAIL(error, "other sites may link to the page, and no more");
     const char *origin = caller->origin ? strstr(caller->origin, "://") : NULL;
     return !caller->origin || (origin && strcasecmp(origin + 3, caller->host) == 0) ||
            FAIL(error, "pages of %.128s may not use this site", caller->origin);

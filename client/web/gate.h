@@ -19,6 +19,8 @@ void gate_clear(struct gate *gate);
 /* Headers of a request; NULL where it has none. */
 struct caller {
     const char *host, *origin, *authorization;
+    const char *site; /* Sec-Fetch-Site */
+    bool wants_page;
 };
 
 /* Turns away other sites' pages, also those whose name has been pointed at this machine. */

@@ -74,7 +74,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                               connection,
                               {header_of(connection, MHD_HTTP_HEADER_HOST),
                                header_of(connection, MHD_HTTP_HEADER_ORIGIN),
-                               header_of(connection, MHD_HTTP_HEADER_AUTHORIZATION)},
+                               header_of(connection, MHD_HTTP_HEADER_AUTHORIZATION),
+                               header_of(connection, "Sec-Fetch-Site"), strcmp(path, "/") == 0},
                               method,
                               path};
     if (!upload)

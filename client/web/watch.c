@@ -15,6 +15,8 @@ enum {
     CHASES_MAX = 32,
 };
 
+static const double STALE_S = 0.3;
+
 struct watch {
     struct watches *watches;
     struct topic topic;
@@ -23,6 +25,8 @@ struct watch {
     size_t waiting;
     double asked; /* when, last */
     struct shot *newest;
+    double confirmed;     /* when that was last known to be so */
+    struct shot *last;    /* of the watch that ended here, which a page may still show */
     struct error failure; /* why it ended */
 };
 
@@ -124,10 +128,14 @@ static void *run_watch(void *argument) {
         if (shot) {
             shot_leave(watch->newest);
             watch->newest = shot;
-            pthread_cond_broadcast(&watches->changed);
         }
+        watch->confirmed = clock_seconds();
+        pthread_cond_broadcast(&watches->changed);
     }
-    shot_leave(watch->newest);
+    if (watch->newest) {
+        shot_leave(watch->last);
+        watch->last = watch->newest;
+    }
     watch->newest = NULL;
     watch->failure = failure;
     watch->running = false;
@@ -154,12 +162,13 @@ static struct watch *find_watch(struct watches *watches, const struct topic *top
     }
     if (vacant->watches)
         pthread_join(vacant->thread, NULL);
-    *vacant = (struct watch){watches, *topic, .running = true};
+    *vacant = (struct watch){watches, *topic, .running = true, .last = vacant->last};
     return must(pthread_create(&vacant->thread, NULL, run_watch, vacant) ? NULL : vacant);
 }
 
 static bool has_news(const struct watch *watch, uint64_t seen) {
-    return watch->newest && watch->newest->number != seen;
+    return watch->newest && watch->newest->number != seen &&
+           clock_seconds() < watch->confirmed + STALE_S;
 }
 
 bool watches_look(struct watches *watches, const struct topic *topic, uint64_t seen,
@@ -191,12 +200,19 @@ void watches_keep(struct watches *watches, struct shot *shot) {
     pthread_mutex_unlock(&watches->lock);
 }
 
+static struct shot *either(struct shot *found, struct shot *candidate, uint64_t number) {
+    return candidate && candidate->number == number ? candidate : found;
+}
+
 struct shot *watches_recall(struct watches *watches, uint64_t number) {
     struct shot *shot = NULL;
     pthread_mutex_lock(&watches->lock);
-    for (size_t i = 0; !shot && i < KEPT_MAX; i++)
-        if (watches->kept[i] && watches->kept[i]->number == number)
-            shot = shot_share(watches->kept[i]);
+    for (size_t i = 0; i < KEPT_MAX; i++)
+        shot = either(shot, watches->kept[i], number);
+    for (size_t i = 0; i < WATCHES_MAX; i++)
+        shot =
+            either(either(shot, watches->items[i].newest, number), watches->items[i].last, number);
+    shot_share(shot);
     pthread_mutex_unlock(&watches->lock);
     return shot;
 }
@@ -214,9 +230,10 @@ void watches_destroy(struct watches *watches) {
     watches->ending = true;
     pthread_cond_broadcast(&watches->changed);
     pthread_mutex_unlock(&watches->lock);
-    for (size_t i = 0; i < WATCHES_MAX; i++)
-        if (watches->items[i].watches)
-            pthread_join(watches->items[i].thread, NULL);
+    for (size_t i = 0; i < WATCHES_MAX && watches->items[i].watches; i++) {
+        pthread_join(watches->items[i].thread, NULL);
+        shot_leave(watches->items[i].last);
+    }
     for (size_t i = 0; i < KEPT_MAX; i++)
         shot_leave(watches->kept[i]);
     free(watches);

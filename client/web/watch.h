@@ -20,5 +20,5 @@ bool watches_look(struct watches *watches, const struct topic *topic, uint64_t s
 /* Keeps a shot for a page that has paused, in place of the oldest that is kept. */
 void watches_keep(struct watches *watches, struct shot *shot);
 
-/* A shot that is kept, which the caller leaves, or NULL. */
+/* A shot that is kept or is the newest of its topic, which the caller leaves, or NULL. */
 struct shot *watches_recall(struct watches *watches, uint64_t number);

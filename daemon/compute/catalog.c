@@ -1,9 +1,12 @@
 #include "daemon/compute/catalog.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/compute/tuner.h"
 #include "daemon/compute/vigil.h"
+
+enum { RETRY_LEAST_MS = 1000, RETRY_MOST_MS = 64 * 1000 };
 
 struct entry {
     struct entry *next;
@@ -11,6 +14,8 @@ struct entry {
     const struct chain *chain;
     struct encoding encoding;
     bool built;
+    uint64_t ended_ms,
+        pause_ms; /* a device that could not build it may yet do so, after the pause */
 
     /* The worker's until it is built. */
     uv_work_t work;
@@ -70,8 +75,10 @@ static void build(uv_work_t *work) {
     struct entry *entry = work->data;
     const struct device *device = entry->catalog->device;
     uint64_t start_ns = uv_hrtime();
+    lowering_clear(&entry->lowering);
     if (!chain_lower(entry->chain, &entry->encoding, &entry->lowering, &entry->message))
         return;
+    entry->pause_ms = MIN(MAX(2 * entry->pause_ms, RETRY_LEAST_MS), RETRY_MOST_MS);
     struct plan plan;
     bool tuned = tuner_recall(device, &entry->lowering, &plan);
     struct vigil *vigil = vigil_begin("building a chain", VIGIL_LONG);
@@ -90,12 +97,19 @@ static void after_build(uv_work_t *work, int status) {
     struct entry *entry = work->data;
     struct catalog *catalog = entry->catalog;
     entry->built = true;
+    entry->ended_ms = uv_now(catalog->loop);
     if (!catalog->on_built) {
         leave(catalog);
         return;
     }
     catalog->users--;
     catalog->on_built(catalog->context, entry->program ? entry->message.text : NULL);
+}
+
+static void begin_build(struct entry *entry) {
+    entry->built = false;
+    entry->catalog->users++;
+    uv_queue_work(entry->catalog->loop, &entry->work, build, after_build);
 }
 
 bool catalog_find(struct catalog *catalog, const struct chain *chain,
@@ -107,8 +121,10 @@ bool catalog_find(struct catalog *catalog, const struct chain *chain,
         entry = must(malloc(sizeof *entry));
         *entry = (struct entry){catalog->entries, catalog, chain, *encoding, .work.data = entry};
         catalog->entries = entry;
-        catalog->users++;
-        uv_queue_work(catalog->loop, &entry->work, build, after_build);
+        begin_build(entry);
+    } else if (entry->built && !entry->program && entry->pause_ms &&
+               uv_now(catalog->loop) > entry->ended_ms + entry->pause_ms) {
+        begin_build(entry);
     }
     if (!entry->built)
         return false;

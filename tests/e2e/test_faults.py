@@ -22,16 +22,19 @@ def answer(daemon, client):
     return client.expect("ack") if client.socket.poll(0) else None
 
 
-def suffer(fault, cache, *flags):
-    """Returns the daemon's exit status, its log, and the results that it gave."""
-    env = {
+def faulty(fault, cache):
+    return {
         "LD_PRELOAD": str(SHIM),
         "RIMLIGHT_FAULT": fault,
         "CACHE_DIRECTORY": str(cache),
         "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
     }
+
+
+def suffer(fault, cache, *flags):
+    """Returns the daemon's exit status, its log, and the results that it gave."""
     try:
-        daemon = Daemon("--chain", CHAIN, *flags, env=env, quiet=True)
+        daemon = Daemon("--chain", CHAIN, *flags, env=faulty(fault, cache), quiet=True)
     except Silence as silence:
         return *silence.args, {}
     with daemon:
@@ -107,13 +110,15 @@ def test_a_device_that_hangs_ends_the_daemon_with_the_cause(healthy, fault, caus
     assert outcome[0] == 1 and f"hangs: {cause}" in outcome[1]
 
 
+def test_a_build_that_failed_is_tried_again(healthy):
+    with Daemon("--chain", CHAIN, env=faulty("clCreateKernel 1 fail", healthy[0])) as daemon:
+        client = daemon.client()
+        assert "OpenCL" in client.process(IMAGES[0])["reason"]
+        wait_until(lambda: client.process(IMAGES[0])["outcome"] == "processed")
+
+
 def test_systemds_watchdog_is_fed_until_the_device_hangs(healthy):
-    env = {
-        "LD_PRELOAD": str(SHIM),
-        "RIMLIGHT_FAULT": "clWaitForEvents 1 hang",
-        "ASAN_OPTIONS": "verify_asan_link_order=0",
-        "WATCHDOG_USEC": "100000",
-    }
+    env = faulty("clWaitForEvents 1 hang", healthy[0]) | {"WATCHDOG_USEC": "100000"}
     with Daemon("--chain", "copy", env=env) as daemon:
         daemon.wait_for_notice("WATCHDOG=1")
         daemon.pusher().send(IMAGES[0])

@@ -120,6 +120,17 @@ def test_the_keyboard_pauses_probes_and_saves_at_full_depth(live, page, tmp_path
     wait_until(lambda: page.light("raw"), lambda light: light > 0.5)
 
 
+def test_a_still_picture_is_not_called_live_and_can_be_probed_after_a_pause(live, page):
+    pane, client = page["#raw canvas"], live.client()
+    pane.send_keys(" ")
+    live.wait_for_subscribers(0)
+    pane.send_keys(" ")
+    live.wait_for_subscribers(2)
+    pane.send_keys("++++", "\ue008\ue014\ue000")
+    page.says("#pointer", "raw 33000")
+    wait_until(lambda: client.process(np.zeros((2, 2))) and "float64" in page["#state"].text)
+
+
 def test_it_fits_a_narrow_screen(live, page):
     resize(page.browser, 360, 700)
     try:

@@ -14,7 +14,7 @@ import pytest
 import rimlight
 import tifffile
 from browser import Site, site
-from harness import TIMEOUT, finish, noise, run, running, wait_until
+from harness import TIMEOUT, finish, frame_parts, noise, run, running, wait_until
 from hosts import hosts, needs_root
 
 TOKEN = "0123456789abcdef"
@@ -141,6 +141,26 @@ def test_a_paused_frame_is_kept_until_four_others_are(daemon, web):
     assert web.ask("/picture", shot=kept)[0] == 410
 
 
+def test_a_script_that_polls_gets_new_frames(daemon, web):
+    shown(daemon, web, noise((4, 4)))
+    daemon.client().process(noise((5, 5)))
+    wait_until(lambda: tifffile.imread(io.BytesIO(web.ask("/frame.tif")[1])).shape == (5, 5))
+
+
+def test_the_first_viewer_keeps_no_frame_waiting_for_the_compiler(start, tmp_path):
+    daemon = start(
+        "--chain", "bin", env={"CACHE_DIRECTORY": str(tmp_path), "POCL_CACHE_DIR": str(tmp_path)}
+    )
+    client = daemon.client()
+    client.process(noise((4, 4)))
+    with rimlight.Subscriber(daemon.serve, "default/raw", mode="sampled") as raws:
+        client.send("frame", *frame_parts(noise((4, 4))))
+        assert client.process(noise((4, 4)))["outcome"] == "processed"
+        wait_until(lambda: 'built "copy"' in daemon.log)
+        client.process(noise((4, 4)))
+        assert raws.read(TIMEOUT).lost_before == 2
+
+
 def test_metrics_pass_promtool_and_count_what_happened(daemon, web):
     client = daemon.client()
     for number in 0, 1, 5:
@@ -172,6 +192,7 @@ def revision(daemon):
     [
         {"Origin": "http://example.org"},
         {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
         {"Origin": "http://127.0.0.1:1"},
         {"Host": "example.org", "Origin": "http://example.org"},
         {"Host": "127.0.0.1.example.org"},

@@ -20,6 +20,7 @@ let status = null;
 let statusFailure = null;
 let mayChange = false;
 let picture = null;
+let pictureCame = 0;
 let pictureFailure = null;
 let paused = null; // the shot that is kept for us, or true until we know it
 let requests = 0;
@@ -39,8 +40,12 @@ function diagnose() {
   if (pictureFailure) return ["bad", "No picture", pictureFailure.message];
   if (paused) return ["", "Paused"];
   if (!picture) return ["", "No frame yet", `Waiting for the next frame of ${stream.name}.`];
-  if (!picture.result) return ["bad", `No result: ${status.last_loss ?? "the chain cannot take this frame"}`];
-  return stream.idle_s > IDLE_S ? ["", `No frame for ${Math.round(stream.idle_s)} s`] : ["good", "Live"];
+  const cause = status.last_loss?.includes(` of ${stream.name} `) ? `: ${status.last_loss}` : "";
+  const age = (performance.now() - pictureCame) / 1000;
+  if (!picture.result && cause) return ["bad", `No result${cause}`];
+  if (age < IDLE_S) return ["good", "Live"];
+  if (stream.idle_s + IDLE_S < age) return ["bad", `Frames come, but give no picture${cause}`];
+  return ["", `No frame for ${Math.round(age)} s`];
 }
 
 function showState() {
@@ -67,22 +72,35 @@ const showMeasures = coalesced(async () => {
 });
 
 function showPicture(next) {
+  if (next?.shot !== picture?.shot) pictureCame = performance.now();
   picture = next;
   viewer.show(picture);
   showMeasures();
   document.dispatchEvent(new CustomEvent("picture", { detail: picture }));
 }
 
-async function fetchPicture(extra) {
-  const request = ++requests;
-  const query = Object.assign({ topic: topic() }, viewer.query(), ...panels.map((panel) => panel.query()), extra);
+// Asks for the frame on show. Unless the page is paused, a newer one that has replaced it will do.
+async function aboutShown(question) {
   try {
-    const next = await askPicture(query);
+    return await question({ shot: picture.shot });
+  } catch (failure) {
+    if (failure.status !== 410 || Number.isInteger(paused)) throw failure;
+    return question({ topic: topic() });
+  }
+}
+
+// Returns the picture, if there is one to show. Without a `topic` it is the frame on show.
+async function fetchPicture(extra = {}) {
+  const request = ++requests;
+  const query = Object.assign(viewer.query(), ...panels.map((panel) => panel.query()), extra);
+  try {
+    const next = await (extra.topic ? askPicture(query) : aboutShown((which) => askPicture({ ...query, ...which })));
     if (request < shownRequest) return;
     pictureFailure = null;
     if (!next) return;
     shownRequest = request;
     showPicture({ ...next, probed: [query.probe_x, query.probe_y] });
+    return next;
   } catch (failure) {
     if (request >= shownRequest) pictureFailure = failure;
     await sleep(RETRY_MS);
@@ -96,7 +114,7 @@ const refresh = coalesced(async () => {
   const request = requests;
   if (!paused) await sleep(60);
   if (!picture || paused === true || shownRequest > request) return;
-  if (paused || topic()) await fetchPicture(paused ? { shot: paused } : {});
+  await fetchPicture();
 });
 
 function dropRequests() {
@@ -107,16 +125,16 @@ function dropRequests() {
 async function togglePause() {
   dropRequests();
   paused = paused ? null : true;
-  if (paused) await fetchPicture({ keep: 1 });
-  paused &&= picture?.shot;
+  const kept = paused && (await fetchPicture({ keep: 1 }));
+  paused &&= kept?.shot;
   showState();
 }
 
 async function save(side) {
   try {
-    const response = await ask("frame.tif", { side, ...(paused ? { shot: paused } : { topic: topic() }) });
+    const response = await aboutShown((which) => ask("frame.tif", { side, ...which }, { signal: null }));
     const download = response.headers.get("Content-Disposition")?.split('"')[1];
-    if (!download) return;
+    if (!download) throw new Error("it is no longer there; wait for the next");
     const href = URL.createObjectURL(await response.blob());
     Object.assign(document.createElement("a"), { href, download }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60000);
@@ -128,7 +146,7 @@ async function save(side) {
 async function followPictures() {
   for (;;) {
     if (document.hidden || paused || !topic()) await sleep(50);
-    else await fetchPicture({ seen: picture?.shot ?? 0 });
+    else await fetchPicture({ topic: topic(), seen: picture?.shot ?? 0 });
   }
 }
 

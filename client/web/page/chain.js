@@ -169,13 +169,14 @@ export class Chain {
     for (const [key, { text, error, input, output }] of this.#wishes) {
       this.#wishes.delete(key);
       say(find("#revision"), "applying…");
-      const failure = await askJson("set", { output }, { method: "POST", body: text }).then(
+      const failure = await askJson("set", { output }, { method: "POST", body: text, signal: null }).then(
         () => "",
         (refusal) => refusal.message,
       );
       showError(error, failure);
       input.ariaInvalid = Boolean(failure);
       if (!failure && input === this.#field && input.value === text) this.#markEdited(false);
+      if (!failure && this.#field.ariaInvalid === "true") this.#revert();
     }
     await this.onChanged();
     this.#sending = false;

@@ -41,7 +41,6 @@ export class Trends {
     const latency = `${numeral(point.median)} ms, 99% in ${numeral(point.worst)}`;
     this.#plot("latency", latency, { worst: "dim", median: "cool" });
     this.#plot("losses", `${numeral(stream && lost(stream))} in all`, { losses: "bad" });
-    find("#losses").title = status?.last_loss ?? "";
   }
 
   #plot(id, heading, lines) {
