@@ -26,13 +26,14 @@ const struct type *type_holding(double least, double most) {
     return *type;
 }
 
+/* The greatest absolute value. */
+static double type_reach(const struct type *type) {
+    return fmax(-type->least, type->most);
+}
+
 const struct type *type_of_sum(const struct type *type, double count, bool signs) {
     if (type->real)
         return type;
     double reach = count * type_reach(type);
     return type_holding(signs || type->least < 0 ? -reach : 0, reach);
-}
-
-double type_reach(const struct type *type) {
-    return fmax(-type->least, type->most);
 }

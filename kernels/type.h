@@ -20,6 +20,3 @@ const struct type *type_holding(double least, double most);
 
 /* What holds a sum of `count` values of `type`, with or without their signs changed. */
 const struct type *type_of_sum(const struct type *type, double count, bool signs);
-
-/* The greatest absolute value. */
-double type_reach(const struct type *type);

@@ -30,7 +30,7 @@ static bool place(struct buffer *buffer, struct slots *slots) {
     buffer->pool = slots->pool ? mapping_share(slots->pool) : NULL;
     if (zmq_msg_init_size(&buffer->part, buffer->pool ? 0 : buffer->size) != 0)
         return false;
-    buffer->pixels = buffer->pool ? take_slot(slots) : zmq_msg_data(&buffer->part);
+    buffer->pixels = slots->pool ? take_slot(slots) : zmq_msg_data(&buffer->part);
     return true;
 }
 

@@ -8,9 +8,9 @@
 
 struct dealer;
 
-/* Its descriptors join the epoll set `events`. The daemon need not be there yet. Destroy `*dealer`
+/* Its descriptors join the epoll set `events`. The daemon need not be there yet. Destroy `*created`
  * afterwards, whatever this returns. */
-rim_code dealer_create(const char *address, int events, struct dealer **dealer,
+rim_code dealer_create(const char *address, int events, struct dealer **created,
                        struct error *error);
 
 /* With `linger`, what was sent has a moment to leave. Takes NULL. */

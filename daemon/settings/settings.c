@@ -33,7 +33,7 @@ static void replace(char **text, char *by) {
 
 /* So that it means the same to a client, and in the settings that we print. */
 static void make_absolute(struct entry *entry, const char *file) {
-    if (!*entry->value || *entry->value == '/')
+    if (!entry->value || !*entry->value || *entry->value == '/')
         return;
     char *copy = must(strdup(entry->line ? file : ".")), *folder = realpath(dirname(copy), NULL);
     if (folder)
@@ -168,8 +168,8 @@ struct settings *settings_create(char *const *arguments, struct error *error) {
     struct settings *settings = must(calloc(1, sizeof *settings));
     settings->arguments = arguments;
     settings->live.library = must(calloc(1, sizeof *settings->live.library));
-    if (getenv("STATE_DIRECTORY")) /* systemd's, for the service */
-        settings->live.state = must(strdup(getenv("STATE_DIRECTORY")));
+    const char *state = getenv("STATE_DIRECTORY"); /* systemd's, for the service */
+    settings->live.state = state ? must(strdup(state)) : NULL;
     name_instance(settings);
     if (gather(settings, error) && understand(settings, error))
         return settings;

@@ -18,8 +18,9 @@ static size_t skip_number(const char **text) {
     return digits;
 }
 
-/* strverscmp would not do: it takes 010 for a fraction, and puts it before 9. */
-int natural_compare(const char *a, const char *b) {
+/* Numbers compare by value, and letter case only breaks ties. strverscmp would not do: it takes 010
+ * for a fraction, and puts it before 9. */
+static int natural_compare(const char *a, const char *b) {
     int tie = strcmp(a, b), order = 0;
     while (!order && (*a || *b)) {
         if (isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {

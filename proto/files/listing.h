@@ -15,6 +15,3 @@ struct listing {
 bool listing_add(struct listing *listing, const char *path, struct error *error);
 
 void listing_clear(struct listing *listing);
-
-/* As strcmp, but numbers compare by value, and letter case only breaks ties. */
-int natural_compare(const char *a, const char *b);

@@ -32,7 +32,7 @@ bool writer_holds_several(const char *path) {
     return filetype_by_name(path)->holds_anything;
 }
 
-bool writer_check_vacant(const char *path, bool force, struct error *error) {
+static bool check_vacant(const char *path, bool force, struct error *error) {
     struct stat status;
     if (lstat(path, &status) != 0)
         return true;
@@ -64,7 +64,7 @@ struct writer *writer_create(const char *path, bool force, struct error *error) 
                               .force = force,
                               .type = filetype_by_name(path),
                               .output.large = has_extension(path, "btf")};
-    if (writer_check_name(path, false, error) && writer_check_vacant(path, force, error) &&
+    if (writer_check_name(path, false, error) && check_vacant(path, force, error) &&
         open_draft(writer, error))
         return writer;
     free(writer);
@@ -124,7 +124,7 @@ bool writer_publish(struct writer *writer, struct error *error) {
     unsigned flags = writer->force ? 0 : RENAME_NOREPLACE;
     /* That also fails on network file systems, which lack the flag. */
     if (renameat2(AT_FDCWD, writer->draft, AT_FDCWD, writer->path, flags) != 0) {
-        if (!writer_check_vacant(writer->path, writer->force, error))
+        if (!check_vacant(writer->path, writer->force, error))
             return false;
         if (rename(writer->draft, writer->path) != 0)
             return FAIL(error, "%s: cannot create it: %s; choose another name", writer->path,

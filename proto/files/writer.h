@@ -12,10 +12,8 @@ bool writer_check_name(const char *path, bool several, struct error *error);
 /* Of a name that has passed that check. */
 bool writer_holds_several(const char *path);
 
-/* Without `force`, refuses a path that exists. */
-bool writer_check_vacant(const char *path, bool force, struct error *error);
-
-/* Makes both checks. Keeps the pointer. Errors name the file. */
+/* Checks the name and, without `force`, refuses a path that exists. Keeps the pointer. Errors name
+ * the file. */
 struct writer *writer_create(const char *path, bool force, struct error *error);
 
 /* Removes the file unless it was published. */
