@@ -5,6 +5,14 @@
 
 #include "proto/base.h"
 
+/* ThreadSanitizer cannot see that libzmq's pipes order a loan's beginning before its end. */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define PASS(direction, entry) __tsan_##direction(entry)
+#else
+#define PASS(direction, entry) (void)(entry)
+#endif
+
 struct entry {
     struct loan loan;
     struct loans *loans;
@@ -23,6 +31,7 @@ struct loans {
 static void on_loan_ended(void *data, void *hint) {
     (void)data;
     struct entry *entry = hint;
+    PASS(acquire, entry);
     struct loans *loans = entry->loans;
     pthread_mutex_lock(&loans->lock);
     entry->next = loans->ended;
@@ -72,6 +81,7 @@ void loans_destroy(struct loans *loans) {
 void loans_lend(struct loans *loans, const struct loan *loan, zmq_msg_t *part) {
     struct entry *entry = must(malloc(sizeof *entry));
     *entry = (struct entry){*loan, loans};
+    PASS(release, entry);
     if (zmq_msg_init_data(part, loan->data, loan->size, on_loan_ended, entry))
         must(NULL);
 }

@@ -119,7 +119,8 @@ def test_the_installed_library_serves_pkg_config_cmake_and_cpp(tmp_path):
     declared = re.findall(r"RIM_API [^(]*?(rim_\w+)\(", (prefix / "include/rimlight.h").read_text())
     assert exported == set(declared)
 
-    sanitize = "-fsanitize=address,undefined" if "asan" in shell(f"ldd {library}") else ""
+    needs = {"asan": "-fsanitize=address,undefined", "tsan": "-fsanitize=thread"}
+    sanitize = "".join(flag for name, flag in needs.items() if name in shell(f"ldd {library}"))
     flags = shell(
         "pkg-config --cflags --libs rimlight", PKG_CONFIG_PATH=f"{library.parent}/pkgconfig"
     )
