@@ -77,23 +77,30 @@ static bool read_side(struct pair *pair, enum side side, int timeout_ms, struct 
     return !code || code == RIM_TIMEOUT || FAIL(error, "%s", cause.text);
 }
 
-/* The daemon sends a frame's two results together, so one that is not there yet never comes. */
+/* The side that is behind, or SIDES if they are of one frame. */
+static enum side laggard(const struct pair *pair) {
+    const rim_result *raw = pair->results[SIDE_RAW], *result = pair->results[SIDE_RESULT];
+    if (!raw || !result)
+        return raw ? SIDE_RESULT : SIDE_RAW;
+    return raw->received_ns == result->received_ns  ? SIDES
+           : raw->received_ns < result->received_ns ? SIDE_RAW
+                                                    : SIDE_RESULT;
+}
+
+/* A side stays empty if it does not catch up, as when the chain cannot take the frame. */
 static bool read_pair(struct pair *pair, struct error *error) {
-    const rim_result **results = pair->results;
-    bool ok = read_side(pair, SIDE_RAW, READ_MS, error) && read_side(pair, SIDE_RESULT, 0, error);
-    if (ok && !results[SIDE_RAW] && results[SIDE_RESULT])
-        ok = read_side(pair, SIDE_RAW, 0, error);
-    for (int chases = 0; ok && results[SIDE_RAW] && results[SIDE_RESULT] &&
-                         results[SIDE_RAW]->received_ns != results[SIDE_RESULT]->received_ns;) {
-        enum side older = results[SIDE_RAW]->received_ns < results[SIDE_RESULT]->received_ns
-                              ? SIDE_RAW
-                              : SIDE_RESULT;
-        if (++chases < CHASES_MAX)
-            ok = read_side(pair, older, 0, error);
-        else
-            release(pair, older);
+    if (!read_side(pair, SIDE_RAW, READ_MS, error) || !read_side(pair, SIDE_RESULT, 0, error))
+        return false;
+    bool gets_on = pair->results[SIDE_RAW] || pair->results[SIDE_RESULT];
+    for (int chases = 0; gets_on && laggard(pair) != SIDES && chases < CHASES_MAX; chases++) {
+        enum side side = laggard(pair);
+        if (!read_side(pair, side, READ_MS, error))
+            return false;
+        gets_on = pair->results[side];
     }
-    return ok;
+    if (laggard(pair) != SIDES)
+        release(pair, laggard(pair));
+    return true;
 }
 
 /* `*shot` stays NULL if no frame came. */

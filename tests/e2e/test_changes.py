@@ -73,7 +73,6 @@ def test_changing_a_threshold_compiles_nothing(start):
 
 def test_a_bad_change_is_refused_whole_and_the_old_chain_runs_on(start):
     daemon = start("--chain", "median | median")
-    daemon.client().process(noise((9, 9)))
     for output, text, cause in [
         ("mian", "copy", '"main"'),
         ("raw", "copy", "cannot be changed"),
@@ -84,6 +83,7 @@ def test_a_bad_change_is_refused_whole_and_the_old_chain_runs_on(start):
         ("main", "sobel.norm=l1", "stage of this chain"),
         ("main", "crop x=50", "frames of default"),
     ]:
+        daemon.client().process(noise((9, 9)))  # so that the stream counts as live
         done = run("rimlight", "set", output, text, env=daemon.at)
         assert done.returncode == 1 and cause in done.stderr, text
     assert (

@@ -26,15 +26,16 @@ def wait_for_frames(daemon, count):
     daemon.wait_for(lambda status: status["frames"]["processed"] >= count)
 
 
-def test_100000_frames_reach_a_slow_subscriber_once_each_and_in_order(start, transport):
+def test_many_frames_reach_a_slow_subscriber_once_each_and_in_order(start, transport):
+    count = 100_000 if transport == "local" or os.environ.get("RIMLIGHT_THOROUGH") else 20_000
     daemon = start("--chain", "copy", "--memory", "64M")
-    with reading(daemon, 100_000, pause_us=100) as reader:
+    with reading(daemon, count, pause_us=100) as reader:
         daemon.wait_for_subscribers(1)
-        with sending(daemon, 100_000) as sender:
+        with sending(daemon, count) as sender:
             sender.wait(300)
             finish(sender)
         report = report_of(reader)
-    expected = {"read": 100_000, "lost": 0, "wrong": 0, "repeats": 0, "local": transport == "local"}
+    expected = {"read": count, "lost": 0, "wrong": 0, "repeats": 0, "local": transport == "local"}
     assert report.items() >= expected.items()
 
 

@@ -6,9 +6,10 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 import rimlight
-from harness import TIMEOUT, noise, run
+from harness import BIN, TIMEOUT, noise, run
 
 MIB = 1 << 20
+SHADOW = 6 if b"libtsan" in (BIN / "rimlightd").read_bytes() else 1  # ThreadSanitizer's own
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def capped(start):
         env = {"ASAN_OPTIONS": f"hard_rss_limit_mb={mib + 1000}:quarantine_size_mb=16"}
         daemon = start("--chain", "copy", *flags, prefix=["prlimit", "--cpu=60"], env=env)
         daemon.client().process(noise((1, 1), "uint8"), stream="s0")
-        bounds.append((daemon, daemon.peak_bytes() + mib * MIB))
+        bounds.append((daemon, daemon.peak_bytes() + SHADOW * mib * MIB))
         return daemon
 
     yield start_capped

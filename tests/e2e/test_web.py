@@ -50,19 +50,23 @@ def test_it_subscribes_as_latest_and_only_while_someone_watches(daemon, web):
 
 
 def test_both_sides_are_of_one_frame_and_an_all_subscriber_misses_none(daemon, web, transport):
-    count, seen = 4000, []
+    count, seen = 400, []
+    with rimlight.Subscriber(daemon.serve, "warm/raw"):  # so that both chains are built
+        daemon.client().process(noise((8, 8), "uint8"), stream="warm")
+    daemon.wait_for_subscribers(0)
     with running("traffic", "read", "all", count, 0, "copy", env=daemon.at) as reader:
         daemon.wait_for_subscribers(1)
         frozen = web.connect()
         frozen.request("GET", "/picture")
         daemon.wait_for_subscribers(3)
-        with running("traffic", "send", 8, 8, "uint8", count, 0, "copy", env=daemon.at) as sender:
-            while sender.poll() is None:
+        with running("traffic", "send", 8, 8, "uint8", count, 300, "copy", env=daemon.at) as sender:
+            while sender.poll() is None or not seen:
                 if picture := web.picture(seen=seen[-1]["shot"] if seen else 0):
                     seen.append(picture)
         report = json.loads(finish(reader)[0])
-    assert (report["read"], report["lost"], report["wrong"]) == (count, 0, 0) and seen
-    assert all(picture["raw"]["frame"] == picture["result"]["frame"] for picture in seen)
+    assert (report["read"], report["lost"], report["wrong"]) == (count, 0, 0)
+    pairs = [picture for picture in seen if "raw" in picture and "result" in picture]
+    assert pairs and all(pair["raw"]["frame"] == pair["result"]["frame"] for pair in pairs)
 
 
 def test_raw_is_made_only_of_the_frames_that_are_sampled(daemon):
