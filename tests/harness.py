@@ -31,7 +31,8 @@ SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
 
 
 def environment(**extra: str) -> dict[str, str]:
-    leaks = f"suppressions={TESTS / 'lsan.supp'}:print_suppressions=0"
+    # GCC 12's LeakSanitizer crashes when a thread-local block happens to lie 16 bytes into a page.
+    leaks = f"suppressions={TESTS / 'lsan.supp'}:print_suppressions=0:intercept_tls_get_addr=0"
     races = f"suppressions={TESTS / 'tsan.supp'}"
     return {"LSAN_OPTIONS": leaks, "TSAN_OPTIONS": races, **os.environ, **extra}
 
