@@ -4,7 +4,7 @@
 
 #include "proto/words.h"
 
-enum { SAMPLE_PERIOD_MS = 16, SAMPLE_BURST = 8 };
+enum { SAMPLE_PERIOD_MS = 30, SAMPLE_BURST = 8 };
 
 const char *const overflow_names[] = {"wait", "drop", NULL};
 

@@ -17,7 +17,7 @@ from report import Row
 from workloads import MAIN
 
 WINDOW = 8  # frames under way, so that no service has to drop any
-SECONDS, ROUNDS = 2, 3
+SECONDS, ROUNDS = 1, 3
 STREAMS = 4
 TOGETHER = threading.Barrier(STREAMS)
 KEEP_MEMORY = {

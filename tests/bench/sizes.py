@@ -1,10 +1,8 @@
 """Measures the rate against the frame's size, beside the link's limit and the peers."""
 
-import time
 from dataclasses import replace
 
 import cv2
-import numpy as np
 import opencv_peer
 import plot
 from clients import stream
@@ -15,17 +13,14 @@ from workloads import MAIN
 
 SIDES = [64, 128, 256, 512, 1024, 2048, 4096, 8192]
 WORK = replace(MAIN, dtype="uint8")
-SECONDS = 1
+RUN_BYTES = 5 * 10**9  # so that the producer has filled each of its slots before the timing starts
 SMALL_SIDE, SMALL_TARGET = 256, 100_000
 
 
 def our_rate(image):
     """And the daemon's memory at its peak."""
     with Daemon("--chain", WORK.chain, "--memory", "4G", quiet=True) as daemon:
-        stream(daemon, image, 10)
-        began, count = time.monotonic(), max(20, min(5000, 10**8 // image.size))
-        stream(daemon, image, count)
-        count = max(20, int(count * SECONDS / (time.monotonic() - began)))
+        count = min(100_000, RUN_BYTES // image.size)
         return max(stream(daemon, image, count)["per_s"] for _ in range(2)), daemon.peak_bytes()
 
 
@@ -37,7 +32,7 @@ def peer_rates(rig, image):
     if rig.kind == "gpu":
         import npp_peer
 
-        frames = max(50, min(5000, 5 * 10**9 // image.size))
+        frames = min(5000, RUN_BYTES // image.size)
         trials = [npp_peer.host_to_host(WORK.key, image, n, frames) for n in (2, 3)]
         rates["NPP"], result = max(trials, key=lambda trial: trial[0])
         check_peer(WORK, result, expected)
@@ -63,7 +58,7 @@ def rows(rig, path):
             f"{side}x{side} uint8",
             f"{ours:,.0f} frames/s",
             "; ".join(f"{name} {rate:,.0f}" for name, rate in peers.items()),
-            f"{1e9 / ours / np.prod(image.shape):.3f} ns a pixel, {memory >> 20:,} MiB",
+            f"{1e9 / ours / image.size:.3f} ns a pixel, {memory >> 20:,} MiB",
             *((f"{SMALL_TARGET:,} frames/s", ours >= SMALL_TARGET) if small else ()),
         )
     if path:

@@ -13,7 +13,7 @@ from harness import Daemon, running
 from report import Row
 from workloads import MAIN
 
-SECONDS = 6
+SECONDS, FRAMES = 6, 20_000
 
 # A picture counts once the browser has drawn it, and is as old as its frame is by then.
 WATCH = """
@@ -82,9 +82,9 @@ def rows(on_gpu):
         if on_gpu:
             rounds = []
             for _ in range(ROUNDS):
-                alone = stream(daemon, image, 10000)["per_s"]
+                alone = stream(daemon, image, FRAMES)["per_s"]
                 with viewer(web):
-                    rounds.append((alone, stream(daemon, image, 10000, others=2)["per_s"]))
+                    rounds.append((alone, stream(daemon, image, FRAMES, others=2)["per_s"]))
             alone, watched = np.max(rounds, 0)
             yield Row(
                 "An `all` subscriber beside a viewer",

@@ -27,7 +27,9 @@ def test_size_type_and_stream_may_change_with_each_frame(start, queues):
         result = subscriber.receive()
         expected = oracle.apply(CHAIN, sent[result.header["stream"]].pop(0))
         np.testing.assert_array_equal(result.image, expected)
-    assert daemon.settle(60)["engine"]["programs_built"] == 3
+    status = daemon.settle(60)
+    variants = 2 if status["device"]["kind"] == "gpu" else 1  # for aligned rows, and for any
+    assert status["engine"]["programs_built"] == 3 * variants
 
 
 def test_header_returns_what_the_producer_said(daemon):

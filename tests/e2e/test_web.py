@@ -78,7 +78,7 @@ def test_raw_is_made_only_of_the_frames_that_are_sampled(daemon):
         status = daemon.settle(3000)
         (client,) = (c for c in status["clients"]["list"] if c.get("topic") == "default/raw")
         made = client["delivered"] + client["backlog"]
-        assert 1 <= made <= 9 + status["uptime_s"] / 0.016
+        assert 1 <= made <= 9 + status["uptime_s"] / 0.03
         assert [sampled.receive().header["frame"] for _ in range(made)][-1] == newest.read().frame
 
 

@@ -129,7 +129,7 @@ typedef enum rim_mode {
     RIM_ALL,     /* every result, in order; reading slowly slows the stream */
     RIM_LATEST,  /* the newest result; slows nobody. A read asks the daemon for it, and gives that
                     100 ms even with a timeout of 0. */
-    RIM_SAMPLED, /* for viewers: as RIM_LATEST, among some 60 frames a second, which are the same
+    RIM_SAMPLED, /* for viewers: as RIM_LATEST, among some 30 frames a second, which are the same
                     for every output of the stream */
 } rim_mode;
 

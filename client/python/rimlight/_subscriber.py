@@ -39,7 +39,7 @@ class Subscriber:
 
     In mode "all" it gets every result in order, and reading slowly slows the stream. In mode
     "latest" each read asks the daemon for the newest, and gives it 0.1 s whatever the timeout.
-    Mode "sampled" is the same among some 60 frames a second, alike for all outputs of a stream.
+    Mode "sampled" is the same among some 30 frames a second, alike for all outputs of a stream.
     `at` and timeouts are as for Producer. One thread at a time may use it.
     """
 
