@@ -91,10 +91,8 @@ enum submission run_start(const struct run_context *with, struct stream *stream,
         return submission;
     }
     stream->without_raw += has_raw(with, job) ? 0 : job->count;
-    for (size_t i = 0; i < job->count; i++) {
+    for (size_t i = 0; i < job->count; i++)
         run->tasks[i] = stream_pop(stream);
-        frame_free_pixels(run->tasks[i]->frame);
-    }
     return submission;
 }
 

@@ -1,11 +1,11 @@
 #include "daemon/compute/engine.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "daemon/compute/catalog.h"
 #include "daemon/compute/compiler.h"
+#include "daemon/compute/copier.h"
 #include "daemon/compute/waiter.h"
 
 /* One runs while the next waits behind it, so that a queue never waits for the loop. */
@@ -23,7 +23,8 @@ struct flight {
     struct slot *input; /* NULL if it is the caller's */
     size_t room;        /* frames that its slots could take */
     size_t pitch;       /* from one of its frames to the next */
-    cl_event last;
+    struct copy copy;
+    cl_event last;   /* NULL if it could not be enqueued */
     cl_event upload; /* this and the next only when profiling */
     struct stopwatch kernels;
 };
@@ -33,10 +34,11 @@ struct engine {
     struct engine_callbacks callbacks;
     struct catalog *catalog;
     struct store *store;
+    struct copier *copier;
     struct waiter *waiter;
     struct lane lanes[QUEUES_MAX];
     struct flight ring[QUEUES_MAX * JOBS_A_QUEUE];
-    size_t started, ended, jobs_max;
+    size_t started, launched, ended, jobs_max;
     uint64_t busy_ns, busy_since_ns;
     bool failed;
 };
@@ -159,9 +161,6 @@ static bool enqueue(struct engine *engine, struct flight *flight, struct lane *l
     struct job *job = flight->job;
     size_t size = span_bytes(job->count, flight->pitch, &job->geometry);
     const struct slot *source = flight->input ? flight->input : job->frames->source;
-    for (size_t i = 0; flight->input && i < job->count; i++)
-        memcpy((char *)source->data + i * flight->pitch, job->frames[i].pixels,
-               geometry_bytes(&job->geometry));
     cl_mem input = flight->input || job->count == 1
                        ? lane_buffer_for(lane, LANE_INPUT, source, error)
                        : lane_buffer(lane, LANE_INPUT, flight->room * flight->pitch, error);
@@ -188,6 +187,26 @@ static void sweep(struct engine *engine) {
             lane_shrink(&engine->lanes[i]);
 }
 
+/* Enqueues, in order, the jobs whose frames are in their slots. */
+static void launch(void *context) {
+    struct engine *engine = context;
+    for (; !engine->failed && engine->launched != engine->started; engine->launched++) {
+        struct flight *flight = &engine->ring[engine->launched % engine->jobs_max];
+        struct lane *lane = &engine->lanes[engine->launched % engine->settings.queues];
+        struct error error, worse;
+        if (!copy_is_done(&flight->copy))
+            return;
+        if (!enqueue(engine, flight, lane, &error)) {
+            if (!lane_recover(lane, &worse))
+                fail(engine, &worse);
+            forget(&flight->last);
+            forget(&flight->upload);
+            turn_away(flight->job, &error);
+        }
+        waiter_add(engine->waiter, flight->last);
+    }
+}
+
 bool engine_has_room(const struct engine *engine) {
     return !engine->failed && engine->started - engine->ended < engine->jobs_max;
 }
@@ -204,20 +223,20 @@ enum submission engine_submit(struct engine *engine, struct job *job) {
         return turn_away(job, &error);
 
     struct flight *flight = &engine->ring[engine->started % engine->jobs_max];
-    struct lane *lane = &engine->lanes[engine->started % engine->settings.queues];
     *flight = (struct flight){job};
     cut_batch(engine, flight, size);
     enum supply supply = take_slots(engine, flight, &error);
-    if (supply != SUPPLY_READY || !enqueue(engine, flight, lane, &error)) {
-        struct error worse;
-        if (supply == SUPPLY_READY && !lane_recover(lane, &worse))
-            fail(engine, &worse);
+    if (supply != SUPPLY_READY) {
         clear_flight(flight);
         return turn_away(job, supply == SUPPLY_LATER ? NULL : &error);
     }
+    if (flight->input) {
+        flight->copy = (struct copy){job, flight->input->data, flight->pitch};
+        copier_start(engine->copier, &flight->copy);
+    }
     if (engine->started++ == engine->ended)
         engine->busy_since_ns = uv_hrtime();
-    waiter_add(engine->waiter, flight->last);
+    launch(engine);
     sweep(engine);
     return SUBMIT_STARTED;
 }
@@ -301,6 +320,7 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
     engine->jobs_max = (size_t)settings->queues * JOBS_A_QUEUE;
     engine->catalog = catalog_create(loop, device, go_on, engine);
     engine->store = store_create(loop, device, settings->memory, go_on, engine);
+    engine->copier = copier_create(loop, launch, engine);
     engine->waiter = waiter_create(loop, on_event, engine);
     for (int i = 0; i < settings->queues; i++) {
         if (!lane_init(&engine->lanes[i], device, settings->profiles, error)) {
@@ -312,6 +332,7 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
 }
 
 void engine_destroy(struct engine *engine) {
+    copier_destroy(engine->copier);
     waiter_destroy(engine->waiter);
     for (int i = 0; i < engine->settings.queues; i++)
         lane_clear(&engine->lanes[i]);

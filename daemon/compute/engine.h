@@ -1,6 +1,6 @@
 /* Runs chains on frames. It owns the programs, the pinned pools and the ring, and keeps slow work
- * (building, pinning, waiting for the device) off the loop. Only the loop's thread may call, and
- * callbacks come on it, never from inside one of these calls. */
+ * (building, pinning, copying, waiting for the device) off the loop. Only the loop's thread may
+ * call, and callbacks come on it, never from inside one of these calls. */
 #pragma once
 
 #include <uv.h>
@@ -21,7 +21,7 @@ struct engine_settings {
 
 struct engine_callbacks {
     void *context;
-    /* Jobs end in the order in which they started. */
+    /* Jobs end in the order in which they started. An output without a slot has its error. */
     void (*on_done)(void *context, struct job *job);
     /* Something changed, so a job that was told SUBMIT_LATER may now start. Follows on_done too. */
     void (*on_ready)(void *context);
@@ -39,7 +39,7 @@ struct engine_usage {
 };
 
 enum submission {
-    SUBMIT_STARTED, /* the pixels were taken; the job is the engine's until on_done */
+    SUBMIT_STARTED, /* the job and its pixels are the engine's until on_done */
     SUBMIT_LATER,   /* nothing was taken: try again after on_ready */
     SUBMIT_REFUSED, /* every output failed, and has its error */
 };

@@ -21,6 +21,11 @@ struct run {
     bool stopping, failed;
 };
 
+static void give_up(struct run *run, const struct job_output *output) {
+    *run->error = output->error;
+    run->stopping = run->failed = true;
+}
+
 static void feed(void *context) {
     struct run *run = context;
     while (!run->stopping && run->started - run->ended < run->count) {
@@ -32,10 +37,8 @@ static void feed(void *context) {
         if (submission == SUBMIT_LATER)
             return;
         run->started += submission == SUBMIT_STARTED;
-        if (submission == SUBMIT_REFUSED) {
-            *run->error = run->outputs[i].error;
-            run->stopping = run->failed = true;
-        }
+        if (submission == SUBMIT_REFUSED)
+            give_up(run, &run->outputs[i]);
     }
     if (run->started == run->ended)
         uv_stop(&run->loop);
@@ -47,6 +50,10 @@ static void on_done(void *context, struct job *job) {
     const struct job_output *output = job->outputs;
     if (++run->ended == WARM_UP_FRAMES)
         run->start_ns = uv_hrtime();
+    if (!output->slot) {
+        give_up(run, output);
+        return;
+    }
     if (run->ended > WARM_UP_FRAMES && !run->stopping) {
         double seconds = (double)(uv_hrtime() - run->start_ns) / NS_PER_S;
         size_t frames = run->ended - WARM_UP_FRAMES;
@@ -54,7 +61,7 @@ static void on_done(void *context, struct job *job) {
         result->timelines[frames % FLOOD_TIMELINES] = job->timeline;
         run->stopping = seconds >= run->flood->seconds && frames >= FLOOD_TIMELINES;
     }
-    if (run->stopping && run->ended == run->started) {
+    if (run->stopping && !run->failed && run->ended == run->started) {
         size_t size = geometry_bytes(&output->geometry);
         result->header = (struct result_header){{output->geometry}, job_notes(output, 0)};
         result->pixels = memcpy(must(malloc(size)), slot_data(output->slot), size);

@@ -29,7 +29,7 @@ struct timeline {
 };
 
 struct job_frame {
-    const void *pixels;        /* read only during engine_submit */
+    const void *pixels;        /* read until the job is done */
     const struct slot *source; /* or a pinned slot that holds them until the job is done */
 };
 

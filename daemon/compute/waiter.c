@@ -13,21 +13,23 @@ struct waiter {
     uv_sem_t pending;
 
     struct {
-        cl_event event; /* NULL ends the thread */
+        cl_event event;
         cl_int status;
     } ring[WAITER_EVENTS_MAX];
     size_t added, told;
     atomic_size_t waited;
+    atomic_bool ending;
 };
 
 static void wait_for_events(void *argument) {
     struct waiter *waiter = argument;
     for (size_t next = 0;; next = (next + 1) % WAITER_EVENTS_MAX) {
         uv_sem_wait(&waiter->pending);
-        if (!waiter->ring[next].event)
+        if (waiter->ending)
             return;
         struct vigil *vigil = vigil_begin("finishing a frame", VIGIL_BRIEF);
-        waiter->ring[next].status = clWaitForEvents(1, &waiter->ring[next].event);
+        const cl_event *event = &waiter->ring[next].event;
+        waiter->ring[next].status = *event ? clWaitForEvents(1, event) : CL_SUCCESS;
         vigil_end(vigil);
         waiter->waited++;
         uv_async_send(&waiter->wake);
@@ -58,7 +60,8 @@ static void free_waiter(uv_handle_t *wake) {
 }
 
 void waiter_destroy(struct waiter *waiter) {
-    waiter_add(waiter, NULL);
+    waiter->ending = true;
+    uv_sem_post(&waiter->pending);
     uv_thread_join(&waiter->thread);
     uv_sem_destroy(&waiter->pending);
     uv_close((uv_handle_t *)&waiter->wake, free_waiter);

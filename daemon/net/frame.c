@@ -129,11 +129,6 @@ void frame_admit(struct frame *frame) {
     frame->sender->on_admitted(frame->sender->context);
 }
 
-void frame_free_pixels(struct frame *frame) {
-    zmq_msg_close(&frame->part);
-    zmq_msg_init(&frame->part);
-}
-
 void frame_end(struct frame *frame, const struct error *reason) {
     struct sender *sender = frame->sender;
     frame_admit(frame);

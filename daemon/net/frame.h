@@ -90,7 +90,5 @@ bool frame_receive(struct net_context *net, struct sender *sender, uint64_t id, 
 /* The frame has found room, so its sender may send another. */
 void frame_admit(struct frame *frame);
 
-void frame_free_pixels(struct frame *frame);
-
 /* Tells the sender the outcome of `frame->loss`, and frees the frame. */
 void frame_end(struct frame *frame, const struct error *reason);

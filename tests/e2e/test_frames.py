@@ -32,6 +32,16 @@ def test_size_type_and_stream_may_change_with_each_frame(start, queues):
     assert status["engine"]["programs_built"] == 3 * variants
 
 
+def test_small_frames_do_not_overtake_large_ones_that_are_being_copied(start):
+    daemon = start("--chain", "copy")
+    subscriber, pusher = daemon.subscriber(), daemon.pusher()
+    sent = [noise((1501, 1499) if n % 3 == 0 else (3, 4), "uint16", n) for n in range(12)]
+    for image in sent:
+        pusher.send(image)
+    for image in sent:
+        np.testing.assert_array_equal(subscriber.receive().image, image)
+
+
 def test_header_returns_what_the_producer_said(daemon):
     subscriber, pusher = daemon.subscriber("cam1/main/"), daemon.pusher()
     meta = {"clock": 2**64 - 1, "note": 'é"\n', "gain": float("inf"), "list": [1.10, None]}
