@@ -24,8 +24,9 @@ def draw(title, sides, curves):
         return BOTTOM - (BOTTOM - TOP) * (log10(rate) - low) / (high - low)
 
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" '
-        'font-family="sans-serif" font-size="13"><rect width="100%" height="100%" fill="#fff"/>',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-20 0 {WIDTH + 20} {HEIGHT}" '
+        'font-family="sans-serif" font-size="13">',
+        '<rect x="-20" width="100%" height="100%" fill="#fff"/>',
         text(WIDTH / 2, 24, f"Frames a second: {title}"),
         text((LEFT + RIGHT) / 2, BOTTOM + 40, "pixels on a side"),
         *(text(x, BOTTOM + 20, str(side)) for x, side in zip(places, sides, strict=True)),
