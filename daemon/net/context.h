@@ -61,6 +61,7 @@ struct net_context {
     struct tab *published; /* for all plain subscribers */
     struct server *server;
     uint64_t arrivals, senders; /* so far */
+    int connecting;             /* endpoints so far */
     bool stopping;
     bool closed; /* clients' frames are not even acknowledged, so they keep them for the next daemon
                   */

@@ -15,6 +15,7 @@ enum {
     LINGER_MS = 2000,          /* for results on their way out when the daemon stops */
     IO_THREAD_IN = 0x15555555, /* every other one */
     IO_THREAD_OUT = IO_THREAD_IN << 1,
+    IO_THREAD_FIRSTS = 3, /* of either direction */
 };
 
 /* Copying to and from the kernel is most of the daemon's work: each direction gets its threads. */
@@ -95,10 +96,23 @@ static void on_prepare(uv_prepare_t *prepare) {
         uv_idle_stop(&socket->idle);
 }
 
-static void configure(struct socket *socket, const struct net_context *net,
+/* libzmq gives a connection to its least loaded thread, by counts that lag while the endpoints are
+ * opened. So those that connect take the threads in turn. And a listener counts as load: the serve
+ * endpoint keeps off the threads where the others listen, or these would never get a peer. */
+static uint64_t choose_threads(struct net_context *net, const struct endpoint *endpoint) {
+    uint64_t threads = patterns[endpoint->pattern].threads;
+    int each_way = net->settings.io_threads;
+    if (endpoint->connects)
+        return (threads & IO_THREAD_FIRSTS) << 2 * (net->connecting++ % each_way);
+    return endpoint->pattern == PATTERN_ROUTER && each_way > 1 ? threads & ~IO_THREAD_FIRSTS
+                                                               : threads;
+}
+
+static void configure(struct socket *socket, struct net_context *net,
                       const struct socket_option *options) {
     enum socket_pattern pattern = socket->endpoint->pattern;
-    zmq_setsockopt(socket->zmq, ZMQ_AFFINITY, &patterns[pattern].threads, sizeof(uint64_t));
+    uint64_t threads = choose_threads(net, socket->endpoint);
+    zmq_setsockopt(socket->zmq, ZMQ_AFFINITY, &threads, sizeof threads);
     /* libzmq enforces this by hanging up without a word, so it lies well above our own limit. */
     int64_t largest = MAX(2 * (int64_t)net->settings.max_frame, 512 << 20);
     zmq_setsockopt(socket->zmq, ZMQ_MAXMSGSIZE, &largest, sizeof largest);

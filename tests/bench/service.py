@@ -72,8 +72,12 @@ def rate(ingest, publish, image, expected, stream=None):
 
 
 def joint_rate(*service):
+    def one(number):
+        time.sleep(0.05 * number)  # libzmq puts peers that connect together on one thread
+        return rate(*service, f"cam{number}")
+
     with ThreadPoolExecutor(STREAMS) as pool:
-        return sum(pool.map(lambda number: rate(*service, f"cam{number}"), range(STREAMS)))
+        return sum(pool.map(one, range(STREAMS)))
 
 
 def opencv_service():
