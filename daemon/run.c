@@ -8,6 +8,7 @@ struct run {
     struct job job; /* first, so that a job leads to its run */
     struct stream *stream;
     bool sampled; /* then its last frame is for viewers */
+    bool has_raw; /* as its last output, when it started */
     struct task *tasks[BATCH_MAX];
     struct job_output outputs[];
 };
@@ -29,6 +30,11 @@ static bool wants_raw(const struct run_context *with, const struct run *run,
            (submission == SUBMIT_LATER && run->stream->waiting == 1);
 }
 
+static bool has_raw(const struct run_context *with, const struct job *job) {
+    const struct outputs *outputs = &with->settings->live.outputs;
+    return job->outputs[job->output_count - 1].chain == outputs->items[outputs->count - 1].chain;
+}
+
 static void choose_outputs(const struct run_context *with, struct run *run) {
     const struct outputs *outputs = &with->settings->live.outputs;
     for (size_t i = 0; i < outputs->count; i++) {
@@ -37,6 +43,7 @@ static void choose_outputs(const struct run_context *with, struct run *run) {
                               : output_takes(output, &run->stream->name))
             run->outputs[run->job.output_count++].chain = output->chain;
     }
+    run->job.has_spare = run->job.output_count > 1 && has_raw(with, &run->job);
 }
 
 static void offer_frames(struct job *job, const struct task *task) {
@@ -51,22 +58,6 @@ static void offer_frames(struct job *job, const struct task *task) {
     }
 }
 
-static bool has_raw(const struct run_context *with, const struct job *job) {
-    const struct outputs *outputs = &with->settings->live.outputs;
-    return job->outputs[job->output_count - 1].chain == outputs->items[outputs->count - 1].chain;
-}
-
-/* A viewer of the raw frames must not make a frame too large for the others. */
-static enum submission submit(const struct run_context *with, struct job *job) {
-    if (!job->output_count)
-        return SUBMIT_REFUSED;
-    enum submission submission = engine_submit(with->engine, job);
-    if (submission != SUBMIT_REFUSED || job->output_count == 1 || !has_raw(with, job))
-        return submission;
-    job->output_count--;
-    return engine_submit(with->engine, job);
-}
-
 enum submission run_start(const struct run_context *with, struct stream *stream, uint64_t now_ms,
                           enum loss *loss, struct error *reason) {
     struct task *oldest = stream_peek(stream);
@@ -78,7 +69,8 @@ enum submission run_start(const struct run_context *with, struct stream *stream,
     run->sampled = oldest->sampled;
     choose_outputs(with, run);
     offer_frames(job, oldest);
-    enum submission submission = submit(with, job);
+    enum submission submission =
+        job->output_count ? engine_submit(with->engine, job) : SUBMIT_REFUSED;
     if (submission == SUBMIT_REFUSED) {
         *loss = job->output_count ? LOSS_CHAIN_FAILED : LOSS_NO_OUTPUT;
         *reason =
@@ -90,7 +82,8 @@ enum submission run_start(const struct run_context *with, struct stream *stream,
         free(run);
         return submission;
     }
-    stream->without_raw += has_raw(with, job) ? 0 : job->count;
+    run->has_raw = has_raw(with, job);
+    stream->without_raw += run->has_raw ? 0 : job->count;
     for (size_t i = 0; i < job->count; i++)
         run->tasks[i] = stream_pop(stream);
     return submission;
@@ -185,7 +178,7 @@ static void finish_frame(const struct run_context *with, const struct run *run, 
 
 void run_finish(const struct run_context *with, struct job *job) {
     struct run *run = (struct run *)job;
-    run->stream->without_raw -= has_raw(with, job) ? 0 : job->count;
+    run->stream->without_raw -= run->has_raw ? 0 : job->count;
     for (size_t i = 0; i < job->count; i++) {
         finish_frame(with, run, i);
         free(run->tasks[i]);

@@ -109,6 +109,17 @@ static enum supply take_slots(struct engine *engine, struct flight *flight, stru
     return supply;
 }
 
+/* Leaves out the output that the job can do without, if it has one. */
+static bool shed_spare(struct job *job) {
+    if (!job->has_spare)
+        return false;
+    job->has_spare = false;
+    struct slot *slot = job->outputs[--job->output_count].slot;
+    if (slot)
+        slot_release(slot);
+    return true;
+}
+
 /* With an error, the job is refused. */
 static enum submission turn_away(struct job *job, const struct error *error) {
     for (size_t i = 0; i < job->output_count; i++) {
@@ -187,22 +198,30 @@ static void sweep(struct engine *engine) {
             lane_shrink(&engine->lanes[i]);
 }
 
+static void enqueue_or_refuse(struct engine *engine, struct flight *flight, struct lane *lane) {
+    struct error error, worse;
+    do {
+        if (enqueue(engine, flight, lane, &error))
+            return;
+        if (!lane_recover(lane, &worse))
+            fail(engine, &worse);
+        forget(&flight->last);
+        forget(&flight->upload);
+    } while (!engine->failed && shed_spare(flight->job));
+    turn_away(flight->job, &error);
+}
+
 /* Enqueues, in order, the jobs whose frames are in their slots. */
 static void launch(void *context) {
     struct engine *engine = context;
     for (; !engine->failed && engine->launched != engine->started; engine->launched++) {
         struct flight *flight = &engine->ring[engine->launched % engine->jobs_max];
-        struct lane *lane = &engine->lanes[engine->launched % engine->settings.queues];
-        struct error error, worse;
         if (!copy_is_done(&flight->copy))
             return;
-        if (!enqueue(engine, flight, lane, &error)) {
-            if (!lane_recover(lane, &worse))
-                fail(engine, &worse);
-            forget(&flight->last);
-            forget(&flight->upload);
-            turn_away(flight->job, &error);
-        }
+        if (engine->launched == engine->ended)
+            engine->busy_since_ns = uv_hrtime();
+        enqueue_or_refuse(engine, flight,
+                          &engine->lanes[engine->launched % engine->settings.queues]);
         waiter_add(engine->waiter, flight->last);
     }
 }
@@ -211,7 +230,7 @@ bool engine_has_room(const struct engine *engine) {
     return !engine->failed && engine->started - engine->ended < engine->jobs_max;
 }
 
-enum submission engine_submit(struct engine *engine, struct job *job) {
+static enum submission start(struct engine *engine, struct job *job) {
     size_t size = 0;
     if (!engine_has_room(engine) || !outline_outputs(engine, job, &size))
         return SUBMIT_LATER;
@@ -234,11 +253,15 @@ enum submission engine_submit(struct engine *engine, struct job *job) {
         flight->copy = (struct copy){job, flight->input->data, flight->pitch};
         copier_start(engine->copier, &flight->copy);
     }
-    if (engine->started++ == engine->ended)
-        engine->busy_since_ns = uv_hrtime();
+    engine->started++;
     launch(engine);
     sweep(engine);
     return SUBMIT_STARTED;
+}
+
+enum submission engine_submit(struct engine *engine, struct job *job) {
+    enum submission submission = start(engine, job);
+    return submission == SUBMIT_REFUSED && shed_spare(job) ? start(engine, job) : submission;
 }
 
 /* Afterwards */

@@ -35,7 +35,7 @@ struct engine_callbacks {
 struct engine_usage {
     size_t jobs, jobs_max;
     uint64_t programs_built, jobs_done;
-    uint64_t busy_ns; /* with at least one job */
+    uint64_t busy_ns; /* with at least one job enqueued */
 };
 
 enum submission {

@@ -40,6 +40,7 @@ struct job {
     size_t output_count;
     size_t count; /* the frames on offer; once it has started, those that were taken */
     struct job_frame frames[BATCH_MAX];
+    bool has_spare; /* then the engine drops the last output rather than fail the others */
     struct timeline timeline; /* set by an engine that profiles */
 };
 

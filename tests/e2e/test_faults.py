@@ -94,6 +94,19 @@ def test_a_failure_between_cannys_passes_leaves_nothing_for_the_next_frames(heal
         assert outcome[2].keys() == {1, 2, 3}
 
 
+@pytest.mark.parametrize("shape", [(64, 64), (1024, 1024)])  # copied on the loop, and off it
+def test_a_failure_in_the_raw_output_costs_the_others_no_frame(healthy, shape):
+    second_raw = faulty("clEnqueueReadBuffer 4 fail", healthy[0])
+    image = noise(shape)
+    with Daemon("--chain", "median", env=second_raw) as daemon:
+        main, raw = daemon.client().subscribe(), daemon.client().subscribe("default/raw")
+        producer = daemon.client()
+        for _ in range(3):
+            assert producer.process(image)["outcome"] == "processed"
+            assert np.array_equal(main.receive().image, oracle.apply("median", image))
+        assert [raw.receive().header["missing"] for _ in range(2)] == [0, 1]
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
