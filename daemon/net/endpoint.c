@@ -63,8 +63,10 @@ static bool read_key(char *pair, enum role role, struct endpoint *endpoint, stru
 static bool read_address(const char *address, struct endpoint *endpoint, struct error *error) {
     if (!address_check(address, error))
         return false;
-    if (endpoint->connects && strchr(address, '*'))
-        return FAIL(error, "cannot connect to %.200s; name one peer, without *", address);
+    const char *port = strrchr(address, ':') + 1;
+    bool any_port = strncmp(address, "tcp:", strlen("tcp:")) == 0 && !port[strspn(port, "0")];
+    if (endpoint->connects && (strchr(address, '*') || any_port))
+        return FAIL(error, "cannot connect to %.200s; name one peer, without * or port 0", address);
     return snprintf(endpoint->address, ADDRESS_SIZE, "%s", address) < ADDRESS_SIZE ||
            FAIL(error, "%.64s... is past the limit of %d bytes for an address", address,
                 ADDRESS_SIZE - 1);
