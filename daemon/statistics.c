@@ -21,9 +21,9 @@ static void log_loss(struct statistics *statistics, const struct frame *frame,
 void statistics_end_frame(struct statistics *statistics, struct tally *stream, struct frame *frame,
                           enum loss loss, const struct error *reason) {
     frame->loss = loss;
-    tally_end(&statistics->frames, frame);
+    tally_end(&statistics->frames, frame->loss, frame->received_ns);
     if (stream)
-        tally_end(stream, frame);
+        tally_end(stream, frame->loss, frame->received_ns);
     if (loss)
         log_loss(statistics, frame, reason);
     frame_end(frame, reason);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/net/sending.h"
+
 enum {
     FRAME_CREDIT = 8,
     FRAME_CREDIT_BATCH = FRAME_CREDIT / 2,

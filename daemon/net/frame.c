@@ -8,47 +8,6 @@
 #include "proto/clock.h"
 #include "proto/quantity.h"
 
-static const struct {
-    const char *name;
-    enum outcome outcome;
-} losses[LOSS_COUNT] = {
-    [LOSS_NONE] = {"none", OUTCOME_PROCESSED},
-    [LOSS_MALFORMED] = {"malformed", OUTCOME_REJECTED},
-    [LOSS_TOO_LARGE] = {"too_large", OUTCOME_REJECTED},
-    [LOSS_TOO_MANY_STREAMS] = {"too_many_streams", OUTCOME_REJECTED},
-    [LOSS_CHAIN_FAILED] = {"chain_failed", OUTCOME_REJECTED},
-    [LOSS_OVERFLOW] = {"overflow", OUTCOME_DROPPED},
-    [LOSS_NO_CREDIT] = {"no_credit", OUTCOME_DROPPED},
-    [LOSS_NO_OUTPUT] = {"no_output", OUTCOME_DROPPED},
-};
-
-const char *loss_name(enum loss loss) {
-    return losses[loss].name;
-}
-
-enum outcome loss_outcome(enum loss loss) {
-    return losses[loss].outcome;
-}
-
-void tally_begin(struct tally *tally) {
-    tally->received++;
-    tally->in_flight++;
-}
-
-void tally_end(struct tally *tally, const struct frame *frame) {
-    tally->in_flight--;
-    tally->ended[frame->loss]++;
-    if (!frame->loss)
-        latency_add(&tally->latency, frame->received_ns);
-}
-
-uint64_t tally_of(const struct tally *tally, enum outcome outcome) {
-    uint64_t count = 0;
-    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
-        count += loss_outcome(loss) == outcome ? tally->ended[loss] : 0;
-    return count;
-}
-
 bool frame_check_size(size_t size, size_t max_frame, struct error *error) {
     return size <= max_frame ||
            FAIL(error, "%s bytes are past the limit of %s a frame; raise --max-frame",
@@ -132,7 +91,7 @@ void frame_admit(struct frame *frame) {
 void frame_end(struct frame *frame, const struct error *reason) {
     struct sender *sender = frame->sender;
     frame_admit(frame);
-    tally_end(&sender->tally, frame);
+    tally_end(&sender->tally, frame->loss, frame->received_ns);
     if (frame->slot_taken)
         *frame->slot_taken = false;
     if (sender->on_ended)

@@ -4,36 +4,9 @@
 #include <zmq.h>
 
 #include "daemon/net/context.h"
-#include "daemon/net/latency.h"
+#include "daemon/net/tally.h"
 #include "proto/dialects/dialect.h"
 #include "proto/region.h"
-
-/* Each way in which a frame can fail to be processed. */
-enum loss {
-    LOSS_NONE,
-    LOSS_MALFORMED,
-    LOSS_TOO_LARGE,
-    LOSS_TOO_MANY_STREAMS,
-    LOSS_CHAIN_FAILED,
-    LOSS_OVERFLOW,
-    LOSS_NO_CREDIT,
-    LOSS_NO_OUTPUT,
-    LOSS_COUNT,
-};
-
-const char *loss_name(enum loss loss);
-enum outcome loss_outcome(enum loss loss);
-
-/* Every frame received ends in one way. Start with all zeros. */
-struct tally {
-    uint64_t received, in_flight;
-    uint64_t ended[LOSS_COUNT];
-    struct latency latency; /* of those that were processed */
-};
-
-void tally_begin(struct tally *tally);
-void tally_end(struct tally *tally, const struct frame *frame);
-uint64_t tally_of(const struct tally *tally, enum outcome outcome);
 
 #define RIVALS                                                                                     \
     "two producers send the stream %s, so its frames and their numbers mix; give each a stream "   \

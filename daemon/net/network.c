@@ -7,6 +7,7 @@
 #include "daemon/net/client.h"
 #include "daemon/net/guard.h"
 #include "daemon/net/ingest.h"
+#include "daemon/net/loans.h"
 #include "daemon/net/publisher.h"
 #include "daemon/net/server.h"
 

@@ -13,6 +13,7 @@
 
 #include "daemon/net/backlog.h"
 #include "daemon/net/patience.h"
+#include "daemon/net/sending.h"
 #include "proto/clock.h"
 #include "proto/quantity.h"
 

@@ -3,6 +3,7 @@
  * wait for their peers, and at a stop for as long as those go on reading. */
 #pragma once
 
+#include "daemon/net/context.h"
 #include "daemon/net/result.h"
 
 struct publisher;

@@ -49,55 +49,8 @@ void tab_leave(struct tab *tab) {
         free(tab);
 }
 
-struct sending {
-    struct result *result;
-    struct tab *tab;
-    void *copy;
-};
-
-static void on_sent(void *context) {
-    struct sending *sending = context;
-    sending->tab->bytes -= result_size(sending->result);
-    tab_leave(sending->tab);
-    result_leave(sending->result);
-    free(sending->copy);
-    free(sending);
-}
-
 const char *result_text(struct result *result) {
     if (!result->text)
         result->text = result_header_write(&result->header);
     return result->text;
-}
-
-static void *reverse_channels(const char *pixels, size_t size, size_t sample) {
-    char *copy = must(malloc(size));
-    for (size_t byte = 0; byte < 3 * sample; byte++) {
-        size_t from = (2 - byte / sample) * sample + byte % sample;
-        for (size_t pixel = 0; pixel < size; pixel += 3 * sample)
-            copy[pixel + byte] = pixels[pixel + from];
-    }
-    return copy;
-}
-
-void result_send(struct result *result, bool as_bgr, struct socket *socket, struct loans *loans,
-                 struct tab *tab) {
-    const struct geometry *geometry = &result->header.header.geometry;
-    const struct pixel *pixel = &geometry->encoding.pixel;
-    size_t size = geometry_bytes(geometry);
-    struct sending *sending = must(malloc(sizeof *sending));
-    *sending = (struct sending){
-        result, tab,
-        as_bgr && pixel->channels == 3
-            ? reverse_channels(result->pixels.data, size, sample_size(pixel->sample))
-            : NULL};
-    tab->users++;
-    tab->bytes += result_size(result);
-    zmq_msg_t part;
-    loans_lend(
-        loans,
-        &(struct loan){sending->copy ? sending->copy : result->pixels.data, size, on_sent, sending},
-        &part);
-    socket_send_part(socket, &part, false);
-    zmq_msg_close(&part);
 }

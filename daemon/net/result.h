@@ -1,8 +1,6 @@
 /* A result on its way out. The endpoints and subscribers that it goes to share it. */
 #pragma once
 
-#include "daemon/net/loans.h"
-#include "daemon/net/socket.h"
 #include "proto/header.h"
 #include "proto/region.h"
 
@@ -50,8 +48,3 @@ void tab_leave(struct tab *tab);
 
 /* Its header in our own dialect, which it keeps. */
 const char *result_text(struct result *result);
-
-/* Ends the message that was begun on `socket` with the pixels. The caller's use of the result
- * passes to libzmq. With `as_bgr`, colour is sent from a copy. */
-void result_send(struct result *result, bool as_bgr, struct socket *socket, struct loans *loans,
-                 struct tab *tab);

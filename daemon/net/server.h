@@ -2,6 +2,7 @@
  * reading: it pushes back with credit, or by keeping slots. */
 #pragma once
 
+#include "daemon/net/context.h"
 #include "daemon/net/result.h"
 
 enum { CLIENTS_MAX = 256 };

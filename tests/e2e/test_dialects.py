@@ -71,6 +71,15 @@ def test_from_a_publishing_imagezmq_sender_to_a_hub_of_either_mode(
                 hub.send_reply()
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "uint32"])
+def test_colour_of_each_depth_goes_out_as_bgr(start, dtype, tmp_path):
+    address, image = f"ipc://{tmp_path}/out", noise((5, 7, 3), dtype)
+    daemon = start("--chain", "copy", publish=f"{address}?dialect=imagezmq")
+    results = daemon.subscriber(address=address).socket
+    daemon.pusher().send(image)
+    assert results.recv_multipart()[-1] == image[..., ::-1].tobytes()
+
+
 @pytest.mark.parametrize(
     "keys",
     [
