@@ -21,8 +21,10 @@ function(add_unit name template)
   install(CODE "
     get_filename_component(bin ${CMAKE_INSTALL_BINDIR} ABSOLUTE BASE_DIR \${CMAKE_INSTALL_PREFIX})
     ${values}
+    set(unit \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${name}\")
     configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/systemd/${template}.service.in\"
-                   \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${name}\" @ONLY)")
+                   \"\$ENV{DESTDIR}\${unit}\" @ONLY)
+    list(APPEND CMAKE_INSTALL_MANIFEST_FILES \"\${unit}\")")
 endfunction()
 
 add_man_page(rimlight 1 "send, receive and control frames of rimlightd")

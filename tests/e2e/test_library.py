@@ -114,6 +114,8 @@ def shell(command, **env):
 def test_the_installed_library_serves_pkg_config_cmake_and_cpp(tmp_path):
     examples, prefix = TESTS.parent / "client" / "examples", tmp_path / "prefix"
     shell(f"cmake --install '{BIN.parent}' --prefix {prefix}")
+    listed = (BIN.parent / "install_manifest.txt").read_text().splitlines()
+    assert set(listed) == {str(path) for path in prefix.rglob("*") if not path.is_dir()}
     (library,) = prefix.rglob("librimlight.so")
     assert "librimlight.so.0" in shell(f"readelf -d {library}")
     exported = {line.split()[-1] for line in shell(f"nm -D --defined-only {library}").splitlines()}

@@ -54,9 +54,8 @@ def test_the_header_is_the_same_as_on_the_plain_socket(start, transport):
     daemon = start("--chain", "crop x=1 y=2 | canny | pack")
     plain = daemon.subscriber()
     with rimlight.Subscriber(daemon.serve) as frames, rimlight.Producer(daemon.serve) as producer:
-        producer.send(
-            noise(600, "uint8"), format="Mono12p", shape=(20, 20), frame=2**63, time_ns=7, meta=3
-        )
+        packed = noise(600, "uint8").tobytes()
+        producer.send(packed, format="Mono12p", shape=(20, 20), frame=2**63, time_ns=7, meta=3)
         assert frames.read(TIMEOUT).header == plain.receive().header
 
 

@@ -92,8 +92,8 @@ class Producer:
         self._connection.close()
 
     def send(self, image: ArrayLike, *, timeout: float | None = None, **keys: Any) -> None:
-        """Sends a copy of an array of any layout. `keys` are those of `commit`."""
-        array = np.asarray(image)
+        """Sends a copy of an array of any layout, or of bytes. `keys` are those of `commit`."""
+        array = np.frombuffer(image, np.uint8) if isinstance(image, bytes) else np.asarray(image)
         buffer = self.acquire(array.shape, array.dtype, timeout=timeout)
         try:
             buffer[...] = array
