@@ -1,6 +1,7 @@
 #include "client/lib/dealer.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -78,9 +79,19 @@ static bool call(void *socket, const char *text, struct error *error) {
     return ok;
 }
 
+/* A process's first context starts OpenPGM and its last one ends it, without a lock. So one stays,
+ * which costs a descriptor and no thread. */
+static void keep_a_context(void) {
+    static void *volatile kept;
+    kept = zmq_ctx_new();
+    (void)kept;
+}
+
 rim_code dealer_create(const char *address, int events, struct dealer **created,
                        struct error *error) {
     static const char news[] = "inproc://news";
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, keep_a_context);
     struct dealer *dealer = *created = must(calloc(1, sizeof *dealer));
     dealer->events = events;
     for (int i = 0; i < PARTS; i++)

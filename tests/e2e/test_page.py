@@ -1,5 +1,6 @@
 """The live view, in headless Chromium."""
 
+import itertools
 import shutil
 
 import numpy as np
@@ -15,6 +16,7 @@ RAMP = np.tile(np.arange(64, dtype="uint16") * 1000, (48, 1))
 class Page:
     def __init__(self, browser):
         self.browser = browser
+        self.numbers = itertools.count(1000)
 
     def __getitem__(self, selector):
         return wait_until(lambda: self.browser.find_elements("css selector", selector))[0]
@@ -31,7 +33,7 @@ class Page:
         client = daemon.client()
         client.process(image, **keys)
         daemon.wait_for_subscribers(2)
-        number = 1000 + daemon.status()["frames"]["received"]
+        number = next(self.numbers)
         client.process(image, frame=number, **keys)
         self.says("#frame", str(number))
 

@@ -40,6 +40,11 @@ def shown(daemon, web, image, query=None, **keys):
         return looking.result()
 
 
+def test_threads_ask_the_daemon_side_by_side(web):
+    with ThreadPoolExecutor(3) as pool:
+        assert {status for status, _ in pool.map(web.ask, ["/status"] * 300)} == {200}
+
+
 def test_it_subscribes_as_latest_and_only_while_someone_watches(daemon, web):
     assert web.ask("/")[0] == web.ask("/metrics")[0] == 200
     assert daemon.status()["clients"]["subscribers"] == 0
