@@ -44,13 +44,24 @@ DECLARE_VECTOR(float);
         __builtin_shufflevector(span, span, EACH_LANE(SPACED, 0, 0, numerator, denominator));      \
     })
 
+#ifdef __AVX512BW__
+#define SHUFFLES_SHORTS 1 /* in one instruction */
+#else
+#define SHUFFLES_SHORTS 0
+#endif
+
 /* Irregular shuffles of narrow samples are slow, so those are shifted out of the words that hold
  * them. */
+#define SHIFTED(T, WORD, address, numerator, denominator)                                          \
+    TO(T,                                                                                          \
+       SHUFFLED(WORD, address, (numerator) * (int)sizeof(T), (int)sizeof(WORD) * (denominator)) >> \
+           TO(WORD,                                                                                \
+              LANE_MANY() * (numerator) / (denominator) * (int)sizeof(T) % (int)sizeof(WORD) * 8))
 #define GATHER_MANY(T, pointer, first, numerator, denominator)                                     \
-    (sizeof(T) < 4 && ((numerator) & ((numerator)-1))                                              \
-         ? TO(T, SHUFFLED(uint, (pointer) + (first), (numerator) * (int)sizeof(T),                 \
-                          4 * (denominator)) >>                                                    \
-                     TO(uint, LANE_MANY() * (numerator) / (denominator) * (int)sizeof(T) % 4 * 8)) \
+    (SHUFFLES_SHORTS && sizeof(T) == 1 && (numerator) == 3 * (denominator)                         \
+         ? SHIFTED(T, ushort, (pointer) + (first), 3, 1)                                           \
+     : sizeof(T) < 4 && ((numerator) & ((numerator)-1))                                            \
+         ? SHIFTED(T, uint, (pointer) + (first), numerator, denominator)                           \
          : SHUFFLED(T, (pointer) + (first), numerator, denominator))
 
 INLINE VEC(float) FOR_LANES(multiply_add)(VEC(float) a, VEC(float) b, VEC(float) c) {

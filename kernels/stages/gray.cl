@@ -1,4 +1,15 @@
 /* == luma == */
+#if SHUFFLES_SHORTS && MOST(IN) == 255
+/* For some CPUs: the sum below at twice the lanes a register, each weight cut into two bytes. */
+STEP {
+    VEC(ushort) red = TO(ushort, CHANNEL_AT(0, 0, 0));
+    VEC(ushort) green = TO(ushort, CHANNEL_AT(1, 0, 0));
+    VEC(ushort) blue = TO(ushort, CHANNEL_AT(2, 0, 0));
+    VEC(ushort) high = (ushort)38 * red + (ushort)75 * green + (ushort)14 * blue + (ushort)64;
+    VEC(ushort) low = (ushort)70 * red + (ushort)35 * green + (ushort)151 * blue;
+    return TO(OUT, (high + (low >> 8)) >> 7);
+}
+#else
 STEP {
     VEC(SUM) red = TO(SUM, CHANNEL_AT(0, 0, 0));
     VEC(SUM) green = TO(SUM, CHANNEL_AT(1, 0, 0));
@@ -9,3 +20,4 @@ STEP {
     return TO(OUT, (9798 * red + 19235 * green + 3735 * blue + 16384) >> 15);
 #endif
 }
+#endif

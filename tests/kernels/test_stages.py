@@ -47,6 +47,11 @@ def test_stage_works_on_each_channel(rig, stage, dtype):
     check_sizes(rig, stage, dtype, 3)
 
 
+def test_gray_of_every_colour_is_opencvs(rig):
+    image = np.arange(1 << 24, dtype="<u4").view("uint8").reshape(4096, 4096, 4)[..., :3].copy()
+    assert np.array_equal(rig.run("gray", image).image, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+
+
 @pytest.mark.parametrize(
     ("stage", "dtype"),
     [
