@@ -115,7 +115,8 @@ def test_the_keyboard_pauses_probes_and_saves_at_full_depth(live, page, tmp_path
     pane.send_keys("++++", "\ue008\ue014\ue014\ue000")  # Shift, and right twice
     page.says("#pointer", "x 34  y 24   raw 34000   result 0")
     page["#raw-panel [name=save]"].send_keys("\n")
-    (saved,) = wait_until(lambda: list(tmp_path.glob("*.tif")))
+    # Chromium reserves the name with an empty file, and renames the whole download over it.
+    (saved,) = wait_until(lambda: [path for path in tmp_path.glob("*.tif") if path.stat().st_size])
     assert np.array_equal(tifffile.imread(saved), RAMP)
     page["#raw canvas"].send_keys("0")
     page.type("#raw-panel [name=white]", "1000")
