@@ -151,10 +151,33 @@ def test_it_says_what_is_missing_and_recovers_from_a_restart(start, page, tmp_pa
             page.says("#notice", "No daemon")
             daemon = start("--chain", chain, serve=at)
             page.says("#notice", "No frame yet")
+            daemon.wait_for_subscribers(0)  # any from before would be taken for the page's
             page.feed(daemon, stream="cam1")
             assert not page["#notice"].is_displayed()
             assert page["#chain"].get_property("value") == chain
             daemon.kill()
+
+
+def test_a_picture_that_comes_after_its_stream_has_gone_is_not_shown(live, page):
+    page.browser.execute_script(
+        """const real = fetch;
+        fetch = async (url, options) => {
+            if (window.deliver) throw new Error("down");
+            const response = await real(url, options);
+            if (url.startsWith("picture?") && url.includes("seen=") && response.status === 200)
+                await new Promise((go) => (window.deliver = go));
+            return response;
+        };"""
+    )
+    client, is_held = live.client(), "return Boolean(window.deliver)"
+    wait_until(lambda: client.process(RAMP) and page.browser.execute_script(is_held))
+    page.says("#notice", "No connection")
+    assert not page.browser.execute_async_script(
+        """const [done] = arguments;
+        document.addEventListener("picture", () => done(true));
+        deliver();
+        setTimeout(() => done(false), 500);"""
+    )
 
 
 def test_a_token_unlocks_the_controls(start, page, tmp_path):

@@ -95,7 +95,7 @@ async function fetchPicture(extra = {}) {
   const query = Object.assign(viewer.query(), ...panels.map((panel) => panel.query()), extra);
   try {
     const next = await (extra.topic ? askPicture(query) : aboutShown((which) => askPicture({ ...query, ...which })));
-    if (request < shownRequest) return;
+    if (request < shownRequest || (extra.topic && extra.topic !== topic())) return;
     pictureFailure = null;
     if (!next) return;
     shownRequest = request;
