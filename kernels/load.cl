@@ -2,10 +2,14 @@
 
 /* == samples == */
 STEP {
-    size_t row = (size_t)Y * (uint)(site->launch->input_row_bits >> 3);
+    size_t row = (size_t)(uint)Y * (uint)(site->launch->input_row_bits >> 3);
     global const RAW *pixel = (global const RAW *)(site->input + row) + site->x * SAMPLES;
     int index = at_x * SAMPLES + (REVERSED ? 2 - channel : channel);
-#if QUADS
+#if QUADS && MOST(RAW) == 65535
+    /* As words, so that the compiler sees that a pair of neighbours needs no assembling. */
+    uint2 words = ((global const uint2 *)pixel)[index >> 2];
+    VEC(RAW) value = (index & 2 ? words.y : words.x) >> (index & 1) * 16 & 65535;
+#elif QUADS
     QUAD(RAW) quad = ((global const QUAD(RAW) *)pixel)[index >> 2];
     VEC(RAW) value = QUAD_PART(quad, index & 3);
 #else

@@ -68,7 +68,9 @@
 #define SELECT(T, condition, yes, no) (TO(MASK(T), condition) ? (VEC(T))(yes) : (VEC(T))(no))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define ABS(a) MAX(a, -(a))
+#define ABS(T, a) JOIN(KIND(T), _, ABS)(a)
+#define WHOLE_ABS(a) MAX(a, -(a))
+#define REAL_ABS(a) FOR_LANES(absolute)(a)
 #define MAD(a, b, c) FOR_LANES(multiply_add)(a, b, c)
 #define SQRT(a) FOR_LANES(root)(a)
 
@@ -102,15 +104,17 @@
     VEC(SUM) terms = 0;                                                                            \
     TERMS                                                                                          \
     VEC(SUM) name = terms
-#define TERM(weight, taps) terms = JOIN(KIND(SUM), _, TERM)((VEC(SUM))(SUM)(weight), taps, terms);
+#define TERM(weight, taps) terms = PLUS_TERM(weight, taps, terms);
+#define PLUS_TERM(weight, taps, sum) JOIN(KIND(SUM), _, TERM)((VEC(SUM))(SUM)(weight), taps, sum)
 #define WHOLE_TERM(weight, taps, sum) ((weight) * (taps) + (sum))
 #define REAL_TERM(weight, taps, sum) MAD(weight, taps, sum)
 
-/* Declares the two Sobel gradients, of type SUM. Neighbouring pixels share the column sums. */
+/* Declares the two Sobel gradients, of type SUM. Neighbouring pixels share the differences. */
 #define SOBEL(across, down)                                                                        \
-    VEC(SUM) across = SMOOTHED(1) - SMOOTHED(-1), down = SLOPE(-1) + SLOPE(1) + SLOPE(0) * (SUM)2
-#define SMOOTHED(dx) (TAP(dx, -1) + TAP(dx, 1) + TAP(dx, 0) * (SUM)2)
-#define SLOPE(dx) (TAP(dx, 1) - TAP(dx, -1))
+    VEC(SUM) across = PLUS_TERM(2, ACROSS(0), ACROSS(-1) + ACROSS(1));                             \
+    VEC(SUM) down = PLUS_TERM(2, DOWN(0), DOWN(-1) + DOWN(1))
+#define ACROSS(dy) (TAP(1, dy) - TAP(-1, dy))
+#define DOWN(dx) (TAP(dx, 1) - TAP(dx, -1))
 
 /* The coordinate inside 0..size-1 that stands for `i`. With a `period` of 2, odd and even
  * coordinates are two images, as the colours of a mosaic are. */
@@ -142,6 +146,7 @@ typedef float float_x1;
 #define ROUND_ONE(T, value) JOIN(convert_, T, _sat_rte)(value)
 #define GATHER_ONE(T, pointer, first, numerator, denominator) ((JOIN(T, _x, 1))(pointer)[first])
 #define root_x1 sqrt
+#define absolute_x1 fabs
 
 INLINE float multiply_add_x1(float a, float b, float c) {
 #pragma OPENCL FP_CONTRACT ON

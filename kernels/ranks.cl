@@ -7,16 +7,22 @@
 #define HAS_PAIR
 #ifdef PTX_PAIRS
 typedef uint Pair;
-#define PAIR_OF(a, b) upsample((ushort)(b), (ushort)(a))
+#define PAIR_OF(a, b) (MOST(IN) == 255 ? pair_of_bytes(a, b) : upsample((ushort)(b), (ushort)(a)))
 #define HALF_OF(pair, side) ((side) ? (pair) >> 16 : (pair)&0xffff)
 
+/* The multiplier is idle, while the unit that would shuffle bytes also does all the comparing. */
+INLINE Pair pair_of_bytes(uint a, uint b) {
+    asm("mad.lo.u32 %0, %2, 65536, %1;" : "=r"(a) : "r"(a), "r"(b));
+    return a;
+}
+
 INLINE Pair pair_min(Pair a, Pair b) {
-    asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    asm("min.u16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));
     return a;
 }
 
 INLINE Pair pair_max(Pair a, Pair b) {
-    asm("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    asm("max.u16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));
     return a;
 }
 #else
@@ -30,13 +36,14 @@ typedef ushort2 Pair;
 #define LEAST_OF(a, b, c) LESSER(LESSER(a, b), c)
 #define GREATEST_OF(a, b, c) GREATER(GREATER(a, b), c)
 
-/* Declares the median of nine taps. Neighbouring pixels share the sorted columns. */
+/* Declares the median of nine taps. The pixels above and below share the sorted rows. Sorted
+ * columns would serve pairs less well, as each is wanted in two of them. */
 #define MEDIAN_OF_NINE(name, spacing)                                                              \
     RANK lows[3], middles[3], highs[3];                                                            \
     UNROLL                                                                                         \
     for (int i = 0; i < 3; i++) {                                                                  \
-        int dx = (i - 1) * (spacing);                                                              \
-        RANK a = RANK_AT(dx, -(spacing)), b = RANK_AT(dx, 0), c = RANK_AT(dx, spacing);            \
+        int dy = (i - 1) * (spacing);                                                              \
+        RANK a = RANK_AT(-(spacing), dy), b = RANK_AT(0, dy), c = RANK_AT(spacing, dy);            \
         lows[i] = LEAST_OF(a, b, c);                                                               \
         middles[i] = MIDDLE(a, b, c);                                                              \
         highs[i] = GREATEST_OF(a, b, c);                                                           \

@@ -69,6 +69,10 @@ INLINE VEC(float) FOR_LANES(multiply_add)(VEC(float) a, VEC(float) b, VEC(float)
     return a * b + c;
 }
 
+INLINE VEC(float) FOR_LANES(absolute)(VEC(float) a) {
+    return AS_MANY(float, int, AS_MANY(int, float, a) & INT_MAX);
+}
+
 INLINE VEC(float) FOR_LANES(root)(VEC(float) a) {
     union {
         VEC(float) all;
@@ -89,7 +93,7 @@ INLINE VEC(float) FOR_LANES(whole)(VEC(float) value, float least, float most) {
     if (most < 0x1p22f)
         return value + 0x1.8p23f - 0x1.8p23f;
     VEC(float) shift = value < 0.0f ? (VEC(float))(-0x1p23f) : (VEC(float))0x1p23f;
-    return ABS(value) < 0x1p23f ? value + shift - shift : value;
+    return REAL_ABS(value) < 0x1p23f ? value + shift - shift : value;
 }
 
 /* The greatest 32-bit integers are no floats: those are clamped a little lower, then mended. */

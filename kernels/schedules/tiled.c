@@ -24,13 +24,14 @@ static bool fits(const struct stack *stack, int block_x) {
 static size_t propose(const struct pass *pass, const struct target *target,
                       struct tuning *tunings) {
     static const int shapes[][4] = {
-        {4, 4, 32, 4}, {4, 4, 16, 8}, {4, 4, 8, 8},  {4, 4, 16, 16}, {4, 4, 128, 1},
-        {4, 8, 32, 4}, {4, 8, 8, 8},  {4, 2, 32, 4}, {4, 2, 32, 8},  {4, 1, 32, 8},
-        {8, 4, 32, 4}, {8, 4, 8, 8},  {8, 2, 32, 4}, {8, 8, 8, 8},   {4, 16, 32, 2},
+        {4, 6, 32, 4}, {4, 4, 32, 4}, {4, 4, 16, 8}, {4, 4, 8, 8},   {4, 4, 16, 16}, {4, 4, 128, 1},
+        {4, 8, 32, 4}, {4, 8, 8, 8},  {4, 2, 32, 4}, {4, 2, 32, 8},  {4, 1, 32, 8},  {8, 4, 32, 4},
+        {8, 4, 8, 8},  {8, 2, 32, 4}, {8, 8, 8, 8},  {4, 16, 32, 2},
     };
     struct stack stack = stack_of(pass, false, 1);
     size_t count = 0;
-    for (size_t i = 0; i < COUNT(shapes); i++) {
+    /* The first is tall, which pays only where it spreads the cost of a tall halo. */
+    for (size_t i = stack.levels[0].halo_y < 2; i < COUNT(shapes); i++) {
         const int *shape = shapes[i];
         if (fits(&stack, shape[0]) && (size_t)shape[2] * shape[3] <= target->group_size)
             tunings[count++] =

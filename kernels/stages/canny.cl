@@ -2,7 +2,7 @@
 /* Directions: 0 across, 1 down, 2 down to the right, 3 down to the left. */
 STEP {
     SOBEL(across, down);
-    VEC(SUM) x = ABS(across), y = ABS(down);
+    VEC(SUM) x = ABS(SUM, across), y = ABS(SUM, down);
 #if IS_REAL(SUM)
     VEC(SUM) rise = x * (13573.0f / 32768), magnitude = SQUARED ? x * x + y * y : x + y;
     magnitude = SELECT(float, magnitude == magnitude, magnitude, 0.0f);
@@ -33,16 +33,16 @@ INLINE IN THIS(limit)(const Site *site, int which) {
 /* Gives 255 for a strong maximum, 1 for a weak one, else 0. */
 STEP {
     IN first = THIS(limit)(site, 0), second = THIS(limit)(site, 1);
-    VEC(IN) key = AT(0, 0), least = key & (IN)~3, most = key | (IN)3;
+    VEC(IN) key = AT(0, 0);
     VEC(IN) odd = (key & (IN)1) != (IN)0, diagonal = (key & (IN)2) != (IN)0;
-    VEC(IN)
-    before = SELECT(IN, diagonal, SELECT(IN, odd, AT(1, -1), AT(-1, -1)),
-                    SELECT(IN, odd, AT(0, -1), AT(-1, 0)));
-    VEC(IN)
-    after = SELECT(IN, diagonal, SELECT(IN, odd, AT(-1, 1), AT(1, 1)),
-                   SELECT(IN, odd, AT(0, 1), AT(1, 0)));
-    VEC(IN)
-    maximum = (least > before) & (SELECT(IN, diagonal, least - (IN)1, most) >= after) &
-              (key > (IN)MIN(first, second));
-    return TO(OUT, SELECT(IN, maximum, SELECT(IN, key > (IN)MAX(first, second), 255, 1), 0));
+    VEC(IN) left = AT(-1, 0), right = AT(1, 0), up = AT(0, -1), down = AT(0, 1);
+    VEC(IN) up_left = AT(-1, -1), down_right = AT(1, 1);
+    VEC(IN) up_right = AT(1, -1), down_left = AT(-1, 1);
+    /* The key to beat in each direction. A tie beats the pixel to the right, and the one below. */
+    VEC(IN) across = MAX(left, right - (IN)4), upright = MAX(up, down - (IN)4);
+    VEC(IN) falling = MAX(up_left, down_right), rising = MAX(up_right, down_left);
+    VEC(IN) straight = SELECT(IN, odd, upright, across), slanted = SELECT(IN, odd, rising, falling);
+    VEC(IN) rival = SELECT(IN, diagonal, slanted, straight), least = (IN)MIN(first, second);
+    VEC(IN) grade = SELECT(IN, key > (IN)MAX(first, second), 255, 1);
+    return TO(OUT, SELECT(IN, (key & (IN)~3) > MAX(rival, least), grade, 0));
 }

@@ -1,12 +1,18 @@
 /* == magnitude == */
+/* Sums of narrow pixels are exact in floats, which GPUs add at twice the rate of integers. */
+#if LANES == 1 && MOST(IN) <= 65535
+#undef SUM
+#define SUM float
+#endif
+
 STEP {
     SOBEL(across, down);
 #if NORM == 1 && !SCALED
-    VEC(SUM) magnitude = ABS(across) + ABS(down);
+    VEC(SUM) magnitude = ABS(SUM, across) + ABS(SUM, down);
     return SATURATE(SUM, magnitude);
 #else
 #if NORM == 1
-    VEC(float) magnitude = TO(float, ABS(across) + ABS(down));
+    VEC(float) magnitude = TO(float, ABS(SUM, across) + ABS(SUM, down));
 #else
     VEC(float) x = TO(float, across), y = TO(float, down);
     VEC(float) magnitude = SQRT(x * x + y * y);

@@ -68,6 +68,11 @@ def test_largest_and_smallest_windows(rig, stage, dtype):
         oracle.check(stage, image, rig.run(stage, image).image)
 
 
+def test_the_magnitude_of_no_gradient_is_not_minus_zero(rig):
+    result = rig.run("sobel norm=l1", np.ones((9, 80), np.float32)).image
+    assert not np.signbit(result).any()
+
+
 def test_gaussian_taps_are_those_of_opencv(rig):
     line = np.zeros((9, 9), np.uint8)
     line[:, 4] = 255
