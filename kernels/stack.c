@@ -23,6 +23,7 @@ struct stack stack_of(const struct pass *pass, bool vectors, int padding) {
     for (size_t i = 1; i <= resampling; i++)
         scalar_start |= step_of(pass, i)->scalar;
 
+    size_t needed_x = 0;
     for (size_t i = stack.count; i-- > 0;) {
         struct level *level = &stack.levels[i];
         level->type = pass_type(pass, i);
@@ -32,7 +33,8 @@ struct stack stack_of(const struct pass *pass, bool vectors, int padding) {
             continue;
         const struct step *reader = step_of(pass, i + 1);
         level->stored = reader->kind == STEP_STENCIL || level->scalar != level[1].scalar;
-        level->halo_x = level[1].halo_x + (int)round_up((size_t)reader->radius_x, (size_t)padding);
+        needed_x += (size_t)reader->radius_x;
+        level->halo_x = (int)round_up(needed_x, (size_t)padding);
         level->halo_y = level[1].halo_y + reader->radius_y;
     }
     return stack;

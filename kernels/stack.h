@@ -23,7 +23,7 @@ struct stack {
     bool quads;       /* rows are whole quads, and sites lie on them */
 };
 
-/* Each radius across is rounded up to a multiple of `padding`. */
+/* Each halo across is rounded up to a multiple of `padding`. */
 struct stack stack_of(const struct pass *pass, bool vectors, int padding);
 
 /* Writes each level: its definitions, its step, and the section `level` of the schedule's file. The

@@ -5,6 +5,8 @@
 /* A level that is computed for the halo too may cover this many times the tile. */
 #define OVERLAP_MAX 2.5
 
+enum { SPARE_CELLS = 8 }; /* a quad before a level, and one after */
+
 static bool fits(const struct stack *stack, const struct target *target,
                  const struct tuning *tuning) {
     int width = 4 * tuning->group_x, height = tuning->block_y * tuning->group_y;
@@ -16,7 +18,8 @@ static bool fits(const struct stack *stack, const struct target *target,
         int cells = (width + 2 * level->halo_x) * (height + 2 * level->halo_y);
         if (bytes > 0 && cells > OVERLAP_MAX * width * height)
             return false;
-        bytes += (size_t)cells * level->channels * level->type->size + 4 * sizeof(int64_t);
+        bytes += ((size_t)cells * level->channels + SPARE_CELLS) * level->type->size +
+                 4 * sizeof(int64_t);
     }
     return bytes > 0 && bytes <= target->local_bytes &&
            (size_t)tuning->group_x * tuning->group_y <= target->group_size;
@@ -25,8 +28,8 @@ static bool fits(const struct stack *stack, const struct target *target,
 static size_t propose(const struct pass *pass, const struct target *target,
                       struct tuning *tunings) {
     static const int shapes[][3] = {
-        {2, 32, 8}, {4, 16, 16}, {4, 16, 8}, {4, 8, 8},  {4, 32, 4}, {8, 32, 4},
-        {8, 16, 8}, {8, 8, 8},   {4, 32, 8}, {2, 16, 8}, {2, 64, 4}, {1, 8, 8},
+        {3, 16, 16}, {3, 32, 8}, {2, 32, 8}, {4, 16, 16}, {4, 16, 8}, {4, 8, 8},  {4, 32, 4},
+        {8, 32, 4},  {8, 16, 8}, {8, 8, 8},  {4, 32, 8},  {2, 16, 8}, {2, 64, 4}, {1, 8, 8},
     };
     struct stack stack = stack_of(pass, false, 4);
     size_t count = 0;

@@ -1,11 +1,13 @@
 /* For GPUs, with the halo in local memory. A work-group makes a tile, one level after the other,
- * so that nothing is computed twice within it. Halos are widened to whole quads. */
+ * so that nothing is computed twice within it. Halos are widened to whole quads. The cells that
+ * this adds serve nobody, so they may read up to a quad past the end of a row. */
 
 /* == head == */
 #define TILE_X (GROUP_X * 4)
 #define TILE_Y (GROUP_Y * BLOCK_Y)
 #define SPAN_X (TILE_X + 2 * HALO_X)
 #define SPAN_Y (TILE_Y + 2 * HALO_Y)
+#define QUAD_AT(channel, row, quad) quads[1 + ((channel)*SPAN_Y + (row)) * (SPAN_X / 4) + (quad)]
 #define ITEM ((int)(get_local_id(1) * GROUP_X + get_local_id(0)))
 #define TILE_LEFT ((int)get_group_id(0) * TILE_X)
 #define TILE_TOP ((int)get_group_id(1) * TILE_Y)
@@ -31,12 +33,13 @@ typedef int Cells_base;
 #if STORED
 typedef struct {
     BELOW(Cells) below;
-    QUAD(OUT) at[CHANNELS][SPAN_Y][SPAN_X / 4];
+    QUAD(OUT) quads[1 + CHANNELS * SPAN_Y * SPAN_X / 4 + 1];
 } THIS(Cells);
 
 INLINE VEC(OUT) THIS(get)(const Site *site, int dx, int dy, int channel) {
     local const THIS(Cells) *cells = site->cells;
-    QUAD(OUT) quad = cells->at[channel][site->row + dy + HALO_Y][site->quad + (dx + HALO_X) / 4];
+    int row = site->row + dy + HALO_Y, column = site->quad + (dx + HALO_X) / 4;
+    QUAD(OUT) quad = cells->QUAD_AT(channel, row, column);
     return QUAD_PART(quad, dx & 3);
 }
 
@@ -52,7 +55,7 @@ INLINE void THIS(mend_cell)(local THIS(Cells) * cells, int x, int y, int width, 
         return;
     UNROLL
     for (int channel = 0; channel < CHANNELS; channel++) {
-        local OUT *plane = (local OUT *)cells->at[channel];
+        local OUT *plane = (local OUT *)&cells->QUAD_AT(channel, 0, 0);
         plane[cell] = BORDER == BORDER_ZERO ? 0 : plane[source];
     }
 }
@@ -99,7 +102,7 @@ INLINE void THIS(fill)(const Site *tile) {
         UNROLL
         for (int j = 0; j < rows * CHANNELS; j++)
             if (top + j / CHANNELS >= first)
-                cells->at[j % CHANNELS][top + j / CHANNELS][quad] =
+                cells->QUAD_AT(j % CHANNELS, top + j / CHANNELS, quad) =
                     block[j / CHANNELS][j % CHANNELS];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
