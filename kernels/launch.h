@@ -16,8 +16,9 @@
 #define FINDINGS_HEAD 8
 #define FINDINGS_BINS 8192
 
-/* Of the tiles of a global step. */
-#define TILE_SIDE 32
+/* Of the tiles of a global step. With a ring around them, they are powers of two. */
+#define TILE_WIDTH 62
+#define TILE_HEIGHT 30
 
 /* The last is for steps only: the outermost ring takes the values of its inner neighbours. */
 #define BORDER_MIRROR 0

@@ -1,7 +1,7 @@
 /* A global step is its own kernel. This only tells it its types and how many of it there are. */
 #include "kernels/pass.h"
 
-enum { GROUPS_A_UNIT = 2, GROUP_SIZE = 128 };
+enum { GROUPS_A_UNIT = 2, GROUP_SIZE = 256 };
 
 static size_t propose(const struct pass *pass, const struct target *target,
                       struct tuning *tunings) {
@@ -28,8 +28,8 @@ static struct spread spread(const struct pass *pass, const struct target *target
     if (pass->steps->reach == REACH_UNITS || pass->tuning.group_x == 1)
         return (struct spread){(size_t)target->units * GROUPS_A_UNIT, 1};
     if (pass->steps->reach == REACH_TILES)
-        return (struct spread){divide_up(launch->width, TILE_SIDE),
-                               divide_up(launch->height, TILE_SIDE)};
+        return (struct spread){divide_up(launch->width, TILE_WIDTH),
+                               divide_up(launch->height, TILE_HEIGHT)};
     return (struct spread){divide_up(quads, pass->tuning.group_x), 1};
 }
 

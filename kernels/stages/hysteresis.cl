@@ -1,24 +1,14 @@
 /* Makes strong every weak pixel that a path of weak pixels joins to a strong one, however long.
  *
  * A GPU does it by union-find, in which all that is strong is one set: first within tiles, in local
- * memory, then across their seams. A CPU floods each band of
- * rows by itself, and then floods on from the seams between the bands. */
+ * memory, then across their seams. A CPU floods each band of rows by itself, and then floods on
+ * from the seams between the bands. */
 
 /* == shared == */
 #define WEAK 1
 #define STRONG 255
 #define KERNEL                                                                                     \
     kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS)
-
-/* Whether a pixel has a strong neighbour within rows `top` to `bottom`. */
-INLINE bool touches_strong(global const uchar *map, int x, int y, int width, int top, int bottom) {
-    int i = y * width + x;
-    int left = x > 0, right = x<width - 1, up = y> top ? width : 0,
-        down = y < bottom - 1 ? width : 0;
-    return (map[i - up - left] | map[i - up] | map[i - up + right] | map[i - left] |
-            map[i + right] | map[i + down - left] | map[i + down] | map[i + down + right]) ==
-           STRONG;
-}
 
 /* The lowest bit of each byte that is weak. */
 #define WEAK_BYTES(word) ((word) & ~((word) >> 1) & 0x0101010101010101L)
@@ -29,6 +19,16 @@ INLINE bool touches_strong(global const uchar *map, int x, int y, int width, int
 
 INLINE int band_top(int band, int height) {
     return (long)band * height / get_num_groups(0);
+}
+
+/* Whether a pixel has a strong neighbour within rows `top` to `bottom`. */
+INLINE bool touches_strong(global const uchar *map, int x, int y, int width, int top, int bottom) {
+    int i = y * width + x;
+    int left = x > 0, up = y > top ? width : 0;
+    int right = x < width - 1, down = y < bottom - 1 ? width : 0;
+    return (map[i - up - left] | map[i - up] | map[i - up + right] | map[i - left] |
+            map[i + right] | map[i + down - left] | map[i + down] | map[i + down + right]) ==
+           STRONG;
 }
 
 /* The stack has room for every pixel of the rows. */
@@ -63,9 +63,10 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
 #else
 /* Each weak pixel has a parent with a lower index, or itself, or ROOT, which is strong. */
 #define ROOT (-1)
-#define TILE_LEFT ((int)get_group_id(0) * TILE_SIDE)
-#define TILE_TOP ((int)get_group_id(1) * TILE_SIDE)
+#define TILE_LEFT ((int)get_group_id(0) * TILE_WIDTH)
+#define TILE_TOP ((int)get_group_id(1) * TILE_HEIGHT)
 #define ITEM ((int)get_local_id(0))
+#define ROLLED _Pragma("unroll 1") /* for loops that seldom turn twice */
 
 /* `find` halves the path on its way. Whatever the race, only an ancestor replaces a parent. */
 #define UNION_FIND(space)                                                                          \
@@ -90,19 +91,55 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
 UNION_FIND(local)
 UNION_FIND(global)
 
-/* The steps, (x, y) and (z, w), to the earlier weak neighbours that a weak pixel is to join; zeros
- * for none. Neighbours that touch each other are joined by one of themselves. */
-INLINE int4 links_of(global const uchar *map, int x, int y, int width) {
-    int i = y * width + x, up = i - width;
-    bool left = x > 0 && map[i - 1] == WEAK, above = y > 0 && map[up] == WEAK;
-    bool up_left = y > 0 && x > 0 && map[up - 1] == WEAK;
-    bool up_right = y > 0 && x < width - 1 && map[up + 1] == WEAK && !above;
-    return (int4)(-(!above && (left || up_left)), -(above || (!left && up_left)), up_right,
-                  -up_right);
+/* The earlier neighbours that weak pixel `i` is to join, given which of them are weak; `i` for
+ * none. Neighbours that touch each other are joined by one of themselves. */
+INLINE int2 links_of(int i, int pitch, bool left, bool up_left, bool up, bool up_right) {
+    int first = up ? i - pitch : left ? i - 1 : up_left ? i - pitch - 1 : i;
+    int second = up_right && !up ? i - pitch + 1 : i;
+    return first == i ? (int2)(second, i) : (int2)(first, second);
 }
 
-INLINE bool leaves_tile(int cell, int2 step) {
-    return (uint)(cell % TILE_SIDE + step.x) >= TILE_SIDE || cell / TILE_SIDE + step.y < 0;
+/* In local memory a tile has a ring of cells around it, which holds only what is strong. */
+#define SPAN (TILE_WIDTH + 2)
+#define CELLS (SPAN * (TILE_HEIGHT + 2))
+#define CELL_X(cell) (TILE_LEFT - 1 + (uint)(cell) % SPAN)
+#define CELL_Y(cell) (TILE_TOP - 1 + (uint)(cell) / SPAN)
+#define CELLS_A_TURN MIN(32, (CELLS + GROUP_X - 1) / GROUP_X) /* of an item */
+
+/* Few pixels are weak, so they are listed, for the items to share evenly. */
+INLINE void load_tile(global const uchar *input, int width, int height, local uchar *map,
+                      local ushort *weak, local int *count) {
+    for (uint first = ITEM; first < CELLS; first += CELLS_A_TURN * GROUP_X) {
+        uint found = 0, values[CELLS_A_TURN];
+        UNROLL
+        for (int i = 0; i < CELLS_A_TURN; i++) {
+            uint x = CELL_X(first + i * GROUP_X), y = CELL_Y(first + i * GROUP_X);
+            values[i] = x < width && y < height ? input[y * width + x] : 0;
+        }
+        UNROLL
+        for (int i = 0; i < CELLS_A_TURN; i++) {
+            uint cell = first + i * GROUP_X;
+            bool inner = cell % SPAN - 1 < TILE_WIDTH && cell / SPAN - 1 < TILE_HEIGHT;
+            if (CELLS % (CELLS_A_TURN * GROUP_X) == 0 || cell < CELLS)
+                map[cell] = inner || values[i] == STRONG ? values[i] : 0;
+            found |= (uint)(inner & (values[i] == WEAK)) << i;
+        }
+        for (int next = found ? atomic_add(count, popcount(found)) : 0; found; next++) {
+            int i = 31 - clz(found);
+            found ^= 1u << i;
+            weak[next] = first + i * GROUP_X;
+        }
+    }
+}
+
+INLINE int2 links_in_tile(local const uchar *map, int cell) {
+    return links_of(cell, SPAN, map[cell - 1] == WEAK, map[cell - SPAN - 1] == WEAK,
+                    map[cell - SPAN] == WEAK, map[cell - SPAN + 1] == WEAK);
+}
+
+INLINE bool touches_strong(local const uchar *at) {
+    return (at[-SPAN - 1] | at[-SPAN] | at[-SPAN + 1] | at[-1] | at[1] | at[SPAN - 1] | at[SPAN] |
+            at[SPAN + 1]) == STRONG;
 }
 #endif
 
@@ -115,50 +152,40 @@ KERNEL {
     flood_from((global uchar *)input, (global int *)scratch + top * launch.width,
                top * launch.width, bottom * launch.width, launch.width, top, bottom);
 #else
-    local int parents[TILE_SIDE * TILE_SIDE], count;
-    local ushort weak[TILE_SIDE * TILE_SIDE];
+    local int parents[CELLS], count;
+    local ushort weak[CELLS];
+    local uchar map[CELLS];
     int width = launch.width;
-    if (width == 0) /* the launch that warms a program up */
-        return;
     if (ITEM == 0)
         count = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    /* Few pixels are weak, so they are listed, and the items share the list evenly. */
-    const int run = MIN(16, TILE_SIDE * TILE_SIDE / GROUP_X);
-    for (int start = ITEM; start < TILE_SIDE * TILE_SIDE; start += run * GROUP_X) {
-        uint found = 0;
-        UNROLL
-        for (int i = 0; i < run; i++) {
-            uint cell = start + i * GROUP_X;
-            int x = TILE_LEFT + cell % TILE_SIDE, y = TILE_TOP + cell / TILE_SIDE;
-            uchar value = input[min(y, launch.height - 1) * width + min(x, width - 1)];
-            found |= (value == WEAK & x < width & y < launch.height) << i;
-        }
-        for (int next = found ? atomic_add(&count, popcount(found)) : 0; found; next++) {
-            int i = 31 - clz(found);
-            found ^= 1 << i;
-            weak[next] = start + i * GROUP_X;
-        }
+    load_tile(input, width, launch.height, map, weak, &count);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    /* Most pixels have one link at most, which needs no atomic operation. */
+    ROLLED
+    for (int i = ITEM; i < count; i += GROUP_X)
+        parents[weak[i]] = links_in_tile(map, weak[i]).x;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    ROLLED
+    for (int i = ITEM; i < count; i += GROUP_X) {
+        int cell = weak[i], second = links_in_tile(map, cell).y;
+        if (second != cell)
+            unite_local(parents, cell, second);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+    /* Whoever sees a root turn strong meanwhile is in its set. */
+    ROLLED
     for (int i = ITEM; i < count; i += GROUP_X) {
-        int cell = weak[i], x = TILE_LEFT + cell % TILE_SIDE, y = TILE_TOP + cell / TILE_SIDE;
-        parents[cell] = touches_strong(input, x, y, width, 0, launch.height) ? ROOT : cell;
+        int cell = weak[i], root = find_local(parents, cell);
+        if (touches_strong(map + cell))
+            map[root] = STRONG;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+    ROLLED
     for (int i = ITEM; i < count; i += GROUP_X) {
-        int cell = weak[i];
-        int4 links =
-            links_of(input, TILE_LEFT + cell % TILE_SIDE, TILE_TOP + cell / TILE_SIDE, width);
-        for (int j = 0; j < 2; j++, links.xy = links.zw)
-            if ((links.x || links.y) && !leaves_tile(cell, links.xy))
-                unite_local(parents, cell, cell + links.y * TILE_SIDE + links.x);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int i = ITEM; i < count; i += GROUP_X) {
-        int cell = weak[i], root = find_local(parents, cell), corner = TILE_TOP * width + TILE_LEFT;
-        ((global int *)scratch)[corner + cell / TILE_SIDE * width + cell % TILE_SIDE] =
-            root == ROOT ? ROOT : corner + root / TILE_SIDE * width + root % TILE_SIDE;
+        int cell = weak[i], root = find_local(parents, cell);
+        ((global int *)scratch)[CELL_Y(cell) * width + CELL_X(cell)] =
+            map[root] == STRONG ? ROOT : CELL_Y(root) * width + CELL_X(root);
     }
 #endif
 }
@@ -174,18 +201,25 @@ KERNEL {
                    min(seam + 1, launch.height) * width, width, 0, launch.height);
     }
 #else
-    /* The tile's top row, its left column and its right one. */
-    for (int i = ITEM; i < 3 * TILE_SIDE; i += GROUP_X) {
-        int side = i / TILE_SIDE, along = i % TILE_SIDE;
-        int cell = side == 0 ? along : along * TILE_SIDE + (side - 1) * (TILE_SIDE - 1);
-        int x = TILE_LEFT + cell % TILE_SIDE, y = TILE_TOP + cell / TILE_SIDE;
-        if (x >= width || y >= launch.height || input[y * width + x] != WEAK)
+    /* The tile's top row, then its left and right columns, join their neighbours in other tiles. */
+    for (int i = ITEM; i < TILE_WIDTH + 2 * (TILE_HEIGHT - 1); i += GROUP_X) {
+        bool top = i < TILE_WIDTH;
+        int column = top ? i : i % 2 * (TILE_WIDTH - 1);
+        int x = TILE_LEFT + column, y = TILE_TOP + (top ? 0 : (i - TILE_WIDTH) / 2 + 1);
+        if (x >= width || y >= launch.height)
             continue;
-        int4 links = links_of(input, x, y, width);
-        for (int j = 0; j < 2; j++, links.xy = links.zw)
-            if (leaves_tile(cell, links.xy))
-                unite_global((global int *)scratch, y * width + x,
-                             (y + links.y) * width + x + links.x);
+        bool left = x > 0, up = y > 0, right = x < width - 1;
+        bool first = column == 0, last = column == TILE_WIDTH - 1;
+        uint pixel = y * width + x, above = pixel - up * width;
+        int2 links = links_of(pixel, width, first & left & (input[pixel - left] == WEAK),
+                              (top | first) & up & left & (input[above - left] == WEAK),
+                              top & up & (input[above] == WEAK),
+                              (top | last) & up & right & (input[above + right] == WEAK));
+        if (input[pixel] != WEAK)
+            continue;
+        ROLLED
+        for (; links.x != pixel; links = (int2)(links.y, pixel))
+            unite_global((global int *)scratch, pixel, links.x);
     }
 #endif
 }

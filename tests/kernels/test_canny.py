@@ -73,6 +73,16 @@ def test_a_strong_centre_lights_a_long_spiral(rig, way):
     assert np.count_nonzero(result) > 50000
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_a_few_strong_pixels_light_a_tangle_across_many_tiles(rig, way):
+    image = seeded().integers(0, 256, (300, 500), np.uint8)
+    stage = "canny high=1100 low=0"
+    result = rig.run(stage, image, schedule=way).image
+    np.testing.assert_array_equal(result, oracle.apply(stage, image))
+    strong, every = (oracle.canny(image, level, level, "l1") for level in (1100, 0))
+    assert 20 * strong.sum() < result.sum() < every.sum()
+
+
 def test_a_flat_frame_has_no_edges(rig):
     run = rig.run("canny", np.full((20, 30), 9, np.uint8))
     assert not run.image.any() and run.header["thresholds"] == [0, 0]
