@@ -84,32 +84,40 @@ def opencv_service():
     return peer_service(sys.executable, Path(__file__).with_name("opencv_service.py"))
 
 
+@contextmanager
+def daemon_and_relay(image, expected, *flags):
+    """What `rate` takes for the daemon and for a relay with as many I/O threads, and their count."""
+    with Daemon("--chain", MAIN.chain, *flags, quiet=True) as daemon:
+        threads = daemon.status()["io_threads"]
+        with peer_service(BIN / "relay", str(threads)) as relay:
+            yield (daemon.ingest, daemon.publish, image, expected), (*relay, image, image), threads
+
+
+def best_rates(measure, *services):
+    return np.max([[measure(*service) for service in services] for _ in range(ROUNDS)], 0)
+
+
+def joint_row(on_gpu, *flags):
+    image = MAIN.frame()
+    with daemon_and_relay(image, MAIN.expected(image), *flags) as (*services, threads):
+        ours, bare = best_rates(joint_rate, *services)
+    return Row(
+        f"Four streams over ipc, `--io-threads {threads}`" + ("" if flags else " (the default)"),
+        f"{ours:,.0f} frames/s",
+        f"a bare libzmq relay, {bare:,.0f} frames/s",
+        f"{ours / bare:.0%}",
+        *(("90%", ours >= 0.9 * bare) if on_gpu else ()),
+    )
+
+
 def rate_rows(on_gpu):
+    yield joint_row(on_gpu)
+    if on_gpu:  # with fewer, the senders, the subscribers and the service leave some cores idle
+        yield joint_row(on_gpu, "--io-threads", 2)
     image = MAIN.frame()
     expected = MAIN.expected(image)
-    with (
-        Daemon("--chain", MAIN.chain, quiet=True) as daemon,
-        peer_service(BIN / "relay", str(daemon.status()["io_threads"])) as relay,
-        opencv_service() as python,
-    ):
-        services = [
-            (daemon.ingest, daemon.publish, image, expected),
-            (*relay, image, image),
-            (*python, image, expected),
-        ]
-        ours, bare, theirs = np.max(
-            [[rate(*service) for service in services] for _ in range(ROUNDS)], 0
-        )
-        joint, joint_bare = np.max(
-            [[joint_rate(*service) for service in services[:2]] for _ in range(ROUNDS)], 0
-        )
-    yield Row(
-        "Four streams over ipc",
-        f"{joint:,.0f} frames/s",
-        f"a bare libzmq relay, {joint_bare:,.0f} frames/s",
-        f"{joint / joint_bare:.0%}",
-        *(("90%", joint >= 0.9 * joint_bare) if on_gpu else ()),
-    )
+    with daemon_and_relay(image, expected) as (*services, _), opencv_service() as python:
+        ours, bare, theirs = best_rates(rate, *services, (*python, image, expected))
     measure = "Process to process over ipc", f"{ours:,.0f} frames/s"
     target = ("90%", ours >= 0.9 * bare) if on_gpu else ()
     yield Row(*measure, f"a bare libzmq relay, {bare:,.0f} frames/s", f"{ours / bare:.0%}", *target)
