@@ -38,13 +38,14 @@
     int x, y
 #define SITE_START input, &launch, findings, image0, image1
 
-/* Each type's least and greatest value, kind, and the type of a comparison of its vectors. */
+/* Each type's least and greatest value, kind, and the type of a comparison of its vectors. The
+ * values are literals, because #if cannot read every driver's LONG_MAX. */
 #define FACTS_uchar(pick) pick(0L, 255L, WHOLE, char)
 #define FACTS_ushort(pick) pick(0L, 65535L, WHOLE, short)
 #define FACTS_short(pick) pick(-32768L, 32767L, WHOLE, short)
 #define FACTS_uint(pick) pick(0L, 4294967295L, WHOLE, int)
 #define FACTS_int(pick) pick(-2147483648L, 2147483647L, WHOLE, int)
-#define FACTS_long(pick) pick(LONG_MIN, LONG_MAX, WHOLE, long)
+#define FACTS_long(pick) pick(-0x7fffffffffffffffL - 1, 0x7fffffffffffffffL, WHOLE, long)
 #define FACTS_float(pick) pick(0L, 0L, REAL, int)
 #define PICK_LEAST(least, most, kind, mask) (least)
 #define PICK_MOST(least, most, kind, mask) (most)
