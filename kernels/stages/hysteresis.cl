@@ -1,8 +1,8 @@
 /* Makes strong every weak pixel that a path of weak pixels joins to a strong one, however long.
  *
- * A GPU does it by union-find, in which all that is strong is one set: first within tiles, in local
- * memory, then across their seams. A CPU floods each band of rows by itself, and then floods on
- * from the seams between the bands. */
+ * A GPU does it by union-find: first within tiles, in local memory, then across their seams, where
+ * all that is strong is one set. A CPU floods each band of rows by itself, and then floods on from
+ * the seams between the bands. */
 
 /* == shared == */
 #define WEAK 1
@@ -63,6 +63,8 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
 #else
 /* Each weak pixel has a parent with a lower index, or itself, or ROOT, which is strong. */
 #define ROOT (-1)
+#define IS_ROOT_global(i) ((i) == ROOT)
+#define IS_ROOT_local(i) false /* a tile marks its strong sets in its map instead */
 #define TILE_LEFT ((int)get_group_id(0) * TILE_WIDTH)
 #define TILE_TOP ((int)get_group_id(1) * TILE_HEIGHT)
 #define ITEM ((int)get_local_id(0))
@@ -71,8 +73,8 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
 /* `find` halves the path on its way. Whatever the race, only an ancestor replaces a parent. */
 #define UNION_FIND(space)                                                                          \
     INLINE int find_##space(volatile space int *parents, int i) {                                  \
-        for (int parent; i != ROOT && (parent = parents[i]) != i;) {                               \
-            int next = parent == ROOT ? ROOT : parents[parent];                                    \
+        for (int parent; !IS_ROOT_##space(i) && (parent = parents[i]) != i;) {                     \
+            int next = IS_ROOT_##space(parent) ? ROOT : parents[parent];                           \
             if (next == parent)                                                                    \
                 return parent;                                                                     \
             parents[i] = next;                                                                     \

@@ -86,7 +86,7 @@ def opencv_service():
 
 @contextmanager
 def daemon_and_relay(image, expected, *flags):
-    """What `rate` takes for the daemon and for a relay with as many I/O threads, and their count."""
+    """What `rate` takes for the daemon and a relay with as many I/O threads, and their count."""
     with Daemon("--chain", MAIN.chain, *flags, quiet=True) as daemon:
         threads = daemon.status()["io_threads"]
         with peer_service(BIN / "relay", str(threads)) as relay:

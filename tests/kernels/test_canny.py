@@ -83,6 +83,13 @@ def test_a_few_strong_pixels_light_a_tangle_across_many_tiles(rig, way):
     assert 20 * strong.sum() < result.sum() < every.sum()
 
 
+@pytest.mark.parametrize("shape", [(29, 61), (31, 63), (60, 124), (61, 1), (1, 125)])
+def test_edges_join_where_the_frame_ends_with_a_tile(rig, shape):
+    image, stage = seeded(shape).integers(0, 256, shape, np.uint8), "canny high=900 low=0"
+    result = rig.run(stage, image, schedule="tiled").image
+    np.testing.assert_array_equal(result, oracle.apply(stage, image))
+
+
 def test_a_flat_frame_has_no_edges(rig):
     run = rig.run("canny", np.full((20, 30), 9, np.uint8))
     assert not run.image.any() and run.header["thresholds"] == [0, 0]
