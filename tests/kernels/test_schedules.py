@@ -42,7 +42,7 @@ def outcome(rig, chain, image, **request):
         return np.zeros(0)
 
 
-@pytest.mark.parametrize("seed", range(150) if THOROUGH else [1, 3, 6, 8, 9])
+@pytest.mark.parametrize("seed", range(150) if THOROUGH else [1, 6, 8, 9, 31])
 def test_random_chain_is_the_same_by_every_schedule(rig, seed):
     rng = seeded(seed)
     channels, dtype = (3,) * (seed % 4 == 3), TYPES[seed % len(TYPES)]

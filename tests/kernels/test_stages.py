@@ -35,7 +35,7 @@ def check_sizes(rig, stage, dtype, *channels):
         oracle.check(stage, image, rig.run(stage, image).image)
 
 
-@pytest.mark.parametrize(("stage", "dtype"), COMMON + share(EVERY_TYPE, 7))
+@pytest.mark.parametrize(("stage", "dtype"), COMMON + share(EVERY_TYPE, 14))
 def test_stage_matches_the_oracle(rig, stage, dtype):
     check_sizes(rig, stage, dtype)
 
