@@ -57,8 +57,20 @@ DECLARE_VECTOR(float);
        SHUFFLED(WORD, address, (numerator) * (int)sizeof(T), (int)sizeof(WORD) * (denominator)) >> \
            TO(WORD,                                                                                \
               LANE_MANY() * (numerator) / (denominator) * (int)sizeof(T) % (int)sizeof(WORD) * 8))
+
+/* Without SHUFFLES_SHORTS, every third sample is best taken from a load that the other two kinds
+ * share, which is a pattern that Clang knows. `first` is a constant, and not negative. */
+#define THIRD(kind) __builtin_shufflevector(span, span, EACH_LANE(SPACED, 0, kind, 3, 1))
+#define THIRDS(T, pointer, first)                                                                  \
+    ({                                                                                             \
+        typedef T Span __attribute__((ext_vector_type(3 * LANES), aligned(1)));                    \
+        Span span = *(global const Span *)((pointer) + (first) / 3 * 3);                           \
+        (first) % 3 == 0 ? THIRD(0) : (first) % 3 == 1 ? THIRD(1) : THIRD(2);                      \
+    })
 #define GATHER_MANY(T, pointer, first, numerator, denominator)                                     \
-    (SHUFFLES_SHORTS && sizeof(T) == 1 && (numerator) == 3 * (denominator)                         \
+    (!SHUFFLES_SHORTS && sizeof(T) < 4 && (numerator) == 3 * (denominator)                         \
+         ? THIRDS(T, pointer, first)                                                               \
+     : sizeof(T) == 1 && (numerator) == 3 * (denominator)                                          \
          ? SHIFTED(T, ushort, (pointer) + (first), 3, 1)                                           \
      : sizeof(T) < 4 && ((numerator) & ((numerator)-1))                                            \
          ? SHIFTED(T, uint, (pointer) + (first), numerator, denominator)                           \

@@ -1,6 +1,6 @@
 /* == luma == */
-#if SHUFFLES_SHORTS && MOST(IN) == 255
-/* For some CPUs: the sum below at twice the lanes a register, each weight cut into two bytes. */
+#if LANES > 1 && MOST(IN) == 255
+/* For CPUs: the sum below at twice the lanes a register, each weight cut into two bytes. */
 STEP {
     VEC(ushort) red = TO(ushort, CHANNEL_AT(0, 0, 0));
     VEC(ushort) green = TO(ushort, CHANNEL_AT(1, 0, 0));
