@@ -5,9 +5,9 @@
 enum {
     STRIP_MAX = 2048,
     STRIP_MIN = 128,
-    RINGS_IN_CACHE = 32 * 1024, /* the first-level cache */
-    RINGS_MAX = 512 * 1024,     /* they lie on a thread's stack */
-    BANDS_A_UNIT = 2,           /* so that a late thread costs little */
+    RINGS_IN_CACHE = 128 * 1024, /* the second level; strips that fit the first stream badly */
+    RINGS_MAX = 512 * 1024,      /* they lie on a thread's stack */
+    BANDS_A_UNIT = 2,            /* so that a late thread costs little */
 };
 
 static size_t ring_bytes(const struct stack *stack, int strip) {
