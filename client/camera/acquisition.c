@@ -8,7 +8,7 @@
 #include "client/cli/terminal.h"
 #include "proto/clock.h"
 
-enum { BUFFERS_MAX = 16, SHORT_ID_MAX = 65535, SILENCE_S = 1 };
+enum { BUFFERS_MAX = 16, SILENCE_S = 1 };
 
 /* One connection to the camera. */
 struct run {
@@ -48,21 +48,6 @@ static bool lend_slots(struct run *run, struct error *error) {
     return true;
 }
 
-/* GigE Vision's short ids go from 65535 to 1. After a break, one is left out so that it shows. */
-static void number_frame(struct acquisition *acquisition, uint64_t id) {
-    uint64_t last = acquisition->last_id;
-    uint64_t step = !acquisition->sent         ? id
-                    : acquisition->interrupted ? 2
-                    : id > last                ? id - last
-                    : last <= SHORT_ID_MAX && last - id > SHORT_ID_MAX / 2
-                        ? id + SHORT_ID_MAX - last
-                        : 1;
-    acquisition->skipped += acquisition->sent && step ? step - 1 : 0;
-    acquisition->number += step;
-    acquisition->last_id = id;
-    acquisition->interrupted = false;
-}
-
 static bool commit(struct run *run, ArvBuffer *buffer, void *slot, struct error *error) {
     struct acquisition *acquisition = run->acquisition;
     char meta[96];
@@ -74,14 +59,14 @@ static bool commit(struct run *run, ArvBuffer *buffer, void *slot, struct error 
     size_t stride = padding ? divide_up(row_bits, 8) + padding : 0;
     snprintf(meta, sizeof meta, "{\"camera_id\":%" PRIu64 ",\"camera_ticks\":%" PRIu64 "}",
              arv_buffer_get_frame_id(buffer), arv_buffer_get_timestamp(buffer));
-    number_frame(acquisition, arv_buffer_get_frame_id(buffer));
+    uint64_t number = numbering_next(&acquisition->numbering, arv_buffer_get_frame_id(buffer));
     rim_frame frame = {width,
                        height,
                        .stride = stride,
                        .format = run->format,
                        .meta = meta,
                        .time_ns = arv_buffer_get_system_timestamp(buffer),
-                       .number = acquisition->number,
+                       .number = number,
                        .has_number = true,
                        .size = stride ? stride * height : divide_up(row_bits * height, 8)};
     rim_error cause;
@@ -109,8 +94,22 @@ static bool take(struct run *run, ArvBuffer *buffer, struct error *error) {
     return ok;
 }
 
-static enum ending stream_frames(struct run *run, struct error *error) {
+/* On a thread of Aravis's, which lasts as long as the camera. */
+static void on_control_lost(ArvDevice *device, struct acquisition *acquisition) {
+    (void)device;
+    acquisition->control_lost = true;
+}
+
+/* A camera that waits for its trigger is silent too, but it answers, and is still ours. */
+static bool check_silent_camera(const struct run *run, struct error *error) {
     GError *failure = NULL;
+    arv_camera_get_payload(run->camera, &failure);
+    return camera_check(&failure, "reach the camera", error) &&
+           (!run->acquisition->control_lost ||
+            FAIL(error, "the camera has restarted, or has not heard from us for too long"));
+}
+
+static enum ending stream_frames(struct run *run, struct error *error) {
     for (double heard = clock_seconds(); !acquisition_is_over(run->acquisition);) {
         if (!lend_slots(run, error))
             return ENDED_BY_FAULT;
@@ -121,10 +120,7 @@ static enum ending stream_frames(struct run *run, struct error *error) {
             return ENDED_BY_FAULT;
         if (!buffer && clock_seconds() < heard + SILENCE_S)
             continue;
-        /* A camera that waits for its trigger is silent too, but it answers. */
-        if (!buffer)
-            arv_camera_get_payload(run->camera, &failure);
-        if (!camera_check(&failure, "reach the camera", error))
+        if (!buffer && !check_silent_camera(run, error))
             return ENDED_BY_CAMERA;
         heard = clock_seconds();
     }
@@ -150,6 +146,9 @@ enum ending acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
                             struct error *error) {
     struct run run = {acquisition, camera};
     GError *failure = NULL;
+    acquisition->control_lost = false;
+    g_signal_connect(arv_camera_get_device(camera), "control-lost", G_CALLBACK(on_control_lost),
+                     acquisition);
     enum ending ending = prepare(&run, error) ? ENDED_AS_ASKED : ENDED_BY_CAMERA;
     while (!ending && !run.lent_count && !acquisition_is_over(acquisition))
         ending = lend_slots(&run, error) ? ENDED_AS_ASKED : ENDED_BY_FAULT;
@@ -163,6 +162,6 @@ enum ending acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
     g_clear_object(&run.stream);
     while (run.lent_count)
         rim_producer_discard(acquisition->producer, run.lent[--run.lent_count]);
-    acquisition->interrupted = true;
+    acquisition->numbering.interrupted = true;
     return ending;
 }

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <rimlight.h>
+#include <stdatomic.h>
 
 #include "client/camera/camera.h"
+#include "client/camera/numbering.h"
 
 /* Start with the first three set. It lasts from one connection to the camera to the next. */
 struct acquisition {
@@ -12,14 +14,14 @@ struct acquisition {
     uint64_t wanted; /* frames, or 0 */
     double deadline; /* by clock_seconds */
 
-    uint64_t sent, incomplete, skipped;
-    uint64_t number, last_id; /* of the last frame that was sent */
-    bool interrupted;         /* the camera's ids may have begun again since */
+    uint64_t sent, incomplete;
+    struct numbering numbering;
+    atomic_bool control_lost;
 };
 
 enum ending { ENDED_AS_ASKED, ENDED_BY_CAMERA, ENDED_BY_FAULT };
 
-/* The error goes with the last two. */
+/* The error goes with the last two. `acquisition` outlives `camera`, which serves for one run. */
 enum ending acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
                             struct error *error);
 

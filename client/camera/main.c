@@ -52,8 +52,8 @@ static bool stream(rim_producer *producer, const char *name, const struct argume
         ok = FAIL(error, "the last frames may be lost: %s", cause.text);
     say("sent %s; %s lost by the daemon; %s missing between them, and %s incomplete",
         counted(acquisition.sent, "frame").text, grouped(lost).text,
-        grouped(acquisition.skipped).text, grouped(acquisition.incomplete).text);
-    return ok && (!(lost + acquisition.skipped + acquisition.incomplete) ||
+        grouped(acquisition.numbering.skipped).text, grouped(acquisition.incomplete).text);
+    return ok && (!(lost + acquisition.numbering.skipped + acquisition.incomplete) ||
                   FAIL(error, "frames were lost"));
 }
 

@@ -34,6 +34,13 @@ static bool parse_duration(const char *text, void *value, struct error *error) {
            (*seconds > 0 || FAIL(error, "%.64s is no time at all; give more than 0", text));
 }
 
+/* Cameras count microseconds, and our other times seconds. */
+static bool parse_exposure(const char *text, void *value, struct error *error) {
+    return !number_parse(text, 0, INFINITY, value, error)
+               ? parse_duration(text, value, error)
+               : FAIL(error, "%.32s needs a unit, as in %.32sus or %.32sms", text, text, text);
+}
+
 static bool parse_timeout(const char *text, void *value, struct error *error) {
     double seconds = 0;
     bool ok = parse_duration(text, &seconds, error);
@@ -91,7 +98,7 @@ static const struct option_spec {
     [OPTION_CAMERA] = {"--camera", "its name from --list, or its address (default: the first)",
                        VALUE("NAME", parse_text, camera)},
     [OPTION_EXPOSURE] = {"--exposure", "with a unit, such as 500us or 20ms",
-                         VALUE("TIME", parse_duration, exposure)},
+                         VALUE("TIME", parse_exposure, exposure)},
     [OPTION_FAKE] = {"--fake", "use Aravis's simulated camera, and look for no other"},
     [OPTION_GAIN] = {"--gain", "in the camera's unit, mostly dB", VALUE("N", parse_gain, gain)},
     [OPTION_LIST] = {"--list", "list the cameras"},

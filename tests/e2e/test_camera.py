@@ -3,6 +3,7 @@
 import re
 import signal
 import time
+from contextlib import contextmanager
 from itertools import islice
 
 import pytest
@@ -83,6 +84,11 @@ def test_what_the_camera_cannot_do_is_named(daemon, flags, cause):
     assert done.returncode == 1 and cause in done.stderr
 
 
+def test_an_exposure_needs_its_unit():
+    done = run("rimlight", "camera", "--fake", "--exposure", 500)
+    assert done.returncode == 2 and "500us" in done.stderr
+
+
 def test_it_outlasts_a_restart_of_the_daemon(start, tmp_path):
     at = f"ipc://{tmp_path}/serve"
     first = start("--chain", "copy", serve=at)
@@ -95,29 +101,59 @@ def test_it_outlasts_a_restart_of_the_daemon(start, tmp_path):
         assert all(frame.frame > before.frame for frame in islice(frames, 40))
 
 
+@contextmanager
+def gige(far, host, lost_share=0):
+    """A camera on `far`, once `host` sees it."""
+    with running("rimlight-gige", "lan", lost_share, prefix=far.prefix) as power:
+        wait_until(lambda: "Fake" in run("rimlight", "camera", "--list", prefix=host.prefix).stdout)
+        yield power
+
+
+def wait_for_line(process, text):
+    while text not in (line := process.stderr.readline()):
+        assert line
+
+
+def first_since(frames, time_ns):
+    while (frame := frames.read(TIMEOUT)).time_ns < time_ns:
+        pass
+    return frame
+
+
 @needs_root
 def test_a_gige_camera_that_loses_packets_and_its_power_is_counted_and_found_again(daemon):
+    with (
+        hosts(2) as (far, host),
+        rimlight.Subscriber(daemon.serve) as frames,
+        gige(far, host, 0.002) as power,
+        running(
+            "rimlight", "camera", "--camera", far.address, prefix=host.prefix, env=daemon.at
+        ) as camera,
+    ):
+        while not frames.read(TIMEOUT).lost_before:
+            pass
+        power.kill()
+        wait_for_line(camera, "waiting for it")
+        restored = time.time_ns()
+        with gige(far, host):
+            assert first_since(frames, restored).lost_before
+            camera.send_signal(signal.SIGINT)
+            assert re.search(r"[1-9]\d* incomplete\n", finish(camera, 1)[1])
+
+
+@needs_root
+def test_a_gige_camera_that_restarts_before_it_is_missed_is_set_up_again(daemon):
     with hosts(2) as (far, host), rimlight.Subscriber(daemon.serve) as frames:
-
-        def gige(lost_share=0):
-            return running("rimlight-gige", "lan", lost_share, prefix=far.prefix)
-
-        with gige(0.002) as power:
-            wait_until(
-                lambda: "Fake" in run("rimlight", "camera", "--list", prefix=host.prefix).stdout
-            )
-            with running(
-                "rimlight", "camera", "--camera", far.address, prefix=host.prefix, env=daemon.at
-            ) as camera:
-                while not frames.read(TIMEOUT).lost_before:
-                    pass
-                power.kill()
-                while "waiting for it" not in (line := camera.stderr.readline()):
-                    assert line
-                with gige():
-                    restored = time.time_ns()
-                    while (frame := frames.read(TIMEOUT)).time_ns < restored:
-                        pass
-                    assert frame.lost_before
-                    camera.send_signal(signal.SIGINT)
-                    assert re.search(r"[1-9]\d* incomplete\n", finish(camera, 1)[1])
+        flags = ["--camera", far.address, "--roi", "32x24", "--duration", TIMEOUT]
+        with (
+            gige(far, host) as power,
+            running("rimlight", "camera", *flags, prefix=host.prefix, env=daemon.at) as camera,
+        ):
+            frames.read(TIMEOUT)
+            camera.send_signal(signal.SIGSTOP)
+            power.kill()
+            power.wait()
+            with gige(far, host):
+                camera.send_signal(signal.SIGCONT)
+                wait_for_line(camera, "waiting for it")
+                assert first_since(frames, time.time_ns()).array.shape == (24, 32)

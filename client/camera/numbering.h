@@ -1,0 +1,13 @@
+/* Turns a camera's ids into frame numbers that only rise. Start with all zeros. */
+#pragma once
+
+#include "proto/base.h"
+
+struct numbering {
+    uint64_t number, last_id; /* of the last frame */
+    uint64_t skipped;
+    bool begun;
+    bool interrupted; /* set it when the camera's ids may have begun again */
+};
+
+uint64_t numbering_next(struct numbering *numbering, uint64_t id);
