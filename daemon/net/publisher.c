@@ -19,6 +19,7 @@
 
 enum {
     STOP_DELAY_MS = 3000, /* for which a PUSH or REQ peer that takes nothing delays a stop */
+    REPLY_MS = 3000,      /* after which a REQ peer gets the next result: it may have restarted */
     UNSENT_QUEUES = 4,    /* libzmq may hold so many backlogs' bytes for such peers */
 };
 
@@ -32,6 +33,7 @@ struct publisher {
     struct tab *unsent; /* unless it is PUB */
     size_t unsent_seen;
     uint64_t moved_ms; /* when its peers last took a result, or had none to take */
+    bool unanswered;   /* the last result, if it is REQ */
     uv_timer_t timer;
     json_object *prefixes; /* as its keys, those that anyone is subscribed to */
     uint64_t subscriptions, sent, forced, dropped, drops_reported;
@@ -43,8 +45,7 @@ static bool send_head(struct publisher *publisher) {
     struct result *result = publisher->backlog.oldest->result;
     struct topic_text topic = topic_text(&result->topic);
     char *foreign = dialect == &dialect_own ? NULL : dialect->write(&result->header);
-    const char *parts[] = {publisher->endpoint->pattern == PATTERN_REQ ? "" : NULL,
-                           dialect->has_topic ? topic.text : NULL,
+    const char *parts[] = {dialect->has_topic ? topic.text : NULL,
                            foreign ? foreign : result_text(result)};
     bool sent = true;
     for (size_t i = 0; sent && i < COUNT(parts); i++)
@@ -62,11 +63,28 @@ static void send_rest(struct publisher *publisher) {
                 publisher->socket, publisher->net->loans,
                 is_pub(publisher) ? publisher->net->published : publisher->unsent);
     publisher->moved_ms = uv_now(publisher->net->loop);
+    publisher->unanswered = publisher->endpoint->pattern == PATTERN_REQ;
     patience_end(&publisher->patience, uv_hrtime());
     publisher->sent++;
 }
 
+/* Waking the loop is all that it takes: before_sleep follows. */
+static void on_timer(uv_timer_t *timer) {
+    (void)timer;
+}
+
+/* Without this, results would pile up in the peer, and those still on their way at our stop would
+ * be lost to the reset that its next reply draws. */
+static bool await_reply(struct publisher *publisher) {
+    uint64_t now = uv_now(publisher->net->loop), end = publisher->moved_ms + REPLY_MS;
+    if (publisher->unanswered && now < end)
+        uv_timer_start(&publisher->timer, on_timer, end - now, 0);
+    return publisher->unanswered && (now < end || publisher->net->stopping);
+}
+
 static bool try_to_send(struct publisher *publisher) {
+    if (await_reply(publisher))
+        return false;
     if (!send_head(publisher)) {
         socket_refresh(publisher->socket);
         if (!send_head(publisher))
@@ -88,11 +106,6 @@ static void force(struct publisher *publisher) {
 static void drop(struct publisher *publisher) {
     result_leave(backlog_pop(&publisher->backlog));
     publisher->dropped++;
-}
-
-/* Waking the loop is all that it takes: before_sleep follows. */
-static void on_timer(uv_timer_t *timer) {
-    (void)timer;
 }
 
 /* Streams that drop do not stop for a full backlog, so it has a second bound. Those that wait do
@@ -145,10 +158,14 @@ static void report_drops(struct publisher *publisher) {
     callbacks->on_warning(callbacks->context, warning.text);
 }
 
+static bool is_under_way(const struct publisher *publisher) {
+    return publisher->unsent->bytes || publisher->unanswered;
+}
+
 static bool before_sleep(void *context) {
     struct publisher *publisher = context;
     size_t waiting = publisher->backlog.count, unsent = publisher->unsent->bytes;
-    if (unsent < publisher->unsent_seen || (!waiting && !unsent))
+    if (unsent < publisher->unsent_seen || (!waiting && !is_under_way(publisher)))
         publisher->moved_ms = uv_now(publisher->net->loop);
     publisher->unsent_seen = unsent;
     flush(publisher);
@@ -159,14 +176,12 @@ static bool before_sleep(void *context) {
     return true;
 }
 
-/* A byte, then the prefix. libzmq tells of each subscription, and of the end of a prefix's last.
- * Or a REP socket's reply, which says nothing. */
-static void on_message(void *context, struct parts *parts) {
+/* A byte, then the prefix. libzmq tells of each subscription, and of the end of a prefix's last. */
+static void on_subscription(void *context, struct parts *parts) {
     struct publisher *publisher = context;
     const char *notice = zmq_msg_data(&parts->list[0]);
     size_t size = zmq_msg_size(&parts->list[0]);
-    if (!is_pub(publisher) || !size || size > sizeof(struct topic) + 1 ||
-        memchr(notice + 1, 0, size - 1))
+    if (!size || size > sizeof(struct topic) + 1 || memchr(notice + 1, 0, size - 1))
         return;
     char *prefix = must(strndup(notice + 1, size - 1));
     if (*notice == 1)
@@ -177,6 +192,14 @@ static void on_message(void *context, struct parts *parts) {
     free(prefix);
 }
 
+/* libzmq passes on only the reply to the last request. What it says is the peer's own affair. */
+static void on_reply(void *context, struct parts *parts) {
+    (void)parts;
+    struct publisher *publisher = context;
+    publisher->unanswered = false;
+    publisher->moved_ms = uv_now(publisher->net->loop);
+}
+
 struct publisher *publisher_create(struct net_context *net, struct endpoint *endpoint,
                                    struct error *error) {
     struct publisher *publisher = must(malloc(sizeof *publisher));
@@ -185,9 +208,17 @@ struct publisher *publisher_create(struct net_context *net, struct endpoint *end
     const struct socket_option pub[] = {
         {ZMQ_SNDHWM, endpoint->hwm}, {ZMQ_XPUB_NODROP, true}, {ZMQ_XPUB_VERBOSE, true}, {0}};
     const struct socket_option push[] = {{ZMQ_SNDHWM, endpoint->hwm}, {ZMQ_IMMEDIATE, true}, {0}};
-    bool pushes = !is_pub(publisher);
-    struct socket_handler handler = {publisher, on_message, before_sleep};
-    publisher->socket = socket_create(net, endpoint, pushes ? push : pub, &handler, error);
+    const struct socket_option req[] = {{ZMQ_SNDHWM, endpoint->hwm},
+                                        {ZMQ_IMMEDIATE, true},
+                                        {ZMQ_REQ_RELAXED, true},
+                                        {ZMQ_REQ_CORRELATE, true},
+                                        {0}};
+    const struct socket_option *options = is_pub(publisher)                  ? pub
+                                          : endpoint->pattern == PATTERN_REQ ? req
+                                                                             : push;
+    struct socket_handler handler = {publisher, is_pub(publisher) ? on_subscription : on_reply,
+                                     before_sleep};
+    publisher->socket = socket_create(net, endpoint, options, &handler, error);
     if (!publisher->socket) {
         free(publisher);
         return NULL;
@@ -254,7 +285,7 @@ bool publisher_holds_back(const struct publisher *publisher, const struct name *
 
 /* What libzmq still holds would get only a moment once the socket is closed. */
 bool publisher_is_empty(const struct publisher *publisher) {
-    return !publisher->backlog.oldest && (!publisher->unsent->bytes || is_given_up(publisher));
+    return !publisher->backlog.oldest && (!is_under_way(publisher) || is_given_up(publisher));
 }
 
 void publisher_add_usage(const struct publisher *publisher, struct net_usage *usage) {

@@ -13,6 +13,7 @@
 enum {
     MESSAGES_PER_TURN = 32,
     LINGER_MS = 2000,          /* for results on their way out when the daemon stops */
+    PROBE_S = 5,               /* of silence, before TCP asks whether the peer is still there */
     IO_THREAD_IN = 0x15555555, /* every other one */
     IO_THREAD_OUT = IO_THREAD_IN << 1,
     IO_THREAD_FIRSTS = 3, /* of either direction */
@@ -28,7 +29,7 @@ static const struct {
     [PATTERN_REP] = {ZMQ_REP, IO_THREAD_IN},
     [PATTERN_PUB] = {ZMQ_XPUB, IO_THREAD_OUT},
     [PATTERN_PUSH] = {ZMQ_PUSH, IO_THREAD_OUT},
-    [PATTERN_REQ] = {ZMQ_DEALER, IO_THREAD_OUT},
+    [PATTERN_REQ] = {ZMQ_REQ, IO_THREAD_OUT},
     [PATTERN_ROUTER] = {ZMQ_ROUTER, IO_THREAD_IN | IO_THREAD_OUT},
 };
 
@@ -117,6 +118,10 @@ static void configure(struct socket *socket, struct net_context *net,
     int64_t largest = MAX(2 * (int64_t)net->settings.max_frame, 512 << 20);
     zmq_setsockopt(socket->zmq, ZMQ_MAXMSGSIZE, &largest, sizeof largest);
     socket_set(socket, ZMQ_LINGER, LINGER_MS);
+    /* A machine that loses its power closes nothing, and a socket that only reads would wait on. */
+    socket_set(socket, ZMQ_TCP_KEEPALIVE, true);
+    socket_set(socket, ZMQ_TCP_KEEPALIVE_IDLE, PROBE_S);
+    socket_set(socket, ZMQ_TCP_KEEPALIVE_INTVL, PROBE_S);
     for (; options->name; options++)
         socket_set(socket, options->name, options->value);
     if (pattern == PATTERN_SUB)

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "proto/quantity.h"
+
 enum { DEPTH_MAX = 32, TOKENS_MAX = HEADER_BYTES_MAX };
 
 #define ON(name, type, ...)                                                                        \
@@ -80,6 +82,10 @@ static bool next(struct cursor *cursor, struct token *token, struct error *error
         token->bytes.size > result.read)
         return FAIL(error, "the CBOR is %s",
                     result.status == CBOR_DECODER_ERROR ? "damaged" : "truncated");
+    cursor->text_bytes += token->kind == TOKEN_TEXT ? token->bytes.size : 0;
+    if (cursor->text_bytes > HEADER_BYTES_MAX)
+        return FAIL(error, "the CBOR is past the limit of %s of text; keep user_data small",
+                    size_text(HEADER_BYTES_MAX).text);
     *rest = (struct bytes){rest->data + result.read, rest->size - result.read};
     return token->kind != TOKEN_CHUNKS ||
            FAIL(error, "the CBOR has a string in chunks; send each whole");
@@ -114,9 +120,8 @@ struct error token_text(const struct token *token) {
 
 static json_object *text_of(const struct token *token) {
     struct error ignored;
-    /* One byte more than a header may have, so that a longer text is refused, not cut. */
-    int size = (int)MIN(token->bytes.size, (size_t)HEADER_BYTES_MAX + 1);
-    json_object *text = must(json_object_new_string_len((const char *)token->bytes.data, size)),
+    json_object *text = must(json_object_new_string_len((const char *)token->bytes.data,
+                                                        (int)token->bytes.size)),
                 *again = NULL;
     const char *quoted = json_text(text);
     bool is_utf8 = json_parse(quoted, strlen(quoted), "text", &again, &ignored);

@@ -30,7 +30,7 @@ struct token {
 
 struct cursor {
     struct bytes rest;
-    size_t tokens; /* so far, which has a limit */
+    size_t tokens, text_bytes; /* so far, which have limits */
 };
 
 bool cursor_peek(const struct cursor *cursor, struct token *token, struct error *error);

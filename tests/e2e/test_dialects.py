@@ -13,7 +13,7 @@ import pytest
 import zmq
 from detector import channel, dectris, pack
 from harness import finish, noise, running, wait_until
-from hosts import hosts, needs_root
+from hosts import hosts, ip, needs_root
 
 COLOUR = noise((24, 32, 3), "uint8")
 
@@ -69,6 +69,47 @@ def test_from_a_publishing_imagezmq_sender_to_a_hub_of_either_mode(
             np.testing.assert_array_equal(image, COLOUR)
             if replies:
                 hub.send_reply()
+
+
+def hub_of(start, tmp_path, count):
+    """A daemon with so many results for a REP socket, and a function that opens that."""
+    address = f"ipc://{tmp_path}/hub"
+    daemon = start("--chain", "copy", publish=f"req+bind:{address}")
+    pusher = daemon.pusher()
+    for number in range(count):
+        pusher.send(COLOUR, frame=number)
+    daemon.settle(count)
+    return daemon, lambda: daemon.connect(zmq.REP, address)
+
+
+def next_number(hub):
+    return json.loads(hub.recv_multipart()[1])["frame"]
+
+
+def test_a_hub_is_sent_no_more_than_it_asks_for_and_gets_all_past_a_stop(start, tmp_path):
+    daemon, open_hub = hub_of(start, tmp_path, 100)
+    hub = open_hub()
+    for number in range(100):
+        assert next_number(hub) == number
+        if number == 10:
+            assert daemon.status()["publish"]["sent"] < 20  # 11, unless this machine stalls
+            daemon.process.terminate()
+        hub.send(b"OK")
+
+
+def test_a_hub_that_pauses_misses_nothing_and_one_that_restarts_is_served_again(start, tmp_path):
+    daemon, open_hub = hub_of(start, tmp_path, 30)
+    hub = open_hub()
+    daemon.wait_for(lambda status: status["publish"]["sent"] >= 2)
+    for number in range(20):
+        assert next_number(hub) == number
+        hub.send(b"OK")
+    next_number(hub)
+    hub.close(0)
+    hub = open_hub()
+    while next_number(hub) < 29:
+        hub.send(b"OK")
+    hub.send(b"OK")
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "uint32"])
@@ -170,6 +211,7 @@ def test_damage_is_rejected_by_name_and_the_next_frame_is_well(start, tmp_path):
         ([dectris()], "channels"),
         ([dectris()[:3] + b"\xa1\x61a\x9b" + b"\x7f" * 8], "truncated"),
         ([dectris()[:3] + b"\xa1\x61a" + b"\x81" * 1000], "nested"),
+        ([dectris(user_data=["\1" * 30000] * 3)], "64 KiB of text"),
         (of(image, "zstd", good), "zstd"),
         (of(image, "bslz4", good[:-9]), "bslz4 data is truncated or damaged"),
         (
@@ -185,7 +227,7 @@ def test_damage_is_rejected_by_name_and_the_next_frame_is_well(start, tmp_path):
     ]:
         request.send_multipart(parts)
         assert cause in request.recv_string(), cause
-    for parts in [dectris("start")], of(image, "bslz4"), [dectris("end")]:
+    for parts in [dectris("start", user_data="x" * 70000)], of(image, "bslz4"), [dectris("end")]:
         request.send_multipart(parts)
         assert request.recv() == b"OK"
     assert daemon.status()["frames"]["processed"] == 1
@@ -260,3 +302,30 @@ def test_three_daemons_share_a_stream_and_two_carry_on(start, tmp_path):
         wait_until(lambda: len(stream(30)) == 30)
         assert sorted(Counter(header["instance"] for header in stream(600)).values()) == [300, 300]
         finish(farm)
+
+
+SOURCE = """
+import sys, zmq
+source = zmq.Context().socket(zmq.PUSH)
+source.bind("tcp://*:6000")
+source.send_multipart([b'{"shape":[1,1],"dtype":"u1"}', b"1"])
+sys.stdin.read()
+"""
+
+
+@needs_root
+def test_a_source_that_loses_its_power_is_found_again(start):
+    with hosts(3) as (near, source, reborn):
+        daemon = start(
+            "--chain",
+            "copy",
+            prefix=near.prefix,
+            ingest=f"pull+connect:tcp://{source.address}:6000",
+        )
+        with running(sys.executable, "-c", SOURCE, prefix=source.prefix, stdin=-1):
+            daemon.settle(1)
+            ip(f"-n {source.name} link delete lan")
+        ip(f"-n {reborn.name} address add {source.address}/24 dev lan")
+        ip(f"-n {near.name} neighbour flush all")
+        with running(sys.executable, "-c", SOURCE, prefix=reborn.prefix, stdin=-1):
+            assert daemon.settle(2)["frames"]["processed"] == 2
