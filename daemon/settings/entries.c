@@ -94,6 +94,16 @@ static bool end_at_quote(char *line) {
     return true;
 }
 
+/* As in "weights=1,2,1 ; 2,4,2 ; 1,2,1", where a comment would cut the matrix short. */
+static bool has_rows(const char *line) {
+    size_t length = strcspn(line, ";#");
+    if (line[length] != ';' || !memchr(line, ',', length))
+        return false;
+    char *end = NULL;
+    strtod(line + length + 1, &end);
+    return end > line + length + 1 && end[strspn(end, SPACE)] == ',';
+}
+
 static bool read_line(struct reading *reading, char *line, struct error *error) {
     for (char *gap = line; (gap = strstr(gap, NO_BREAK_SPACE));)
         memset(gap, ' ', strlen(NO_BREAK_SPACE));
@@ -107,6 +117,9 @@ static bool read_line(struct reading *reading, char *line, struct error *error) 
     if (!reading->in_section)
         return FAIL(error, "this line is in no section; put [daemon] above it");
     ini_allow_inline_comments = !end_at_quote(line);
+    if (ini_allow_inline_comments && has_rows(line))
+        return FAIL(error, "\";\" begins a comment; put commas between the rows of a matrix, or "
+                           "begin the comment with \"#\"");
     return ini_parse_string(line, on_key, reading) == 0 ||
            FAIL(error, "\"%.64s\" is no setting; write KEY = VALUE, on one line", line);
 }
