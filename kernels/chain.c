@@ -71,6 +71,8 @@ static bool set_option(struct chain *chain, const char *word, char *pair, struct
         return FAIL(error, "a \"|\" is missing before this stage");
     if (!options[0].name)
         return FAIL(error, "%s takes no options", link->stage->name);
+    if (!pair && strchr(search.word, ','))
+        return FAIL(error, "a comma, or an option's NAME=, is missing before this list");
     if (!pair)
         return FAIL(error, "options are written NAME=VALUE, as in %s=...", options[0].name);
     size_t i = 0;

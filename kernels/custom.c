@@ -8,6 +8,8 @@
 #include "proto/words.h"
 
 #define FILE_NAME "custom.cl"
+#define QUOTE_MARK "// the file "
+#define QUOTE_END "/* " FILE_NAME " after */" /* as source_include writes it */
 #define SPACE " \t"
 #define WORD_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 
@@ -134,7 +136,9 @@ static char *write_preamble(const struct custom *custom, const char *path, const
     for (size_t i = 0; i < custom->count; i++)
         fprintf(out, " , float %s", custom->stage.options[i].name);
     source_include(out, (struct snippet){FILE_NAME, "before"});
-    source_quote(out, path, text);
+    struct error printable;
+    error_set(&printable, "%s", path);
+    fprintf(out, "\n" QUOTE_MARK "%s\n%s\n\n", printable.text, text);
     source_include(out, (struct snippet){FILE_NAME, "after"});
     fclose(out);
     return must(preamble);
@@ -165,4 +169,25 @@ void custom_destroy(struct stage *stage) {
     free(custom->lines);
     free(custom->preamble);
     free(custom);
+}
+
+/* Counted here, because NVIDIA's compiler ignores #line in its messages. */
+void custom_blame(const char *source, long line, struct error *error) {
+    const char *path = NULL;
+    long first = 0;
+    bool is_past = false;
+    for (long number = 1; number < line && *source; number++) {
+        if (strncmp(source, QUOTE_MARK, strlen(QUOTE_MARK)) == 0) {
+            path = source + strlen(QUOTE_MARK);
+            first = number;
+        }
+        is_past = number > first && (is_past || !strncmp(source, QUOTE_END, strlen(QUOTE_END)));
+        source += strcspn(source, "\n");
+        source += *source != '\0';
+    }
+    if (path && is_past)
+        error_prefix(error, "%.*s may lack a \"}\" or its STAGE; past its end",
+                     (int)strcspn(path, "\n"), path);
+    else if (path)
+        error_prefix(error, "%.*s:%ld", (int)strcspn(path, "\n"), path, line - first);
 }

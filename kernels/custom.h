@@ -9,3 +9,7 @@ enum { CUSTOM_BYTES_MAX = 256 * 1024 };
 struct stage *custom_create(const char *name, const char *path, const char *text,
                             struct error *error);
 void custom_destroy(struct stage *stage);
+
+/* Puts in front of `error` the user's file and line that `line` of a program's `source` is, or the
+ * file that it follows. */
+void custom_blame(const char *source, long line, struct error *error);

@@ -18,9 +18,3 @@ void source_include(FILE *out, struct snippet snippet);
 /* Defines a macro, in place of any earlier one of that name. */
 void source_define(FILE *out, const char *name, const char *format, ...) PRINTF(3);
 void source_number(FILE *out, const char *name, int value);
-
-/* Writes the text of a user's file, marked so that source_blame can find it. */
-void source_quote(FILE *out, const char *path, const char *text);
-
-/* Puts in front of `error` the user's file and line that `line` of `source` is or follows. */
-void source_blame(const char *source, long line, struct error *error);

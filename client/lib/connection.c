@@ -248,7 +248,8 @@ static rim_code await(const struct connection *connection, struct deadline deadl
                        connection->address);
     if (connection->turned_away && !connection->has_opened)
         return FAIL_AS(RIM_DISCONNECTED, error,
-                       "%s hangs up on us; check the keys, the daemon's `allow`, and its log",
+                       "%s hangs up on us; check the keys, the daemon's `allow` and its log, and "
+                       "that this is its serve address",
                        connection->address);
     if (connection->has_opened)
         return FAIL_AS(RIM_DISCONNECTED, error, "the daemon at %s has gone; see its log",

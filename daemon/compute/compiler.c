@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "daemon/compute/cache.h"
+#include "kernels/custom.h"
 
 #define BINARY "program"
 
@@ -106,7 +107,7 @@ static void explain_failure(const struct device *device, const char *source, cl_
     must(regcomp(&pattern, ":([0-9]+):[0-9]+( <[^>]*>)?: (error: )?", REG_EXTENDED) ? NULL : log);
     if (regexec(&pattern, line, COUNT(found), found, 0) == 0) {
         error_set(error, "%s", line + found[0].rm_eo);
-        source_blame(source, strtol(line + found[1].rm_so, NULL, 10), error);
+        custom_blame(source, strtol(line + found[1].rm_so, NULL, 10), error);
     } else {
         error_set(error, "%s", *line ? line : *log ? log : "the driver gives no reason");
     }

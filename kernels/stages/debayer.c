@@ -23,8 +23,8 @@ void debayer_lower_ring(struct lowering *lowering) {
 static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
     (void)values;
     if (!lowering->pixel.mosaic)
-        return FAIL(error, "debayer needs a Bayer mosaic; name it in the frame's header, as in "
-                           "\"format\": \"BayerRG8\"");
+        return FAIL(error, "debayer needs a Bayer mosaic; name it, as with --format BayerRG8, or "
+                           "\"format\": \"BayerRG8\" in the frame's header");
     debayer_lower_inside(lowering);
     debayer_lower_ring(lowering);
     lowering->pixel.depth = 0;

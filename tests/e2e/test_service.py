@@ -132,12 +132,17 @@ def test_a_users_stage_is_listed_and_works_however_its_file_was_saved(start, tmp
     np.testing.assert_array_equal(*results)
 
 
-def test_a_compile_error_shows_the_users_file_and_line(start, tmp_path):
-    (tmp_path / "mine.cl").write_text(
-        "#pragma rimlight radius 1\n\nSTAGE {\n  return nothing;\n}\n"
-    )
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("STAGE {\n  return nothing;\n}\n", r"mine\.cl:4.*nothing"),
+        ("STAGE {\n  return 1;\n", r'mine\.cl may lack a "}"'),
+    ],
+)
+def test_a_compile_error_shows_the_users_file_and_line(start, tmp_path, code, cause):
+    (tmp_path / "mine.cl").write_text("#pragma rimlight radius 1\n\n" + code)
     ack = start("--stages", tmp_path, "--chain", "median | mine").client().process(noise((9, 9)))
-    assert re.search(r"mine\.cl:4.*nothing", ack["reason"])
+    assert re.search(cause, ack["reason"])
 
 
 def test_a_tuning_is_cached_and_a_damaged_cache_is_rebuilt(start, tmp_path):

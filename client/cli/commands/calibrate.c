@@ -26,7 +26,13 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         say("%s", report);
     free(report);
     free(usual_name);
-    return remote_outcome(code, &cause, error);
+    if (code != RIM_TIMEOUT)
+        return remote_outcome(code, &cause, error);
+    error_set(
+        error,
+        "timed out before %s had sent %s; check its camera, and its name in `rimlight status`",
+        stream, counted(frames, "frame").text);
+    return STATUS_FAILED;
 }
 
 const struct command command_calibrate = {
