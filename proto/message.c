@@ -117,7 +117,9 @@ char *message_write(const struct message *message) {
     json_object *object = must(json_object_new_object());
     json_add_count(object, "rimlight", PROTOCOL_VERSION);
     json_add_text(object, "type", message_type_names[type]);
-    for (size_t i = 0; i < COUNT(numbers); i++)
+    /* Pings gather in an idle client, where libzmq keeps 8 KiB for any message past 32 bytes. */
+    bool is_bare = type == MESSAGE_PING && !message->id && !*message->instance.text;
+    for (size_t i = 0; !is_bare && i < COUNT(numbers); i++)
         if (numbers[i].types >> type & 1)
             json_add_count(object, numbers[i].key, *number_of(message, i));
     if (type == MESSAGE_ACK)

@@ -17,7 +17,7 @@ enum message_type {
     MESSAGE_RESULT,     /* daemon: a header and pixels follow */
     MESSAGE_CREDIT,     /* either: the other side may send `credit` more frames or results */
     MESSAGE_STATUS,     /* client: a question; daemon: the status follows, as a JSON object */
-    MESSAGE_PING,       /* client: id; daemon: that id or 0, instance, local, seq, missing */
+    MESSAGE_PING,       /* client: id; daemon's answer: that id, instance, local, seq, missing */
     MESSAGE_BYE,        /* either: this client is forgotten; from the daemon with a reason */
     MESSAGE_ERROR,      /* daemon: a message was refused, for this reason */
     MESSAGE_CHAIN,      /* daemon: the revision of the results from here on; its text follows */

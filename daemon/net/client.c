@@ -199,7 +199,7 @@ bool client_tick(struct client *client, bool ping, struct error *reason) {
     if (ping && client->peer.link)
         link_tidy(client->peer.link);
     else if (ping)
-        tell(client, &(struct message){MESSAGE_PING, .instance = client->net->settings.instance});
+        tell(client, &(struct message){MESSAGE_PING});
     if (check_progress(client, reason))
         return true;
     client_dismiss(client, reason->text, true);

@@ -200,3 +200,9 @@ def test_a_stalled_viewer_of_one_stream_costs_another_stream_nothing(start):
         client.process(noise((700, 700)), stream="big")
     client.process(noise((700, 700)), stream="other")
     assert healthy.receive().header["seq"] == 0
+
+
+def test_a_ping_is_small_enough_for_libzmq_to_keep_without_a_buffer(start):
+    client = start().client()
+    client.hello()
+    assert client.socket.recv() == b'{"rimlight":1,"type":"ping"}'
