@@ -53,6 +53,11 @@ void calibrator_destroy(struct calibrator *calibrator) {
     free(calibrator);
 }
 
+/* Once the clock has been set back, the times say nothing. */
+bool calibrator_finds_stale(const struct calibrator *calibrator, uint64_t received_ns) {
+    return received_ns < calibrator->asked_ns && calibrator->asked_ns <= clock_unix_ns();
+}
+
 bool calibrator_add(struct calibrator *calibrator, const struct geometry *geometry,
                     const void *pixels, struct error *error) {
     size_t count = (size_t)geometry->width * geometry->height;

@@ -9,7 +9,7 @@ enum { CALIBRATION_FRAMES_MAX = 100 * 1000 };
 struct calibrator {
     uint64_t client; /* who asked */
     struct name stream, name;
-    uint64_t wanted, asked_ns, taken; /* frames that came before it was asked for do not count */
+    uint64_t wanted, asked_ns, taken;
     int width, height;
     double *sums;
 };
@@ -20,6 +20,9 @@ struct calibrator *calibrator_create(uint64_t client, const struct message *requ
 
 /* Takes NULL. */
 void calibrator_destroy(struct calibrator *calibrator);
+
+/* Whether a frame had arrived before the calibration was asked for. */
+bool calibrator_finds_stale(const struct calibrator *calibrator, uint64_t received_ns);
 
 bool calibrator_add(struct calibrator *calibrator, const struct geometry *geometry,
                     const void *pixels, struct error *error);

@@ -102,7 +102,7 @@ void desk_take_raw(struct desk *desk, const struct result_header *raw, const voi
         struct calibrator *calibrator = desk->calibrators[i];
         struct message refusal = {MESSAGE_ERROR};
         if (!name_equal(&calibrator->stream, &raw->header.stream) ||
-            raw->received_ns < calibrator->asked_ns)
+            calibrator_finds_stale(calibrator, raw->received_ns))
             continue;
         if (!calibrator_add(calibrator, &raw->header.geometry, pixels, &refusal.reason)) {
             network_answer(desk->network, calibrator->client, &refusal, NULL);
