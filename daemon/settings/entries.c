@@ -96,12 +96,12 @@ static bool end_at_quote(char *line) {
 
 /* As in "weights=1,2,1 ; 2,4,2 ; 1,2,1", where a comment would cut the matrix short. */
 static bool has_rows(const char *line) {
-    size_t length = strcspn(line, ";#");
-    if (line[length] != ';' || !memchr(line, ',', length))
+    const char *sign = line + strcspn(line, ";#"), *weights = strcasestr(line, "weights");
+    if (*sign != ';' || !weights || weights > sign)
         return false;
     char *end = NULL;
-    strtod(line + length + 1, &end);
-    return end > line + length + 1 && end[strspn(end, SPACE)] == ',';
+    strtod(sign + 1, &end);
+    return end > sign + 1 && strspn(end + strspn(end, SPACE), ",;");
 }
 
 static bool read_line(struct reading *reading, char *line, struct error *error) {

@@ -76,6 +76,7 @@ def test_files_as_people_save_them_load_like_clean_ones(start, path):
         ("[output all]", "[output raw]", 12, "another name"),
         ("chain = bin", "", 12, "no chain"),
         ("= bin", "= convolve width=3 weights=1,2,1 ; 2,4,2 ; 1,2,1", 13, "rows of a matrix"),
+        ("= bin", "= convolve width=1 weights=1 ; 2 ; 1", 13, "rows of a matrix"),
         ("[daemon]", "", 2, "[daemon]"),
         ("max-frame = 1M", "ingest = tcp://*:5555", 3, "allow"),
         ("max-frame = 1M", "publish = ipc://x?topic=cam2/edges", 3, "does not take"),
