@@ -12,6 +12,7 @@
 #include <json-c/json.h>
 
 #include "daemon/net/backlog.h"
+#include "daemon/net/exchange.h"
 #include "daemon/net/patience.h"
 #include "daemon/net/sending.h"
 #include "proto/clock.h"
@@ -19,7 +20,6 @@
 
 enum {
     STOP_DELAY_MS = 3000, /* for which a PUSH or REQ peer that takes nothing delays a stop */
-    REPLY_MS = 3000,      /* after which a REQ peer gets the next result: it may have restarted */
     UNSENT_QUEUES = 4,    /* libzmq may hold so many backlogs' bytes for such peers */
 };
 
@@ -32,12 +32,37 @@ struct publisher {
     struct patience patience;
     struct tab *unsent; /* unless it is PUB */
     size_t unsent_seen;
-    uint64_t moved_ms; /* when its peers last took a result, or had none to take */
-    bool unanswered;   /* the last result, if it is REQ */
+    uint64_t moved_ms;        /* when its peers last took a result, or had none to take */
+    struct exchange exchange; /* if it is REQ */
     uv_timer_t timer;
     json_object *prefixes; /* as its keys, those that anyone is subscribed to */
     uint64_t subscriptions, sent, forced, dropped, drops_reported;
 };
+
+static bool is_pub(const struct publisher *publisher) {
+    return publisher->endpoint->pattern == PATTERN_PUB;
+}
+
+static bool is_req(const struct publisher *publisher) {
+    return publisher->endpoint->pattern == PATTERN_REQ;
+}
+
+static void warn(const struct publisher *publisher, const struct error *warning) {
+    const struct net_callbacks *callbacks = &publisher->net->callbacks;
+    callbacks->on_warning(callbacks->context, warning->text);
+}
+
+static void report_unanswered(const struct publisher *publisher) {
+    const struct exchange *exchange = &publisher->exchange;
+    if (!exchange->is_open)
+        return;
+    struct error warning;
+    error_set(&warning,
+              "%s results so far have no reply from %s; they are lost if it has hung or restarted",
+              grouped(exchange->requests - exchange->replies).text,
+              endpoint_text(publisher->endpoint).text);
+    warn(publisher, &warning);
+}
 
 /* Sends all that comes before the pixels. The first part decides which peers get the message. */
 static bool send_head(struct publisher *publisher) {
@@ -45,7 +70,9 @@ static bool send_head(struct publisher *publisher) {
     struct result *result = publisher->backlog.oldest->result;
     struct topic_text topic = topic_text(&result->topic);
     char *foreign = dialect == &dialect_own ? NULL : dialect->write(&result->header);
-    const char *parts[] = {dialect->has_topic ? topic.text : NULL,
+    struct numeral label = exchange_next_label(&publisher->exchange);
+    const char *parts[] = {is_req(publisher) ? label.text : NULL, is_req(publisher) ? "" : NULL,
+                           dialect->has_topic ? topic.text : NULL,
                            foreign ? foreign : result_text(result)};
     bool sent = true;
     for (size_t i = 0; sent && i < COUNT(parts); i++)
@@ -54,16 +81,14 @@ static bool send_head(struct publisher *publisher) {
     return sent;
 }
 
-static bool is_pub(const struct publisher *publisher) {
-    return publisher->endpoint->pattern == PATTERN_PUB;
-}
-
 static void send_rest(struct publisher *publisher) {
     result_send(backlog_pop(&publisher->backlog), publisher->endpoint->dialect->is_bgr,
                 publisher->socket, publisher->net->loans,
                 is_pub(publisher) ? publisher->net->published : publisher->unsent);
     publisher->moved_ms = uv_now(publisher->net->loop);
-    publisher->unanswered = publisher->endpoint->pattern == PATTERN_REQ;
+    report_unanswered(publisher);
+    if (is_req(publisher))
+        exchange_ask(&publisher->exchange, publisher->net->stopping);
     patience_end(&publisher->patience, uv_hrtime());
     publisher->sent++;
 }
@@ -73,13 +98,12 @@ static void on_timer(uv_timer_t *timer) {
     (void)timer;
 }
 
-/* Without this, results would pile up in the peer, and those still on their way at our stop would
- * be lost to the reset that its next reply draws. */
 static bool await_reply(struct publisher *publisher) {
-    uint64_t now = uv_now(publisher->net->loop), end = publisher->moved_ms + REPLY_MS;
-    if (publisher->unanswered && now < end)
-        uv_timer_start(&publisher->timer, on_timer, end - now, 0);
-    return publisher->unanswered && (now < end || publisher->net->stopping);
+    uint64_t now = uv_now(publisher->net->loop), end = publisher->moved_ms + EXCHANGE_SILENCE_MS;
+    if (!publisher->exchange.is_open || now >= end)
+        return publisher->exchange.is_last_try;
+    uv_timer_start(&publisher->timer, on_timer, end - now, 0);
+    return true;
 }
 
 static bool try_to_send(struct publisher *publisher) {
@@ -154,12 +178,11 @@ static void report_drops(struct publisher *publisher) {
               "%s results so far were not sent, because no peer of %s took them; connect one that "
               "keeps up",
               grouped(publisher->dropped).text, endpoint_text(publisher->endpoint).text);
-    const struct net_callbacks *callbacks = &publisher->net->callbacks;
-    callbacks->on_warning(callbacks->context, warning.text);
+    warn(publisher, &warning);
 }
 
 static bool is_under_way(const struct publisher *publisher) {
-    return publisher->unsent->bytes || publisher->unanswered;
+    return publisher->unsent->bytes || publisher->exchange.is_open;
 }
 
 static bool before_sleep(void *context) {
@@ -192,11 +215,10 @@ static void on_subscription(void *context, struct parts *parts) {
     free(prefix);
 }
 
-/* libzmq passes on only the reply to the last request. What it says is the peer's own affair. */
+/* Its label, an empty part, and the peer's own words. */
 static void on_reply(void *context, struct parts *parts) {
-    (void)parts;
     struct publisher *publisher = context;
-    publisher->unanswered = false;
+    exchange_hear(&publisher->exchange, zmq_msg_data(parts->list), zmq_msg_size(parts->list));
     publisher->moved_ms = uv_now(publisher->net->loop);
 }
 
@@ -208,17 +230,10 @@ struct publisher *publisher_create(struct net_context *net, struct endpoint *end
     const struct socket_option pub[] = {
         {ZMQ_SNDHWM, endpoint->hwm}, {ZMQ_XPUB_NODROP, true}, {ZMQ_XPUB_VERBOSE, true}, {0}};
     const struct socket_option push[] = {{ZMQ_SNDHWM, endpoint->hwm}, {ZMQ_IMMEDIATE, true}, {0}};
-    const struct socket_option req[] = {{ZMQ_SNDHWM, endpoint->hwm},
-                                        {ZMQ_IMMEDIATE, true},
-                                        {ZMQ_REQ_RELAXED, true},
-                                        {ZMQ_REQ_CORRELATE, true},
-                                        {0}};
-    const struct socket_option *options = is_pub(publisher)                  ? pub
-                                          : endpoint->pattern == PATTERN_REQ ? req
-                                                                             : push;
     struct socket_handler handler = {publisher, is_pub(publisher) ? on_subscription : on_reply,
                                      before_sleep};
-    publisher->socket = socket_create(net, endpoint, options, &handler, error);
+    publisher->socket =
+        socket_create(net, endpoint, is_pub(publisher) ? pub : push, &handler, error);
     if (!publisher->socket) {
         free(publisher);
         return NULL;
@@ -237,6 +252,7 @@ static void on_closed(uv_handle_t *timer) {
 void publisher_destroy(struct publisher *publisher) {
     if (!publisher)
         return;
+    report_unanswered(publisher);
     backlog_clear(&publisher->backlog);
     json_object_put(publisher->prefixes);
     tab_leave(publisher->unsent);

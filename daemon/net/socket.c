@@ -12,8 +12,9 @@
 
 enum {
     MESSAGES_PER_TURN = 32,
-    LINGER_MS = 2000,          /* for results on their way out when the daemon stops */
-    PROBE_S = 5,               /* of silence, before TCP asks whether the peer is still there */
+    LINGER_MS = 2000, /* for results on their way out when the daemon stops */
+    PROBE_S = 5,      /* of silence, before TCP asks whether the peer is still there */
+    PROBES = 127, /* the most that Linux allows: giving up loses what the peer has sent meanwhile */
     IO_THREAD_IN = 0x15555555, /* every other one */
     IO_THREAD_OUT = IO_THREAD_IN << 1,
     IO_THREAD_FIRSTS = 3, /* of either direction */
@@ -29,7 +30,7 @@ static const struct {
     [PATTERN_REP] = {ZMQ_REP, IO_THREAD_IN},
     [PATTERN_PUB] = {ZMQ_XPUB, IO_THREAD_OUT},
     [PATTERN_PUSH] = {ZMQ_PUSH, IO_THREAD_OUT},
-    [PATTERN_REQ] = {ZMQ_REQ, IO_THREAD_OUT},
+    [PATTERN_REQ] = {ZMQ_DEALER, IO_THREAD_OUT},
     [PATTERN_ROUTER] = {ZMQ_ROUTER, IO_THREAD_IN | IO_THREAD_OUT},
 };
 
@@ -122,6 +123,7 @@ static void configure(struct socket *socket, struct net_context *net,
     socket_set(socket, ZMQ_TCP_KEEPALIVE, true);
     socket_set(socket, ZMQ_TCP_KEEPALIVE_IDLE, PROBE_S);
     socket_set(socket, ZMQ_TCP_KEEPALIVE_INTVL, PROBE_S);
+    socket_set(socket, ZMQ_TCP_KEEPALIVE_CNT, PROBES);
     for (; options->name; options++)
         socket_set(socket, options->name, options->value);
     if (pattern == PATTERN_SUB)

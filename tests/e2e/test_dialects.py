@@ -1,9 +1,12 @@
 """Other programs' streams, in and out, and several daemons on one stream."""
 
 import json
+import re
 import signal
 import struct
+import subprocess
 import sys
+import time
 from collections import Counter
 from contextlib import ExitStack
 
@@ -12,7 +15,7 @@ import numpy as np
 import pytest
 import zmq
 from detector import channel, dectris, pack
-from harness import finish, noise, running, wait_until
+from harness import TIMEOUT, finish, noise, running, wait_until
 from hosts import hosts, ip, needs_root
 
 COLOUR = noise((24, 32, 3), "uint8")
@@ -107,9 +110,11 @@ def test_a_hub_that_pauses_misses_nothing_and_one_that_restarts_is_served_again(
     next_number(hub)
     hub.close(0)
     hub = open_hub()
+    daemon.process.terminate()
     while next_number(hub) < 29:
         hub.send(b"OK")
-    hub.send(b"OK")
+    assert daemon.process.wait(TIMEOUT) == 0
+    assert re.search(r"[2-9] results so far have no reply", daemon.log.partition("stopping")[2])
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "uint32"])
@@ -316,6 +321,8 @@ sys.stdin.read()
 @needs_root
 def test_a_source_that_loses_its_power_is_found_again(start):
     with hosts(3) as (near, source, reborn):
+        probes = [*near.prefix, "tee", "/proc/sys/net/ipv4/tcp_keepalive_probes"]
+        subprocess.run(probes, input=b"1", capture_output=True, check=True)
         daemon = start(
             "--chain",
             "copy",
@@ -325,6 +332,8 @@ def test_a_source_that_loses_its_power_is_found_again(start):
         with running(sys.executable, "-c", SOURCE, prefix=source.prefix, stdin=-1):
             daemon.settle(1)
             ip(f"-n {source.name} link delete lan")
+        time.sleep(11)  # a break that two unanswered probes must not end
+        assert ":6000" in subprocess.check_output([*near.prefix, "ss", "-tn"], text=True)
         ip(f"-n {reborn.name} address add {source.address}/24 dev lan")
         ip(f"-n {near.name} neighbour flush all")
         with running(sys.executable, "-c", SOURCE, prefix=reborn.prefix, stdin=-1):
