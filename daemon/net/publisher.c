@@ -57,10 +57,11 @@ static void report_unanswered(const struct publisher *publisher) {
     if (!exchange->is_open)
         return;
     struct error warning;
-    error_set(&warning,
-              "%s results so far have no reply from %s; they are lost if it has hung or restarted",
-              grouped(exchange->requests - exchange->replies).text,
-              endpoint_text(publisher->endpoint).text);
+    error_set(
+        &warning,
+        "results without a reply from %s: %s so far; they are lost if it has hung or restarted",
+        endpoint_text(publisher->endpoint).text,
+        grouped(exchange->requests - exchange->replies).text);
     warn(publisher, &warning);
 }
 

@@ -114,7 +114,7 @@ def test_a_hub_that_pauses_misses_nothing_and_one_that_restarts_is_served_again(
     while next_number(hub) < 29:
         hub.send(b"OK")
     assert daemon.process.wait(TIMEOUT) == 0
-    assert re.search(r"[2-9] results so far have no reply", daemon.log.partition("stopping")[2])
+    assert re.search(r"without a reply .*: [2-9] so far", daemon.log.partition("stopping")[2])
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "uint32"])
