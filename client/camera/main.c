@@ -37,14 +37,14 @@ static bool acquire(struct acquisition *acquisition, ArvCamera *camera, const ch
 
 static bool stream(rim_producer *producer, const char *name, const struct arguments *arguments,
                    struct error *error) {
+    /* Before Aravis starts the thread that reports to it. */
+    struct acquisition acquisition = {producer, arguments->count};
     ArvCamera *camera = camera_open(name, arguments, error);
     if (!camera)
         return false;
+    acquisition.deadline = arguments->duration ? clock_seconds() + arguments->duration : INFINITY;
     uint64_t lost = 0;
     rim_error cause;
-    struct acquisition acquisition = {producer, arguments->count,
-                                      arguments->duration ? clock_seconds() + arguments->duration
-                                                          : INFINITY};
     interrupt_catch();
     rim_producer_on_ack(producer, on_ack, &lost);
     bool ok = acquire(&acquisition, camera, name, arguments, error);

@@ -8,7 +8,7 @@ from itertools import islice
 
 import pytest
 import rimlight
-from harness import BIN, TIMEOUT, finish, noise, run, running, wait_until
+from harness import BIN, SANITIZER_REPORT, TIMEOUT, finish, noise, run, running, wait_until
 from hosts import hosts, needs_root
 
 pytestmark = pytest.mark.skipif(not (BIN / "rimlight-camera").exists(), reason="it was not built")
@@ -111,7 +111,7 @@ def gige(far, host, lost_share=0):
 
 def wait_for_line(process, text):
     while text not in (line := process.stderr.readline()):
-        assert line
+        assert line and not SANITIZER_REPORT.search(line)
 
 
 def first_since(frames, time_ns):
