@@ -41,7 +41,8 @@ struct launch {
     int left, top, right, bottom; /* tiled: the part of the result that needs no border */
     int rim_groups;               /* tiled: rows of work-groups for the rest */
 
-    union parameter parameters[PASS_STEPS_MAX][STEP_PARAMETERS_MAX];
+    /* Those of each step in turn. Mesa computes a wrong size for an array of arrays. */
+    union parameter parameters[PASS_STEPS_MAX * STEP_PARAMETERS_MAX];
 };
 
 #endif

@@ -86,7 +86,8 @@ bool pass_dispatch(const struct pass *pass, const struct target *target, struct 
         }
         dispatch->keeps_frame = step->keeps_frame;
         dispatch->scratch_bytes = (size_t)step->scratch_bytes * extent->width * extent->height;
-        memcpy(launch->parameters[i], step->parameters, sizeof step->parameters);
+        memcpy(&launch->parameters[i * STEP_PARAMETERS_MAX], step->parameters,
+               sizeof step->parameters);
     }
     launch->width = extent->width;
     launch->height = extent->height;

@@ -90,7 +90,7 @@
 #define AT(dx, dy) CHANNEL_AT(channel, dx, dy)
 #define X (site->x + at_x + BY_LANES(LANE)() * LANE_STRIDE)
 #define Y (site->y + at_y)
-#define PARAMETER(index) site->launch->parameters[STEP_INDEX][index]
+#define PARAMETER(index) site->launch->parameters[STEP_INDEX * STEP_PARAMETERS_MAX + (index)]
 #define NUMBER(T, index) ((VEC(T))(T)PARAMETER(index).JOIN(FIELD, _, KIND(T)))
 #define IMAGE(index, width, height)                                                                \
     BY_LANES(GATHER)                                                                               \

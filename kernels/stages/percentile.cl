@@ -72,12 +72,12 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARA
     for (uint i = 0; i < ITEM; i++)
         below += totals[i];
 
-    float fraction = launch.parameters[0][2].real;
+    float fraction = launch.parameters[2].real;
     long last = launch.width * launch.height - 1;
     for (uint bin = first; bin < end; bin++) {
         uint count = counts[bin];
         for (int which = 0; which < (fraction > 0 ? 1 : 2); which++) {
-            long rank = (last * launch.parameters[0][which].whole + (1 << 29)) >> 30;
+            long rank = (last * launch.parameters[which].whole + (1 << 29)) >> 30;
             if (rank < below || rank >= below + count)
                 continue;
             record(findings, which, level_of(bin));
