@@ -89,14 +89,29 @@ static void enqueue(struct pipeline *pipeline, struct stream *stream, struct fra
     advance(pipeline);
 }
 
+/* NULL if the name is empty, or the limit of streams is reached. */
+static struct stream *find_or_add_stream(struct pipeline *pipeline, const struct name *name,
+                                         uint64_t now_ns) {
+    struct stream *stream = roster_find(&pipeline->roster, name);
+    if (stream || !*name->text)
+        return stream;
+    return roster_add(&pipeline->roster, name, settings_rule(pipeline->settings, name), now_ns);
+}
+
+static void on_skipped(void *context, const struct name *name, uint64_t count) {
+    uint64_t now_ns = uv_hrtime();
+    struct stream *stream = find_or_add_stream(context, name, now_ns);
+    if (!stream)
+        return;
+    stream->last_arrival_ns = now_ns;
+    stream_skip(stream, count);
+}
+
 /* NULL for a frame that names no stream, or finds no place for it. */
 static struct stream *enter_stream(struct pipeline *pipeline, struct frame *frame) {
     const struct name *name = &frame->header.stream;
     uint64_t now_ns = uv_hrtime();
-    struct stream *stream = roster_find(&pipeline->roster, name);
-    if (!stream && *name->text)
-        stream =
-            roster_add(&pipeline->roster, name, settings_rule(pipeline->settings, name), now_ns);
+    struct stream *stream = find_or_add_stream(pipeline, name, now_ns);
     if (!stream)
         return NULL;
     uint64_t interleaved = stream->interleaved;
@@ -161,6 +176,8 @@ static bool find_topic(void *context, const struct topic *topic, struct topic_co
     *counts = output && stream ? stream_counts(stream, (size_t)(output - outputs->items))
                                : (struct topic_counts){0};
     counts->missing += output && stream && output->on_demand ? stream->without_raw : 0;
+    struct stream_rule rule = settings_rule(pipeline->settings, &topic->stream);
+    counts->frame_step = stream_rule_step(&rule);
     return output;
 }
 
@@ -204,8 +221,9 @@ static bool open_network(struct pipeline *pipeline, struct error *error) {
         .stall_s = settings->stall_s,
         .results_under_way = engine_usage(pipeline->engine).jobs_max * OUTPUTS_MAX,
     };
-    struct net_callbacks callbacks = {pipeline, on_frame, advance, on_warning,      find_topic,
-                                      describe, on_order, lease,   store_end_lease, has_pool};
+    struct net_callbacks callbacks = {pipeline,   on_frame,        on_skipped, advance,
+                                      on_warning, find_topic,      describe,   on_order,
+                                      lease,      store_end_lease, has_pool};
     pipeline->network = network_create(pipeline->loop, &net, &callbacks, error);
     if (!pipeline->network)
         return false;

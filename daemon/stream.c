@@ -26,15 +26,25 @@ void stream_destroy(struct stream *stream) {
     free(stream);
 }
 
+uint64_t stream_rule_step(const struct stream_rule *rule) {
+    return rule->shared ? FRAME_STEP_ANY : rule->frame_step;
+}
+
+void stream_skip(struct stream *stream, uint64_t numbers) {
+    uint64_t step = stream_rule_step(&stream->rule),
+             frames = step == FRAME_STEP_ANY ? 0 : numbers / step;
+    stream->skipped += frames;
+    stream->lost += frames;
+}
+
 void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns) {
     struct header *header = &frame->header;
     if (!header->has_frame)
         header->frame = stream->next_number;
     /* A number that goes backward is a producer's restart. */
-    if (stream->numbered && !stream->rule.shared && header->frame > stream->next_number) {
-        stream->skipped += header->frame - stream->next_number;
-        stream->lost += header->frame - stream->next_number;
-    }
+    if (stream->numbered && header->frame > stream->next_number)
+        stream_skip(stream, header->frame - stream->next_number);
+    stream_skip(stream, header->skipped);
     stream->numbered |= header->has_frame;
     header->has_frame = true;
     stream->next_number = header->frame + 1;

@@ -18,8 +18,12 @@ bool overflow_parse(const char *text, enum overflow *overflow, struct error *err
 
 struct stream_rule {
     enum overflow overflow;
-    bool shared; /* with other daemons, whose frames are gaps in the numbering */
+    bool shared;         /* with other daemons, whose frames are gaps in the numbering */
+    uint64_t frame_step; /* by which the producer's numbers rise, or FRAME_STEP_ANY */
 };
+
+/* The step by which gaps are counted: FRAME_STEP_ANY for a shared stream too. */
+uint64_t stream_rule_step(const struct stream_rule *rule);
 
 /* A frame that was accepted, from its stream's queue until its job has ended. */
 struct task {
@@ -60,6 +64,9 @@ void stream_destroy(struct stream *stream);
 
 /* Books a frame, good or bad, and numbers it if its producer did not. */
 void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns);
+
+/* Counts as lost the frames that would have had so many further frame numbers. */
+void stream_skip(struct stream *stream, uint64_t numbers);
 
 /* What an output's next result will say, as far as is known. */
 struct topic_counts stream_counts(const struct stream *stream, size_t output);

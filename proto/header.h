@@ -13,6 +13,10 @@ struct header {
     struct name stream; /* empty if not given */
     bool has_frame, has_time;
     uint64_t frame, time_ns;
+    /* Frames that the source is known to have lost just before this one, beyond what the numbers
+     * show, such as the first images of a detector's series. A dialect sets it, and the stream
+     * counts it as a gap in the numbering. It is never written to the wire. */
+    uint64_t skipped;
     char *meta;          /* JSON text, or NULL; header_clear frees it */
     bool meta_unchecked; /* it may be any bytes */
 };

@@ -29,6 +29,7 @@ static const struct {
     {"max_frame", offsetof(struct message, max_frame), IN(WELCOME)},
     {"seq", offsetof(struct message, seq), IN(SUBSCRIBED) | IN(PING)},
     {"missing", offsetof(struct message, missing), IN(SUBSCRIBED) | IN(PING)},
+    {"frame_step", offsetof(struct message, frame_step), IN(SUBSCRIBED)},
     {"revision", offsetof(struct message, revision), IN(CHAIN) | IN(SET)},
     {"frames", offsetof(struct message, frames), IN(CALIBRATE)},
     {"size", offsetof(struct message, size), IN(RESERVE) | IN(RESERVED)},
@@ -102,7 +103,7 @@ static bool read_message(json_object *object, struct message *message, struct er
 }
 
 bool message_parse(const void *text, size_t size, struct message *message, struct error *error) {
-    *message = (struct message){0};
+    *message = (struct message){.frame_step = 1};
     if (size > HEADER_BYTES_MAX)
         return FAIL(error, "a message of %s bytes is past the limit of %s", grouped(size).text,
                     size_text(HEADER_BYTES_MAX).text);

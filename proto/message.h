@@ -7,13 +7,16 @@
 
 enum { PROTOCOL_VERSION = 1 };
 
+/* The frame step of a stream in which no gap between frame numbers counts as a loss. */
+enum { FRAME_STEP_ANY = 0 };
+
 enum message_type {
     MESSAGE_HELLO,      /* client: I will send frames, of `stream` unless they name another */
     MESSAGE_WELCOME,    /* daemon: instance, credit, max_frame; a reason is a warning */
     MESSAGE_FRAME,      /* client: id; a header and pixels follow */
     MESSAGE_ACK,        /* daemon: id, outcome, and a reason unless it was processed */
     MESSAGE_SUBSCRIBE,  /* client: topic, mode, sampled, credit */
-    MESSAGE_SUBSCRIBED, /* daemon: instance, topic, seq, missing */
+    MESSAGE_SUBSCRIBED, /* daemon: instance, topic, seq, missing, frame_step */
     MESSAGE_RESULT,     /* daemon: a header and pixels follow */
     MESSAGE_CREDIT,     /* either: the other side may send `credit` more frames or results */
     MESSAGE_STATUS,     /* client: a question; daemon: the status follows, as a JSON object */
@@ -39,10 +42,11 @@ extern const char *const message_type_names[], *const outcome_names[], *const de
 
 enum { LOCAL_PATH_SIZE = 108 }; /* of a Unix socket */
 
-/* Only the fields that the type has are written; absent ones read as zero. */
+/* Only the fields that the type has are written; absent ones read as zero, except that
+ * `frame_step` reads as 1. */
 struct message {
     enum message_type type;
-    uint64_t id, credit, max_frame, seq, missing, revision, size, slots, pitch, frames;
+    uint64_t id, credit, max_frame, seq, missing, revision, size, slots, pitch, frames, frame_step;
     enum outcome outcome;
     enum delivery mode;
     struct topic topic;

@@ -25,7 +25,7 @@ struct rim_subscriber {
     rim_mode mode;
     bool subscribed, heard_bye;
     struct name instance;
-    uint64_t openings, credit, flushed_ns;
+    uint64_t openings, credit, flushed_ns, frame_step;
     char *chain;
     struct layout_memo memo;
 
@@ -100,6 +100,7 @@ static void take_message(rim_subscriber *subscriber, const struct incoming *inco
     const struct message *message = &incoming->message;
     if (message->type == MESSAGE_SUBSCRIBED) {
         subscriber->subscribed = true;
+        subscriber->frame_step = message->frame_step;
         if (!*subscriber->place.instance.text)
             subscriber->place = (struct place){message->instance, message->seq, message->missing};
         if (subscriber->mode == RIM_ALL)
@@ -170,12 +171,14 @@ static rim_code refresh(rim_subscriber *subscriber, struct deadline deadline, st
     return is_timeout(code) ? RIM_OK : code;
 }
 
-static void count_lost(struct place *place, struct loan *loan) {
+static void count_lost(struct place *place, struct loan *loan, uint64_t frame_step) {
     const struct result_header *header = &loan->header;
     rim_result *result = &loan->result;
     result->restarted = !name_equal(&place->instance, &header->instance);
     uint64_t number = header->header.frame,
-             gap = place->has_frame && number > place->frame ? number - place->frame : 0;
+             gap = place->has_frame && number > place->frame && frame_step != FRAME_STEP_ANY
+                       ? (number - place->frame) / frame_step
+                       : 0;
     /* Both counts start again with a new daemon, and for a stream that it had forgotten. */
     if (!result->restarted && header->seq >= place->seq && header->missing >= place->missing)
         result->lost_before = header->seq - place->seq + header->missing - place->missing;
@@ -208,7 +211,7 @@ rim_code rim_subscriber_read(rim_subscriber *subscriber, int timeout_ms, const r
     if (code)
         return conclude(code, &cause, error);
     struct loan *loan = pop(subscriber);
-    count_lost(&subscriber->place, loan);
+    count_lost(&subscriber->place, loan, subscriber->frame_step);
     *result = &loan->result;
     return RIM_OK;
 }

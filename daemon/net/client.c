@@ -136,8 +136,11 @@ void client_subscribe(struct client *client, const struct message *message,
     client->mode = message->mode;
     client->sampled = message->sampled;
     client->credit = client->revision_told = 0;
-    struct message answer = {MESSAGE_SUBSCRIBED, .topic = message->topic, .seq = counts->seq,
+    struct message answer = {MESSAGE_SUBSCRIBED,
+                             .topic = message->topic,
+                             .seq = counts->seq,
                              .missing = counts->missing,
+                             .frame_step = counts->frame_step,
                              .instance = client->net->settings.instance};
     if (tell(client, &answer))
         client_add_credit(client, message->credit);

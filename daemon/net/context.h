@@ -14,6 +14,7 @@ struct lease;
 /* What a topic's next result says. */
 struct topic_counts {
     uint64_t seq, missing;
+    uint64_t frame_step; /* by which the frame numbers rise, or FRAME_STEP_ANY */
 };
 
 struct net_settings {
@@ -33,6 +34,9 @@ struct net_callbacks {
     void *context;
     /* Takes the frame, to end it with frame_end. If it has a `loss` already, `reason` says why. */
     void (*on_frame)(void *context, struct frame *frame, const struct error *reason);
+    /* The source of `stream` lost `count` frames after the last one that it sent, as at the end of
+     * a detector's series. They are counted like a header's `skipped`. */
+    void (*on_skipped)(void *context, const struct name *stream, uint64_t count);
     /* A backlog has shrunk or an input has closed. */
     void (*on_change)(void *context);
     /* One line for the log, of something that may happen often. */

@@ -1,8 +1,10 @@
 #include "daemon/settings/sections.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/quantity.h"
 #include "proto/words.h"
 
 struct draft {
@@ -11,29 +13,49 @@ struct draft {
     const struct entry *chains[OUTPUTS_MAX], *headings[OUTPUTS_MAX]; /* by output */
 };
 
+static bool read_yes_or_no(const char *text, bool *yes, struct error *error) {
+    static const char *const answers[] = {"no", "yes", "false", "true", "off", "on", NULL};
+    int answer = word_find(text, answers, "answer", error);
+    *yes = answer % 2;
+    return answer >= 0;
+}
+
+static bool read_frame_step(const char *text, uint64_t *step, struct error *error) {
+    int64_t number = FRAME_STEP_ANY;
+    if (strcasecmp(text, "any") != 0 && !integer_parse(text, 1, INT64_C(1) << 53, &number, error))
+        return FAIL(error,
+                    "\"%.64s\" is no step between frame numbers; give a whole number from 1 up, "
+                    "or \"any\"",
+                    text);
+    *step = (uint64_t)number;
+    return true;
+}
+
 static bool read_stream(struct draft *draft, const struct entry *entry, struct error *error) {
-    static const char *const keys[] = {"overflow", "shared", NULL}, *const answers[] = {
-                                                                        "no",   "yes", "false",
-                                                                        "true", "off", "on",
-                                                                        NULL};
+    enum { OVERFLOW, SHARED, FRAME_STEP };
+    static const char *const keys[] = {"overflow", "shared", "frame-step", NULL};
     struct live_settings *live = draft->live;
     if (!entry->key) {
         if (live->stream_count == STREAMS_MAX)
             return FAIL(error, "the limit is %d streams", STREAMS_MAX);
         live->streams[live->stream_count++] =
-            (struct stream_section){entry->name, {live->overflow}};
+            (struct stream_section){entry->name, {live->overflow, .frame_step = 1}};
         return true;
     }
     for (const struct entry *earlier = entry - 1; earlier->key; earlier--)
         if (strcasecmp(earlier->key, entry->key) == 0)
             return FAIL(error, "it is on line %d already; keep one", earlier->line);
     struct stream_rule *rule = &live->streams[live->stream_count - 1].rule;
-    int key = word_find(entry->key, keys, "key", error);
-    if (key <= 0)
-        return key == 0 && overflow_parse(entry->value, &rule->overflow, error);
-    int answer = word_find(entry->value, answers, "answer", error);
-    rule->shared = answer % 2;
-    return answer >= 0;
+    switch (word_find(entry->key, keys, "key", error)) {
+    case OVERFLOW:
+        return overflow_parse(entry->value, &rule->overflow, error);
+    case SHARED:
+        return read_yes_or_no(entry->value, &rule->shared, error);
+    case FRAME_STEP:
+        return read_frame_step(entry->value, &rule->frame_step, error);
+    default:
+        return false;
+    }
 }
 
 static bool add_output(struct draft *draft, const struct name *name, const struct entry *heading,
@@ -125,11 +147,19 @@ bool sections_read(const struct entries *entries, struct live_settings *live, st
     return make_chains(&draft, error);
 }
 
+static void write_stream(FILE *out, const struct stream_section *stream) {
+    const struct stream_rule *rule = &stream->rule;
+    fprintf(out, "\n[stream %s]\noverflow = %s\nshared = %s\n", stream->name.text,
+            overflow_names[rule->overflow], rule->shared ? "yes" : "no");
+    if (rule->frame_step == FRAME_STEP_ANY)
+        fputs("frame-step = any\n", out);
+    else if (rule->frame_step > 1)
+        fprintf(out, "frame-step = %" PRIu64 "\n", rule->frame_step);
+}
+
 void sections_write(FILE *out, const struct live_settings *live) {
     for (size_t i = 0; i < live->stream_count; i++)
-        fprintf(out, "\n[stream %s]\noverflow = %s\nshared = %s\n", live->streams[i].name.text,
-                overflow_names[live->streams[i].rule.overflow],
-                live->streams[i].rule.shared ? "yes" : "no");
+        write_stream(out, &live->streams[i]);
     for (size_t i = 0; i < live->outputs.count; i++) {
         const struct output *output = &live->outputs.items[i];
         if (output->on_demand)

@@ -196,7 +196,7 @@ struct stream_rule settings_rule(const struct settings *settings, const struct n
     for (size_t i = 0; i < live->stream_count; i++)
         if (name_equal(&live->streams[i].name, stream))
             return live->streams[i].rule;
-    return (struct stream_rule){live->overflow};
+    return (struct stream_rule){live->overflow, .frame_step = 1};
 }
 
 static bool is_fixed_key(const struct flag *flag) {

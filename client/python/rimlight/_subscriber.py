@@ -60,6 +60,7 @@ class Subscriber:
         self._chain = self._cut_off = ""
         self._broken = ""  # the daemon whose connection ended without a word
         self._place = _Place("", 0, 0)
+        self._frame_step = 1  # 0 if no gap between frame numbers counts as a loss
         self._unread: deque[_Loan] = deque()
         self._connection = Connection(at, "read")
         deadline = deadline_after(timeout)
@@ -145,7 +146,10 @@ class Subscriber:
         if not frame.restarted and seq >= place.seq and missing >= place.missing:
             frame.lost_before = seq - place.seq + missing - place.missing
         else:
-            frame.lost_before = max(number - (place.frame or number), seq + missing)
+            gap = number - (place.frame or number)
+            frame.lost_before = max(
+                gap // self._frame_step if self._frame_step else 0, seq + missing
+            )
         self._place = _Place(header["instance"], seq + 1, missing, number + 1)
 
     def _take_result(self, message: Json) -> None:
@@ -186,6 +190,7 @@ class Subscriber:
         elif kind == "subscribed":
             stream, output = message["topic"].split("/")
             self._names = {"stream": stream, "output": output, "instance": message["instance"]}
+            self._frame_step = message.get("frame_step", 1)
             if not self._place.instance:
                 self._place = _Place(message["instance"], message["seq"], message["missing"])
             if self._mode == "all":
