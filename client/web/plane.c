@@ -23,12 +23,21 @@ static void unpack_bits(struct plane *plane, const uint8_t *bits) {
             *pixel++ = bits[x / 8] >> x % 8 & 1;
 }
 
+/* A stage after `pack` can change the type of its bytes, and they are then ordinary values. */
+static bool holds_bits(const struct plane *plane) {
+    int width = plane->header.notes.packed_width;
+    return width > 0 && pixel_of(plane)->sample == SAMPLE_U8 && pixel_of(plane)->channels == 1 &&
+           divide_up(width, 8) == (size_t)plane->header.header.geometry.width;
+}
+
 bool plane_copy(struct plane *plane, const rim_result *result, struct error *error) {
     const char *header = rim_result_header(result);
     struct geometry *geometry = &plane->header.header.geometry;
     *plane = (struct plane){.description = recording_describe(header, result->chain)};
     if (!result_header_parse(header, strlen(header), &plane->header, error))
         return false;
+    if (!holds_bits(plane))
+        plane->header.notes.packed_width = 0;
     int packed_width = plane->header.notes.packed_width;
     plane->width = geometry->width = packed_width ? packed_width : geometry->width;
     plane->height = geometry->height;

@@ -132,6 +132,17 @@ def test_cropped_binned_and_packed_results_keep_their_place(start):
     assert result["width"] == 11 and np.argwhere(result["image"]).tolist() == [[2, 9, 0]]
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "float32"])
+def test_packed_bytes_that_were_converted_are_served_as_their_values(start, dtype):
+    daemon, image = start("--chain", f"pack | convert type={dtype}"), noise((6, 21), "uint8") // 128
+    expected = np.packbits(image, axis=1, bitorder="little").astype(dtype)
+    with site(daemon.serve) as web:
+        picture = shown(daemon, web, image, {"keep": 1})
+        saved = web.ask("/frame.tif", shot=picture["shot"])[1]
+    np.testing.assert_array_equal(tifffile.imread(io.BytesIO(saved)), expected, strict=True)
+    assert (picture["result"]["width"], picture["result"]["most"]) == (3, expected.max())
+
+
 def test_a_frame_that_is_not_finite_or_gives_no_result_is_still_shown(start):
     daemon = start("--chain", "crop x=50")
     image = np.array([[np.nan, np.inf, -3e38, 3e38]], "float32")
