@@ -161,23 +161,26 @@ static enum option_id id_of(int code) {
     return id;
 }
 
-/* After getopt_long has failed; `word` is the last one that it consumed. */
-static bool refuse(const char *word, struct error *error) {
+/* After getopt_long has failed, and has set `optopt`. */
+static bool refuse(struct error *error) {
     const struct option_spec *spec = &specs[id_of(optopt)];
     if (spec->placeholder)
         return FAIL(error, "%s needs a value; write %s %s", spec->name, spec->name,
                     spec->placeholder);
     if (spec->name)
         return FAIL(error, "%s takes no value; leave out the \"=\"", spec->name);
-    if (optopt)
-        return FAIL(error, "unknown option \"-%c\"; put \"--\" before a file named with a dash",
-                    optopt);
+    return FAIL(error, "unknown option \"-%c\"; put \"--\" before a file named with a dash",
+                optopt);
+}
+
+static bool refuse_unknown(const char *word, const struct option_use *uses, struct error *error) {
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
     struct word_search search = {.word = name};
-    for (enum option_id id = 1; id < OPTIONS; id++)
-        if (word_offer(&search, specs[id].name))
-            return FAIL(error, "unknown option \"%s\"; did you mean \"%s\"?", name, specs[id].name);
+    for (; uses->id; uses++)
+        if (word_offer(&search, specs[uses->id].name))
+            return FAIL(error, "unknown option \"%s\"; did you mean \"%s\"?", name,
+                        specs[uses->id].name);
     word_unknown(&search, "option", error);
     return false;
 }
@@ -198,8 +201,12 @@ bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct 
     for (int code = 0; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
         enum option_id id = id_of(code);
         const struct option_spec *spec = &specs[id];
-        if (!id)
-            return refuse(argv[optind - 1], error);
+        if (!id && optopt)
+            return refuse(error);
+        if (!id) { /* the command, whose options the message lists, is not known yet */
+            arguments->unknown = arguments->unknown ? arguments->unknown : argv[optind - 1];
+            continue;
+        }
         arguments->given[id] = true;
         arguments->typed[id] = optarg;
         if (spec->parse && !spec->parse(optarg, (char *)arguments + spec->offset, error)) {
@@ -214,6 +221,8 @@ bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct 
 
 bool arguments_check(const struct arguments *arguments, const struct option_use *uses,
                      struct error *error) {
+    if (arguments->unknown)
+        return refuse_unknown(arguments->unknown, uses, error);
     bool taken[OPTIONS] = {0};
     for (; uses->id; uses++)
         taken[uses->id] = true;

@@ -69,6 +69,7 @@ struct arguments {
     int timeout_ms;
     struct encoding format;
     struct extent size;
+    const char *unknown; /* the first long option that no command has, for arguments_check */
     char **operands;
     int operand_count;
 };
@@ -82,7 +83,7 @@ struct option_use {
 /* Options may stand anywhere among the operands. Reorders `argv`. Only one thread may call. */
 bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct error *error);
 
-/* Refuses options that are not among `uses`. */
+/* Refuses options that are not among `uses`. Suggestions come from `uses` alone. */
 bool arguments_check(const struct arguments *arguments, const struct option_use *uses,
                      struct error *error);
 

@@ -12,17 +12,19 @@ static void print_help(const struct command *command) {
 
 static bool check_usage(const struct command *command, const struct arguments *arguments,
                         struct error *error) {
+    if (!arguments_check(arguments, command->options, error))
+        return false;
     if (arguments->operand_count < command->operands_min)
         return FAIL(error, "%s needs %s", command->name, command->operands);
     if (arguments->operand_count > command->operands_max)
         return FAIL(error, "\"%s\" is one argument too many",
                     arguments->operands[command->operands_max]);
-    return arguments_check(arguments, command->options, error);
+    return true;
 }
 
 enum exit_status command_run_with(const struct command *command, const struct arguments *arguments,
                                   struct error *error) {
-    if (arguments->given[OPTION_HELP]) {
+    if (arguments->given[OPTION_HELP] && !arguments->unknown) {
         print_help(command);
         return STATUS_OK;
     }
@@ -39,7 +41,7 @@ int command_main(const struct command *command, int argc, char **argv) {
     struct arguments arguments;
     enum exit_status status =
         arguments_parse(argc, argv, &arguments, &error) ? STATUS_OK : STATUS_USAGE;
-    if (!status && arguments.given[OPTION_VERSION])
+    if (!status && arguments.given[OPTION_VERSION] && !arguments.unknown)
         puts("rimlight " RIMLIGHT_VERSION);
     else if (!status)
         status = command->name ? command_run_with(command, &arguments, &error)

@@ -1,5 +1,6 @@
 /* rimlight: finds the command, and runs it. */
 #include "client/cli/command.h"
+#include "client/cli/program.h"
 #include "proto/words.h"
 
 static const struct command *const commands[] = {
@@ -27,16 +28,28 @@ static const struct command *find_command(const char *name, struct error *error)
     return NULL;
 }
 
+/* For an unknown option where there is no command whose options could be listed. */
+static enum exit_status refuse_option(const char *option, struct error *error) {
+    return FAIL_USAGE(
+        error, "unknown option \"%.64s\"; `rimlight COMMAND --help` lists the options", option);
+}
+
 static enum exit_status dispatch(const struct arguments *all, struct error *error) {
     struct arguments arguments = *all;
     if (!arguments.operand_count) {
+        if (arguments.unknown)
+            return refuse_option(arguments.unknown, error);
         print_overview(arguments.given[OPTION_HELP] ? stdout : stderr);
         return arguments.given[OPTION_HELP] ? STATUS_OK : FAIL_USAGE(error, "name a command");
     }
     const struct command *command = find_command(*arguments.operands++, error);
     arguments.operand_count--;
-    if (!command)
+    if (!command) /* the word may be the value of the unknown option */
+        return arguments.unknown ? refuse_option(arguments.unknown, error) : STATUS_USAGE;
+    if (command == &command_camera && arguments.unknown) { /* only that program knows its options */
+        program_become((const char *[]){"rimlight-camera", arguments.unknown, NULL}, error);
         return STATUS_USAGE;
+    }
     return command == &command_camera ? command->run(&arguments, error)
                                       : command_run_with(command, &arguments, error);
 }
