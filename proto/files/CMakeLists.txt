@@ -6,7 +6,7 @@ find_library(NETPBM_LIBRARY libnetpbm.a REQUIRED)
 
 add_library(rimlight_files STATIC
   bmp.c filetype.c image.c jpeg.c listing.c pattern.c png.c pnm.c reader.c recording.c tiff.c
-  tiff_page.c writer.c)
+  tiff_origin.c tiff_page.c writer.c)
 target_link_libraries(rimlight_files PUBLIC rimlight_proto PRIVATE PkgConfig::images ${NETPBM_LIBRARY})
 target_link_options(rimlight_files INTERFACE LINKER:--exclude-libs,libnetpbm.a)
 # Below -O3, GCC leaves the pattern's loop scalar, and it would limit the rate.

@@ -41,7 +41,20 @@ static bool is_grey(const struct palette *palette) {
     return true;
 }
 
+/* Whether the palette shows each value v as the brightness v of one hue, such as (0, v, 0). */
+static bool is_tint(const struct palette *palette) {
+    if (palette->count != UINT8_MAX + 1)
+        return false;
+    const uint16_t *brightest = palette->colours[UINT8_MAX];
+    for (size_t i = 0; i < 3 * palette->count; i++)
+        if (palette->colours[i / 3][i % 3] != (brightest[i % 3] ? i / 3 : 0))
+            return false;
+    return brightest[0] || brightest[1] || brightest[2];
+}
+
 bool image_apply_palette(struct image *image, const struct palette *palette, struct error *error) {
+    if (is_tint(palette))
+        return true;
     const struct geometry *geometry = &image->geometry;
     int channels = is_grey(palette) ? 1 : 3;
     struct image coloured = {.limit = image->limit};

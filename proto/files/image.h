@@ -24,7 +24,8 @@ bool image_resize(struct image *image, uint64_t width, uint64_t height, enum sam
 
 void image_clear(struct image *image);
 
-/* Replaces indices by their colours: one channel if the whole palette is grey, else three. */
+/* Replaces indices by their colours: one channel if the whole palette is grey, else three. A
+ * palette that only tints the values, as a green display table does, is not applied. */
 bool image_apply_palette(struct image *image, const struct palette *palette, struct error *error);
 
 /* Says that the stored values are of a camera's format. For a packed one they are its bytes. */

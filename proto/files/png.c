@@ -29,11 +29,26 @@ static bool apply_palette(png_structp png, png_infop info, struct image *image,
     return image_apply_palette(image, &(struct palette){SAMPLE_U8, count, colours}, error);
 }
 
+/* libpng would give only the first frame of an animation, whose chunk "acTL" counts them. */
+static int on_unknown_chunk(png_structp png, png_unknown_chunkp chunk) {
+    if (memcmp(chunk->name, "acTL", 4) != 0 || chunk->size < 4 || png_get_uint_32(chunk->data) < 2)
+        return chunk->name[0] & 0x20 ? 1 : 0; /* a small letter marks a chunk as optional */
+    error_set(png_get_error_ptr(png),
+              "an animated PNG of %u frames is not supported; save it as a multi-page TIFF",
+              png_get_uint_32(chunk->data));
+    *(bool *)png_get_user_chunk_ptr(png) = true;
+    return 1;
+}
+
 static bool decode(png_structp png, png_infop info, struct image *image, struct error *error) {
     if (setjmp(png_jmpbuf(png)))
         return false;
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); /* ours has the better message */
+    bool animated = false;
+    png_set_read_user_chunk_fn(png, &animated, on_unknown_chunk);
     png_read_info(png, info);
+    if (animated)
+        return false;
     int type = png_get_color_type(png, info);
     bool indexed = type == PNG_COLOR_TYPE_PALETTE;
     if (!image_resize(image, png_get_image_width(png, info), png_get_image_height(png, info),

@@ -6,6 +6,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "proto/files/writer.h"
+
 enum { ALLOCATION_MAX = 1 << 30, STRIP_BYTES = 1 << 20 };
 
 static bool recognise(const uint8_t magic[MAGIC_BYTES]) {
@@ -46,37 +48,6 @@ static void close_file(struct tiff_file *file) {
     free(file);
 }
 
-/* ImageJ writes a stack past 4 GiB as one page, with the other frames' pixels behind it. */
-static size_t count_stacked(TIFF *tiff) {
-    static const char key[] = "\nimages=";
-    const char *description = "";
-    uint16_t compression = 0;
-    TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
-    TIFFGetFieldDefaulted(tiff, TIFFTAG_COMPRESSION, &compression);
-    const char *count = strstr(description, key);
-    bool stack = count && strstr(description, "ImageJ=") == description &&
-                 TIFFLastDirectory(tiff) && compression == COMPRESSION_NONE;
-    return stack ? strtoul(count + strlen(key), NULL, 10) : 0;
-}
-
-static bool read_stacked(struct input *input, struct image *image, struct error *error) {
-    struct tiff_file *file = input->state;
-    size_t bytes = geometry_bytes(&file->first);
-    const struct pixel *pixel = &file->first.encoding.pixel;
-    if (!image_resize(image, file->first.width, file->first.height, pixel->sample, pixel->channels,
-                      error))
-        return false;
-    off_t at = (off_t)(TIFFGetStrileOffset(file->tiff, 0) + input->index * bytes);
-    if (fseeko(input->file, at, SEEK_SET) != 0 || fread(image->pixels, bytes, 1, input->file) != 1)
-        return FAIL(error, "TIFF: ImageJ counts %zu frames, but there are %zu; " DAMAGED,
-                    file->stacked, input->index);
-    if (TIFFIsByteSwapped(file->tiff) && sample_size(pixel->sample) == 2)
-        TIFFSwabArrayOfShort(image->pixels, (tmsize_t)bytes / 2);
-    if (TIFFIsByteSwapped(file->tiff) && sample_size(pixel->sample) == 4)
-        TIFFSwabArrayOfLong(image->pixels, (tmsize_t)bytes / 4);
-    return true;
-}
-
 static bool is_thumbnail(TIFF *tiff) {
     uint32_t type = 0;
     return TIFFGetField(tiff, TIFFTAG_SUBFILETYPE, &type) && (type & FILETYPE_REDUCEDIMAGE);
@@ -99,7 +70,8 @@ static bool begin_read(struct input *input, struct error *error) {
     if (!open_file(input->file, "rm", &input->state, error))
         return false;
     struct tiff_file *file = input->state;
-    file->stacked = count_stacked(file->tiff);
+    if (!tiff_read_origin(file, error))
+        return false;
     input->expected = MAX(file->stacked, TIFFNumberOfDirectories(file->tiff));
     return !is_thumbnail(file->tiff) || advance(file) ||
            FAIL(error, "TIFF: it holds only a thumbnail; export the image as a plain TIFF");
@@ -112,17 +84,12 @@ static bool read_tiff(struct input *input, struct image *image, struct error *er
     if (file->broken)
         return tiff_fail(file, error);
     *file->complaint.text = '\0';
-    if (file->stacked && input->index) {
-        input->more = input->index + 1 < file->stacked;
-        return read_stacked(input, image, error);
-    }
-    if (!tiff_read_page(file, image, error))
+    if (!tiff_read_page(file, file->stacked ? input->index : 0, image, error))
         return false;
     const char *description = NULL;
     if (TIFFGetField(file->tiff, TIFFTAG_IMAGEDESCRIPTION, &description))
         image->description = must(strdup(description));
-    file->first = image->geometry;
-    input->more = file->stacked > 1 || advance(file);
+    input->more = file->stacked ? input->index + 1 < file->stacked : advance(file);
     return true;
 }
 
@@ -155,7 +122,7 @@ static bool write_tiff(struct output *output, const struct geometry *geometry, c
     struct tiff_file *file = output->state;
     size_t bytes = geometry_bytes(geometry), row = geometry_row_bits(geometry) / 8;
     uint64_t end = (uint64_t)lseek(fileno(output->file), 0, SEEK_END);
-    if (!output->large && end + bytes + STRIP_BYTES > UINT32_MAX)
+    if (!output->large && end + bytes > CLASSIC_TIFF_BYTES_MAX)
         return FAIL(error, "a classic TIFF ends at 4 GiB; for a BigTIFF, end the name in .btf");
     size_t strip_rows = MIN(divide_up(STRIP_BYTES, row), (size_t)geometry->height);
     size_t strip = strip_rows * row;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* How a page lies in the file. A block is a strip or a tile. */
 struct layout {
@@ -11,6 +12,7 @@ struct layout {
     enum sample sample;
     int channels; /* the samples that are kept: all but alpha */
     bool planar;
+    uint64_t shift; /* in a stack, the bytes from the page's own pixels to those of the frame */
 };
 
 static bool find_sample(TIFF *tiff, struct layout *layout, struct error *error) {
@@ -123,15 +125,39 @@ static size_t block_row_bytes(const struct layout *layout) {
     return divide_up(samples * layout->bits, 8);
 }
 
+/* From the start of the first block to the end of the last, in a page that is not compressed. */
+static uint64_t page_bytes(TIFF *tiff, const struct layout *layout) {
+    bool tiled = TIFFIsTiled(tiff);
+    uint32_t last = (tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)) - 1;
+    size_t rows = tiled ? layout->block_height : (layout->height - 1) % layout->block_height + 1;
+    return TIFFGetStrileOffset(tiff, last) - TIFFGetStrileOffset(tiff, 0) +
+           rows * block_row_bytes(layout);
+}
+
+/* Reads the first `size` bytes of block `number`, in this machine's byte order. */
+static bool decode_block(TIFF *tiff, const struct layout *layout, uint32_t number, void *block,
+                         tmsize_t size) {
+    if (!layout->shift)
+        return (TIFFIsTiled(tiff) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, number, block,
+                                                                                size) == size;
+    off_t at = (off_t)(TIFFGetStrileOffset(tiff, number) + layout->shift);
+    if (pread(TIFFFileno(tiff), block, (size_t)size, at) != size)
+        return false;
+    if (TIFFIsByteSwapped(tiff) && layout->bits == 16)
+        TIFFSwabArrayOfShort(block, size / 2);
+    if (TIFFIsByteSwapped(tiff) && layout->bits == 32)
+        TIFFSwabArrayOfLong(block, size / 4);
+    return true;
+}
+
 static bool read_block(TIFF *tiff, const struct layout *layout, int plane, uint32_t x, uint32_t y,
                        uint8_t *block, struct image *image) {
     size_t row = block_row_bytes(layout), rows = MIN(layout->block_height, layout->height - y);
-    tmsize_t size = (tmsize_t)(row * layout->block_height);
-    tmsize_t got =
-        TIFFIsTiled(tiff)
-            ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, x, y, 0, plane), block, size)
-            : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, plane), block, size);
-    if (got < (tmsize_t)(row * rows))
+    bool tiled = TIFFIsTiled(tiff);
+    uint32_t number =
+        tiled ? TIFFComputeTile(tiff, x, y, 0, plane) : TIFFComputeStrip(tiff, y, plane);
+    if (!decode_block(tiff, layout, number, block,
+                      (tmsize_t)(row * (tiled ? layout->block_height : rows))))
         return false;
     size_t pixel = encoding_bits(&image->geometry.encoding) / 8;
     for (size_t i = 0; i < rows; i++)
@@ -141,13 +167,14 @@ static bool read_block(TIFF *tiff, const struct layout *layout, int plane, uint3
     return true;
 }
 
-static bool read_blocks(struct tiff_file *file, const struct layout *layout, struct image *image,
-                        struct error *error) {
+static bool read_blocks(struct tiff_file *file, struct layout *layout, size_t index,
+                        struct image *image, struct error *error) {
     size_t row = block_row_bytes(layout);
     /* With alpha, a block is up to twice its share of the frame. */
     if (!row || !layout->block_height || row > 2 * image->limit / layout->block_height)
         return FAIL(error, "TIFF: tiles of %ux%u are past the limit for a frame; " DAMAGED,
                     layout->block_width, layout->block_height);
+    layout->shift = index ? index * page_bytes(file->tiff, layout) : 0;
     uint8_t *block = calloc(layout->block_height, row);
     if (!block)
         return FAIL(error, "no memory for a strip or tile of the TIFF");
@@ -157,6 +184,9 @@ static bool read_blocks(struct tiff_file *file, const struct layout *layout, str
             for (size_t x = 0; ok && x < layout->width; x += layout->block_width)
                 ok = read_block(file->tiff, layout, plane, x, y, block, image);
     free(block);
+    if (!ok && index)
+        return FAIL(error, "TIFF: the stack should have %zu frames, but has %zu; " DAMAGED,
+                    file->stacked, index);
     return ok || tiff_fail(file, error);
 }
 
@@ -179,12 +209,13 @@ static bool apply_palette(TIFF *tiff, const struct layout *layout, struct image 
     return ok;
 }
 
-bool tiff_read_page(struct tiff_file *file, struct image *image, struct error *error) {
+bool tiff_read_page(struct tiff_file *file, size_t index, struct image *image,
+                    struct error *error) {
     struct layout layout = {0};
     return find_layout(file->tiff, &layout, error) &&
            image_resize(image, layout.width, layout.height, layout.sample, layout.channels,
                         error) &&
-           read_blocks(file, &layout, image, error) &&
-           (layout.photometric != PHOTOMETRIC_PALETTE ||
+           read_blocks(file, &layout, index, image, error) &&
+           (layout.photometric != PHOTOMETRIC_PALETTE || file->display_tables ||
             apply_palette(file->tiff, &layout, image, error));
 }

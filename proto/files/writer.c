@@ -13,7 +13,9 @@
 struct writer {
     const char *path;
     char *draft; /* the hidden name, until it is published */
-    bool force, has_frame;
+    bool force;
+    struct geometry first;
+    size_t frames, alike; /* all that were written, and those before any differed from the first */
     const struct filetype *type;
     struct output output;
 };
@@ -83,13 +85,17 @@ void writer_destroy(struct writer *writer) {
     free(writer);
 }
 
+const char *writer_draft_path(const struct writer *writer) {
+    return writer->draft;
+}
+
 void writer_expect_large(struct writer *writer) {
     writer->output.large = true;
 }
 
 static bool check_fit(const struct writer *writer, const struct pixel *pixel, struct error *error) {
     const char *path = writer->path;
-    if (!writer_check_name(path, writer->has_frame, error))
+    if (!writer_check_name(path, writer->frames > 0, error))
         return false;
     if (!writer->type->holds_anything && pixel->sample != SAMPLE_U8 && pixel->sample != SAMPLE_U16)
         return FAIL(error, "%s: a %s file cannot hold %s; end the name in .tif", path,
@@ -100,11 +106,23 @@ static bool check_fit(const struct writer *writer, const struct pixel *pixel, st
                 grey ? "grey" : "in colour", grey ? "pgm" : "ppm");
 }
 
+static void count_frame(struct writer *writer, const struct geometry *geometry) {
+    const struct geometry *first = &writer->first;
+    if (!writer->frames)
+        writer->first = *geometry;
+    if (writer->alike == writer->frames && geometry->width == first->width &&
+        geometry->height == first->height &&
+        geometry->encoding.pixel.sample == first->encoding.pixel.sample &&
+        geometry->encoding.pixel.channels == first->encoding.pixel.channels)
+        writer->alike++;
+    writer->frames++;
+}
+
 bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,
                   const char *description, struct error *error) {
     if (!check_fit(writer, &geometry->encoding.pixel, error))
         return false;
-    writer->has_frame = true;
+    count_frame(writer, geometry);
     writer->output.description = description;
     errno = 0;
     if (writer->type->write(&writer->output, geometry, pixels, error) &&
@@ -116,7 +134,17 @@ bool writer_write(struct writer *writer, const struct geometry *geometry, const 
     return false;
 }
 
+bool writer_became_mixed(const struct writer *writer) {
+    return writer->frames == writer->alike + 1;
+}
+
 bool writer_publish(struct writer *writer, struct error *error) {
+    struct stat status;
+    if (fstat(fileno(writer->output.file), &status) == 0 && !status.st_nlink)
+        return FAIL(error,
+                    "%s was deleted or replaced while it was being written, so its frames are "
+                    "lost; leave the file in place until it is complete",
+                    writer->path);
     if (!writer->draft)
         return true;
     if (writer->force) /* or a power cut could leave neither the old file nor the new */

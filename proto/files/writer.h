@@ -4,6 +4,10 @@
 
 #include "proto/geometry.h"
 
+/* The most bytes in a classic TIFF, less a margin for the last page's directory. A larger file has
+ * to be a BigTIFF, which fewer programs open. */
+#define CLASSIC_TIFF_BYTES_MAX ((UINT64_C(1) << 32) - (1 << 20))
+
 struct writer;
 
 /* Checks that the name is of a type that can be written, and can hold `several` frames. */
@@ -19,12 +23,19 @@ struct writer *writer_create(const char *path, bool force, struct error *error);
 /* Removes the file unless it was published. */
 void writer_destroy(struct writer *writer);
 
-/* Before the first frame: says that the file may grow past 4 GiB. */
+/* The hidden name, or NULL once the file is published. */
+const char *writer_draft_path(const struct writer *writer);
+
+/* Before the first frame: says that the file may grow past CLASSIC_TIFF_BYTES_MAX. */
 void writer_expect_large(struct writer *writer);
 
 /* The pixels are tight and little-endian. Only a TIFF keeps the description, which may be NULL. */
 bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,
                   const char *description, struct error *error);
 
-/* Gives the file its name, if it has none yet. More frames may follow. */
+/* True if the last frame was the first to differ from the earlier ones in size or type. */
+bool writer_became_mixed(const struct writer *writer);
+
+/* Gives the file its name, if it has none yet. More frames may follow. Fails if someone has deleted
+ * the file, so call it again after the last frame. */
 bool writer_publish(struct writer *writer, struct error *error);
