@@ -97,8 +97,8 @@ static void await_turn(struct feed *feed) {
         feed->due = fmax(feed->due + 1 / feed->pace->fps, clock_seconds());
 }
 
-static rim_frame describe(const struct source *source, bool replays) {
-    const struct header *recorded = replays ? source_recorded(source) : NULL;
+static rim_frame describe(const struct source *source, const struct pace *pace) {
+    const struct header *recorded = pace->replays ? source_recorded(source) : NULL;
     const struct geometry *geometry = source_geometry(source);
     const struct encoding *encoding = &geometry->encoding;
     return (rim_frame){.width = geometry->width,
@@ -109,7 +109,7 @@ static rim_frame describe(const struct source *source, bool replays) {
                        .stride = geometry->stride,
                        .has_number = true,
                        .number = recorded ? recorded->frame : source_number(source),
-                       .meta = recorded ? recorded->meta : NULL,
+                       .meta = recorded ? recorded->meta : pace->meta,
                        .time_ns = recorded ? recorded->time_ns : clock_unix_ns()};
 }
 
@@ -128,7 +128,7 @@ static bool send_frame(struct feed *feed, struct error *error) {
         return code == RIM_TIMEOUT || FAIL(error, "%s", cause.text);
     source_fill(feed->source, pixels);
     await_turn(feed);
-    rim_frame frame = describe(feed->source, feed->pace->replays);
+    rim_frame frame = describe(feed->source, feed->pace);
     if (must_stop(feed) || (code = rim_producer_commit(feed->producer, pixels, &frame, &cause))) {
         rim_producer_discard(feed->producer, pixels);
         return !code || FAIL(error, "%s", cause.text);

@@ -12,8 +12,9 @@ struct pace {
     uint64_t count; /* the most frames */
     double seconds; /* stop after so long, once each file was sent */
     double fps;
-    bool lockstep; /* one frame at a time */
-    bool replays;  /* a recording's frames keep their number, time and meta */
+    bool lockstep;    /* one frame at a time */
+    const char *meta; /* of the frames that are not replayed, or NULL */
+    bool replays;     /* a recording's frames keep their number, time and meta */
 };
 
 /* Since the feed was created. */

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -13,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "client/cli/cleaner.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/program.h"
 #include "client/cli/terminal.h"
@@ -26,7 +26,8 @@ enum {
 };
 
 struct private_daemon {
-    char folder[FOLDER_BYTES]; /* empty until it exists */
+    char folder[FOLDER_BYTES];
+    struct cleaner *cleaner; /* of the folder */
     char serve[ADDRESS_BYTES];
     struct sockaddr_un notify;
     int notices;
@@ -48,7 +49,10 @@ static bool make_folder(struct private_daemon *daemon, struct error *error) {
                     "cannot make a folder in %s: %s; set TMPDIR to one that you can write to",
                     parent, strerror(errno));
     memcpy(daemon->folder, folder, sizeof folder);
-    return true;
+    daemon->cleaner = cleaner_create(folder, error);
+    if (!daemon->cleaner)
+        rmdir(folder);
+    return daemon->cleaner;
 }
 
 static bool open_channels(struct private_daemon *daemon, struct error *error) {
@@ -69,7 +73,8 @@ static bool open_channels(struct private_daemon *daemon, struct error *error) {
 static _Noreturn void become_daemon(const struct private_daemon *daemon, const char **command,
                                     pid_t parent) {
     signal(SIGTERM, SIG_DFL);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    /* After SIGTERM it would first finish compiling and filtering, for nobody. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     setpgid(0, 0); /* Ctrl-C is for us, and we stop the daemon once its frames are in */
     dup2(fileno(daemon->log), STDOUT_FILENO);
     dup2(fileno(daemon->log), STDERR_FILENO);
@@ -184,11 +189,6 @@ static void stop(struct private_daemon *daemon) {
     is_running(daemon, 0);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 void private_daemon_destroy(struct private_daemon *daemon) {
     if (!daemon)
         return;
@@ -200,7 +200,6 @@ void private_daemon_destroy(struct private_daemon *daemon) {
         fclose(daemon->log);
     if (daemon->notices >= 0)
         close(daemon->notices);
-    if (*daemon->folder)
-        nftw(daemon->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    cleaner_destroy(daemon->cleaner);
     free(daemon);
 }

@@ -4,26 +4,31 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "client/cli/remote.h"
 #include "client/cli/terminal.h"
+#include "proto/files/filetype.h"
 #include "proto/files/recording.h"
-#include "proto/files/writer.h"
+#include "proto/quantity.h"
 
 enum {
     PAGES_MAX = 1000 * 1000, /* libtiff takes few more */
     PAGE_OVERHEAD = 512,
+    PIXEL_BYTES_PER_INDEX_BYTE = 1 << 16, /* a page lists its strips: 16 bytes for each MiB */
+    HEADER_GROWTH = 64,                   /* the counts in a header gain digits as they rise */
 };
 
 struct recorder {
     const char *path;
     size_t split;
+    uint64_t remaining; /* the most results that are still to come */
     bool force;
     unsigned part;
     char *part_path;
     struct writer *writer;
-    size_t pages, bytes; /* of this part */
+    size_t pages, bytes, bytes_max; /* of this part */
 };
 
 static char *name_part(const struct recorder *recorder) {
@@ -40,9 +45,21 @@ static bool begin_part(struct recorder *recorder, struct error *error) {
     recorder->part_path = name_part(recorder);
     recorder->pages = recorder->bytes = 0;
     recorder->writer = writer_create(recorder->part_path, recorder->force, error);
-    if (recorder->writer)
-        writer_expect_large(recorder->writer);
     return recorder->writer;
+}
+
+/* A part is a classic TIFF, which ImageJ opens, if it is expected to fit in one. Should the frames
+ * then grow, the recording goes on in another part. */
+static void choose_form(struct recorder *recorder, size_t page_bytes) {
+    size_t pages = MIN(recorder->remaining, PAGES_MAX);
+    bool small_split = recorder->split && recorder->split <= UINT64_C(1) << 32;
+    bool small_count = pages == recorder->remaining &&
+                       pages * (page_bytes + HEADER_GROWTH) <= CLASSIC_TIFF_BYTES_MAX;
+    recorder->bytes_max = recorder->split ? recorder->split : SIZE_MAX;
+    if ((small_split || small_count) && !has_extension(recorder->path, "btf"))
+        recorder->bytes_max = MIN(recorder->bytes_max, CLASSIC_TIFF_BYTES_MAX);
+    else
+        writer_expect_large(recorder->writer);
 }
 
 /* So that a night's run neither ends at an earlier run's part, nor mixes with them. */
@@ -69,9 +86,10 @@ static bool clear_series(const char *path, bool force, struct error *error) {
     return vacant;
 }
 
-struct recorder *recorder_create(const char *path, size_t split, bool force, struct error *error) {
+struct recorder *recorder_create(const char *path, size_t split, uint64_t count, bool force,
+                                 struct error *error) {
     struct recorder *recorder = must(malloc(sizeof *recorder));
-    *recorder = (struct recorder){path, split, force};
+    *recorder = (struct recorder){path, split, count ? count : UINT64_MAX, force};
     if ((!split || force || clear_series(path, false, error)) && begin_part(recorder, error))
         return recorder;
     recorder_destroy(recorder);
@@ -91,17 +109,37 @@ bool recorder_write(struct recorder *recorder, const rim_result *result, struct 
         !clear_series(recorder->path, true, error))
         return false;
     char *description = recording_describe(rim_result_header(result), result->chain);
-    size_t bytes = result->size + strlen(description) + PAGE_OVERHEAD;
+    size_t bytes = result->size + result->size / PIXEL_BYTES_PER_INDEX_BYTE + strlen(description) +
+                   PAGE_OVERHEAD;
     bool full = recorder->pages == PAGES_MAX ||
-                (recorder->split && recorder->pages && recorder->bytes + bytes > recorder->split);
-    struct geometry geometry = result_geometry(result);
-    bool ok = (!full || begin_part(recorder, error)) &&
-              writer_write(recorder->writer, &geometry, result->pixels, description, error) &&
-              writer_publish(recorder->writer, error);
+                (recorder->pages && recorder->bytes + bytes > recorder->bytes_max);
+    bool ok = !full || (recorder_finish(recorder, error) && begin_part(recorder, error));
+    if (ok && !recorder->pages)
+        choose_form(recorder, bytes);
+    ok = ok && write_result(recorder->writer, result, description, error) &&
+         writer_publish(recorder->writer, error);
     if (ok && full)
         say("going on in %s", recorder->part_path);
+    recorder->remaining--;
     recorder->pages++;
     recorder->bytes += bytes;
     free(description);
     return ok;
+}
+
+bool recorder_finish(struct recorder *recorder, struct error *error) {
+    return !recorder->pages || writer_publish(recorder->writer, error);
+}
+
+bool write_result(struct writer *writer, const rim_result *result, const char *description,
+                  struct error *error) {
+    struct geometry geometry = result_geometry(result);
+    if (!writer_write(writer, &geometry, result->pixels, description, error))
+        return false;
+    if (writer_became_mixed(writer))
+        say("warning: frame %s is %dx%d %s, unlike the frames before it; all are written, but "
+            "tifffile.imread and ImageJ expect one size and type, so read the file page by page",
+            grouped(result->frame.number).text, geometry.width, geometry.height,
+            encoding_name(&geometry.encoding));
+    return true;
 }

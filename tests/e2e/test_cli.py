@@ -3,14 +3,19 @@
 import json
 import os
 import pty
+import re
+import signal
+import struct
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 import cv2
 import numpy as np
 import oracle
 import pytest
 import tifffile
-from harness import BIN, DEVICE, TIMEOUT, environment, noise, run
+from harness import BIN, DEVICE, TIMEOUT, environment, noise, run, running, wait_until
 from PIL import Image
 
 CHAIN = "gray | median | sobel norm=l1"
@@ -82,6 +87,73 @@ def test_png_jpeg_pnm_and_bmp_give_their_stored_values(start, tmp_path):
     assert_same(sent_values(daemon, *paths), expected)
 
 
+def write_stk(path, planes, **options):
+    """As MetaMorph does: one directory, for the first plane, and the other planes behind that."""
+    tag = (33629, "2I", len(planes), [1] * 2 * len(planes))
+    tifffile.imwrite(path, planes[0], metadata=None, extratags=[tag], **options)
+    with open(path, "ab") as file:
+        file.write(planes[1:].tobytes())
+
+
+def test_a_stack_with_one_directory_gives_every_frame(start, tmp_path):
+    gray, rgb = noise((5, 11, 13)), noise((3, 11, 13, 3), "uint8")
+    write_stk(tmp_path / "1.stk", gray, rowsperstrip=4)
+    write_stk(tmp_path / "2.stk", rgb, photometric="rgb")
+    tifffile.imwrite(tmp_path / "3.tif", gray, imagej=True, truncate=True, byteorder=">")
+    tifffile.imwrite(tmp_path / "4.tif", gray, truncate=True)
+    planar = {"photometric": "rgb", "planarconfig": "separate", "truncate": True}
+    tifffile.imwrite(tmp_path / "5.tif", np.moveaxis(rgb, 3, 1), **planar)
+    assert_same(sent_values(start("--chain", "copy"), tmp_path), [*gray, *rgb, *gray, *gray, *rgb])
+
+
+def test_a_file_whose_frames_cannot_all_be_read_is_reported(start, tmp_path):
+    planes = noise((5, 8, 8), "uint8")
+    write_stk(tmp_path / "short.stk", planes)
+    os.truncate(tmp_path / "short.stk", (tmp_path / "short.stk").stat().st_size - 70)
+    write_stk(tmp_path / "zip.stk", planes, compression="zlib")
+    first, *others = map(Image.fromarray, planes)
+    first.save(tmp_path / "movie.png", save_all=True, append_images=others)
+    done = run("rimlight", "send", tmp_path, env=start("--chain", "copy").at)
+    assert done.returncode == 1 and "3 files unreadable" in done.stderr
+    assert "should have 5 frames, but has 3" in done.stderr
+    assert "compressed MetaMorph stack of 5" in done.stderr and "animated PNG of 5" in done.stderr
+
+
+def test_a_display_table_leaves_the_stored_values_and_a_palette_is_applied(start, tmp_path):
+    values, table = noise((3, 6, 7), "uint8"), noise((3, 256), "uint8", seed=1)
+    wide = {"colormap": table.astype("u2") << 8, "photometric": "palette"}
+    tifffile.imwrite(tmp_path / "1.tif", values, imagej=True, colormap=wide["colormap"])
+    write_stk(tmp_path / "2.stk", values, **wide)
+    tifffile.imwrite(tmp_path / "3.ome.tif", values, **wide)
+    green = Image.fromarray(values[0])
+    green.putpalette([level for value in range(256) for level in (0, value, 0)])
+    for name in "4.tif", "5.png", "6.bmp":
+        green.save(tmp_path / name)
+    tifffile.imwrite(tmp_path / "7.tif", values[0], **wide)
+    expected = [*values, *values, *values, *[values[0]] * 3, table.T[values[0]]]
+    assert_same(sent_values(start("--chain", "copy"), tmp_path), expected)
+
+
+def write_bmp(path, bits, width, height, levels, rows):
+    palette = b"".join(bytes([level] * 3 + [0]) for level in levels)
+    start = 54 + len(palette)
+    header = struct.pack(
+        "<2sI4xIIiiHH24x", b"BM", start + len(rows), start, 40, width, height, 1, bits
+    )
+    path.write_bytes(header + palette + rows)
+
+
+def test_a_bmp_gives_only_colours_that_its_palette_has(start, tmp_path):
+    daemon = start("--chain", "copy")
+    write_bmp(tmp_path / "1.bmp", 1, 3, 2, [5, 9], b"\xa0\0\0\0\x40\0\0\0")
+    write_bmp(tmp_path / "2.bmp", 4, 3, -2, [5, 9, 7], b"\x21\0\0\0\x01\x20\0\0")
+    results = [image.tolist() for image in sent_values(daemon, tmp_path)]
+    assert results == [[[5, 9, 5], [9, 5, 9]], [[7, 9, 5], [5, 9, 7]]]
+    write_bmp(tmp_path / "3.bmp", 8, 4, 1, [5, 9], bytes([0, 1, 200, 1]))
+    done = run("rimlight", "send", tmp_path / "3.bmp", env=daemon.at)
+    assert done.returncode == 1 and "colour 200 of a palette of 2" in done.stderr
+
+
 def test_a_folder_is_its_images_in_natural_order(start, tmp_path):
     for number in 10, 2, 1:
         cv2.imwrite(str(tmp_path / f"shot{number}.png"), np.full((1, 1), number, np.uint8))
@@ -133,6 +205,7 @@ def test_a_file_cut_short_is_named_and_the_others_are_kept(tmp_path, suffix):
     ("arguments", "status", "message"),
     [
         (["sned"], 2, 'did you mean "send"'),
+        (["--zzzz", "3", "send"], 2, 'unknown option "--zzzz"'),
         (["send", "--patern"], 2, 'did you mean "--pattern"'),
         (["send", "--pattern", "--fps", "fast"], 2, "--fps"),
         (["demo", "--chain", "blur"], 2, ">>blur<<"),
@@ -143,6 +216,54 @@ def test_a_file_cut_short_is_named_and_the_others_are_kept(tmp_path, suffix):
 def test_mistakes_are_named(tmp_path, arguments, status, message):
     done = run("rimlight", *arguments, cwd=tmp_path)
     assert done.returncode == status and message in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["recv", "--zzzz"], ["--zzzz", "run"], ["recv", "--patern"], ["camera", "--zzzz", "--help"]],
+)
+def test_an_unknown_option_lists_only_those_of_its_command(arguments):
+    command = next(word for word in arguments if word[0] != "-")
+    usage = run("rimlight", command, "--help")
+    if "rimlight-camera is neither" in usage.stderr:
+        pytest.skip("built without Aravis")
+    done = run("rimlight", *arguments)
+    listed = re.findall(r"--[\w-]+", done.stderr.partition("choose from")[2].partition(";")[0])
+    assert done.returncode == 2
+    assert listed == re.findall(r"^  (?:-\w, )?(--[\w-]+)", usage.stdout, re.MULTILINE)
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+def child_named(parent, name):
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            if match := re.match(rf"(\d+) \({name}\) . {parent} ", path.read_text()):
+                return int(match[1])
+    return None
+
+
+@pytest.mark.parametrize("arguments", [["run", "in.tif", "out.tif"], ["demo"]], ids=["run", "demo"])
+def test_a_killed_command_leaves_no_daemon_and_no_temporary_file(daemon, arguments):
+    folder = daemon.folder / "work"  # a short name, as sockets are made in it
+    folder.mkdir()
+    tifffile.imwrite(folder / "in.tif", noise((2000, 8, 8)))
+    with running("rimlight", *arguments, cwd=folder, env={"TMPDIR": str(folder)}) as command:
+        private = wait_until(lambda: child_named(command.pid, "rimlightd"))
+        os.kill(private, signal.SIGSTOP)  # like one that is busy, it cannot act on a request to end
+        try:
+            command.kill()
+            wait_until(lambda: has_ended(private))
+        except AssertionError:
+            os.kill(private, signal.SIGKILL)
+            raise
+    wait_until(lambda: os.listdir(folder), lambda names: names == ["in.tif"])
+    assert daemon.client().process(noise((8, 8)))["outcome"] == "processed"
 
 
 def test_send_recv_and_status_find_the_daemon_by_the_environment(daemon, tmp_path):

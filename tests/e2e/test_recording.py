@@ -2,14 +2,19 @@
 
 import json
 import resource
+import shutil
 import signal
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 import rimlight
-from harness import TIMEOUT, finish, noise, run, running, wait_until
+from harness import DEVICE, TIMEOUT, finish, noise, run, running, wait_until
 
 tifffile = pytest.importorskip("tifffile")
+
+IMAGEJ = Path("/usr/share/java/ij.jar")  # from Debian's package imagej
 
 
 @pytest.fixture
@@ -35,7 +40,6 @@ def send(daemon, images, **keys):
 
 def pages(path):
     with tifffile.TiffFile(path) as file:
-        assert file.is_bigtiff
         return [
             (json.loads(page.description.partition("\n")[2]), page.asarray()) for page in file.pages
         ]
@@ -140,3 +144,120 @@ def test_ctrl_c_keeps_the_results_that_were_made_before_it(daemon, path):
         recorder.send_signal(signal.SIGCONT)
         finish(recorder)
     assert len(pages(path)) == 600
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "classic"),
+    [
+        ("run.tif", ["--count", 10], True),
+        ("run.tif", ["--count", 200_000], True),
+        ("run.tif", ["--split", "4G"], True),
+        ("run.tif", ["--split", "5G", "--count", 10], True),
+        ("run.tif", ["--count", 220_000], False),
+        ("run.tif", ["--split", "5G"], False),
+        ("run.tif", [], False),
+        ("run.btf", ["--count", 10], False),
+    ],
+)
+def test_a_recording_that_stays_under_4_gib_is_a_classic_tiff(
+    daemon, tmp_path, name, flags, classic
+):
+    images = noise((2, 100, 100))
+    with recording(daemon, tmp_path / name, *flags) as recorder:
+        send(daemon, images)
+        wait_until_read(daemon, 2)
+        recorder.send_signal(signal.SIGINT)
+        assert "warning" not in finish(recorder)[1]
+    (path,) = tmp_path.iterdir()
+    assert path.read_bytes()[:4] == (b"II*\0" if classic else b"II+\0")
+    np.testing.assert_array_equal(tifffile.imread(path), images)
+
+
+@pytest.mark.skipif(
+    not (IMAGEJ.exists() and shutil.which("javac")), reason="needs ImageJ and a JDK"
+)
+def test_imagej_opens_a_recording(daemon, path):
+    images = noise((10, 30, 40))
+    with recording(daemon, path, "--count", 10) as recorder:
+        send(daemon, images)
+        finish(recorder)
+    script = path.with_name("Show.java")
+    script.write_text("""class Show { public static void main(String[] paths) {
+        ij.ImageStack stack = ij.IJ.openImage(paths[0]).getStack();
+        for (int n = 1; n <= stack.size(); n++)
+            System.out.println(java.util.Arrays.deepToString(stack.getProcessor(n).getIntArray()));
+    }}""")
+    command = ["java", "-Djava.awt.headless=true", "-cp", IMAGEJ, script, path]
+    shown = subprocess.run(command, capture_output=True, check=True, timeout=TIMEOUT).stdout
+    columns = [json.loads(line) for line in shown.splitlines()]
+    np.testing.assert_array_equal(columns, images.transpose(0, 2, 1))
+
+
+@pytest.mark.parametrize("other", [noise((6, 9)), noise((6, 8), "uint8")], ids=["size", "type"])
+def test_a_change_of_size_or_type_gets_one_warning(daemon, path, other):
+    with recording(daemon, path, "--count", 5) as recorder:
+        send(daemon, [noise((6, 8)), noise((6, 8)), other, other, noise((6, 8))])
+        said = finish(recorder)[1]
+    assert said.count("warning") == 1 and "frame 2 is" in said and "tifffile.imread" in said
+    assert len(pages(path)) == 5
+
+
+def test_run_keeps_the_numbers_times_and_meta_of_a_recording(daemon, path):
+    images, plain, out = noise((3, 6, 8)), path.with_name("plain.tif"), path.with_name("out.tif")
+    keys = [
+        {"frame": 7, "time_ns": 11, "meta": {"µs": 5}},
+        {"frame": 8, "time_ns": 12},
+        {"frame": 9, "time_ns": 13, "meta": [1.5]},
+    ]
+    with recording(daemon, path, "--count", 3) as recorder:
+        for image, said in zip(images, keys, strict=True):
+            send(daemon, [image], **said)
+        finish(recorder)
+    tifffile.imwrite(plain, images[0])
+    chain = "convert type=float32"
+    done = run("rimlight", "run", "--device", DEVICE, "--chain", chain, plain, path, path, out)
+    assert done.returncode == 0, done.stderr
+    with tifffile.TiffFile(out) as file:
+        first, *others = (page.description for page in file.pages)
+    headers = [json.loads(text.partition("\n")[2]) for text in others]
+    assert not first and all(header["chain"] == chain for header in headers)
+    assert [{key: each[key] for key in keys[0] if key in each} for each in headers] == 2 * keys
+    np.testing.assert_array_equal(tifffile.imread(out), [images[0], *images, *images])
+
+
+@pytest.mark.parametrize("more", [0, 1], ids=["after its last frame", "between frames"])
+def test_a_recording_that_is_deleted_fails_and_one_that_is_renamed_goes_on(daemon, path, more):
+    other, renamed = path.with_name("other.tif"), path.with_name("renamed.tif")
+    with recording(daemon, path) as recorder, recording(daemon, other) as second:
+        daemon.wait_for_subscribers(2)
+        daemon.client().process(noise((4, 4)))
+        wait_until(lambda: path.exists() and other.exists())
+        path.unlink()
+        other.rename(renamed)
+        if more:
+            daemon.client().process(noise((4, 4)))
+        else:
+            recorder.send_signal(signal.SIGINT)
+        assert "run.tif was deleted" in finish(recorder, 1)[1]
+        second.send_signal(signal.SIGINT)
+        finish(second)
+    assert len(pages(renamed)) == 1 + more
+
+
+@pytest.mark.parametrize("returns", [False, True], ids=["ends at once", "subscribes again"])
+def test_a_recorder_that_is_cut_off_counts_every_absent_frame(start, path, transport, returns):
+    daemon, count = start("--chain", "copy", "--stall", "200ms", "--memory", "16M"), 300
+    with recording(daemon, path) as recorder:
+        daemon.wait_for_subscribers(1)
+        recorder.send_signal(signal.SIGSTOP)
+        send(daemon, noise((count, 256, 256)))
+        assert daemon.settle(count)["clients"]["cut_off"] == 1
+        if not returns:
+            recorder.send_signal(signal.SIGINT)
+        recorder.send_signal(signal.SIGCONT)
+        if returns:
+            daemon.wait_for_subscribers(1)
+            recorder.send_signal(signal.SIGINT)
+        said = finish(recorder, 1)[1]
+    kept = len(pages(path))
+    assert 0 < kept < count and f"received {kept} frames; at least {count - kept} lost" in said

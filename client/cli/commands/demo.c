@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/cleaner.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/picture.h"
 #include "client/cli/remote.h"
@@ -176,14 +177,17 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         return STATUS_FAILED;
     interrupt_catch();
     demo.writer = writer_create(path, arguments->given[OPTION_FORCE] || !arguments->output, error);
+    struct cleaner *cleaner =
+        demo.writer ? cleaner_create(writer_draft_path(demo.writer), error) : NULL;
     enum exit_status status =
-        demo.writer ? trip_open(arguments, demo.source, &demo.trip, error) : STATUS_FAILED;
+        cleaner ? trip_open(arguments, demo.source, &demo.trip, error) : STATUS_FAILED;
     if (!status && !show(&demo, arguments, path, error))
         status = STATUS_FAILED;
     if (!status && arguments->given[OPTION_WEB])
         status = serve(&demo, arguments, error);
     trip_destroy(demo.trip);
     writer_destroy(demo.writer);
+    cleaner_destroy(cleaner);
     source_destroy(demo.source);
     image_clear(&demo.before);
     image_clear(&demo.after);

@@ -19,6 +19,7 @@ struct reception {
     struct outage outage;
     uint64_t received, lost, last_number;
     bool unsure;        /* frames may be lost that nobody has counted */
+    bool cut_off;       /* the daemon has cut us off, and no result has come since */
     double quiet_until; /* losses are reported once a second */
 };
 
@@ -27,6 +28,7 @@ static bool take(struct reception *reception, const rim_result *result, struct e
         say("the daemon has restarted before frame %s", grouped(result->frame.number).text);
     /* Numbers that begin again hide what the old daemon took with it. */
     reception->unsure |= result->restarted && result->frame.number <= reception->last_number;
+    reception->cut_off = false;
     reception->last_number = result->frame.number;
     reception->lost += result->lost_before;
     if (result->lost_before && !reception->latest && clock_seconds() >= reception->quiet_until) {
@@ -52,6 +54,7 @@ static bool read_next(struct reception *reception, struct error *error) {
     if (code == RIM_CUT_OFF)
         say("%s", cause.text);
     reception->unsure |= code == RIM_CUT_OFF;
+    reception->cut_off |= code == RIM_CUT_OFF;
     if (code)
         return code == RIM_TIMEOUT || code == RIM_CUT_OFF || FAIL(error, "%s", cause.text);
     bool ok = take(reception, result, error);
@@ -64,23 +67,52 @@ static bool has_enough(const struct reception *reception) {
     return reception->wanted && reception->received == reception->wanted;
 }
 
-/* Takes the results that were made before the end, and counts the losses that none tells of. */
-static bool catch_up(struct reception *reception, struct error *error) {
-    uint64_t results = 0, missing = 0, received = reception->received, lost = reception->lost;
-    rim_error cause;
-    reception->unsure |=
-        rim_subscriber_behind(reception->subscriber, reception->arguments->timeout_ms, &results,
-                              &missing, &cause) != RIM_OK;
-    while (reception->received < received + results && !reception->unsure &&
-           !has_enough(reception)) {
+static bool may_read_on(const struct reception *reception) {
+    return !has_enough(reception) && interrupt_count() < 2 && !reception->outage.began;
+}
+
+/* Asks how many results and how many frames without a result followed the last result that was
+ * read. Both stay 0 if the daemon cannot tell. After a cut-off it can tell only once we have read
+ * what had arrived, and have thereby subscribed again. */
+static bool ask_what_remains(struct reception *reception, uint64_t *results, uint64_t *missing,
+                             struct error *error) {
+    int timeout_ms = reception->arguments->timeout_ms;
+    double deadline = clock_seconds() + timeout_ms / 1000.0;
+    while (rim_subscriber_behind(reception->subscriber, timeout_ms, results, missing, NULL)) {
+        uint64_t received = reception->received;
+        reception->unsure = true;
+        if (!may_read_on(reception))
+            break;
         if (!read_next(reception, error))
             return false;
-        reception->unsure |= interrupt_count() > 1 || reception->outage.began > 0;
+        if ((reception->received == received && !reception->cut_off) || clock_seconds() > deadline)
+            break;
     }
-    if (!has_enough(reception) && lost + missing > reception->lost) {
+    return true;
+}
+
+/* Takes the results that were made before the end, and counts the losses that none tells of. */
+static bool catch_up(struct reception *reception, struct error *error) {
+    uint64_t results = 0, missing = 0;
+    if (!ask_what_remains(reception, &results, &missing, error))
+        return false;
+    uint64_t goal = reception->received + results, frames = goal + reception->lost + missing;
+    /* The results that were made while we were cut off will never come. */
+    bool has_gap = reception->cut_off;
+    while (reception->received < goal && may_read_on(reception)) {
+        uint64_t received = reception->received;
+        if (!read_next(reception, error))
+            return false;
+        has_gap |= reception->cut_off;
+        if (has_gap && reception->received == received)
+            break;
+    }
+    reception->unsure |= reception->received < goal && !has_enough(reception);
+    uint64_t known = reception->received + reception->lost;
+    if (!has_enough(reception) && frames > known) {
         say("%s lost after the last result; `rimlight status` tells why",
-            counted(lost + missing - reception->lost, "frame").text);
-        reception->lost = lost + missing;
+            counted(frames - known, "frame").text);
+        reception->lost += frames - known;
     }
     return true;
 }
@@ -95,20 +127,28 @@ static bool receive(struct reception *reception, struct error *error) {
     return reception->latest || has_enough(reception) || catch_up(reception, error);
 }
 
+static void say_totals(const struct reception *reception) {
+    bool exact = reception->latest || !reception->unsure;
+    say("received %s; %s%s %s", counted(reception->received, "frame").text,
+        !exact && reception->lost ? "at least " : "",
+        exact || reception->lost ? grouped(reception->lost).text : "an unknown number",
+        reception->latest ? "skipped" : "lost");
+}
+
 static bool record(struct reception *reception, const char *topic, struct error *error) {
     say("subscribed to %s", topic);
     bool ok = receive(reception, error);
     progress_end();
-    say("received %s; %s %s", counted(reception->received, "frame").text,
-        grouped(reception->lost).text, reception->latest ? "skipped" : "lost");
-    if (!ok)
+    say_totals(reception);
+    if (!ok || (reception->recorder && !recorder_finish(reception->recorder, error)))
         return false;
     if (reception->recorder && !reception->received)
         return FAIL(error,
                     "%s was not written, as %s had no result; `rimlight status` lists the streams",
                     reception->arguments->output, topic);
     if (!reception->latest && reception->lost)
-        return FAIL(error, "incomplete: %s lost", counted(reception->lost, "frame").text);
+        return FAIL(error, "incomplete: %s%s lost", reception->unsure ? "at least " : "",
+                    counted(reception->lost, "frame").text);
     return reception->latest || !reception->unsure ||
            FAIL(error, "frames may be missing, as the connection to the daemon broke");
 }
@@ -124,7 +164,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     if (path && !writer_holds_several(path))
         reception.wanted = 1;
     interrupt_catch();
-    if (path && !(reception.recorder = recorder_create(path, arguments->split,
+    if (path && !(reception.recorder = recorder_create(path, arguments->split, reception.wanted,
                                                        arguments->given[OPTION_FORCE], error)))
         return STATUS_FAILED;
 

@@ -1,25 +1,37 @@
 /* rimlight run: files in, a file out, through a private daemon. */
 #include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "client/cli/cleaner.h"
 #include "client/cli/interrupt.h"
-#include "client/cli/remote.h"
+#include "client/cli/recorder.h"
 #include "client/cli/terminal.h"
 #include "client/cli/trip.h"
-#include "proto/files/writer.h"
+#include "proto/files/recording.h"
 
 /* More programs open a classic TIFF than a BigTIFF, but it ends at 4 GiB. The input may be
  * compressed, so the line is drawn well below that. */
 enum { LARGE_INPUT_BYTES = 128 << 20 };
 
-static bool write_result(const rim_result *result, void *writer, struct error *error) {
-    struct geometry geometry = result_geometry(result);
-    return writer_write(writer, &geometry, result->pixels, NULL, error);
+/* The meta of each frame that is not from a recording. Its number and time are made up by this
+ * command, so its page gets no header. */
+static const char NOT_RECORDED[] = "\"rimlight run: not from a recording\"";
+
+static bool write_page(const rim_result *result, void *writer, struct error *error) {
+    bool recorded = !result->frame.meta || strcmp(result->frame.meta, NOT_RECORDED) != 0;
+    char *description =
+        recorded ? recording_describe(rim_result_header(result), result->chain) : NULL;
+    bool ok = write_result(writer, result, description, error);
+    free(description);
+    return ok;
 }
 
 /* What could be made is kept, so that one bad file does not cost a night's work. */
 static bool filter(struct trip *trip, struct writer *writer, const char *path,
                    struct error *error) {
-    if (!trip_run(trip, &(struct pace){0}, write_result, writer, error))
+    if (!trip_run(trip, &(struct pace){.replays = true, .meta = NOT_RECORDED}, write_page, writer,
+                  error))
         return false;
     uint64_t written = feed_tally(trip_feed(trip))->processed;
     if (!written)
@@ -47,11 +59,13 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     struct writer *writer = writer_create(path, arguments->given[OPTION_FORCE], error);
     if (writer && source_file_bytes(source) > LARGE_INPUT_BYTES)
         writer_expect_large(writer);
-    enum exit_status status = writer ? trip_open(arguments, source, &trip, error) : STATUS_FAILED;
+    struct cleaner *cleaner = writer ? cleaner_create(writer_draft_path(writer), error) : NULL;
+    enum exit_status status = cleaner ? trip_open(arguments, source, &trip, error) : STATUS_FAILED;
     if (!status && !filter(trip, writer, path, error))
         status = STATUS_FAILED;
     trip_destroy(trip);
     writer_destroy(writer);
+    cleaner_destroy(cleaner);
     source_destroy(source);
     return status;
 }
