@@ -14,6 +14,11 @@ bool geometry_init(struct geometry *geometry, uint64_t width, uint64_t height,
         return FAIL(
             error, "a frame of %" PRIu64 "x%" PRIu64 " is past the limit; sides are 1 to %s pixels",
             width, height, grouped(SIDE_MAX).text);
+    if (encoding_is_yuv(encoding) && width % 2)
+        return FAIL(error,
+                    "a %s frame cannot be %" PRIu64 " pixels wide, because each two pixels share "
+                    "their colour; use an even width",
+                    encoding_name(encoding), width);
     size_t row = divide_up(width * encoding_bits(encoding), 8);
     size_t unit = encoding->packing ? 1 : sample_size(encoding->pixel.sample);
     if (stride && (stride < row || stride > STRIDE_MAX || stride % unit))
@@ -41,7 +46,9 @@ static bool encoding_of_format(const char *format, const char *dtype, uint64_t c
                                struct encoding *encoding, struct error *error) {
     if (!format_parse(format, encoding, error))
         return false;
-    if (channels && channels != (uint64_t)encoding_samples(encoding))
+    /* Programs describe 4:2:2 by its two bytes a pixel, or by its three colours. */
+    bool describes_yuv = encoding_is_yuv(encoding) && channels <= 3;
+    if (channels && channels != (uint64_t)encoding_samples(encoding) && !describes_yuv)
         return FAIL(error, "\"shape\" has %s channels, but format %s has %d",
                     grouped(channels).text, format, encoding_samples(encoding));
     enum sample sample = encoding->pixel.sample;
@@ -90,11 +97,12 @@ size_t geometry_bytes(const struct geometry *geometry) {
 
 /* With the last row's padding, or with the rest of the last group of packed pixels. */
 static size_t padded_bytes(const struct geometry *geometry) {
-    static const size_t group[] = {
-        [PACKING_NONE] = 1, [PACKING_10P] = 5, [PACKING_12P] = 3, [PACKING_12_PACKED] = 3};
     if (geometry->stride)
         return geometry->stride * (size_t)geometry->height;
-    return round_up(geometry_bytes(geometry), group[geometry->encoding.packing]);
+    size_t bits = encoding_bits(&geometry->encoding), group_bits = bits;
+    while (group_bits % 8)
+        group_bits += bits;
+    return round_up(geometry_bytes(geometry), group_bits / 8);
 }
 
 bool geometry_check_size(const struct geometry *geometry, size_t size, struct error *error) {

@@ -8,7 +8,17 @@ enum sample { SAMPLE_U8, SAMPLE_U16, SAMPLE_I16, SAMPLE_U32, SAMPLE_I32, SAMPLE_
 /* Named, as GenICam does, by the first two pixels of the first row. */
 enum mosaic { MOSAIC_NONE, MOSAIC_RG, MOSAIC_GR, MOSAIC_GB, MOSAIC_BG };
 
-enum packing { PACKING_NONE, PACKING_10P, PACKING_12P, PACKING_12_PACKED };
+/* How pixels share bytes. */
+enum packing {
+    PACKING_NONE,
+    PACKING_10P, /* GenICam's "p": one stream of bits, the lowest first */
+    PACKING_12P,
+    PACKING_14P,
+    PACKING_10_PACKED, /* GigE Vision's "Packed": two pixels in three bytes, low bits in between */
+    PACKING_12_PACKED,
+    PACKING_YUYV, /* 4:2:2: two pixels in four bytes, which unpack to RGB or to their luma */
+    PACKING_UYVY,
+};
 
 /* A pixel's values, once unpacked. */
 struct pixel {
@@ -38,7 +48,7 @@ bool dtype_parse(const char *text, enum sample *sample, bool *big_endian, struct
 /* The reverse: the name, or the code if it is big-endian. */
 const char *dtype_name(enum sample sample, bool big_endian);
 
-/* A GenICam name: "Mono12p". */
+/* A GenICam name such as "Mono12p", or an older name for the same layout. */
 bool format_parse(const char *text, struct encoding *encoding, struct error *error);
 
 /* The GenICam name, byte order aside, or NULL if none fits. */
@@ -49,7 +59,9 @@ const char *encoding_name(const struct encoding *encoding);
 
 bool encoding_equal(const struct encoding *a, const struct encoding *b);
 
-/* Samples stored for each pixel, alpha included. */
+bool encoding_is_yuv(const struct encoding *encoding);
+
+/* Samples stored for each pixel, alpha included. It is 1 where pixels share bytes. */
 int encoding_samples(const struct encoding *encoding);
 
 /* Bits stored for each pixel. */

@@ -7,8 +7,7 @@
 
 enum { LONGEST = 64 };
 
-/* Letters to add, remove or change, or neighbours to swap. */
-static size_t edit_distance(const char *a, const char *b) {
+size_t word_distance(const char *a, const char *b) {
     size_t rows = strnlen(a, LONGEST), columns = strnlen(b, LONGEST);
     int cost[LONGEST + 1][LONGEST + 1];
     for (size_t i = 0; i <= rows; i++) {
@@ -40,7 +39,7 @@ void word_unknown(const struct word_search *search, const char *what, struct err
     for (size_t i = 0; i < search->count; i++) {
         const char *candidate = search->offered[i];
         bool abbreviated = strlen(word) >= 3 && strcasestr(candidate, word) == candidate;
-        size_t distance = abbreviated ? 1 : edit_distance(word, candidate), used = strlen(known);
+        size_t distance = abbreviated ? 1 : word_distance(word, candidate), used = strlen(known);
         nearest = distance < least ? candidate : nearest;
         least = MIN(least, distance);
         snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", candidate);

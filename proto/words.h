@@ -11,6 +11,10 @@ struct word_search {
     size_t count;
 };
 
+/* The letters to add, remove or change, and the neighbours to swap, to turn one word into the
+ * other. */
+size_t word_distance(const char *a, const char *b);
+
 /* True if `candidate` is the word. */
 bool word_offer(struct word_search *search, const char *candidate);
 
