@@ -79,9 +79,17 @@ static void emit_load(FILE *out, const struct stack *stack) {
     const struct level *level = &stack->levels[0];
     struct encoding encoding = pass_is_first(pass) ? pass->lowering->input : (struct encoding){0};
     source_define(out, "LEVEL_BELOW", "base");
+    if (encoding_is_yuv(&encoding)) {
+        source_number(out, "LUMA_BYTE", encoding.packing == PACKING_UYVY);
+        source_include(out, (struct snippet){"load.cl", "yuv"});
+        return;
+    }
     if (encoding.packing) {
-        source_number(out, "BITS", encoding.pixel.depth);
-        source_number(out, "HIGH_BYTE_FIRST", encoding.packing == PACKING_12_PACKED);
+        source_number(out, "BITS", (int)encoding_bits(&encoding));
+        source_number(out, "DEPTH", encoding.pixel.depth);
+        source_number(out, "HIGH_BYTE_FIRST",
+                      encoding.packing == PACKING_10_PACKED ||
+                          encoding.packing == PACKING_12_PACKED);
         source_include(out, (struct snippet){"load.cl", "bits"});
         return;
     }
