@@ -248,9 +248,10 @@ def test_a_recording_that_is_deleted_fails_and_one_that_is_renamed_goes_on(daemo
 def test_a_recorder_that_is_cut_off_counts_every_absent_frame(start, path, transport, returns):
     daemon, count = start("--chain", "copy", "--stall", "200ms", "--memory", "16M"), 300
     with recording(daemon, path) as recorder:
-        daemon.wait_for_subscribers(1)
+        send(daemon, noise((1, 256, 256)))
+        wait_until(path.exists)
         recorder.send_signal(signal.SIGSTOP)
-        send(daemon, noise((count, 256, 256)))
+        send(daemon, noise((count - 1, 256, 256)))
         assert daemon.settle(count)["clients"]["cut_off"] == 1
         if not returns:
             recorder.send_signal(signal.SIGINT)

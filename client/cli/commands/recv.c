@@ -68,12 +68,12 @@ static bool has_enough(const struct reception *reception) {
 }
 
 static bool may_read_on(const struct reception *reception) {
-    return !has_enough(reception) && interrupt_count() < 2 && !reception->outage.began;
+    return !has_enough(reception) && interrupt_count() < 2;
 }
 
 /* Asks how many results and how many frames without a result followed the last result that was
  * read. Both stay 0 if the daemon cannot tell. After a cut-off it can tell only once we have read
- * what had arrived, and have thereby subscribed again. */
+ * what had arrived and have subscribed again, which may look like a short outage. */
 static bool ask_what_remains(struct reception *reception, uint64_t *results, uint64_t *missing,
                              struct error *error) {
     int timeout_ms = reception->arguments->timeout_ms;
@@ -99,7 +99,7 @@ static bool catch_up(struct reception *reception, struct error *error) {
     uint64_t goal = reception->received + results, frames = goal + reception->lost + missing;
     /* The results that were made while we were cut off will never come. */
     bool has_gap = reception->cut_off;
-    while (reception->received < goal && may_read_on(reception)) {
+    while (reception->received < goal && may_read_on(reception) && !reception->outage.began) {
         uint64_t received = reception->received;
         if (!read_next(reception, error))
             return false;
