@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/net/access.h"
+#include "daemon/net/descriptors.h"
 
 /* A socket's ZAP domain says what to check. */
 #define BY_KEY "key"
@@ -18,6 +19,7 @@ struct guard {
     struct net_context *net;
     struct endpoint endpoint;
     struct socket *socket;
+    struct descriptors *descriptors;
 };
 
 struct field {
@@ -69,15 +71,19 @@ struct guard *guard_create(struct net_context *net, struct error *error) {
     *guard = (struct guard){net, {PATTERN_REP, .address = "inproc://zeromq.zap.01"}};
     guard->socket = socket_create(net, &guard->endpoint, (struct socket_option[]){{0}},
                                   &(struct socket_handler){guard, on_request}, error);
-    if (guard->socket)
-        return guard;
-    free(guard);
-    return NULL;
+    if (!guard->socket) {
+        free(guard);
+        return NULL;
+    }
+    guard->descriptors = descriptors_create(net);
+    return guard;
 }
 
 void guard_destroy(struct guard *guard) {
-    if (guard)
-        socket_destroy(guard->socket);
+    if (!guard)
+        return;
+    descriptors_destroy(guard->descriptors);
+    socket_destroy(guard->socket);
     free(guard);
 }
 

@@ -1,0 +1,114 @@
+/* libzmq accepts connections on its own threads, and has no option that limits their number. When
+ * accept4 fails with EMFILE, it aborts on ipc and retries without a pause on tcp. So this file
+ * defines accept4, which the dynamic linker then gives to libzmq in place of the C library's. A
+ * connection for which there is no room is closed, and looks as if its peer had hung up. */
+#include "daemon/net/descriptors.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "proto/quantity.h"
+
+enum {
+    RESERVE_SHARE = 4, /* connections leave a quarter of the limit free, */
+    RESERVE_MAX = 256, /* or this many descriptors if that is less */
+    RETRY_US = 1000,
+    WARNING_PERIOD_MS = 10 * 1000, /* a refused peer tries again ten times a second */
+};
+
+struct descriptors {
+    struct net_context *net;
+    uv_async_t refused;
+    uint64_t next_warning_ms;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct descriptors *current;
+static int spare = -1; /* is closed for a moment to refuse a connection when no other is free */
+
+static rlim_t descriptor_limit(void) {
+    struct rlimit limit = {RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur;
+}
+
+/* A new descriptor has the lowest free number, so all the numbers below it are in use. */
+static bool is_reserved(int descriptor) {
+    rlim_t limit = descriptor_limit();
+    return (rlim_t)descriptor >= limit - MIN(limit / RESERVE_SHARE, (rlim_t)RESERVE_MAX);
+}
+
+/* A connection that stayed in the queue would keep its listener's thread busy. */
+static void refuse_with_spare(int listener) {
+    if (spare >= 0)
+        close(spare);
+    int connection = accept(listener, NULL, NULL);
+    if (connection >= 0)
+        close(connection);
+    else if (errno == EMFILE || errno == ENFILE) /* another thread has taken the free number */
+        usleep(RETRY_US);
+    spare = eventfd(0, EFD_CLOEXEC);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
+__attribute__((visibility("default"))) int accept4(int listener, __SOCKADDR_ARG address,
+                                                   socklen_t *restrict size, int flags) {
+    __typeof__(accept4) *next = (__typeof__(accept4) *)must(dlsym(RTLD_NEXT, "accept4"));
+    int connection = next(listener, address, size, flags);
+    if (connection >= 0 ? !is_reserved(connection) : errno != EMFILE && errno != ENFILE)
+        return connection;
+    pthread_mutex_lock(&lock);
+    if (connection >= 0)
+        close(connection);
+    else
+        refuse_with_spare(listener);
+    if (current)
+        uv_async_send(&current->refused);
+    pthread_mutex_unlock(&lock);
+    errno = ECONNABORTED;
+    return -1;
+}
+
+static void on_refused(uv_async_t *async) {
+    struct descriptors *descriptors = async->data;
+    const struct net_context *net = descriptors->net;
+    if (uv_now(net->loop) < descriptors->next_warning_ms)
+        return;
+    descriptors->next_warning_ms = uv_now(net->loop) + WARNING_PERIOD_MS;
+    struct error warning;
+    error_set(&warning,
+              "new connections are refused, because the daemon is near its limit of %s open files; "
+              "close some clients, or raise `ulimit -n` (LimitNOFILE in a systemd unit)",
+              grouped(descriptor_limit()).text);
+    net->callbacks.on_warning(net->callbacks.context, warning.text);
+}
+
+struct descriptors *descriptors_create(struct net_context *net) {
+    struct descriptors *descriptors = must(malloc(sizeof *descriptors));
+    *descriptors = (struct descriptors){net, .refused.data = descriptors};
+    must(uv_async_init(net->loop, &descriptors->refused, on_refused) ? NULL : descriptors);
+    pthread_mutex_lock(&lock);
+    current = descriptors;
+    if (spare < 0)
+        spare = eventfd(0, EFD_CLOEXEC);
+    pthread_mutex_unlock(&lock);
+    return descriptors;
+}
+
+static void on_closed(uv_handle_t *async) {
+    free(async->data);
+}
+
+void descriptors_destroy(struct descriptors *descriptors) {
+    pthread_mutex_lock(&lock);
+    current = NULL;
+    pthread_mutex_unlock(&lock);
+    uv_close((uv_handle_t *)&descriptors->refused, on_closed);
+}
