@@ -9,6 +9,7 @@
 
 #include "daemon/net/address.h"
 #include "daemon/net/guard.h"
+#include "daemon/net/reconnector.h"
 
 enum {
     MESSAGES_PER_TURN = 32,
@@ -38,6 +39,7 @@ struct socket {
     void *zmq;
     const struct endpoint *endpoint;
     struct socket_handler handler;
+    struct reconnector *reconnector; /* if it connects */
     uv_poll_t poll;
     uv_prepare_t prepare;
     uv_idle_t idle;
@@ -145,9 +147,13 @@ static bool watch(struct socket *socket, uv_loop_t *loop, struct error *error) {
     return true;
 }
 
-static bool attach(void *zmq, struct endpoint *endpoint, struct error *error) {
-    if (endpoint->connects)
-        return address_connect(zmq, endpoint->address, error);
+static bool attach(struct socket *socket, struct net_context *net, struct endpoint *endpoint,
+                   struct error *error) {
+    void *zmq = socket->zmq;
+    if (endpoint->connects) {
+        socket->reconnector = reconnector_create(net, endpoint, zmq, error);
+        return socket->reconnector && address_connect(zmq, endpoint->address, error);
+    }
     if (!address_bind(zmq, endpoint->address, error))
         return false;
     zmq_getsockopt(zmq, ZMQ_LAST_ENDPOINT, endpoint->address, &(size_t){ADDRESS_SIZE});
@@ -165,9 +171,10 @@ struct socket *socket_create(struct net_context *net, struct endpoint *endpoint,
     struct socket *socket = must(malloc(sizeof *socket));
     *socket = (struct socket){zmq, endpoint, *handler};
     configure(socket, net, options);
-    if (guard_protect(net, endpoint, zmq, error) && attach(zmq, endpoint, error) &&
+    if (guard_protect(net, endpoint, zmq, error) && attach(socket, net, endpoint, error) &&
         watch(socket, net->loop, error))
         return socket;
+    reconnector_destroy(socket->reconnector);
     zmq_close(zmq);
     free(socket);
     return NULL;
@@ -187,6 +194,7 @@ void socket_destroy(struct socket *socket) {
     uv_close((uv_handle_t *)&socket->idle, on_closed);
     if (!socket->endpoint->connects)
         address_remove(socket->endpoint->address);
+    reconnector_destroy(socket->reconnector);
     zmq_close(socket->zmq);
 }
 
