@@ -66,6 +66,7 @@ bool frame_receive(struct net_context *net, struct sender *sender, uint64_t id, 
     do {
         struct error reason;
         bool ok = dialect_read(sender->dialect, &parcel, &reading, &reason);
+        series_follow(&sender->series, net, &parcel, &reading);
         if (!reading.frames)
             return false;
         struct frame *frame = frame_create(sender, id);

@@ -4,6 +4,7 @@
 #include <zmq.h>
 
 #include "daemon/net/context.h"
+#include "daemon/net/series.h"
 #include "daemon/net/tally.h"
 #include "proto/dialects/dialect.h"
 #include "proto/region.h"
@@ -26,6 +27,7 @@ struct sender {
 
     size_t held; /* frames not yet admitted: the measure by which to push back */
     struct tally tally;
+    struct series series;
 };
 
 struct frame {

@@ -5,7 +5,8 @@
 
 #include "daemon/net/context.h"
 
-enum { PARTS_MAX = 7 }; /* of a ZAP request */
+/* Three parts may come before a frame's on the serve endpoint. A ZAP request has seven. */
+enum { PARTS_MAX = 3 + PARCEL_PARTS_MAX };
 
 /* The first parts of a message, and how many it had. */
 struct parts {

@@ -1,12 +1,14 @@
 /* PSI's array-1.0, as areaDetector's ADZMQ speaks it: [{htype, shape, type, frame, ...}, pixels].
  */
+#include <string.h>
+
 #include "proto/dialects/dialect.h"
 #include "proto/words.h"
 
 #define HTYPE "array-1.0"
 
 static bool recognise(const struct parcel *parcel) {
-    return json_object_object_get(parcel->json, "htype") &&
+    return parcel->count == 2 && json_object_object_get(parcel->json, "htype") &&
            !json_object_object_get(parcel->json, "dtype");
 }
 
@@ -22,15 +24,28 @@ static bool read_htype(json_object *json, bool *reversed, struct error *error) {
     return index >= 0;
 }
 
+/* PSI's description of the format spells the key in both ways. */
+static bool read_byte_order(json_object *json, bool *big, struct error *error) {
+    static const char *const orders[] = {"little", "big", NULL};
+    const char *order = NULL, *other = NULL;
+    if (!json_get_text(json, "endianness", &order, error) ||
+        !json_get_text(json, "endianess", &other, error))
+        return false;
+    if (order && other && strcmp(order, other) != 0)
+        return FAIL(error, "\"endianness\" is %.64s, but \"endianess\" is %.64s; give only one",
+                    order, other);
+    int index = word_find(order ? order : other ? other : *orders, orders, "endianness", error);
+    *big = index == 1;
+    return index >= 0;
+}
+
 static bool read_geometry(json_object *json, struct geometry *geometry, struct error *error) {
-    static const char *const orders[] = {"little", "big", NULL}, *const plain[] = {"", "raw",
-                                                                                   "none", NULL};
+    static const char *const plain[] = {"", "raw", "none", NULL};
     struct description said = {0};
-    const char *order = *orders, *encoding = "";
-    bool reversed = false;
+    const char *encoding = "";
+    bool reversed = false, big = false;
     if (!read_htype(json, &reversed, error) || !header_read_shape(json, reversed, &said, error) ||
-        !json_get_text(json, "type", &said.dtype, error) ||
-        !json_get_text(json, "endianness", &order, error) ||
+        !json_get_text(json, "type", &said.dtype, error) || !read_byte_order(json, &big, error) ||
         !json_get_text(json, "encoding", &encoding, error))
         return false;
     if (word_find(encoding, plain, "encoding", error) < 0)
@@ -38,16 +53,15 @@ static bool read_geometry(json_object *json, struct geometry *geometry, struct e
                     encoding);
     if (!said.dtype)
         return FAIL(error, "the header has no \"type\"; give one such as \"uint16\"");
-    int big = word_find(order, orders, "endianness", error);
-    if (big < 0 || !geometry_describe(geometry, &said, error))
+    if (!geometry_describe(geometry, &said, error))
         return false;
     geometry->encoding.big_endian |= big && geometry->encoding.pixel.sample != SAMPLE_U8;
     return true;
 }
 
 static bool read_array(const struct parcel *parcel, struct reading *reading, struct error *error) {
-    static const char *const understood[] = {"htype", "shape",      "type",
-                                             "frame", "endianness", "encoding"};
+    static const char *const understood[] = {"htype",      "shape",     "type",    "frame",
+                                             "endianness", "endianess", "encoding"};
     json_object *json = parcel->json;
     struct header *header = &reading->header;
     if (!json_get_count(json, "frame", &header->frame, error))
@@ -57,7 +71,9 @@ static bool read_array(const struct parcel *parcel, struct reading *reading, str
         return false;
     for (size_t i = 0; i < COUNT(understood); i++)
         json_object_object_del(json, understood[i]);
-    return !json_object_object_length(json) || dialect_keep_meta(json, header, error);
+    if (json_object_object_length(json))
+        dialect_keep_optional_meta(json, header);
+    return true;
 }
 
 /* Without the meta: ADZMQ copies a header into 1,024 bytes. */

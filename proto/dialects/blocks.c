@@ -89,3 +89,16 @@ void *blocks_unpack(const struct payload *payload, const struct geometry *geomet
     free(out);
     return NULL;
 }
+
+void *blocks_unpack_single(const struct payload *payload, const struct geometry *geometry,
+                           struct error *error) {
+    size_t total = geometry_bytes(geometry), size = payload->bytes.size;
+    bool plausible = MAX(total, size) <= LZ4_MAX_INPUT_SIZE && total / LZ4_RATIO_MAX <= size;
+    char *out = plausible ? malloc(total) : NULL;
+    if (out && LZ4_decompress_safe((const char *)payload->bytes.data, out, (int)size, (int)total) ==
+                   (int)total)
+        return out;
+    error_set(error, "the lz4 data is truncated or damaged");
+    free(out);
+    return NULL;
+}

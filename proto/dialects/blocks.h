@@ -9,3 +9,7 @@ bool blocks_check(const struct payload *payload, size_t size, struct error *erro
 /* A payload's `unpack`, once that has passed. An `element` of 0 means no bitshuffle. */
 void *blocks_unpack(const struct payload *payload, const struct geometry *geometry,
                     struct error *error);
+
+/* A payload's `unpack` for a single LZ4 block that has no framing. */
+void *blocks_unpack_single(const struct payload *payload, const struct geometry *geometry,
+                           struct error *error);

@@ -104,9 +104,18 @@ static bool take_map(struct cursor *cursor, const char *key, size_t index, json_
     return ok;
 }
 
+static struct series_mark read_mark(json_object *keys, enum series_step step) {
+    struct series_mark mark = {step};
+    struct error ignored; /* without these numbers the images are still good */
+    json_get_count(keys, "series_id", &mark.id, &ignored);
+    json_get_count(keys, "number_of_images", &mark.images, &ignored);
+    return mark;
+}
+
 static bool read_message(const struct parcel *parcel, json_object *meta, struct reading *reading,
                          struct error *error) {
     static const char *const types[] = {"image", "start", "end", NULL};
+    static const enum series_step steps[] = {SERIES_IMAGE, SERIES_START, SERIES_END};
     struct cursor cursor = {{parcel->parts->data + strlen(MARK),
                              parcel->parts->size - strlen(MARK)}},
                   data = {0}, channel = {0};
@@ -119,6 +128,8 @@ static bool read_message(const struct parcel *parcel, json_object *meta, struct 
     int index = json_get_text(meta, "type", &type, error)
                     ? word_find(type, types, "type of message", error)
                     : -1;
+    if (index >= 0)
+        reading->series = read_mark(meta, steps[index]);
     if (!whole && index <= 0)
         return FAIL(error, "%s", damage.text);
     if (index != 0) {

@@ -2,11 +2,13 @@
 
 #include <string.h>
 
+#include "proto/dialects/adzmq.h"
+#include "proto/quantity.h"
 #include "proto/words.h"
 
 /* The last takes whatever the others do not. */
-static const struct dialect *const dialects[] = {&dialect_dectris, &dialect_array,
-                                                 &dialect_imagezmq, &dialect_own};
+static const struct dialect *const dialects[] = {&dialect_dectris, &dialect_dectris_v1,
+                                                 &dialect_array, &dialect_imagezmq, &dialect_own};
 
 const struct dialect *dialect_find(const char *name, struct error *error) {
     struct word_search search = {.word = name};
@@ -17,12 +19,23 @@ const struct dialect *dialect_find(const char *name, struct error *error) {
     return NULL;
 }
 
+/* The first of two parts is a header in every dialect. Otherwise it may be a topic, or CBOR. */
+static json_object *parse_first_part(const struct parcel *parcel) {
+    const struct bytes *first = parcel->parts;
+    if (!first->size || (parcel->count != 2 && *first->data != '{'))
+        return NULL;
+    struct error ignored; /* the dialect that is chosen reports it */
+    json_object *json = first->size <= HEADER_BYTES_MAX
+                            ? json_parse_object(first->data, first->size, "header", &ignored)
+                            : NULL;
+    return json || parcel->count != 2 ? json : adzmq_parse(first);
+}
+
 bool dialect_read(const struct dialect *dialect, struct parcel *parcel, struct reading *reading,
                   struct error *error) {
     size_t last = parcel->count == 3 ? 2 : 1;
     *reading = (struct reading){1, .payload = {last, parcel->parts[last]}};
-    if (!dialect && parcel->count == 2 && parcel->parts->size <= HEADER_BYTES_MAX)
-        parcel->json = json_parse_object(parcel->parts->data, parcel->parts->size, "header", error);
+    parcel->json = dialect ? NULL : parse_first_part(parcel);
     for (size_t i = 0; !dialect; i++)
         dialect = dialects[i]->recognise(parcel) ? dialects[i] : NULL;
     if (dialect != &dialect_own)
@@ -38,4 +51,21 @@ bool dialect_read(const struct dialect *dialect, struct parcel *parcel, struct r
 bool dialect_keep_meta(json_object *value, struct header *header, struct error *error) {
     header->meta = must(strdup(json_text(value)));
     return header_check_size(strlen(header->meta), error);
+}
+
+void dialect_keep_optional_meta(json_object *value, struct header *header) {
+    struct error ignored;
+    if (dialect_keep_meta(value, header, &ignored))
+        return;
+    header_clear(header);
+    json_object *note = must(json_object_new_object());
+    dialect_note_omission(note, "meta");
+    header->meta = json_finish(note);
+}
+
+void dialect_note_omission(json_object *meta, const char *what) {
+    struct error note;
+    error_set(&note, "%s was left out, because it is past the limit of %s", what,
+              size_text(HEADER_BYTES_MAX).text);
+    json_add_text(meta, "omitted", note.text);
 }

@@ -5,7 +5,7 @@
 #include "proto/header.h"
 #include "proto/json.h"
 
-enum { PARCEL_PARTS_MAX = 3, PARCEL_FRAMES_MAX = 8 };
+enum { PARCEL_PARTS_MAX = 5, PARCEL_FRAMES_MAX = 8 };
 
 struct bytes {
     const uint8_t *data;
@@ -18,7 +18,7 @@ struct parcel {
     size_t count;
     struct name stream; /* for a frame that names none */
     size_t index;       /* of the frame that is wanted, where it holds several */
-    json_object *json;  /* the first of two parts, if it is an object; set by dialect_read */
+    json_object *json;  /* the first part, if it is an object; set by dialect_read */
 };
 
 /* Where a frame's pixels are. */
@@ -32,10 +32,20 @@ struct payload {
     size_t element; /* the bytes that were shuffled as one */
 };
 
+/* A detector sends its images in series, numbered from 0, between a start and an end message. */
+enum series_step { SERIES_NONE, SERIES_START, SERIES_IMAGE, SERIES_END };
+
+struct series_mark {
+    enum series_step step;
+    uint64_t id;
+    uint64_t images; /* that a start announces; 0 if it does not say */
+};
+
 struct reading {
     size_t frames; /* in the message; some have none */
     struct header header;
     struct payload payload;
+    struct series_mark series;
 };
 
 struct dialect {
@@ -49,7 +59,8 @@ struct dialect {
     bool is_bgr;
 };
 
-extern const struct dialect dialect_own, dialect_imagezmq, dialect_array, dialect_dectris;
+extern const struct dialect dialect_own, dialect_imagezmq, dialect_array, dialect_dectris,
+    dialect_dectris_v1;
 
 /* One that can write, or NULL. */
 const struct dialect *dialect_find(const char *name, struct error *error);
@@ -61,3 +72,9 @@ bool dialect_read(const struct dialect *dialect, struct parcel *parcel, struct r
 
 /* For dialects: makes `value` the header's meta. */
 bool dialect_keep_meta(json_object *value, struct header *header, struct error *error);
+
+/* The same, but a value that is too large is replaced by a note, so that the frame is kept. */
+void dialect_keep_optional_meta(json_object *value, struct header *header);
+
+/* Adds the note to `meta` that `what` was left out because of its size. */
+void dialect_note_omission(json_object *meta, const char *what);

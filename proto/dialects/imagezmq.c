@@ -12,8 +12,9 @@ static bool has(const struct parcel *parcel, const char *key) {
 
 /* With any further key it is a header of our own, in which "msg" is only an unknown one. */
 static bool recognise(const struct parcel *parcel) {
-    return has(parcel, "msg") && json_object_object_length(parcel->json) ==
-                                     1 + has(parcel, "dtype") + has(parcel, "shape");
+    return parcel->count == 2 && has(parcel, "msg") &&
+           json_object_object_length(parcel->json) ==
+               1 + has(parcel, "dtype") + has(parcel, "shape");
 }
 
 static void *unpack_jpeg(const struct payload *payload, const struct geometry *geometry,

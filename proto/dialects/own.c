@@ -15,8 +15,9 @@ static bool read_header(const struct parcel *parcel, struct header *header, stru
     bool topic_ok =
         has_topic && topic_parse((const char *)first->data, first->size, &topic, &topic_error);
     const char *fallback = topic_ok ? topic.stream.text : has_topic ? "" : parcel->stream.text;
-    bool ok = parcel->json ? header_read(parcel->json, fallback, header, error)
-                           : header_parse(text->data, text->size, fallback, header, error);
+    bool ok = parcel->json && text == first
+                  ? header_read(parcel->json, fallback, header, error)
+                  : header_parse(text->data, text->size, fallback, header, error);
     if (*header->stream.text)
         return ok;
     if (topic_ok)

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 import pytest
 import zmq
-from detector import channel, dectris, pack
+from detector import adzmq_header, channel, dectris, pack
 from harness import TIMEOUT, finish, noise, running, wait_until
 from hosts import hosts, ip, needs_root
 
@@ -133,6 +133,7 @@ def test_colour_of_each_depth_goes_out_as_bgr(start, dtype, tmp_path):
         {"htype": ["array-1.0"], "shape": [6, 4]},
         {"htype": "chunk-1.0", "shape": [6, 4]},
         {"htype": "array-1.0", "shape": [4, 6], "endianness": "big"},
+        {"htype": "array-1.0", "shape": [4, 6], "endianess": "big"},
     ],
 )
 def test_array_1_0_in_each_of_its_forms(daemon, keys):
@@ -140,11 +141,51 @@ def test_array_1_0_in_each_of_its_forms(daemon, keys):
     header = json.dumps({"type": "uint16", "frame": 9, **keys, **meta}).encode()
     results = daemon.subscriber()
     daemon.pusher().socket.send_multipart(
-        [header, image.astype(">u2" if "endianness" in keys else "<u2")]
+        [header, image.astype(">u2" if "big" in keys.values() else "<u2")]
     )
     result = results.receive()
     np.testing.assert_array_equal(result.image, image)
     assert (result.header["frame"], result.header["meta"]) == (9, meta)
+
+
+def test_adzmq_attributes_that_are_not_json_never_cost_the_pixels(daemon):
+    results, push, image = daemon.subscriber(), daemon.pusher().socket, noise((4, 6))
+    values = {
+        b"nan": None,
+        b"-nan": None,
+        b"inf": None,
+        b"-inf": None,
+        b"\0": None,  # an 8-bit integer is written as a character
+        b'"': None,
+        b",": None,
+        rb'"C:\data\new"': r"C:\data\new",
+        b'"D:\\"': "D:\\",
+        b'"a 5" lens, {"': 'a 5" lens, {',
+        b'"5 \xb5m"': "5 ?m",
+    }
+    cases = [
+        (
+            b'"Gain":2,"Odd":%b,"shape":"","T":0.5' % text,
+            {"Gain": 2, "Odd": value, "shape": "", "T": 0.5},
+        )
+        for text, value in values.items()
+    ]
+    for number, (attributes, expected) in enumerate(cases):
+        push.send_multipart([adzmq_header(image, number, attributes), image])
+        assert daemon.settle(number + 1)["frames"]["processed"] == number + 1
+        result = results.receive()
+        np.testing.assert_array_equal(result.image, image)
+        assert result.header["frame"] == number
+        assert result.header["meta"] == {"timeStamp": 1.5, "ndattr": expected}
+
+    push.send_multipart([adzmq_header(image, 20, b"", time=b"nan"), image])
+    assert results.receive().header["meta"] == {"timeStamp": None, "ndattr": {}}
+    many = b",".join(b'"%d":"%b"' % (name, b"\\" * 999) for name in range(40))
+    for too_large in b'"Long":"%b"' % (b"x" * 70000), many:  # the second grows when it is escaped
+        push.send_multipart([adzmq_header(image, 21, too_large), image])
+        result = results.receive()
+        np.testing.assert_array_equal(result.image, image)
+        assert "64 KiB" in result.header["meta"]["omitted"]
 
 
 def test_array_1_0_goes_out_as_adzmq_needs_it(start, tmp_path):
@@ -228,6 +269,14 @@ def test_damage_is_rejected_by_name_and_the_next_frame_is_well(start, tmp_path):
         ([b'{"msg":1}', jpeg], "--max-frame"),
         ([b'{"msg":1}', b"GIF89a" * 9], "JPEG"),
         ([b'{"htype":"array-1.0","shape":[1,1],"type":"uint8","encoding":"blosc"}', b"1"], "blosc"),
+        (
+            [b'{"htype":"array-1.0","shape":[1,1],"endianness":"big","endianess":"little"}', b"1"],
+            "only one",
+        ),
+        (
+            [b'{"htype":"array-1.0","shape":[1,1],"ndattr":{"a":nan},"endianess":"big"}', b"12"],
+            "JSON",
+        ),
         ([b""], "1 part"),
     ]:
         request.send_multipart(parts)

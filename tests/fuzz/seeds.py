@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 from cases import OTHERS, STENCILS
-from detector import channel, dectris
+from detector import adzmq_header, channel, dectris, v1_image, v1_start
 from harness import noise
 
 IMAGE = noise((9, 12)) >> 9
@@ -59,7 +59,10 @@ SEEDS = {
         parts(text(msg={"a": 1}), cv2.imencode(".jpg", noise((9, 12, 3), "uint8"))[1]),
         parts(text(htype=["array-1.0"], type="uint16", shape=[12, 9], frame=1, ndattr={}), IMAGE),
         parts(text(htype="array-1.0", type="uint16", shape=[9, 12], endianness="big"), IMAGE),
-        dectris("start", count_time=0.5, names=["a", None, True, -4]),
+        parts(adzmq_header(IMAGE, 1, rb'"a":nan,"b":"C:\data","c":1'), IMAGE),
+        parts(*v1_start(nimages=2, ntrigger=3, trigger_mode="ints")),
+        *(parts(*v1_image(IMAGE, 1, how), b"note") for how in ("<", "lz4<", "bs16-lz4<")),
+        dectris("start", number_of_images=4, count_time=0.5, names=["a", None, True, -4]),
         *(
             dectris(image_id=1, time=[1, 2], data={"a": channel(IMAGE, how), "b": channel(IMAGE)})
             for how in (None, "lz4", "bslz4")
