@@ -297,3 +297,33 @@ def test_the_demo_serves_the_view(tmp_path):
         assert wait_until(Site(line.split()[2]).picture)["result"]["width"] == 64
         demo.terminate()
         finish(demo)
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "values", "saturated"),
+    [
+        ("BayerGB10p", "FF 03 00 00 00", [1023, 0, 0, 0], 1),
+        ("Mono14p", "FF 3F 00 00 00 04 00", [16383, 0, 0, 1], 1),
+        ("Mono10Packed", "AB DE EF FF 03 00", [0x2AE, 0x3BD, 1023, 0], 1),
+        ("YUV422_8", "10 80 FF 80", [[16] * 3, [255] * 3], 3),
+        ("YUV422_8_UYVY", "80 10 80 FF", [[16] * 3, [255] * 3], 3),
+    ],
+)
+def test_packed_formats_are_shown_and_recorded_unpacked(
+    daemon, web, tmp_path, name, row, values, saturated
+):
+    source, path = tmp_path / "bytes.tif", tmp_path / "run.tif"
+    tifffile.imwrite(source, np.array([list(bytes.fromhex(row))] * 4, "uint8"))
+    with (
+        running("rimlight", "recv", "default/raw", "--count=1", "-o", path, env=daemon.at) as recv,
+        ThreadPoolExecutor() as pool,
+    ):
+        looking = pool.submit(wait_until, lambda: web.picture(keep=1))
+        daemon.wait_for_subscribers(3)
+        done = run("rimlight", "send", source, "--format", name, env=daemon.at)
+        assert done.returncode == 0, done.stderr
+        picture = looking.result()
+        finish(recv)
+    saved = io.BytesIO(web.ask("/frame.tif", side="raw", shot=picture["shot"])[1])
+    assert tifffile.imread(saved).tolist() == tifffile.imread(path).tolist() == [values] * 4
+    assert picture["raw"]["saturated"] == 4 * saturated
