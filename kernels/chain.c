@@ -86,7 +86,9 @@ static bool set_option(struct chain *chain, const char *word, char *pair, struct
         return FAIL(error, "%s is given twice; keep one", options[i].name);
     link->value_words[i] = word;
     struct value *value = &link->values[i];
-    return value_parse(&options[i], pair, value, error) &&
+    bool parsed = value_parse(&options[i], pair, value, error);
+    value->typed = true;
+    return parsed &&
            (options[i].type != OPTION_CALIBRATION || !value->set ||
             chain->library->load_calibration(chain->library, &value->name, &value->image, error));
 }

@@ -32,6 +32,12 @@ static bool parse_level(const struct option *option, char *text, struct value *v
 
 static bool parse(const struct option *option, char *text, struct value *value,
                   struct error *error) {
+    for (int i = 0; option->words && option->words[i]; i++) {
+        if (strcasecmp(text, option->words[i]) == 0) {
+            *value = (struct value){.is_word = true, .whole = i};
+            return true;
+        }
+    }
     int64_t whole = 0;
     switch (option->type) {
     case OPTION_INTEGER:
@@ -47,8 +53,7 @@ static bool parse(const struct option *option, char *text, struct value *value,
     case OPTION_LIST:
         return parse_list(option, text, value, error);
     case OPTION_WORD:
-        value->whole = word_find(text, option->words, option->name, error);
-        return value->whole >= 0;
+        return word_find(text, option->words, option->name, error) >= 0;
     default:
         return name_parse(text, strlen(text), option->name, &value->name, error);
     }
@@ -79,13 +84,16 @@ void value_clear(struct value *value) {
 void option_describe(FILE *out, const struct option *option) {
     int column = fprintf(out, "    %s=%s", option->name, option->fallback ? option->fallback : "");
     fprintf(out, "%*s %s (%s", 20 - column, "", option->help, option->fallback ? "" : "required; ");
-    if (option->type == OPTION_WORD)
-        for (size_t i = 0; option->words[i]; i++)
-            fprintf(out, "%s%s", i ? ", " : "", option->words[i]);
-    else if (option->type == OPTION_CALIBRATION)
+    if (option->type == OPTION_CALIBRATION)
         fputs("a TIFF in --state, without its .tif", out);
-    else
+    else if (option->type != OPTION_WORD)
         fprintf(out, "%g to %g%s", option->low, option->high,
                 option->type == OPTION_LEVEL ? ", or 0% to 100%" : "");
+    for (size_t i = 0; option->words && option->words[i]; i++)
+        fprintf(out, "%s%s",
+                option->type != OPTION_WORD ? ", or "
+                : i                         ? ", "
+                                            : "",
+                option->words[i]);
     fputs(")\n", out);
 }

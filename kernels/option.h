@@ -23,7 +23,7 @@ struct option {
      * value unset. */
     const char *fallback;
     double low, high;
-    const char *const *words; /* ends in NULL */
+    const char *const *words; /* ends in NULL; other types than OPTION_WORD take these as well */
     bool live;                /* passed at run time, so that changing it builds nothing */
 };
 
@@ -34,6 +34,8 @@ struct calibration {
 
 struct value {
     bool set, percent;
+    bool typed;   /* it stands in the chain's text, if only as "auto" */
+    bool is_word; /* it is the option's word number `whole`, and not a number */
     double number;
     int whole; /* an integer, or the index of a word */
     double *list;

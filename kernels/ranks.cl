@@ -52,7 +52,8 @@ typedef ushort2 Pair;
     RANK middle = MIDDLE(middles[0], middles[1], middles[2]);                                      \
     RANK high = LEAST_OF(highs[0], highs[1], highs[2]);                                            \
     middle = MIDDLE(low, middle, high);                                                            \
-    VEC(IN) name = VALUE_OF(middle)
+    VEC(IN) name = VALUE_OF(middle);                                                               \
+    IGNORE_NAN(name, 3, spacing)
 #endif
 
 #undef RANK
@@ -78,4 +79,67 @@ typedef ushort2 Pair;
 #define LESSER MIN
 #define GREATER MAX
 #define MIDDLE(a, b, c) MAX(MIN(a, b), MIN(MAX(a, b), c))
+#endif
+
+#undef IGNORE_NAN
+#if IS_REAL(IN)
+/* Comparisons with NaN put the taps in no order. So where a window holds one, its median is found
+ * again, by counting. That is slow, and is skipped wherever no lane needs it. */
+#define IGNORE_NAN(median, side, spacing)                                                          \
+    VEC(float) total = 0;                                                                          \
+    UNROLL                                                                                         \
+    for (int row = 0; row < (side); row++) {                                                       \
+        VEC(float) row_total = WINDOW_AT(row * (side), side, spacing);                             \
+        UNROLL                                                                                     \
+        for (int i = 1; i < (side); i++)                                                           \
+            row_total += WINDOW_AT(row * (side) + i, side, spacing);                               \
+        total += row_total;                                                                        \
+    }                                                                                              \
+    if (THIS(has_nan)(total)) {                                                                    \
+        VEC(float) taps[(side) * (side)];                                                          \
+        UNROLL                                                                                     \
+        for (int i = 0; i < (side) * (side); i++)                                                  \
+            taps[i] = WINDOW_AT(i, side, spacing);                                                 \
+        median =                                                                                   \
+            SELECT(float, total == total, median, THIS(median_of_numbers)(taps, (side) * (side))); \
+    }
+#define WINDOW_AT(i, side, spacing)                                                                \
+    AT(((i) % (side) - (side) / 2) * (spacing), ((i) / (side) - (side) / 2) * (spacing))
+
+INLINE bool THIS(has_nan)(VEC(float) value) {
+#if LANES == 1
+    return value != value;
+#else
+    union {
+        VEC(int) all;
+        int16 part[LANES / 16];
+    } found = {value != value};
+    UNROLL
+    for (int i = 1; i < LANES / 16; i++)
+        found.part[0] |= found.part[i];
+    return any(found.part[0]);
+#endif
+}
+
+/* The median of the taps that are numbers: of an even count, the mean of the middle two. If the
+ * central tap is NaN, so is the result. */
+INLINE VEC(float) THIS(median_of_numbers)(const VEC(float) * taps, int count) {
+    VEC(int) numbers = 0;
+    VEC(float) lower = -INFINITY, upper = -INFINITY, centre = taps[count / 2];
+    UNROLL
+    for (int i = 0; i < count; i++)
+        numbers += TO(int, taps[i] == taps[i]) & 1;
+    _Pragma("unroll 1") for (int i = 0; i < count; i++) {
+        VEC(int) rank = 0;
+        UNROLL
+        for (int j = 0; j < count; j++)
+            rank += TO(int, taps[j] < taps[i]) & 1;
+        lower = SELECT(float, 2 * rank < numbers, MAX(taps[i], lower), lower);
+        upper = SELECT(float, 2 * rank <= numbers, MAX(taps[i], upper), upper);
+    }
+    VEC(float) median = SELECT(float, lower == upper, lower, 0.5f * lower + 0.5f * upper);
+    return SELECT(float, centre == centre, median, centre);
+}
+#else
+#define IGNORE_NAN(median, side, spacing)
 #endif

@@ -47,7 +47,8 @@ def gradients(image, border):
     if image.dtype in (np.uint32, np.int32):
         image = image.astype(np.float64)
     options = {"ddepth": cv2.CV_64F, "borderType": BORDERS[border][0]}
-    return cv2.Sobel(image, dx=1, dy=0, **options), cv2.Sobel(image, dx=0, dy=1, **options)
+    touched = windows(np.isnan(image), 1, border).any((2, 3))
+    return [np.where(touched, np.nan, cv2.Sobel(image, dx=x, dy=1 - x, **options)) for x in (1, 0)]
 
 
 def copy(image, mosaic=None):
@@ -69,6 +70,11 @@ def debayer(image, mosaic):
 
 
 def median(image, size=3, border="replicate"):
+    if np.isnan(image).any():
+        around = windows(image, size // 2, border).reshape(*image.shape, -1)
+        known, result = ~np.isnan(image), image.copy()
+        result[known] = np.nanmedian(around[known], axis=-1)
+        return result
     if border == "replicate" and image.dtype not in (np.uint32, np.int32):
         return cv2.medianBlur(image, size)
     around = windows(image, size // 2, border).reshape(*image.shape, -1)
@@ -149,6 +155,23 @@ def flatfield(image, dark=None, flat=None, pedestal=0, type="float32", mosaic=No
         span = flat.astype(np.float64) - dark
         gain = np.divide(span.mean(), span, np.zeros_like(span), where=span > 0)
     return saturate((image.astype(np.float64) - dark) * gain + pedestal, type)
+
+
+def mask(image, above=None, below=None, map=None, fill=0, mosaic=None):
+    """`map` is an array."""
+    if above is None and below is None and map is None:
+        above = "auto"
+    largest = (np.finfo if image.dtype.kind == "f" else np.iinfo)(image.dtype).max
+    invalid = image >= largest if above == "auto" else np.zeros(image.shape, bool)
+    if above not in (None, "auto"):
+        invalid |= wide(image) > above
+    if below is not None:
+        invalid |= wide(image) < below
+    if map is not None:
+        invalid[map != 0] = True
+    result = image.astype(np.float32 if fill == "nan" else image.dtype)
+    result[invalid] = float(fill)
+    return result
 
 
 def crop(image, width, height, x=0, y=0, mosaic=None):

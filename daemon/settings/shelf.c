@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/log.h"
 #include "kernels/custom.h"
 #include "proto/file.h"
 #include "proto/files/reader.h"
@@ -110,18 +111,15 @@ static bool load_calibration(const struct library *library, const struct name *n
 
 static bool add_stage(struct library *library, struct stage *stage, const char *path,
                       struct error *error) {
-    const struct stage *other = NULL;
-    for (size_t i = 0; (other = library_stage(library, i)); i++) {
-        if (strcasecmp(other->name, stage->name) == 0) {
-            error_set(error, "%s: there is a stage called %s already; rename the file", path,
-                      other->name);
-            custom_destroy(stage);
-            return false;
-        }
+    if (!library_add(library, stage, error)) {
+        error_prefix(error, "%s", path);
+        custom_destroy(stage);
+        return false;
     }
-    library->stages =
-        must(reallocarray(library->stages, library->count + 1, sizeof(struct stage *)));
-    library->stages[library->count++] = stage;
+    if (stage_replaces_built_in(stage))
+        log_line(LOG_NOTICE,
+                 "%s is used in place of the built-in stage %s; rename the file to have both", path,
+                 stage->name);
     return true;
 }
 

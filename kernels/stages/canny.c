@@ -1,5 +1,8 @@
 /* Canny's steps pass on keys: four times the gradient's strength, plus its direction. The strength
- * is the magnitude, squared for l2; of a float it is the bits, which sort as the values do. */
+ * is the magnitude, squared for l2; of a float it is the bits, which sort as the values do.
+ *
+ * A gradient that touches NaN has a strength above all others. It is no edge itself, and no pixel
+ * counts as a maximum against it, so the rim of a masked area is no edge either. */
 #include <math.h>
 #include <string.h>
 
@@ -48,13 +51,23 @@ static struct step *add_global(struct lowering *lowering, struct snippet snippet
     return step;
 }
 
-static void lower_percentiles(struct lowering *lowering, const struct value *values, bool real) {
+static void define_keys(struct step *step, const struct value *values, bool real) {
+    step_define(step, "REAL_KEYS", "%d", real);
+    step_define(step, "SQUARED", "%d", is_squared(values));
+    step_define(step, "NAN_STRENGTH", "INT_MAX");
+}
+
+static void lower_percentiles(struct lowering *lowering, const struct value *values,
+                              const struct type *input) {
+    /* Whole gradients are less than eight times the input's range, and the first bin is at 1/2. */
+    bool real = input->size == 4;
+    int bins = real ? FINDINGS_BINS : 64 * (8 * input->size + 4);
     for (int i = 0; i < 2; i++) {
         struct step *step =
             add_global(lowering, (struct snippet){"stages/percentile.cl", i ? "pick" : "count"},
                        i ? REACH_ONE : REACH_UNITS);
-        step_define(step, "REAL_KEYS", "%d", real);
-        step_define(step, "SQUARED", "%d", is_squared(values));
+        define_keys(step, values, real);
+        step_define(step, "BINS", "%d", bins);
         if (i == 0)
             continue;
         step->parameters[HIGH].whole = (int)ldexp(fmin(values[HIGH].number, 100) / 100, 30);
@@ -87,11 +100,11 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
     struct step *step = lowering_add_stencil(lowering, (struct snippet){FILE_NAME, "gradient"}, key,
                                              1, 1, BORDER_REPLICATE);
     step_define(step, "SUM", "%s", sum->name);
-    step_define(step, "SQUARED", "%d", squared);
+    define_keys(step, values, real);
 
     bool finds = is_found(values, HIGH) || is_found(values, LOW);
     if (finds)
-        lower_percentiles(lowering, values, real);
+        lower_percentiles(lowering, values, input);
 
     step = lowering_add_stencil(lowering, (struct snippet){FILE_NAME, "maxima"}, &type_uchar, 1, 1,
                                 BORDER_ZERO);
@@ -100,6 +113,7 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
         memcpy(&step->parameters[2 * i], &strength, sizeof strength);
     }
     step_define(step, "FOUND", "%d", is_found(values, HIGH) << HIGH | is_found(values, LOW) << LOW);
+    define_keys(step, values, real);
     step->report = report;
     step->finds = finds;
 

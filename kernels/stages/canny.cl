@@ -5,8 +5,9 @@ STEP {
     VEC(SUM) x = ABS(SUM, across), y = ABS(SUM, down);
 #if IS_REAL(SUM)
     VEC(SUM) rise = x * (13573.0f / 32768), magnitude = SQUARED ? x * x + y * y : x + y;
-    magnitude = SELECT(float, magnitude == magnitude, magnitude, 0.0f);
-    VEC(OUT) strength = TO(OUT, BY_LANES(AS)(int, float, magnitude));
+    VEC(int) known = TO(int, magnitude == magnitude) & TO(int, TAP(0, 0) == TAP(0, 0));
+    VEC(OUT)
+    strength = TO(OUT, SELECT(int, known, BY_LANES(AS)(int, float, magnitude), NAN_STRENGTH));
     VEC(OUT) shallow = TO(OUT, y < rise);
 #else
     /* x times tan 22.5 degrees, rounded down. On 8 bits that is never exact, unless x is 0. */
@@ -44,5 +45,8 @@ STEP {
     VEC(IN) straight = SELECT(IN, odd, upright, across), slanted = SELECT(IN, odd, rising, falling);
     VEC(IN) rival = SELECT(IN, diagonal, slanted, straight), least = (IN)MIN(first, second);
     VEC(IN) grade = SELECT(IN, key > (IN)MAX(first, second), 255, 1);
+#if REAL_KEYS
+    grade = SELECT(IN, key >> 2 == (IN)NAN_STRENGTH, 0, grade);
+#endif
     return TO(OUT, SELECT(IN, (key & (IN)~3) > MAX(rival, least), grade, 0));
 }

@@ -27,14 +27,7 @@ static const struct value *either(const struct value *values) {
 }
 
 static bool measure(const struct step *step, struct extent *extent, struct error *error) {
-    const struct value *value = either(step->values);
-    return same_size(&value->image, extent->width, extent->height) ||
-           FAIL(error,
-                "the calibration %s is %dx%d, but the frame is %dx%d; take it again at this size, "
-                "or "
-                "put flatfield before crop and bin",
-                value->name.text, value->image.width, value->image.height, extent->width,
-                extent->height);
+    return calibration_fits(either(step->values), step->stage, extent, error);
 }
 
 static double response(const struct value *values, size_t i) {

@@ -33,6 +33,8 @@ STEP {
     THIS(sort)(window + 4, 4);
     RANK low = GREATER(GREATER(window[3], window[7]), GREATER(window[11], window[15]));
     RANK high = LESSER(LESSER(window[9], window[13]), LESSER(window[17], window[21]));
-    RANK median = MIDDLE(low, window[12], high);
-    return VALUE_OF(median);
+    RANK middle = MIDDLE(low, window[12], high);
+    VEC(IN) median = VALUE_OF(middle);
+    IGNORE_NAN(median, 5, 1);
+    return median;
 }

@@ -1,20 +1,19 @@
-/* Percentiles of the strengths in canny's keys, from a histogram with 32 bins to an octave. */
+/* Percentiles of the strengths in canny's keys, from a histogram. A bin spans 1/64 of an octave of
+ * the gradient's magnitude, which is 1/32 of an octave of its square. The host sets BINS. */
 
 /* == shared == */
-#define BIN_SHIFT 18
-#if REAL_KEYS
-#define FIRST_BIN 0
-#define BINS FINDINGS_BINS
-#else
-#define FIRST_BIN (126 * 32) /* that of 0.5, which stands for 0 */
-#define BINS (32 * (sizeof(IN) == 8 ? 40 : 8 * sizeof(IN)))
-#endif
+#define BIN_SHIFT (SQUARED ? 18 : 17)
+/* The first bin holds 0, and all else that lies under the histogram's range. */
+#define FIRST_BIN ((!REAL_KEYS ? 126 : SQUARED ? 0 : 64) << (23 - BIN_SHIFT))
 #define ITEM ((uint)get_local_id(0))
 
 /* == count == */
 INLINE uint bin_of(IN key) {
-    uint bits = REAL_KEYS ? key >> 2 : as_uint(MAX((float)(key >> 2), 0.5f));
-    return (bits >> BIN_SHIFT) - FIRST_BIN;
+#if REAL_KEYS
+    return clamp(((int)(key >> 2) >> BIN_SHIFT) - FIRST_BIN, 0, BINS - 1);
+#else
+    return (as_uint(MAX((float)(key >> 2), 0.5f)) >> BIN_SHIFT) - FIRST_BIN;
+#endif
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS) {
@@ -26,8 +25,9 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARA
     uint pixels = launch.width * launch.height, share = pixels / get_num_groups(0) + 1;
     uint first = get_group_id(0) * share, end = min(first + share, pixels);
     for (uint i = first + ITEM; i < end; i += GROUP_X) {
-        uint bin = bin_of(((global const IN *)input)[i]);
-        SERIAL ? counts[bin]++ : atomic_inc(&counts[bin]);
+        IN key = ((global const IN *)input)[i];
+        if (!REAL_KEYS || key >> 2 != NAN_STRENGTH)
+            SERIAL ? counts[bin_of(key)]++ : atomic_inc(&counts[bin_of(key)]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint bin = ITEM; bin < BINS; bin += GROUP_X)
@@ -36,18 +36,17 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARA
 }
 
 /* == pick == */
-/* The magnitude in the middle of a bin. */
+/* A magnitude just under all of those in a bin, because a pixel counts only if it is above the
+ * level. The margin covers the rounding of sqrt, and of a wide key to a float. */
 INLINE float level_of(uint bin) {
-    float least = as_float((bin + FIRST_BIN) << BIN_SHIFT);
-    float next = as_float((bin + 1 + FIRST_BIN) << BIN_SHIFT);
-    float middle = REAL_KEYS ? least / 2 + next / 2 : floor((least + ceil(next) - 1) / 2);
-    middle = bin == 0 ? 0 : fmin(middle, FLT_MAX);
-    return SQUARED ? sqrt(middle) : middle;
+    float least = bin == 0 ? 0 : as_float((bin + FIRST_BIN) << BIN_SHIFT);
+    least = fmin(least, FLT_MAX);
+    return (SQUARED ? sqrt(least) : least) * (1 - 0x1p-19f);
 }
 
 /* Levels of whole keys are 64ths, so that whoever reads the header can square them exactly. */
 INLINE void record(global int *findings, int which, float level) {
-    long steps = REAL_KEYS ? 0 : (long)ceil(level * 64);
+    long steps = REAL_KEYS ? 0 : (long)(level * 64);
     long strength = REAL_KEYS ? as_int(SQUARED ? level * level : level)
                     : SQUARED ? steps * steps >> 12
                               : steps >> 6;
@@ -71,9 +70,14 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARA
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint i = 0; i < ITEM; i++)
         below += totals[i];
+    uint pixels = REAL_KEYS ? below : launch.width * launch.height; /* that are not NaN */
+    for (uint i = ITEM; REAL_KEYS && i < GROUP_X; i++)
+        pixels += totals[i];
+    for (int which = 0; ITEM == 0 && pixels == 0 && which < 2; which++)
+        record(findings, which, 0);
 
     float fraction = launch.parameters[2].real;
-    long last = launch.width * launch.height - 1;
+    long last = (long)pixels - 1;
     for (uint bin = first; bin < end; bin++) {
         uint count = counts[bin];
         for (int which = 0; which < (fraction > 0 ? 1 : 2); which++) {

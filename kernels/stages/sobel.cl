@@ -7,6 +7,9 @@
 
 STEP {
     SOBEL(across, down);
+#if IS_REAL(IN)
+    across = SELECT(float, AT(0, 0) == AT(0, 0), across, NAN); /* neither sum has the centre */
+#endif
 #if NORM == 1 && !SCALED
     VEC(SUM) magnitude = ABS(SUM, across) + ABS(SUM, down);
     return SATURATE(SUM, magnitude);

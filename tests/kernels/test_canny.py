@@ -93,3 +93,32 @@ def test_edges_join_where_the_frame_ends_with_a_tile(rig, shape):
 def test_a_flat_frame_has_no_edges(rig):
     run = rig.run("canny", np.full((20, 30), 9, np.uint8))
     assert not run.image.any() and run.header["thresholds"] == [0, 0]
+
+
+def checkerboard(dark, light, dtype):
+    y, x = np.indices((480, 640)) // 40
+    return np.where((x + y) % 2, light, dark).astype(dtype)
+
+
+def test_a_calibration_target_has_its_edges(rig):
+    image = checkerboard(0, 255, "uint8")
+    run = rig.run("gray | gaussian sigma=1.5 | canny", image)
+    low, high = run.header["thresholds"]
+    expected = oracle.apply(f"gaussian sigma=1.5 | canny high={high} low={low}", image)
+    np.testing.assert_array_equal(run.image, expected)
+    assert np.count_nonzero(run.image) == pytest.approx(13580, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "norm", "way"),
+    cases(("uint8", "l1", "default"), ("uint16", "l2", "tiled"), ("float32", "l1", "default")),
+)
+def test_a_percentile_includes_the_gradients_that_it_lands_on(rig, dtype, norm, way):
+    """All edges of these stripes have one gradient, and they are a fifth of the pixels."""
+    top = 1e18 if dtype == "float32" else np.iinfo(dtype).max
+    contrasts = np.geomspace(1e-18 if dtype == "float32" else 1, top, 150).astype(dtype)
+    for contrast in np.unique(contrasts):
+        image = np.tile((np.arange(60) // 10 % 2).astype(dtype) * contrast, (8, 1))
+        run = rig.run(f"canny norm={norm}", image, schedule=way)
+        assert np.count_nonzero(run.image) == 5 * 8, contrast
+        assert 0.98 * 4 * float(contrast) <= run.header["thresholds"][1] < 4 * float(contrast)

@@ -1,0 +1,85 @@
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/stage.h"
+
+enum { ABOVE, BELOW, MAP, FILL };
+
+static const char *const fill_words[] = {"nan", NULL};
+
+static bool measure(const struct step *step, struct extent *extent, struct error *error) {
+    return calibration_fits(&step->values[MAP], step->stage, extent, error);
+}
+
+/* The greatest value of the type that is not above `limit`. It may be under the type's range. */
+static double round_down(const struct type *type, double limit) {
+    if (!type->real)
+        return floor(fmin(limit, type->most));
+    return (float)limit > limit ? nextafterf((float)limit, -INFINITY) : (float)limit;
+}
+
+static double greatest_valid(const struct value *values, const struct type *type) {
+    if (values[ABOVE].set)
+        return round_down(type, values[ABOVE].number);
+    if (!values[ABOVE].typed && (values[BELOW].set || values[MAP].set))
+        return round_down(type, INFINITY);
+    return type->real ? nextafterf(FLT_MAX, 0) : type->most - 1;
+}
+
+static double least_valid(const struct value *values, const struct type *type) {
+    double limit = values[BELOW].set ? values[BELOW].number : -INFINITY;
+    return type->real ? -round_down(type, -limit) : ceil(fmax(limit, type->least));
+}
+
+static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+    const struct type *input = lowering_type(lowering);
+    double fill = values[FILL].is_word ? NAN : values[FILL].number;
+    if (isnan(fill))
+        lowering->pixel.sample = SAMPLE_F32;
+    const struct type *result = type_of(lowering->pixel.sample);
+    if (!result->real && (fill != rint(fill) || fill < result->least || fill > result->most))
+        return FAIL(error,
+                    "fill=%.10g does not fit %s; give a whole number from %.0f to %.0f, or nan",
+                    fill, sample_names[lowering->pixel.sample], result->least, result->most);
+    if (!(fill < 1 << lowering->pixel.depth))
+        lowering->pixel.depth = 0;
+
+    double greatest = greatest_valid(values, input), least = least_valid(values, input);
+    if (least > greatest) { /* then every value is invalid, and the limits may not fit the type */
+        greatest = 0;
+        least = 1;
+    }
+    struct step *step =
+        lowering_add(lowering, STEP_POINT, (struct snippet){"stages/mask.cl", "invalid"}, result);
+    step->parameters[0] = parameter_of(input, greatest);
+    step->parameters[1] = parameter_of(input, least);
+    step->parameters[2] = parameter_of(result, fill);
+    if (!values[MAP].set)
+        return true;
+
+    const struct calibration *map = &values[MAP].image;
+    step->measure = measure;
+    step->image_pixels = (size_t)map->width * map->height;
+    step_define(step, "MAP_WIDTH", "%d", map->width);
+    step_define(step, "MAP_HEIGHT", "%d", map->height);
+    if (!(step->images[0] = malloc(step->image_pixels * sizeof(float))))
+        return FAIL(error, "there is no memory for %s", values[MAP].name.text);
+    memcpy(step->images[0], map->pixels, step->image_pixels * sizeof(float));
+    return true;
+}
+
+const struct stage stage_mask = {
+    .name = "mask",
+    .help = "replaces invalid pixels, such as a detector's gaps, by a number or by NaN",
+    .takes = TAKES_COLOUR | TAKES_MOSAIC,
+    .options = {{"above", "greater values are invalid; auto masks only the type's maximum",
+                 OPTION_NUMBER, "auto", -1e38, 1e38, .live = true},
+                {"below", "lesser values are invalid", OPTION_NUMBER, "none", -1e38, 1e38,
+                 .live = true},
+                {"map", "an image that is not 0 at invalid pixels", OPTION_CALIBRATION, "none"},
+                {"fill", "replaces invalid pixels; nan makes the result float32", OPTION_NUMBER,
+                 "0", -1e38, 1e38, .words = fill_words}},
+    .lower = lower,
+};

@@ -1,0 +1,13 @@
+/* == invalid == */
+/* Parameters 0 and 1 are the greatest and the least valid value. */
+STEP {
+    VEC(IN) own = AT(0, 0);
+    VEC(OUT) fill = NUMBER(OUT, 2);
+    VEC(OUT) value = SELECT(OUT, own > NUMBER(IN, 0), fill, TO(OUT, own));
+    value = SELECT(OUT, own < NUMBER(IN, 1), fill, value);
+#ifdef MAP_WIDTH
+    value = SELECT(OUT, IMAGE(0, MAP_WIDTH, MAP_HEIGHT) != 0.0f, fill, value);
+#undef MAP_WIDTH
+#endif
+    return value;
+}
