@@ -1,14 +1,15 @@
 #include "client/camera/acquisition.h"
 
-#include <inttypes.h>
-#include <string.h>
+#include <limits.h>
 #include <sys/param.h>
 
+#include "client/camera/frame.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/terminal.h"
 #include "proto/clock.h"
+#include "proto/quantity.h"
 
-enum { BUFFERS_MAX = 16, SILENCE_S = 1 };
+enum { BUFFERS_MAX = 16, SILENCE_S = 1, RECEIVE_BUFFER_MIN = 4 << 20 };
 
 /* One connection to the camera. */
 struct run {
@@ -16,7 +17,7 @@ struct run {
     ArvCamera *camera;
     ArvStream *stream;
     size_t payload;
-    char format[32];
+    struct frame_settings settings;
     void *lent[BUFFERS_MAX]; /* slots that the camera may be writing to */
     size_t lent_count;
     bool daemon_is_away;
@@ -50,25 +51,12 @@ static bool lend_slots(struct run *run, struct error *error) {
 
 static bool commit(struct run *run, ArvBuffer *buffer, void *slot, struct error *error) {
     struct acquisition *acquisition = run->acquisition;
-    char meta[96];
-    int width = arv_buffer_get_image_width(buffer), height = arv_buffer_get_image_height(buffer),
-        padding = 0;
-    size_t row_bits =
-        (size_t)width * ARV_PIXEL_FORMAT_BIT_PER_PIXEL(arv_buffer_get_image_pixel_format(buffer));
-    arv_buffer_get_image_padding(buffer, &padding, NULL);
-    size_t stride = padding ? divide_up(row_bits, 8) + padding : 0;
-    snprintf(meta, sizeof meta, "{\"camera_id\":%" PRIu64 ",\"camera_ticks\":%" PRIu64 "}",
-             arv_buffer_get_frame_id(buffer), arv_buffer_get_timestamp(buffer));
-    uint64_t number = numbering_next(&acquisition->numbering, arv_buffer_get_frame_id(buffer));
-    rim_frame frame = {width,
-                       height,
-                       .stride = stride,
-                       .format = run->format,
-                       .meta = meta,
-                       .time_ns = arv_buffer_get_system_timestamp(buffer),
-                       .number = number,
-                       .has_number = true,
-                       .size = stride ? stride * height : divide_up(row_bits * height, 8)};
+    rim_frame frame;
+    struct frame_meta meta;
+    if (!frame_of_buffer(&run->settings, buffer, slot, &frame, &meta, error))
+        return false;
+    frame.number = numbering_next(&acquisition->numbering, arv_buffer_get_frame_id(buffer));
+    frame.has_number = true;
     rim_error cause;
     if (rim_producer_commit(acquisition->producer, slot, &frame, &cause))
         return FAIL(error, "%s; choose another --format", cause.text);
@@ -127,18 +115,31 @@ static enum ending stream_frames(struct run *run, struct error *error) {
     return ENDED_AS_ASKED;
 }
 
-/* Older cameras say RGB8Packed for RGB8. */
+/* A GigE camera sends each frame in one burst, which overflows a socket of the default size. Linux
+ * silently grants no more than net.core.rmem_max. */
+static void size_receive_buffer(const struct run *run) {
+    int wanted = (int)MIN(MAX(2 * run->payload, RECEIVE_BUFFER_MIN), INT_MAX / 2);
+    g_object_set(run->stream, "socket-buffer", ARV_GV_STREAM_SOCKET_BUFFER_FIXED,
+                 "socket-buffer-size", wanted, NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents("/proc/sys/net/core/rmem_max", &text, NULL, NULL))
+        return;
+    size_t limit = g_ascii_strtoull(text, NULL, 10);
+    if (limit < run->payload)
+        say("the system limits a socket's receive buffer to %s, less than a frame of %s, so frames "
+            "may be incomplete; raise the limit with `sudo sysctl net.core.rmem_max=%d`",
+            size_text(limit).text, size_text(run->payload).text, wanted);
+}
+
 static bool prepare(struct run *run, struct error *error) {
     GError *failure = NULL;
-    const char *format = arv_camera_get_pixel_format_as_string(run->camera, &failure);
-    snprintf(run->format, sizeof run->format, "%s", format ? format : "");
-    char *packed = strstr(run->format, "8Packed");
-    if (packed)
-        packed[1] = '\0';
+    frame_settings_read(&run->settings, run->camera, &failure);
     if (!failure)
         run->payload = arv_camera_get_payload(run->camera, &failure);
     if (!failure)
         run->stream = arv_camera_create_stream(run->camera, NULL, NULL, &failure);
+    if (ARV_IS_GV_STREAM(run->stream))
+        size_receive_buffer(run);
     return camera_check(&failure, "open the camera's stream", error);
 }
 
@@ -160,6 +161,7 @@ enum ending acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
     if (ending != ENDED_BY_CAMERA)
         arv_camera_stop_acquisition(camera, NULL);
     g_clear_object(&run.stream);
+    frame_settings_clear(&run.settings);
     while (run.lent_count)
         rim_producer_discard(acquisition->producer, run.lent[--run.lent_count]);
     acquisition->numbering.interrupted = true;

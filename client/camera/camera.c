@@ -20,8 +20,8 @@ void camera_list(void) {
         print_line("%s  %s  %s", arv_get_device_id(i), arv_get_device_protocol(i),
                    arv_get_device_address(i));
     if (!arv_get_n_devices())
-        say("there is no camera; check its power and cable, its subnet, and for USB its "
-            "permissions");
+        say("there is no camera; check its power and cable, its subnet, and for USB that you "
+            "are in the group plugdev");
 }
 
 bool camera_check(GError **failure, const char *what, struct error *error) {
@@ -59,6 +59,46 @@ static void compare(bool given, const char *option, double asked, double taken) 
         say("the camera made %s %g, not %g", option, taken, asked);
 }
 
+/* While the automatic mode is on, cameras refuse the value or soon replace it. */
+static void set_exposure(ArvCamera *camera, double seconds, GError **failure) {
+    if (arv_camera_is_exposure_auto_available(camera, NULL))
+        arv_camera_set_exposure_time_auto(camera, ARV_AUTO_OFF, failure);
+    if (!*failure)
+        arv_camera_set_exposure_time(camera, 1e6 * seconds, failure);
+}
+
+static void set_gain(ArvCamera *camera, double gain, GError **failure) {
+    if (arv_camera_is_gain_auto_available(camera, NULL))
+        arv_camera_set_gain_auto(camera, ARV_AUTO_OFF, failure);
+    if (!*failure)
+        arv_camera_set_gain(camera, gain, failure);
+}
+
+static bool selected_trigger_is_on(ArvCamera *camera) {
+    return g_strcmp0(arv_camera_get_string(camera, "TriggerMode", NULL), "On") == 0;
+}
+
+/* Aravis turns every trigger off when it sets a rate. It also moves TriggerSelector, on which the
+ * meaning of a later TriggerMode=On depends. */
+static void set_frame_rate(ArvCamera *camera, double fps, GError **failure) {
+    const char *selected = arv_camera_get_string(camera, "TriggerSelector", NULL);
+    unsigned count = 0;
+    g_autofree const char **triggers = arv_camera_dup_available_triggers(camera, &count, NULL);
+    for (unsigned i = 0; i < count; i++) {
+        arv_camera_set_string(camera, "TriggerSelector", triggers[i], NULL);
+        if (selected_trigger_is_on(camera))
+            say("--fps turns off the camera's trigger %s; to keep the trigger, leave out --fps and "
+                "add TriggerSelector=%s TriggerMode=On",
+                triggers[i], triggers[i]);
+    }
+    if (!count && selected_trigger_is_on(camera))
+        say("--fps turns off the camera's trigger; to keep the trigger, leave out --fps and add "
+            "TriggerMode=On");
+    arv_camera_set_frame_rate(camera, fps, failure);
+    if (selected)
+        arv_camera_set_string(camera, "TriggerSelector", selected, NULL);
+}
+
 /* In the order in which each limits the next. */
 static bool configure(ArvCamera *camera, const struct arguments *arguments, struct error *error) {
     const bool *given = arguments->given;
@@ -67,6 +107,8 @@ static bool configure(ArvCamera *camera, const struct arguments *arguments, stru
     arv_device_set_range_check_policy(arv_camera_get_device(camera), ARV_RANGE_CHECK_POLICY_ENABLE);
     if (arv_camera_is_gv_device(camera))
         arv_camera_gv_auto_packet_size(camera, NULL);
+    if (arv_camera_is_uv_device(camera)) /* so that a transfer is always waiting for the camera */
+        arv_camera_uv_set_usb_mode(camera, ARV_UV_USB_MODE_ASYNC);
     arv_camera_set_acquisition_mode(camera, ARV_ACQUISITION_MODE_CONTINUOUS, NULL);
     if (given[OPTION_FORMAT])
         arv_camera_set_pixel_format_from_string(camera, arguments->typed[OPTION_FORMAT], &failure);
@@ -77,15 +119,15 @@ static bool configure(ArvCamera *camera, const struct arguments *arguments, stru
     if (!camera_check(&failure, "set --roi", error))
         return false;
     if (given[OPTION_EXPOSURE])
-        arv_camera_set_exposure_time(camera, 1e6 * arguments->exposure, &failure);
+        set_exposure(camera, arguments->exposure, &failure);
     if (!camera_check(&failure, "set --exposure", error))
         return false;
     if (given[OPTION_GAIN])
-        arv_camera_set_gain(camera, arguments->gain, &failure);
+        set_gain(camera, arguments->gain, &failure);
     if (!camera_check(&failure, "set --gain", error))
         return false;
     if (given[OPTION_FPS])
-        arv_camera_set_frame_rate(camera, arguments->fps, &failure);
+        set_frame_rate(camera, arguments->fps, &failure);
     bool ok = camera_check(&failure, "set --fps", error);
     for (int i = 0; ok && i < arguments->operand_count; i++)
         ok = set_feature(camera, arguments->operands[i], error);

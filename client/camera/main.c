@@ -94,7 +94,7 @@ static const struct command command = {
             {OPTION_ROI},
             {OPTION_EXPOSURE},
             {OPTION_GAIN},
-            {OPTION_FPS, "frames a second"},
+            {OPTION_FPS, "frames a second; turns the camera's triggers off"},
             {OPTION_STREAM},
             {OPTION_COUNT},
             {OPTION_DURATION},

@@ -2,9 +2,11 @@
 
 import re
 import signal
+import subprocess
 import time
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 
 import pytest
 import rimlight
@@ -66,6 +68,8 @@ def test_frames_come_as_set_up_and_are_numbered_across_the_wrap(daemon, transpor
             frame.meta["camera_id"] == (frame.frame - 1) % 65535 + 1 and frame.meta["camera_ticks"]
         )
         assert (frame.array.shape, frame.array.dtype) == ((48, 64), "uint16") and frame.array.any()
+        assert frame.meta["roi"] == {"x": 8, "y": 4, "width": 64, "height": 48}
+        assert (frame.meta["exposure_us"], frame.meta["gain"]) == (500, 2)
         assert began < frame.time_ns < time.time_ns()
 
 
@@ -82,6 +86,15 @@ def test_frames_come_as_set_up_and_are_numbered_across_the_wrap(daemon, transpor
 def test_what_the_camera_cannot_do_is_named(daemon, flags, cause):
     done = run("rimlight", "camera", "--fake", "--count", 1, *flags, env=daemon.at)
     assert done.returncode == 1 and cause in done.stderr
+
+
+@pytest.mark.parametrize(("name", "luma"), [("YUV422_YUYV_Packed", 0), ("YCbCr422_8_CbYCrY", 1)])
+def test_a_format_with_a_long_name_passes_every_transport(start, transport, name, luma):
+    daemon, data = start("--chain", "gray"), noise((4, 6, 2), "uint8")
+    at = daemon.serve
+    with rimlight.Subscriber(at) as results, rimlight.Producer(at) as producer:
+        producer.send(data, format=name)
+        assert results.read(TIMEOUT).array.tolist() == data[..., luma].tolist()
 
 
 def test_an_exposure_needs_its_unit():
@@ -157,3 +170,41 @@ def test_a_gige_camera_that_restarts_before_it_is_missed_is_set_up_again(daemon)
                 camera.send_signal(signal.SIGCONT)
                 wait_for_line(camera, "waiting for it")
                 assert first_since(frames, time.time_ns()).array.shape == (24, 32)
+
+
+@needs_root
+def test_modes_that_an_earlier_program_left_on_are_turned_off_and_named(daemon):
+    def record(stream, *flags):
+        flags = ["--camera", far.address, "--stream", stream, "--roi", "32x24", *flags]
+        with (
+            rimlight.Subscriber(daemon.serve, stream) as frames,
+            running("rimlight", "camera", *flags, prefix=host.prefix, env=daemon.at) as camera,
+        ):
+            meta = frames.read(TIMEOUT).meta
+            camera.send_signal(signal.SIGINT)
+            return meta, camera.communicate(timeout=TIMEOUT)[1]
+
+    with hosts(2) as (far, host), gige(far, host):
+        trigger = ["TriggerSelector=AcquisitionStart", "TriggerMode=On"]
+        meta, report = record("automatic", "--fps", 50, "GainAuto=Continuous", *trigger)
+        assert not {"exposure_us", "gain"} & meta.keys() and "trigger" not in report
+        meta, report = record("fixed", "--fps", 50, "--exposure", "2ms", "--gain", 3)
+        assert (meta["exposure_us"], meta["gain"]) == (2000, 3)
+        assert "--fps turns off the camera's trigger AcquisitionStart" in report
+
+
+@needs_root
+def test_the_receive_buffer_holds_two_frames_or_the_systems_limit_is_named(daemon):
+    limit, frame_bytes = int(Path("/proc/sys/net/core/rmem_max").read_text()), 2048 * 2048 * 2
+
+    def sockets():
+        return subprocess.check_output([*host.prefix, "ss", "-uam"], text=True)
+
+    with hosts(2) as (far, host), gige(far, host):
+        flags = ["--camera", far.address, "--roi", "2048x2048", "--format", "Mono16", "--fps", 2]
+        with running("rimlight", "camera", *flags, prefix=host.prefix, env=daemon.at) as camera:
+            granted = 2 * min(2 * frame_bytes, limit)  # Linux doubles it, for its own records
+            wait_until(sockets, lambda text: f"rb{granted}," in text)
+            camera.send_signal(signal.SIGINT)
+            report = camera.communicate(timeout=TIMEOUT)[1]
+    assert (f"sysctl net.core.rmem_max={2 * frame_bytes}" in report) == (limit < frame_bytes)
