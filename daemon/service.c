@@ -1,6 +1,7 @@
 #include "daemon/service.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -53,6 +54,17 @@ static void on_hang(const char *what, double seconds) {
     _exit(EXIT_FAILURE);
 }
 
+/* systemd's limits must be longer than the daemon's own, or --hang could not be raised. The margin
+ * covers the wait for the next pulse, and the time that the daemon takes to notice a hang. */
+static uint64_t systemd_limit_us(double own_limit_s) {
+    return (uint64_t)(1.5e6 * own_limit_s);
+}
+
+/* For starting, reloading and stopping, which may compile. */
+static void extend_systemd_timeout(double hang_s) {
+    sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRIu64, systemd_limit_us(VIGIL_LONG * hang_s));
+}
+
 static void renew(struct vigil **vigil, const char *what, int patience) {
     vigil_end(*vigil);
     *vigil = vigil_begin(what, patience);
@@ -65,6 +77,7 @@ struct service {
     uv_poll_t poll;
     uv_timer_t timer;
     uint64_t jobs_done;
+    double hang_s;
 };
 
 static void tell_ready(void) {
@@ -79,12 +92,14 @@ static void on_signal(uv_poll_t *poll, int status, int events) {
         return;
     if (signal.ssi_signo == SIGHUP) {
         sd_notify(0, "RELOADING=1");
+        extend_systemd_timeout(service->hang_s);
         pipeline_reload(service->pipeline, tell_ready);
         return;
     }
     uv_poll_stop(poll);
     log_line(LOG_INFO, "stopping");
     sd_notify(0, "STOPPING=1");
+    extend_systemd_timeout(service->hang_s);
     pipeline_stop(service->pipeline);
 }
 
@@ -100,11 +115,14 @@ static void tell_pulse(uv_timer_t *timer) {
         sd_notify(0, "WATCHDOG=1");
 }
 
-static void run_pipeline(uv_loop_t *loop, struct service *service, double hang_s) {
+static void run_pipeline(uv_loop_t *loop, struct service *service) {
     uint64_t watchdog_us = 0;
-    uint64_t pulse_ms = MIN((uint64_t)(1000 * hang_s / 4), PULSE_MS);
-    if (sd_watchdog_enabled(0, &watchdog_us) > 0)
+    uint64_t pulse_ms = MIN((uint64_t)(1000 * service->hang_s / 4), PULSE_MS);
+    if (sd_watchdog_enabled(0, &watchdog_us) > 0) {
         pulse_ms = MIN(watchdog_us / 4000 + 1, pulse_ms);
+        sd_notifyf(0, "WATCHDOG_USEC=%" PRIu64,
+                   MAX(watchdog_us, systemd_limit_us(service->hang_s)));
+    }
     uv_poll_start(&service->poll, UV_READABLE, on_signal);
     uv_timer_start(&service->timer, tell_pulse, pulse_ms, pulse_ms);
     renew(&service->vigil, LOOP_TURN, VIGIL_BRIEF);
@@ -132,7 +150,7 @@ static bool run_on(struct device *device, struct service *service, struct settin
     service->poll.data = service->timer.data = service;
     bool started = service->pipeline;
     if (started)
-        run_pipeline(&loop, service, settings->hang_s);
+        run_pipeline(&loop, service);
     uv_close((uv_handle_t *)&service->poll, NULL);
     uv_close((uv_handle_t *)&service->timer, NULL);
     uv_run(&loop, UV_RUN_DEFAULT);
@@ -147,7 +165,9 @@ bool service_run(struct settings *settings, struct error *error) {
     if (signals < 0)
         return FAIL(error, "cannot watch for signals: %s", strerror(errno));
     vigil_start(settings->hang_s, on_hang);
-    struct service service = {vigil_begin("starting", VIGIL_LONG), .signals = signals};
+    struct service service = {vigil_begin("starting", VIGIL_LONG), .signals = signals,
+                              .hang_s = settings->hang_s};
+    extend_systemd_timeout(service.hang_s);
     struct device *device = device_create(settings->device, error);
     bool ok = device;
     if (device) {

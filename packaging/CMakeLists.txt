@@ -32,6 +32,7 @@ add_man_page(rimlightd 8 "filter camera frames in real time")
 add_unit(rimlight.service rimlight folder rimlight settings /etc/rimlight/rimlight.ini)
 add_unit(rimlight@.service rimlight folder rimlight-%i
          settings "/etc/rimlight/worker.ini --device %i --serve ipc://%t/rimlight-%i/serve")
+add_unit(rimlight-nvidia.service rimlight-nvidia)
 add_unit(rimlight-web.service rimlight-client description "rimlight live view and metrics"
          settings /etc/rimlight/web.conf command "rimlight web" extra "PrivateDevices=yes")
 if(TARGET rimlight-camera)
@@ -39,6 +40,7 @@ if(TARGET rimlight-camera)
   add_unit(rimlight-camera@.service rimlight-client description "rimlight camera %i"
            settings /etc/rimlight/camera-%i.conf command "rimlight-camera --stream %i"
            extra "DeviceAllow=char-usb_device rw\nSupplementaryGroups=plugdev")
+  install(FILES udev/70-rimlight-camera.rules DESTINATION lib/udev/rules.d)
 endif()
 install(FILES slurm/rimlight.sbatch DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES systemd/rimlight.sysusers DESTINATION lib/sysusers.d RENAME rimlight.conf)

@@ -7,7 +7,7 @@ import numpy as np
 import oracle
 import pytest
 import tifffile
-from harness import DEVICE, noise, run
+from harness import DEVICE, TIMEOUT, noise, run, running
 from rig import STAGES
 
 
@@ -28,6 +28,22 @@ def test_sigterm_finishes_accepted_frames_whatever_subscribers_do(start):
     daemon.stop()
     assert [reader.receive().header["seq"] for _ in range(40)] == list(range(40))
     assert "40 received, 40 processed" in daemon.log
+
+
+@pytest.mark.parametrize(
+    ("hang", "watchdog_s", "start_s"), [("10min", 900, 9000), ("10s", 30, 150)]
+)
+def test_systemds_limits_are_made_longer_than_hang(tmp_path, hang, watchdog_s, start_s):
+    env = {"NOTIFY_SOCKET": str(tmp_path / "notify"), "WATCHDOG_USEC": "30000000"}
+    flags = [f"--{name}=ipc://{tmp_path}/{name}" for name in ("ingest", "publish", "serve")]
+    flags += ["--local", tmp_path / "local", "--device", DEVICE, "--hang", hang]
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(env["NOTIFY_SOCKET"])
+        systemd.settimeout(TIMEOUT)
+        with running("rimlightd", *flags, env=env):
+            notices = list(iter(lambda: systemd.recv(4096).decode(), "READY=1"))
+    assert f"WATCHDOG_USEC={watchdog_s * 10**6}" in notices
+    assert f"EXTEND_TIMEOUT_USEC={start_s * 10**6}" in notices
 
 
 def test_the_log_tells_which_device_and_why(daemon):
