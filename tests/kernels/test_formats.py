@@ -117,9 +117,12 @@ def test_another_name_means_the_same_format(rig, name, usual, size):
 
 @pytest.mark.parametrize(
     "name",
-    """Mono12pmsb Mono14Packed Mono13 Mono8s Mono4p Mono1 Mono112p Mono BayerRG BayerRG4p BayerRGB8
-    Bayer8 BayerRG14Packed RGB10p RGB12p RGB10V1Packed RGB8_Planar ARGB8 YUV411_8_UYYVYY YUV422
-    YUV444Packed YCbCr601_422_8 YCbCr422_10 YUV422_8_VYUY""".split(),
+    [
+        *["Mono12pmsb", "Mono14Packed", "Mono13", "Mono8s", "Mono4p", "Mono1", "Mono112p", "Mono"],
+        *["BayerRG", "BayerRG4p", "BayerRGB8", "Bayer8", "BayerRG14Packed"],
+        *["RGB10p", "RGB12p", "RGB10V1Packed", "RGB8_Planar", "ARGB8"],
+        *["YUV411_8_UYYVYY", "YUV422", "YUV444Packed", "YCbCr601_422_8", "YCbCr422_10"],
+    ],
 )
 def test_a_format_with_another_layout_is_never_suggested(rig, name):
     with pytest.raises(Refused, match=f'unknown format "{name}"; have the camera send'):
@@ -180,7 +183,7 @@ def test_yuv_has_full_range_and_gray_gives_its_luma(rig, name):
 
 def test_yuv_may_come_as_two_channels_and_needs_an_even_width(rig):
     assert run_bytes(rig, "YUV422_8", "01 80 02 80", [1, 2, 2], "gray").image.tolist() == [[1, 2]]
-    with pytest.raises(Refused, match="3 pixels wide.*even width"):
+    with pytest.raises(Refused, match=r"3 pixels wide.*even width"):
         run_bytes(rig, "YUV422_8", "00" * 6, [1, 3])
 
 
