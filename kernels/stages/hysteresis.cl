@@ -70,14 +70,16 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
 #define ITEM ((int)get_local_id(0))
 #define ROLLED _Pragma("unroll 1") /* for loops that seldom turn twice */
 
-/* `find` halves the path on its way. Whatever the race, only an ancestor replaces a parent. */
+/* `find` halves the path on its way. Whatever the race, only an ancestor replaces a parent. Its
+ * loop has one exit, because Mesa's llvmpipe 22.3 gets the value of an early return wrong. */
 #define UNION_FIND(space)                                                                          \
     INLINE int find_##space(volatile space int *parents, int i) {                                  \
-        for (int parent; !IS_ROOT_##space(i) && (parent = parents[i]) != i;) {                     \
-            int next = IS_ROOT_##space(parent) ? ROOT : parents[parent];                           \
-            if (next == parent)                                                                    \
-                return parent;                                                                     \
-            parents[i] = next;                                                                     \
+        for (bool done = IS_ROOT_##space(i); !done;) {                                             \
+            int parent = parents[i];                                                               \
+            int next = parent == i || IS_ROOT_##space(parent) ? parent : parents[parent];          \
+            if (next != parent)                                                                    \
+                parents[i] = next;                                                                 \
+            done = next == parent || IS_ROOT_##space(next);                                        \
             i = next;                                                                              \
         }                                                                                          \
         return i;                                                                                  \
