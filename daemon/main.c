@@ -4,6 +4,7 @@
 
 #include "daemon/bench.h"
 #include "daemon/compute/explain.h"
+#include "daemon/compute/user_stages.h"
 #include "daemon/service.h"
 #include "daemon/settings/flags.h"
 
@@ -23,6 +24,32 @@ static bool examine(const struct settings *settings, struct error *error) {
     return ok;
 }
 
+/* Opens the device only if a chain has a user's stage. Without a device the check still passes. */
+static bool check(const struct settings *settings, struct error *error) {
+    struct device *device = NULL;
+    bool ok = true;
+    for (const struct output *output = settings->live.outputs.items; ok && !output->on_demand;
+         output++) {
+        if (!user_stages_in(output->chain))
+            continue;
+        if (!device && !(device = device_create(settings->device, error))) {
+            printf("the settings are valid, but your own stages were not compiled: %s\n",
+                   error->text);
+            return true;
+        }
+        ok = user_stages_compile(device, output->chain, error);
+        if (!ok)
+            error_prefix(error, "output %s", output->name.text);
+    }
+    if (ok && device)
+        printf("the settings are valid, and your own stages compile on %s\n", device_name(device));
+    else if (ok)
+        puts("the settings are valid; the device is tried only by a real start");
+    if (device)
+        device_destroy(device);
+    return ok;
+}
+
 static bool act(struct settings *settings, struct error *error) {
     switch (settings->action) {
     case ACTION_RUN:
@@ -33,8 +60,7 @@ static bool act(struct settings *settings, struct error *error) {
     case ACTION_BENCH:
         return examine(settings, error);
     case ACTION_CHECK:
-        puts("the settings are valid; the device and users' stages are tried only by a real start");
-        break;
+        return check(settings, error);
     case ACTION_LIST_STAGES:
         explain_stages(stdout, settings->live.library);
         break;
@@ -56,9 +82,13 @@ static bool flush_output(struct error *error) {
 int main(int count, char **arguments) {
     struct error error;
     struct settings *settings = settings_create(arguments + (count > 0), &error);
-    int status = !settings                                       ? EXIT_USAGE
-                 : act(settings, &error) && flush_output(&error) ? EXIT_SUCCESS
-                                                                 : EXIT_FAILURE;
+    int status = EXIT_SUCCESS;
+    if (!settings)
+        status = EXIT_USAGE;
+    else if (!act(settings, &error))
+        status = settings->action == ACTION_CHECK ? EXIT_USAGE : EXIT_FAILURE;
+    else if (!flush_output(&error))
+        status = EXIT_FAILURE;
     if (status != EXIT_SUCCESS)
         log_line(LOG_ERR, "%s", error.text);
     settings_destroy(settings);

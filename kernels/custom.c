@@ -171,6 +171,10 @@ void custom_destroy(struct stage *stage) {
     free(custom);
 }
 
+bool custom_is_in(const char *source) {
+    return strstr(source, "\n" QUOTE_MARK);
+}
+
 /* Counted here, because NVIDIA's compiler ignores #line in its messages. */
 void custom_blame(const char *source, long line, struct error *error) {
     const char *path = NULL;
@@ -185,6 +189,9 @@ void custom_blame(const char *source, long line, struct error *error) {
         source += strcspn(source, "\n");
         source += *source != '\0';
     }
+    if (path && strstr(error->text, "non-void function")) /* in every version of Clang's wording */
+        error_set(error, "a path through this function returns no value; end every path with "
+                         "\"return VALUE;\"");
     if (path && is_past)
         error_prefix(error, "%.*s may lack a \"}\" or its STAGE; past its end",
                      (int)strcspn(path, "\n"), path);

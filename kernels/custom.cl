@@ -3,6 +3,12 @@
 
 /* == before == */
 #pragma OPENCL FP_CONTRACT OFF
+
+/* A missing return or an unset variable has no defined value, and compilers then invent one. */
+#pragma clang diagnostic ignored "-Weverything"
+#pragma clang diagnostic error "-Wreturn-type"
+#pragma clang diagnostic error "-Wuninitialized"
+
 typedef struct {
     float at[2 * RADIUS + 1][2 * RADIUS + 1];
     int x, y;
@@ -16,6 +22,8 @@ typedef struct {
 #define Y (+window_->y)
 
 /* == after == */
+#pragma clang diagnostic ignored "-Wreturn-type"
+#pragma clang diagnostic ignored "-Wuninitialized"
 #undef STAGE
 #undef AT
 #undef X

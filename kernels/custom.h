@@ -10,6 +10,9 @@ struct stage *custom_create(const char *name, const char *path, const char *text
                             struct error *error);
 void custom_destroy(struct stage *stage);
 
+/* Whether a program's source holds a user's stage. */
+bool custom_is_in(const char *source);
+
 /* Puts in front of `error` the user's file and line that `line` of a program's `source` is, or the
- * file that it follows. */
+ * file that it follows. It also rewords the compiler's message for a missing return. */
 void custom_blame(const char *source, long line, struct error *error);

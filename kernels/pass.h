@@ -7,9 +7,10 @@ enum { TUNINGS_MAX = 64 };
 
 /* What the schedules need to know of a device. */
 struct target {
-    bool cpu;
+    bool cpu; /* a CPU whose runtime is known to run the code for CPUs correctly */
     int units;
     size_t group_size, local_bytes;
+    bool other_cpu; /* any other CPU: it is driven like a GPU, but by the direct schedule alone */
 };
 
 struct tuning {

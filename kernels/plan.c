@@ -7,7 +7,8 @@ const struct schedule *const *target_schedules(const struct target *target) {
     static const struct schedule *const cpu[] = {&schedule_bands, &schedule_direct, NULL};
     static const struct schedule *const gpu[] = {&schedule_tiled, &schedule_local, &schedule_direct,
                                                  NULL};
-    return target->cpu ? cpu : gpu;
+    static const struct schedule *const other_cpu[] = {&schedule_direct, NULL};
+    return target->cpu ? cpu : target->other_cpu ? other_cpu : gpu;
 }
 
 size_t pass_tunings(const struct pass *pass, const struct target *target,

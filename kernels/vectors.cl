@@ -1,5 +1,6 @@
 /* Many lanes, for CPUs. OpenCL's own vectors end at 16 lanes, half a register of 16-bit pixels, so
- * these are Clang's, on which the CPU drivers are built. Elsewhere there is one lane. */
+ * these are Clang's, on which PoCL and Intel's CPU runtime are built. Elsewhere there is one lane.
+ */
 
 #ifdef __clang__
 #define MANY_LANES BLOCK_X

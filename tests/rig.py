@@ -37,7 +37,9 @@ class Rig:
                 stderr=log,
                 env=environment(**(env or {})),
             )
-        self.kind, self.name = self._line().decode().strip().split(" ", 1)
+        self.kind, preferred, self.name = self._line().decode().strip().split(" ", 2)
+        # The fusing schedules that this device can run. Those for GPUs run everywhere.
+        self.schedules = ["tiled", "local", *["bands"] * (preferred == "bands")]
 
     def __enter__(self):
         return self
@@ -57,8 +59,7 @@ class Rig:
         assert line, f"the rig ended with {self._process.wait()}:\n{self.log}"
         return line
 
-    def run(self, chain, image, header=None, **request) -> Run:
-        """`header` adds to the frame's. tests/driver/main.c reads the request's keys."""
+    def _ask(self, chain, image, header, request) -> dict:
         header = {"shape": image.shape, "dtype": image.dtype.str, **(header or {})}
         header = {key: value for key, value in header.items() if value is not None}
         lines = [{"chain": chain, "bytes": image.nbytes, **request}, header]
@@ -68,6 +69,15 @@ class Rig:
         facts = json.loads(self._line())
         if "error" in facts:
             raise Refused(facts["error"])
+        return facts
+
+    def gpu_sources(self, chain, image, schedule) -> list:
+        """The schedule and the source of each kernel that a GPU would get."""
+        return self._ask(chain, image, None, {"sources": 1, "schedule": schedule})["sources"]
+
+    def run(self, chain, image, header=None, **request) -> Run:
+        """`header` adds to the frame's. tests/driver/main.c reads the request's keys."""
+        facts = self._ask(chain, image, header, request)
         header = json.loads(self._line())
         result = np.empty(header["shape"], header["dtype"])
         self._process.stdout.readinto(result.reshape(-1).view(np.uint8))

@@ -65,6 +65,15 @@ static void keep(struct compiler *compiler, const char *source, cl_program progr
     pthread_mutex_unlock(&compiler->lock);
 }
 
+/* Warnings are off, except with a user's stage: -w would also silence those that custom.cl turns
+ * into errors. */
+static bool build(const struct device *device, const char *source, cl_program program) {
+    char *options = text_format("%s%s", device->build_options, custom_is_in(source) ? "" : " -w");
+    cl_int status = clBuildProgram(program, 1, &device->id, options, NULL, NULL);
+    free(options);
+    return status == CL_SUCCESS;
+}
+
 static cl_program from_cache(const struct device *device, const char *source) {
     size_t size = 0;
     unsigned char *binary = cache_load(device, BINARY, source, &size);
@@ -73,8 +82,7 @@ static cl_program from_cache(const struct device *device, const char *source) {
     cl_program program = clCreateProgramWithBinary(device->context, 1, &device->id, &size,
                                                    (const unsigned char **)&binary, NULL, NULL);
     free(binary);
-    if (program &&
-        clBuildProgram(program, 1, &device->id, device->build_options, NULL, NULL) != CL_SUCCESS) {
+    if (program && !build(device, source, program)) {
         clReleaseProgram(program);
         return NULL;
     }
@@ -99,8 +107,9 @@ static void explain_failure(const struct device *device, const char *source, cl_
     clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = must(calloc(size + 1, 1)), *rest = log;
     clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    const char *mark = strcasestr(log, "error:") ? "error:" : "error";
     const char *line = strsep(&rest, "\n");
-    while (rest && !strcasestr(line, "error"))
+    while (rest && !strcasestr(line, mark))
         line = strsep(&rest, "\n");
     regex_t pattern;
     regmatch_t found[2];
@@ -122,7 +131,7 @@ static cl_program from_source(const struct device *device, const char *source,
     cl_program program = clCreateProgramWithSource(device->context, 1, &source, NULL, &status);
     if (!opencl_check(status, "make a program", error))
         return NULL;
-    if (clBuildProgram(program, 1, &device->id, device->build_options, NULL, NULL) != CL_SUCCESS) {
+    if (!build(device, source, program)) {
         explain_failure(device, source, program, error);
         clReleaseProgram(program);
         return NULL;

@@ -5,166 +5,174 @@
 #include <unistd.h>
 
 #include "daemon/compute/compiler.h"
+#include "daemon/compute/properties.h"
+#include "daemon/compute/selftest.h"
 #include "proto/quantity.h"
 
-enum { PLATFORMS_MAX = 16, DEVICES_MAX = 64, VENDOR_NVIDIA = 0x10DE };
+enum { PLATFORMS_MAX = 16, DEVICES_MAX = 64 };
 
-struct devices {
+struct candidate {
+    struct device device; /* not open */
+    size_t number;        /* in the list of devices */
+    bool failed;
+    struct error failure;
+};
+
+struct candidates {
+    struct candidate items[DEVICES_MAX];
+    size_t count;
+};
+
+/* Finding devices */
+
+static void add_platform(struct candidates *candidates, cl_platform_id platform) {
     cl_device_id ids[DEVICES_MAX];
-    cl_uint count;
-};
-
-struct label {
-    char text[256];
-};
-
-/* The last failure of a query. A device that is described wrongly would give wrong pixels. */
-static _Thread_local cl_int query_status;
-
-static void query(cl_device_id id, cl_device_info key, void *value, size_t size) {
-    cl_int status = clGetDeviceInfo(id, key, size, value, NULL);
-    query_status = status == CL_SUCCESS ? query_status : status;
+    cl_uint found = 0;
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, DEVICES_MAX, ids, &found) != CL_SUCCESS)
+        return;
+    for (cl_uint i = 0; i < found && candidates->count < DEVICES_MAX; i++) {
+        struct candidate *candidate = &candidates->items[candidates->count];
+        candidate->number = candidates->count++;
+        candidate->failed = !properties_read(ids[i], &candidate->device, &candidate->failure);
+    }
 }
 
-static struct label label_of(cl_device_id id, cl_device_info key) {
-    struct label label = {""};
-    query(id, key, label.text, sizeof label.text - 1);
-    return label;
-}
-
-/* For keys of up to 64 bits, on a little-endian host. */
-static uint64_t number_of(cl_device_id id, cl_device_info key) {
-    uint64_t number = 0;
-    query(id, key, &number, sizeof number);
-    return number;
-}
-
-static const char *kind_of(cl_device_id id) {
-    uint64_t type = number_of(id, CL_DEVICE_TYPE);
-    return type & CL_DEVICE_TYPE_GPU ? "gpu" : type & CL_DEVICE_TYPE_CPU ? "cpu" : "other";
-}
-
-static bool has_nvidia_driver(void) {
-    return access("/proc/driver/nvidia/version", F_OK) == 0;
-}
-
-static bool find_devices(struct devices *devices, struct error *error) {
+/* The caller frees the list. NULL if it would be empty. */
+static struct candidates *find_candidates(struct error *error) {
+    /* Intel's CPU runtime takes minutes to vectorize kernels that use vectors already. */
+    setenv("CL_CONFIG_USE_VECTORIZER", "false", 0);
     cl_platform_id platforms[PLATFORMS_MAX];
     cl_uint count = 0;
-    devices->count = 0;
-    if (clGetPlatformIDs(PLATFORMS_MAX, platforms, &count) != CL_SUCCESS)
-        count = 0;
-    for (cl_uint i = 0; i < count && i < PLATFORMS_MAX; i++) {
-        cl_uint room = DEVICES_MAX - devices->count, found = 0;
-        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, devices->ids + devices->count,
-                           &found) == CL_SUCCESS)
-            devices->count += found < room ? found : room;
+    if (clGetPlatformIDs(PLATFORMS_MAX, platforms, &count) != CL_SUCCESS || count == 0) {
+        error_set(error, "there is no OpenCL device, because no driver is installed; install your "
+                         "GPU's, or pocl-opencl-icd to run on the CPU");
+        return NULL;
     }
-    if (count == 0)
-        return FAIL(error,
-                    "there is no OpenCL device, because no driver is installed; install your "
-                    "GPU's, or pocl-opencl-icd to run on the CPU");
-    return devices->count ||
-           FAIL(error,
-                "there is no OpenCL device, though a driver is installed; a GPU needs the groups "
-                "video and render, and PoCL a writable cache, which POCL_CACHE_DIR can name");
+    struct candidates *candidates = must(calloc(1, sizeof *candidates));
+    for (cl_uint i = 0; i < count && i < PLATFORMS_MAX; i++)
+        add_platform(candidates, platforms[i]);
+    if (candidates->count)
+        return candidates;
+    error_set(error,
+              "there is no OpenCL device, though a driver is installed; a GPU needs the groups "
+              "video and render, and PoCL a writable cache, which POCL_CACHE_DIR can name");
+    free(candidates);
+    return NULL;
 }
 
-/* Of several, the one with memory of its own and then the most compute units. */
-static cl_device_id best_of_kind(const struct devices *devices, const char *kind) {
-    cl_device_id best = NULL;
-    uint64_t best_score = 0;
-    for (cl_uint i = 0; i < devices->count; i++) {
-        cl_device_id id = devices->ids[i];
-        uint64_t score = number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS) +
-                         (number_of(id, CL_DEVICE_HOST_UNIFIED_MEMORY) ? 0 : UINT32_MAX);
-        if (strcasecmp(kind_of(id), kind) == 0 && score > best_score) {
-            best = id;
-            best_score = score;
-        }
+/* Returns the device once it has passed the self-test, or else records the failure. */
+static struct device *open_candidate(struct candidate *candidate) {
+    if (candidate->failed)
+        return NULL;
+    struct device *device = must(malloc(sizeof *device));
+    *device = candidate->device;
+    cl_int status = CL_SUCCESS;
+    device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &status);
+    device->compiler = compiler_create(device);
+    if (opencl_check(status, "open the device", &candidate->failure) &&
+        selftest_run(device, &candidate->failure))
+        return device;
+    candidate->failed = true;
+    device_destroy(device);
+    return NULL;
+}
+
+/* Choosing one */
+
+static bool is_kind(const struct device *device, const char *kind) {
+    return strcasecmp(device->kind, kind) == 0;
+}
+
+/* GPUs come before CPUs. Then the better GPU has memory of its own, and the better CPU runtime runs
+ * the code for CPUs. The number of compute units decides among the rest. */
+static uint64_t score_of(const struct device *device) {
+    uint64_t rank = is_kind(device, "gpu")   ? 3 + device->has_own_memory
+                    : is_kind(device, "cpu") ? 1 + device->target.cpu
+                                             : 0;
+    return rank << 32 | (uint32_t)device->target.units;
+}
+
+static bool matches(const struct candidate *candidate, const char *spec) {
+    int64_t number = 0;
+    struct error ignored;
+    if (strcasecmp(spec, "auto") == 0)
+        return true;
+    if (strcasecmp(spec, "gpu") == 0 || strcasecmp(spec, "cpu") == 0)
+        return is_kind(&candidate->device, spec);
+    if (integer_parse(spec, 0, DEVICES_MAX, &number, &ignored))
+        return (size_t)number == candidate->number;
+    return strcasestr(candidate->device.name, spec);
+}
+
+/* The best device that matches and has not failed. A part of a name selects the first that fits. */
+static struct candidate *best_match(struct candidates *candidates, const char *spec) {
+    bool ranks = !strcasecmp(spec, "auto") || !strcasecmp(spec, "gpu") || !strcasecmp(spec, "cpu");
+    struct candidate *best = NULL;
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct candidate *candidate = &candidates->items[i];
+        if (!candidate->failed && matches(candidate, spec) &&
+            (!best || (ranks && score_of(&candidate->device) > score_of(&best->device))))
+            best = candidate;
     }
     return best;
 }
 
-static cl_device_id choose(const struct devices *devices, const char *spec, const char **reason) {
-    if (strcasecmp(spec, "auto") == 0) {
-        cl_device_id gpu = best_of_kind(devices, "gpu"), cpu = best_of_kind(devices, "cpu");
-        *reason = gpu ? "it is the strongest GPU"
-                  : has_nvidia_driver()
-                      ? "OpenCL lists no GPU, though NVIDIA's driver is loaded; to use the GPU, "
-                        "install nvidia-opencl-icd and check /etc/OpenCL/vendors/nvidia.icd"
-                      : "OpenCL lists no GPU";
-        return gpu ? gpu : cpu ? cpu : devices->ids[0];
+/* Names each device that matches and has failed, with the cause. The text is empty for none. */
+static struct error failures_of(const struct candidates *candidates, const char *spec) {
+    struct error all = {""};
+    for (size_t i = 0; i < candidates->count; i++) {
+        const struct candidate *candidate = &candidates->items[i];
+        struct error earlier = all;
+        if (candidate->failed && matches(candidate, spec))
+            error_set(&all, "%s%sOpenCL device %zu (%s) fails the self-test: %s", earlier.text,
+                      *earlier.text ? "; " : "", i, candidate->device.name,
+                      candidate->failure.text);
     }
-    *reason = "--device asks for it";
-    if (strcasecmp(spec, "gpu") == 0 || strcasecmp(spec, "cpu") == 0)
-        return best_of_kind(devices, spec);
-    int64_t index = 0;
-    struct error ignored;
-    if (integer_parse(spec, 0, DEVICES_MAX, &index, &ignored))
-        return index < devices->count ? devices->ids[index] : NULL;
-    for (cl_uint i = 0; i < devices->count; i++)
-        if (strcasestr(label_of(devices->ids[i], CL_DEVICE_NAME).text, spec))
-            return devices->ids[i];
-    return NULL;
+    return all;
 }
 
-/* The least and greatest of two pairs of 16 bits came with NVIDIA's Hopper and driver 525. */
-static bool has_ptx_pairs(cl_device_id id) {
-    return number_of(id, CL_DEVICE_VENDOR_ID) == VENDOR_NVIDIA &&
-           number_of(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 9 &&
-           strtol(label_of(id, CL_DRIVER_VERSION).text, NULL, 10) >= 525;
+static const char *plain_reason(const struct device *device, const char *spec) {
+    if (strcasecmp(spec, "auto") != 0)
+        return "--device asks for it";
+    if (is_kind(device, "gpu"))
+        return "it is the strongest GPU";
+    return access("/proc/driver/nvidia/version", F_OK) == 0
+               ? "OpenCL lists no GPU, though NVIDIA's driver is loaded; to use the GPU, install "
+                 "nvidia-opencl-icd and check /etc/OpenCL/vendors/nvidia.icd"
+               : "OpenCL lists no GPU";
 }
 
-static void describe(struct device *device) {
-    cl_device_id id = device->id;
-    device->kind = kind_of(id);
-    device->target = (struct target){
-        .cpu = strcmp(device->kind, "cpu") == 0,
-        .units = (int)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS),
-        .group_size = number_of(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
-        .local_bytes = number_of(id, CL_DEVICE_LOCAL_MEM_SIZE),
-    };
-    bool exact = number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    snprintf(device->build_options, sizeof device->build_options, "-cl-std=CL1.2 -w%s%s",
-             exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
-             has_ptx_pairs(id) ? " -DPTX_PAIRS" : "");
-    snprintf(device->name, sizeof device->name, "%s", label_of(id, CL_DEVICE_NAME).text);
-    snprintf(device->identity, sizeof device->identity,
-             "%s, %d units, %s, driver %s, rimlight " RIMLIGHT_VERSION, device->name,
-             device->target.units, label_of(id, CL_DEVICE_VERSION).text,
-             label_of(id, CL_DRIVER_VERSION).text);
-}
-
-struct device *device_create(const char *spec, struct error *error) {
-    struct devices devices;
-    if (!find_devices(&devices, error))
-        return NULL;
-    struct device *device = must(calloc(1, sizeof *device));
-    cl_int status = CL_SUCCESS;
-    device->id = choose(&devices, spec, &device->reason);
-    query_status = CL_SUCCESS;
-    if (device->id) {
-        describe(device);
-        if ((status = query_status) == CL_SUCCESS)
-            device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &status);
-    } else {
+static struct device *open_best(struct candidates *candidates, const char *spec,
+                                struct error *error) {
+    struct device *device = NULL;
+    for (struct candidate *next = NULL; !device && (next = best_match(candidates, spec));)
+        device = open_candidate(next);
+    struct error failures = failures_of(candidates, spec);
+    if (device && *failures.text)
+        error_set(&device->reason, "it is the best device that works, and %s", failures.text);
+    else if (device)
+        error_set(&device->reason, "%s", plain_reason(device, spec));
+    else if (*failures.text)
+        *error = failures;
+    else
         error_set(error,
                   "no OpenCL device matches \"%.64s\"; choose one from rimlightd --list-devices, "
                   "or install the driver of the one that you miss",
                   spec);
-    }
-    if (!opencl_check(status, "open the device", error) || !device->id) {
-        free(device);
-        return NULL;
-    }
-    device->compiler = compiler_create(device);
+    return device;
+}
+
+struct device *device_create(const char *spec, struct error *error) {
+    struct candidates *candidates = find_candidates(error);
+    struct device *device = candidates ? open_best(candidates, spec, error) : NULL;
+    free(candidates);
     return device;
 }
 
 void device_destroy(struct device *device) {
     compiler_destroy(device->compiler);
-    clReleaseContext(device->context);
+    if (device->context)
+        clReleaseContext(device->context);
     free(device);
 }
 
@@ -177,24 +185,34 @@ const char *device_kind(const struct device *device) {
 }
 
 const char *device_reason(const struct device *device) {
-    return device->reason;
+    return device->reason.text;
 }
 
 bool device_list(FILE *out, struct error *error) {
-    struct devices devices;
-    if (!find_devices(&devices, error))
+    struct candidates *candidates = find_candidates(error);
+    if (!candidates)
         return false;
-    const char *reason = NULL;
-    cl_device_id chosen = choose(&devices, "auto", &reason);
-    for (cl_uint i = 0; i < devices.count; i++) {
-        cl_device_id id = devices.ids[i];
-        fprintf(out, "%u  %-5s %s, %d units, %s, driver %s", i, kind_of(id),
-                label_of(id, CL_DEVICE_NAME).text, (int)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS),
-                size_text(number_of(id, CL_DEVICE_GLOBAL_MEM_SIZE)).text,
-                label_of(id, CL_DRIVER_VERSION).text);
-        if (id == chosen)
-            fprintf(out, " (the default: %s)", reason);
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct device *device = open_candidate(&candidates->items[i]);
+        if (device)
+            device_destroy(device);
+    }
+    const struct candidate *chosen = best_match(candidates, "auto");
+    bool any_failed = *failures_of(candidates, "auto").text;
+    for (size_t i = 0; i < candidates->count; i++) {
+        const struct candidate *candidate = &candidates->items[i];
+        const struct device *device = &candidate->device;
+        fprintf(out, "%zu  %-5s %s, %d units, %s, driver %s, ", i, device->kind, device->name,
+                device->target.units, size_text(device->memory_bytes).text, device->driver);
+        if (candidate->failed)
+            fprintf(out, "fails the self-test: %s", candidate->failure.text);
+        else
+            fputs("passes the self-test", out);
+        if (candidate == chosen)
+            fprintf(out, " (the default: %s)",
+                    any_failed ? "it is the best device that works" : plain_reason(device, "auto"));
         fputc('\n', out);
     }
+    free(candidates);
     return true;
 }

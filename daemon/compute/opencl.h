@@ -13,8 +13,11 @@ struct device {
     cl_device_id id;
     cl_context context;
     struct target target;
-    const char *kind, *reason;
-    char name[256], build_options[128];
+    const char *kind;
+    struct error reason;
+    uint64_t memory_bytes;
+    bool has_own_memory;
+    char name[256], driver[256], build_options[128];
     char identity[1024]; /* the device, its driver and our version: all that a cached file rests on
                           */
     struct compiler *compiler;

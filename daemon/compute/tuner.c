@@ -17,8 +17,7 @@ static struct plan default_plan(const struct device *device, const struct loweri
 
 /* The cache */
 
-/* The source of the default plan, which changes with everything that a tuning rests on. */
-static char *key_of(const struct device *device, const struct lowering *lowering) {
+char *tuner_key(const struct device *device, const struct lowering *lowering) {
     char *key = NULL;
     size_t size = 0;
     FILE *out = must(open_memstream(&key, &size));
@@ -47,7 +46,7 @@ static struct record record_of(const struct pass *pass) {
 }
 
 bool tuner_remember(const struct device *device, const struct plan *plan, struct error *error) {
-    char *key = key_of(device, plan->passes->lowering);
+    char *key = tuner_key(device, plan->passes->lowering);
     char *text = must(calloc(plan->count, sizeof(struct record))), *end = text;
     for (size_t i = 0; i < plan->count; i++)
         end = stpcpy(end, record_of(&plan->passes[i]).text);
@@ -77,7 +76,7 @@ static bool append_record(const struct target *target, const struct lowering *lo
 }
 
 bool tuner_recall(const struct device *device, const struct lowering *lowering, struct plan *plan) {
-    char *key = key_of(device, lowering);
+    char *key = tuner_key(device, lowering);
     size_t size = 0;
     char *text = cache_load(device, TUNING, key, &size);
     *plan = (struct plan){0};

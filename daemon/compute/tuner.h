@@ -13,5 +13,9 @@ bool tuner_recall(const struct device *device, const struct lowering *lowering, 
 bool tuner_search(struct rig *rig, const struct lowering *lowering, struct plan *plan,
                   void (*on_trial)(const struct plan *plan, double time_ns), struct error *error);
 
+/* A key for the cache: the source of the default plan, which changes with everything that a tuning
+ * depends on. The caller frees it. */
+char *tuner_key(const struct device *device, const struct lowering *lowering);
+
 /* Puts the plan into the cache, for tuner_recall. */
 bool tuner_remember(const struct device *device, const struct plan *plan, struct error *error);

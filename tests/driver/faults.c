@@ -1,6 +1,9 @@
 /* An OpenCL that fails on request, for LD_PRELOAD. With RIMLIGHT_FAULT="NAME N fail" or
- * "NAME N hang", the Nth call of that function does so. With RIMLIGHT_FAULT=list, each call is
- * named on stderr. */
+ * "NAME N hang", the Nth call of that function does so; with "NAME N skip" it does nothing and
+ * reports success. With RIMLIGHT_FAULT=list, each call is named on stderr.
+ *
+ * RIMLIGHT_POSE changes what the first device says it is: "gpu" is a GPU with NVIDIA's vendor
+ * number but without NVIDIA's extensions, as under Mesa, and "old" is a GPU with OpenCL 1.1. */
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -37,7 +40,26 @@ static void *no_object(cl_int *status) {
     return NULL;
 }
 
-#define CALL(name, ...) WRAP(cl_int, name, CL_OUT_OF_RESOURCES, __VA_ARGS__)
+static cl_int failure_status(void) {
+    const char *order = getenv("RIMLIGHT_FAULT");
+    return order && strstr(order, " skip") ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
+}
+
+static void pose(cl_device_id device, cl_device_info key, size_t size, void *value) {
+    static cl_device_id first;
+    const char *role = getenv("RIMLIGHT_POSE");
+    if (!role || !value)
+        return;
+    first = first ? first : device;
+    if (device == first && key == CL_DEVICE_TYPE)
+        *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
+    if (device == first && key == CL_DEVICE_VENDOR_ID)
+        *(cl_uint *)value = 0x10DE;
+    if (device == first && key == CL_DEVICE_VERSION && strcmp(role, "old") == 0)
+        snprintf(value, size, "OpenCL 1.1 Mesa");
+}
+
+#define CALL(name, ...) WRAP(cl_int, name, failure_status(), __VA_ARGS__)
 #define MAKE(type, name, ...) WRAP(type, name, no_object(z), __VA_ARGS__)
 #define WAIT_LIST cl_uint u, const cl_event *v, cl_event *w
 #define ANSWER size_t u, void *v, size_t *w
@@ -47,7 +69,15 @@ static void *no_object(cl_int *status) {
 CALL(clGetPlatformIDs, (cl_uint a, cl_platform_id *b, cl_uint *c), a, b, c)
 CALL(clGetDeviceIDs, (cl_platform_id a, cl_device_type b, cl_uint c, cl_device_id *d, cl_uint *e),
      a, b, c, d, e)
-CALL(clGetDeviceInfo, (cl_device_id a, cl_device_info b, ANSWER), a, b, u, v, w)
+__attribute__((visibility("default")))
+cl_int clGetDeviceInfo(cl_device_id a, cl_device_info b, ANSWER) {
+    static atomic_int calls;
+    __typeof__(clGetDeviceInfo) *real = dlsym(RTLD_NEXT, "clGetDeviceInfo");
+    cl_int status = strikes("clGetDeviceInfo", &calls) ? failure_status() : real(a, b, u, v, w);
+    pose(a, b, u, v);
+    return status;
+}
+CALL(clGetPlatformInfo, (cl_platform_id a, cl_platform_info b, ANSWER), a, b, u, v, w)
 CALL(clGetProgramInfo, (cl_program a, cl_program_info b, ANSWER), a, b, u, v, w)
 CALL(clBuildProgram, (cl_program a, cl_uint b, const cl_device_id *c, const char *d,
                       void (*e)(cl_program, void *), void *f), a, b, c, d, e, f)

@@ -1,8 +1,8 @@
 /* Gives tests and benchmarks the compute room without sockets. tests/rig.py is the other end.
  *
  * Usage: driver DEVICE STAGES STATE. A request is a line of JSON, a frame's header on a line, and
- * its pixels. The answer is a line of JSON and, unless that has "error", a result's header on a
- * line and its pixels. */
+ * its pixels. The answer is a line of JSON and, unless that has "error" or "sources", a result's
+ * header on a line and its pixels. */
 #include <json.h>
 #include <stdlib.h>
 #include <string.h>
@@ -127,6 +127,30 @@ static bool run(struct exchange *exchange) {
     return ok;
 }
 
+/* Answers with the source of each kernel that a GPU would get, and compiles nothing. */
+static bool list_sources(struct exchange *exchange) {
+    struct target target = exchange->device->target;
+    exchange->device->target = (struct target){false, 64, 256, 64 << 10};
+    struct plan plan = {0};
+    choose_plan(exchange, NULL, &plan);
+    json_object *sources = json_object_new_array();
+    for (size_t i = 0; i < plan.count; i++) {
+        const struct schedule *schedule = plan.passes[i].tuning.schedule;
+        for (int aligned = 0; aligned <= schedule->aligns; aligned++) {
+            char *source = pass_source(&plan.passes[i], aligned);
+            json_object *pair = json_object_new_array();
+            json_object_array_add(pair, json_object_new_string(schedule->name));
+            json_object_array_add(pair, json_object_new_string(source));
+            json_object_array_add(sources, pair);
+            free(source);
+        }
+    }
+    json_object_object_add(exchange->answer, "sources", sources);
+    plan_clear(&plan);
+    exchange->device->target = target;
+    return true;
+}
+
 static bool flood(struct exchange *exchange) {
     struct flood flood = {
         exchange->chain,
@@ -164,7 +188,7 @@ static void answer(struct exchange *exchange, bool ok) {
         json_object_object_add(exchange->answer, "error",
                                json_object_new_string(exchange->error.text));
     puts(json_object_to_json_string(exchange->answer));
-    if (ok) {
+    if (ok && !number_of(exchange, "sources")) {
         char *header = result_header_write(&exchange->result);
         puts(header);
         free(header);
@@ -188,7 +212,9 @@ static void serve(struct device *device, const struct library *library, const ch
                (exchange.chain = chain_create(text_of(&exchange, "chain"), library, error)) &&
                chain_lower(exchange.chain, &exchange.frame.geometry.encoding, &exchange.lowering,
                            error) &&
-               (number_of(&exchange, "queues") ? flood(&exchange) : run(&exchange)));
+               (number_of(&exchange, "sources")  ? list_sources(&exchange)
+                : number_of(&exchange, "queues") ? flood(&exchange)
+                                                 : run(&exchange)));
     lowering_clear(&exchange.lowering);
     if (exchange.chain)
         chain_destroy(exchange.chain);
@@ -210,7 +236,8 @@ int main(int count, char **arguments) {
         shelf_clear(&library);
         return EXIT_FAILURE;
     }
-    printf("%s %s\n", device_kind(device), device_name(device));
+    printf("%s %s %s\n", device_kind(device), target_schedules(&device->target)[0]->name,
+           device_name(device));
     fflush(stdout);
     char *request = NULL, *header = NULL;
     for (size_t sizes[2] = {0};

@@ -80,8 +80,3 @@ def frame(rng, shape, dtype):
     extremes = rng.choice(np.array([limits.min, limits.max], dtype), shape)
     image[:, : shape[1] // 4] = extremes[:, : shape[1] // 4]
     return image
-
-
-def schedules(rig):
-    """Those that this device can run. Vectors of 32 lanes are for CPUs."""
-    return FUSING if rig.kind == "cpu" else FUSING[:2]

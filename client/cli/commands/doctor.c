@@ -78,15 +78,24 @@ static void check_devices(struct visit *visit) {
         FAULT(visit, "%s", error.text);
         return;
     }
+    bool any_works = strstr(list, "(the default"), lists_gpu = strstr(list, "  gpu  ");
+    bool uses_gpu = false;
     for (char *rest = NULL, *line = strtok_r(list, "\n", &rest); line;
          line = strtok_r(NULL, "\n", &rest)) {
-        bool is_gpu = strstr(line, "  gpu  ");
-        if (!is_gpu && visit->has_gpu && strstr(line, "(the default"))
-            FAULT(visit, "this machine has a GPU, but OpenCL lists none to you, so the CPU would "
-                         "do the work; check the driver");
-        visit->has_gpu |= is_gpu;
-        WELL("device %s", line);
+        uses_gpu |= strstr(line, "  gpu  ") && strstr(line, "(the default");
+        if (strstr(line, "passes the self-test"))
+            WELL("device %s", line);
+        else if (strstr(line, "fails the self-test"))
+            print_line("unused  device %s", line);
     }
+    visit->has_gpu |= lists_gpu;
+    if (!any_works)
+        FAULT(visit, "no device passes the self-test, so the daemon cannot start; update the "
+                     "driver, or install pocl-opencl-icd to run on the CPU");
+    else if (visit->has_gpu && !uses_gpu)
+        FAULT(visit,
+              "this machine has a GPU, but %s, so the CPU would do the work; check the driver",
+              lists_gpu ? "it fails the self-test" : "OpenCL lists none to you");
     free(list);
 }
 
@@ -143,7 +152,7 @@ const struct command command_doctor = {
     .summary = "look for the usual faults of an installation",
     .operands = "",
     .details =
-        "Checks drivers, groups, caches, the choice of device and the daemon, and names each cure.",
+        "Checks drivers, groups, caches, each device's pixels and the daemon, and names each cure.",
     .options = (const struct option_use[]){{OPTION_AT}, {OPTION_TIMEOUT}, {0}},
     .run = run,
 };
