@@ -37,9 +37,7 @@ class Rig:
                 stderr=log,
                 env=environment(**(env or {})),
             )
-        self.kind, preferred, self.name = self._line().decode().strip().split(" ", 2)
-        # The fusing schedules that this device can run. Those for GPUs run everywhere.
-        self.schedules = ["tiled", "local", *["bands"] * (preferred == "bands")]
+        self.kind, self.preferred_schedule, self.name = self._line().decode().strip().split(" ", 2)
 
     def __enter__(self):
         return self

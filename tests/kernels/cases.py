@@ -80,3 +80,8 @@ def frame(rng, shape, dtype):
     extremes = rng.choice(np.array([limits.min, limits.max], dtype), shape)
     image[:, : shape[1] // 4] = extremes[:, : shape[1] // 4]
     return image
+
+
+def schedules(rig):
+    """The fusing schedules that this device can run. Those for GPUs run everywhere."""
+    return FUSING if rig.preferred_schedule == "bands" else FUSING[:2]

@@ -15,6 +15,7 @@ from cases import (
     THOROUGH,
     TYPES,
     frame,
+    schedules,
     seeded,
     shapes,
 )
@@ -51,7 +52,7 @@ def test_random_chain_is_the_same_by_every_schedule(rig, seed):
         if dtype == "float32":
             image.flat[rng.integers(image.size, size=2)] = np.nan, np.inf
         expected = outcome(rig, chain, image, schedule="direct")
-        for schedule in rig.schedules:
+        for schedule in schedules(rig):
             result = outcome(rig, chain, image, schedule=schedule, variant=variant)
             np.testing.assert_array_equal(result, expected, f"{chain}, {schedule}, {shape}")
 
@@ -59,7 +60,7 @@ def test_random_chain_is_the_same_by_every_schedule(rig, seed):
 @pytest.mark.parametrize("schedule", ["direct", *FUSING])
 @pytest.mark.parametrize(("dtype", "channels"), [("uint8", ()), ("uint16", ()), ("uint8", (3,))])
 def test_main_chain_equals_opencv_from_one_pixel_up(rig, schedule, dtype, channels):
-    if schedule not in ["direct", *rig.schedules]:
+    if schedule not in ["direct", *schedules(rig)]:
         pytest.skip("not a schedule for this device")
     chain, rng = "gray | median | sobel norm=l1", seeded(schedule, dtype)
     for shape in [*product(range(1, 7), range(1, 14)), *shapes(rng), *shapes(rng)]:
