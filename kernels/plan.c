@@ -81,6 +81,7 @@ bool pass_dispatch(const struct pass *pass, const struct target *target, struct 
     *dispatch = (struct dispatch){{extent->width, (int)position->row_bits}};
     for (size_t i = 0; i < pass->count; i++) {
         const struct step *step = &pass->steps[i];
+        extent->notes.packed_width = 0; /* any step after `pack` takes its bytes as values */
         if (step->measure && !step->measure(step, extent, error)) {
             error_prefix(error, ">>%s<<", step->stage);
             return false;

@@ -16,7 +16,6 @@ static bool measure(const struct step *step, struct extent *extent, struct error
     extent->width /= factor;
     extent->height /= factor;
     extent->notes.binning = factor * (extent->notes.binning ? extent->notes.binning : 1);
-    extent->notes.packed_width = 0;
     return true;
 }
 

@@ -19,7 +19,6 @@ static bool measure(const struct step *step, struct extent *extent, struct error
     notes->binning = notes->binning ? notes->binning : 1;
     notes->origin_x += x * notes->binning;
     notes->origin_y += y * notes->binning;
-    notes->packed_width = 0;
     return true;
 }
 

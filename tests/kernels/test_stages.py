@@ -135,6 +135,12 @@ def test_geometry_notes_follow_crop_bin_and_pack(rig):
     assert [run.header[key] for key in ("origin", "binning", "packed_width")] == [[7, 7], 2, 21]
 
 
+def test_a_result_is_bits_only_if_nothing_follows_pack(rig):
+    image = np.ones((4, 20), "uint8")
+    assert rig.run("pack | copy", image).header["packed_width"] == 20
+    assert "packed_width" not in rig.run("pack | convert type=float32", image).header
+
+
 def test_a_users_stage_gives_what_its_text_says(rig):
     image = frame(seeded(), (40, 70), "uint8")
     exact = image.astype(np.float64)
