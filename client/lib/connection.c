@@ -176,6 +176,16 @@ static bool add_pool(struct connection *connection, const struct record *record,
 
 enum look { FOUND, NOTHING, ENDED, GARBLED };
 
+/* The daemon sends each pool once, so a channel that could not map one is useless. It ends as if
+ * the daemon had cut it off, and the next connection stays with ZeroMQ. */
+static enum look leave_shared_memory(struct connection *connection, struct incoming *incoming,
+                                     const struct error *cause) {
+    connection->use = USE_SERVE_ONLY;
+    *incoming = (struct incoming){ARRIVED_MESSAGE, .message = {MESSAGE_BYE, .cut_off = true}};
+    error_set(&incoming->message.reason, "cut off: %s", cause->text);
+    return FOUND;
+}
+
 static enum look look_in_channel(struct connection *connection, struct incoming *incoming,
                                  struct error *error) {
     struct record *record = &incoming->record;
@@ -190,7 +200,7 @@ static enum look look_in_channel(struct connection *connection, struct incoming 
         else if (record->kind != RECORD_POOL)
             break;
         else if (!add_pool(connection, record, error))
-            return GARBLED;
+            return leave_shared_memory(connection, incoming, error);
     }
     incoming->text_size = record->tail;
     incoming->kind = record->kind == RECORD_MESSAGE ? ARRIVED_MESSAGE : ARRIVED_RECORD;

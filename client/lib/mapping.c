@@ -14,7 +14,7 @@ struct mapping *mapping_create(uint64_t id, int descriptor, size_t size, bool wr
     if (base == MAP_FAILED) {
         error_set(error,
                   "cannot map the daemon's pool of %s: %s; check `ulimit -n` and `ulimit -v`",
-                  size_text(size).text, strerror(errno));
+                  size_text(size).text, strerror(descriptor < 0 ? EMFILE : errno));
         return NULL;
     }
     struct mapping *mapping = must(malloc(sizeof *mapping));

@@ -1,5 +1,6 @@
 """A connection to a daemon that mends itself."""
 
+import logging
 import math
 import os
 import sys
@@ -7,7 +8,7 @@ import time
 from typing import Any, Literal
 
 from rimlight._errors import Disconnected, Error, Timeout
-from rimlight._transport import Channel, Dealer
+from rimlight._transport import Channel, Dealer, PoolError
 from rimlight._wire import Json, message_bytes
 
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5557"
@@ -29,10 +30,12 @@ class Connection:
         self.channel: Channel | None = None
         self._use = use
         self._open = self._has_opened = self._closed = False
+        self._must_dial = False
         self._dial()
 
     def _dial(self) -> None:
         self._transport: Dealer | Channel = Dealer(self.address)
+        self._must_dial = False
         self._transport.send(message_bytes("ping"))
 
     def _move_to_local(self, ping: Json) -> None:
@@ -54,10 +57,11 @@ class Connection:
     def close(self) -> None:
         if not self._closed:
             self.send("bye")
-            self._transport.close(self._open)
+            if not self._must_dial:
+                self._transport.close(self._open)
         self._closed, self._open, self.channel = True, False, None
 
-    def send(self, kind: str, *parts: Any, **keys: Any) -> None:
+    def send(self, kind: str, /, *parts: Any, **keys: Any) -> None:
         """Does nothing while there is no daemon."""
         if self._open:
             self._transport.send(message_bytes(kind, **keys), *parts)
@@ -66,15 +70,25 @@ class Connection:
         """The next message, if one has come."""
         if self._closed:
             raise ValueError("the connection is closed")
-        message = self._transport.take()
+        if self._must_dial:
+            self._dial()
+        try:
+            message = self._transport.take()
+        except PoolError as error:
+            logging.getLogger("rimlight").warning("leaving shared memory for ZeroMQ: %s", error)
+            self._use = "serve"
+            message = {"type": "bye", "cut_off": True, "reason": f"cut off: {error}"}
         if message is None:
             return None
         if message["type"] == "bye":
             was_open, self._open, self.channel = self._open, False, None
             self._transport.close()
-            time.sleep(0 if was_open else REDIAL_S)
+            self._must_dial = True
+            if was_open:
+                return message  # before dialling, which can fail
+            time.sleep(REDIAL_S)
             self._dial()
-            return message if was_open else None
+            return None
         if not self._open:
             if message["type"] == "error":
                 raise Error(message["reason"])

@@ -11,7 +11,7 @@ class Disconnected(Timeout):
 
 
 class CutOff(Error):
-    """The subscriber read too slowly. The next read subscribes again."""
+    """The subscriber read too slowly, or its connection failed. The next read subscribes again."""
 
 
 class Rejected(Error):

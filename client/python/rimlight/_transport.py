@@ -1,20 +1,27 @@
 """The two ways to a daemon. Each sends without waiting, and yields messages as dictionaries."""
 
+import errno
 import json
 import mmap
 import os
 import select
 import socket
 from collections import deque
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import zmq
 
 from rimlight import _wire
+from rimlight._errors import Error
 from rimlight._wire import RECORD, Json, Record
 
 ENDED: Json = {"type": "bye"}
+
+
+class PoolError(Exception):
+    """A channel could not map a pool. It is then useless, as each pool is sent only once."""
 
 
 def _read_key(path: str, kind: str) -> bytes:
@@ -24,11 +31,25 @@ def _read_key(path: str, kind: str) -> bytes:
     return words[1].encode()
 
 
+def _open_sockets() -> "tuple[zmq.Socket[bytes], zmq.Socket[bytes]]":
+    """A DEALER socket, and the socket that reports its disconnection."""
+    news = f"inproc://rimlight-{os.urandom(8).hex()}"
+    try:
+        with ExitStack() as on_failure:
+            dealer: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+            on_failure.callback(dealer.close, 0)
+            monitor = dealer.get_monitor_socket(zmq.EVENT_DISCONNECTED, news)
+            on_failure.pop_all()
+            return dealer, monitor
+    except zmq.ZMQError as error:
+        raise Error(f"cannot make a socket: {error}; check `ulimit -n`") from None
+
+
 class Dealer:
     """The serve endpoint. The daemon need not be there yet."""
 
     def __init__(self, address: str) -> None:
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket, self._monitor = _open_sockets()
         options = {
             zmq.LINGER: 0,
             zmq.SNDHWM: 0,  # credit bounds both queues
@@ -41,10 +62,6 @@ class Dealer:
         }
         for option, value in options.items():
             self._socket.set(option, value)
-        news = f"inproc://rimlight-{os.urandom(8).hex()}"
-        self._monitor: zmq.Socket[bytes] = self._socket.get_monitor_socket(
-            zmq.EVENT_DISCONNECTED, news
-        )
         try:
             self._call(*address.split("?", 1))
         except (OSError, ValueError):
@@ -137,17 +154,31 @@ class Channel:
                 continue
             if not size:
                 return ENDED
-            self._unpack(size, memoryview(passed[0][2]).cast("i")[0] if passed else -1)
+            self._unpack(size, b"".join(data for _, _, data in passed))
         return self._inbox.popleft()
 
-    def _unpack(self, size: int, descriptor: int) -> None:
+    def _add_pool(self, record: Record, passed: bytes) -> None:
+        try:
+            if not passed:  # the kernel drops a descriptor for which this process has no room
+                raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+            descriptor = memoryview(passed).cast("i")[0]
+            try:
+                self.pools[record.pool] = mmap.mmap(descriptor, record.size, access=self._access)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise PoolError(
+                f"cannot map the daemon's pool of {record.size:,} bytes: {error.strerror}; "
+                "check `ulimit -n` and `ulimit -v`"
+            ) from None
+
+    def _unpack(self, size: int, passed: bytes) -> None:
         end = 0
         while end < size:
             record = Record._make(RECORD.unpack_from(self._packet, end))
             end += RECORD.size + record.tail
             if record.kind == _wire.POOL:
-                self.pools[record.pool] = mmap.mmap(descriptor, record.size, access=self._access)
-                os.close(descriptor)
+                self._add_pool(record, passed)
             elif record.kind == _wire.POOL_GONE:
                 self.pools.pop(record.pool, None)  # arrays keep it mapped for as long as they live
             else:
