@@ -1,6 +1,7 @@
 /* Averages a stream's raw frames into a calibration. One thread at a time. */
 #pragma once
 
+#include "daemon/settings/settings.h"
 #include "proto/geometry.h"
 #include "proto/message.h"
 
@@ -12,6 +13,9 @@ struct calibrator {
     uint64_t wanted, asked_ns, taken;
     int width, height;
     double *sums;
+    enum calibration_kind kind;
+    enum sample sample;
+    struct error remarks; /* for the report, after saving; each begins with "; " */
 };
 
 /* From a `calibrate` message. `state` is the folder, or NULL. NULL on an error. */
@@ -27,5 +31,7 @@ bool calibrator_finds_stale(const struct calibrator *calibrator, uint64_t receiv
 bool calibrator_add(struct calibrator *calibrator, const struct geometry *geometry,
                     const void *pixels, struct error *error);
 
-/* Replaces NAME.tif in the folder, whole or not at all. It is slow, and uses up the sums. */
-bool calibrator_save(struct calibrator *calibrator, const char *state, struct error *error);
+/* Checks the image and replaces NAME.tif in the state folder, whole or not at all. The old file is
+ * kept as NAME.previous.tif. It is slow, and uses up the sums. */
+bool calibrator_save(struct calibrator *calibrator, const struct live_settings *live,
+                     struct error *error);

@@ -82,7 +82,7 @@ static void conclude_set(struct change *change) {
 static bool prepare_calibration(struct change *change) {
     const struct live_settings *live = live_of(change);
     change->outputs = live->outputs;
-    change->saved = calibrator_save(change->calibrator, live->state, &change->error);
+    change->saved = calibrator_save(change->calibrator, live, &change->error);
     for (size_t i = 0; change->saved && i < change->outputs.count; i++) {
         struct output *output = &change->outputs.items[i];
         if (chain_names_calibration(output->chain, &change->calibrator->name) &&
@@ -97,13 +97,14 @@ static bool prepare_calibration(struct change *change) {
  */
 static void conclude_calibration(struct change *change) {
     struct error line;
-    error_set(&line, "%s %s.tif%s%s", change->saved ? "saved" : "could not save",
+    error_set(&line, "%s %s.tif%s%s%s", change->saved ? "saved" : "could not save",
               change->calibrator->name.text,
               change->ok      ? ""
               : change->saved ? ", but the chains keep the old one, and the daemon would not start "
                                 "again, until this is mended: "
                               : ": ",
-              change->ok ? "" : change->error.text);
+              change->ok ? "" : change->error.text,
+              change->saved ? change->calibrator->remarks.text : "");
     log_change(change, &line);
     answer(change, change->saved, &(struct message){MESSAGE_CALIBRATE}, line.text);
 }
@@ -144,26 +145,49 @@ static void conclude_reload(struct change *change) {
 
 /* Trying and swapping */
 
-/* Builds the new chains for what the streams last sent. Only a stream that works now can object. */
-static bool is_built(struct change *change) {
-    const struct changes_context *with = &change->changes->with;
+/* Tries the job that the stream's last frame would become after the change, and refuses the change
+ * if it would break an output that works now. False while programs are being built. */
+static bool try_stream(struct change *change, const struct stream *stream) {
     const struct outputs *old = &live_of(change)->outputs;
-    bool built = true;
-    for (size_t i = 0; i < change->outputs.count * with->roster->count && change->ok; i++) {
-        const struct output *output = &change->outputs.items[i / with->roster->count];
-        const struct stream *stream = with->roster->streams[i % with->roster->count];
-        if (output->on_demand || outputs_have_chain(old, output->chain) ||
-            !output_takes(output, &stream->name) || !stream->geometry.width ||
-            stream_is_idle(stream, uv_hrtime()))
+    const struct output *taken[OUTPUTS_MAX];
+    struct job_output tried[OUTPUTS_MAX];
+    struct job job = {stream->geometry, tried};
+    bool is_affected = false;
+    for (size_t i = 0; i < change->outputs.count; i++) {
+        const struct output *output = &change->outputs.items[i];
+        if (output->on_demand || !output_takes(output, &stream->name))
             continue;
-        const struct output *before = outputs_find(old, &output->name, NULL);
-        struct error error;
-        enum submission verdict =
-            engine_try(with->engine, output->chain, &stream->geometry, &error);
-        built &= verdict != SUBMIT_LATER;
-        if (verdict == SUBMIT_REFUSED && !(before && stream->failing[before - old->items]))
+        is_affected |= !outputs_have_chain(old, output->chain);
+        taken[job.output_count] = output;
+        tried[job.output_count++].chain = output->chain;
+    }
+    if (!is_affected)
+        return true;
+    size_t count = job.output_count;
+    enum submission verdict = engine_try(change->changes->with.engine, &job, stream->is_pinned);
+    for (size_t i = 0; verdict != SUBMIT_LATER && change->ok && i < count; i++) {
+        const struct output *before = outputs_find(old, &taken[i]->name, NULL);
+        if (before && stream->failing[before - old->items])
+            continue;
+        if (job_chain_fits(&tried[i]) && verdict == SUBMIT_REFUSED)
+            change->ok =
+                FAIL(&change->error, "a frame of %s would not fit with all its results: %s",
+                     stream->name.text, tried[i].error.text);
+        else if (!job_chain_fits(&tried[i]) && !outputs_have_chain(old, taken[i]->chain))
             change->ok = FAIL(&change->error, "the output %s cannot take the frames of %s: %s",
-                              output->name.text, stream->name.text, error.text);
+                              taken[i]->name.text, stream->name.text, tried[i].error.text);
+    }
+    return verdict != SUBMIT_LATER;
+}
+
+/* Builds and tries the new chains for what the live streams last sent. */
+static bool is_built(struct change *change) {
+    const struct roster *roster = change->changes->with.roster;
+    bool built = true;
+    for (size_t i = 0; i < roster->count && change->ok; i++) {
+        const struct stream *stream = roster->streams[i];
+        if (stream->geometry.width && !stream_is_idle(stream, uv_hrtime()))
+            built &= try_stream(change, stream);
     }
     return built;
 }

@@ -97,18 +97,29 @@ bool desk_is_calibrating(const struct desk *desk, const struct name *stream) {
     return false;
 }
 
+static void refuse_calibration(struct desk *desk, size_t index, const struct error *reason) {
+    network_answer(desk->network, desk->calibrators[index]->client,
+                   &(struct message){MESSAGE_ERROR, .reason = *reason}, NULL);
+    calibrator_destroy(take_out(desk, index));
+}
+
+void desk_refuse_calibrations(struct desk *desk, const struct name *stream,
+                              const struct error *reason) {
+    for (size_t i = desk->calibrating; i-- > 0;)
+        if (name_equal(&desk->calibrators[i]->stream, stream))
+            refuse_calibration(desk, i, reason);
+}
+
 void desk_take_raw(struct desk *desk, const struct result_header *raw, const void *pixels) {
     for (size_t i = desk->calibrating; i-- > 0;) {
         struct calibrator *calibrator = desk->calibrators[i];
-        struct message refusal = {MESSAGE_ERROR};
+        struct error reason;
         if (!name_equal(&calibrator->stream, &raw->header.stream) ||
             calibrator_finds_stale(calibrator, raw->received_ns))
             continue;
-        if (!calibrator_add(calibrator, &raw->header.geometry, pixels, &refusal.reason)) {
-            network_answer(desk->network, calibrator->client, &refusal, NULL);
-            calibrator_destroy(take_out(desk, i));
-        } else if (calibrator->taken == calibrator->wanted) {
+        if (!calibrator_add(calibrator, &raw->header.geometry, pixels, &reason))
+            refuse_calibration(desk, i, &reason);
+        else if (calibrator->taken == calibrator->wanted)
             changes_calibrate(desk->changes, take_out(desk, i));
-        }
     }
 }

@@ -25,3 +25,7 @@ bool desk_is_done(const struct desk *desk);
 /* Whether it wants a stream's raw frames, and the way to give it one. */
 bool desk_is_calibrating(const struct desk *desk, const struct name *stream);
 void desk_take_raw(struct desk *desk, const struct result_header *raw, const void *pixels);
+
+/* Ends the calibrations that wait for a stream's raw frames, and tells their clients why. */
+void desk_refuse_calibrations(struct desk *desk, const struct name *stream,
+                              const struct error *reason);

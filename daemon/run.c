@@ -7,25 +7,44 @@
 struct run {
     struct job job; /* first, so that a job leads to its run */
     struct stream *stream;
-    bool sampled; /* then its last frame is for viewers */
-    bool has_raw; /* as its last output, when it started */
+    bool sampled;                 /* then its last frame is for viewers */
+    bool has_raw;                 /* as its last output, when it started */
+    const struct job_output *raw; /* if it was wanted, even where the engine has left it out */
     struct task *tasks[BATCH_MAX];
     struct job_output outputs[];
 };
 
+/* Tells everyone who waits for the raw result of so many frames why there is none. */
+static void report_raw_failure(const struct run_context *with, struct stream *stream, size_t frames,
+                               const struct error *cause) {
+    struct topic topic = {stream->name, {RAW_OUTPUT}};
+    struct error reason;
+    error_set(&reason, "cannot make " RAW_OUTPUT " of a frame of %s: %s", stream->name.text,
+              cause->text);
+    stream->raw_failed += frames;
+    log_limited(&with->statistics->raw_limit, LOG_WARNING, reason.text);
+    network_report_failure(with->network, &topic, &reason);
+    desk_refuse_calibrations(with->desk, &stream->name, &reason);
+}
+
 /* To the device */
 
-/* A viewer must cost no frame: so raw is left out if it would fail, or keep a queue waiting. */
+/* A viewer must cost no frame: so raw is left out if it would fail, or keep a queue waiting.
+ * Only in the first case is `failure` filled in. */
 static bool wants_raw(const struct run_context *with, const struct run *run,
-                      const struct output *raw) {
+                      const struct output *raw, struct error *failure) {
     struct topic topic = {run->stream->name, raw->name};
     if (network_has_subscriber(with->network, &topic, false) ||
         desk_is_calibrating(with->desk, &topic.stream))
         return true;
     if (!run->sampled || !network_has_subscriber(with->network, &topic, true))
         return false;
-    struct error ignored;
-    enum submission submission = engine_try(with->engine, raw->chain, &run->job.geometry, &ignored);
+    struct job_output tried = {raw->chain};
+    enum submission submission =
+        engine_try(with->engine, &(struct job){run->job.geometry, &tried, 1},
+                   stream_peek(run->stream)->frame->lease);
+    if (submission == SUBMIT_REFUSED)
+        *failure = tried.error;
     return submission == SUBMIT_STARTED ||
            (submission == SUBMIT_LATER && run->stream->waiting == 1);
 }
@@ -35,15 +54,18 @@ static bool has_raw(const struct run_context *with, const struct job *job) {
     return job->outputs[job->output_count - 1].chain == outputs->items[outputs->count - 1].chain;
 }
 
-static void choose_outputs(const struct run_context *with, struct run *run) {
+static void choose_outputs(const struct run_context *with, struct run *run,
+                           struct error *raw_failure) {
     const struct outputs *outputs = &with->settings->live.outputs;
     for (size_t i = 0; i < outputs->count; i++) {
         const struct output *output = &outputs->items[i];
-        if (output->on_demand ? wants_raw(with, run, output)
+        if (output->on_demand ? wants_raw(with, run, output, raw_failure)
                               : output_takes(output, &run->stream->name))
             run->outputs[run->job.output_count++].chain = output->chain;
     }
-    run->job.has_spare = run->job.output_count > 1 && has_raw(with, &run->job);
+    if (run->job.output_count && has_raw(with, &run->job))
+        run->raw = &run->outputs[run->job.output_count - 1];
+    run->job.has_spare = run->job.output_count > 1 && run->raw;
 }
 
 static void offer_frames(struct job *job, const struct task *task) {
@@ -67,11 +89,17 @@ enum submission run_start(const struct run_context *with, struct stream *stream,
     *run = (struct run){{oldest->frame->header.geometry, run->outputs}, stream};
     oldest->sampled = oldest->sampled || stream_sample(stream, now_ms);
     run->sampled = oldest->sampled;
-    choose_outputs(with, run);
+    struct error raw_failure;
+    *raw_failure.text = '\0';
+    choose_outputs(with, run, &raw_failure);
     offer_frames(job, oldest);
     enum submission submission =
         job->output_count ? engine_submit(with->engine, job) : SUBMIT_REFUSED;
+    if (submission != SUBMIT_LATER && *raw_failure.text)
+        report_raw_failure(with, stream, 1, &raw_failure);
     if (submission == SUBMIT_REFUSED) {
+        if (run->raw)
+            report_raw_failure(with, stream, 1, &run->raw->error);
         *loss = job->output_count ? LOSS_CHAIN_FAILED : LOSS_NO_OUTPUT;
         *reason =
             job->output_count
@@ -179,6 +207,8 @@ static void finish_frame(const struct run_context *with, const struct run *run, 
 void run_finish(const struct run_context *with, struct job *job) {
     struct run *run = (struct run *)job;
     run->stream->without_raw -= run->has_raw ? 0 : job->count;
+    if (run->raw && !run->raw->slot)
+        report_raw_failure(with, run->stream, job->count, &run->raw->error);
     for (size_t i = 0; i < job->count; i++) {
         finish_frame(with, run, i);
         free(run->tasks[i]);

@@ -10,7 +10,7 @@ struct statistics {
     struct error last_loss;
     uint64_t unpublished; /* results for which there was no memory */
 
-    struct log_limit loss_limits[LOSS_COUNT], unpublished_limit;
+    struct log_limit loss_limits[LOSS_COUNT], unpublished_limit, raw_limit;
 };
 
 /* Every frame ends here, once: it is booked, its sender is told, and it is freed. A loss is logged

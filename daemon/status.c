@@ -93,6 +93,7 @@ static void add_streams(json_object *root, const struct roster *roster) {
         json_object_object_add(object, "shared", json_object_new_boolean(stream->rule.shared));
         add_tally(object, &stream->frames);
         json_add_count(object, "skipped", stream->skipped);
+        json_add_count(object, "raw_failed", stream->raw_failed);
         json_add_count(object, "interleaved", stream->interleaved);
         json_add_count(object, "waiting", stream->waiting);
         add_seconds_since(object, "idle_s", stream->last_arrival_ns);

@@ -50,8 +50,10 @@ void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns)
     stream->next_number = header->frame + 1;
     stream->lost += frame->loss != LOSS_NONE;
     tally_begin(&stream->frames);
-    if (!frame->loss)
+    if (!frame->loss) {
         stream->geometry = header->geometry;
+        stream->is_pinned = frame->lease;
+    }
     if (frame->source != stream->sources[0]) {
         stream->interleaved += frame->source == stream->sources[1];
         stream->sources[1] = stream->sources[0];

@@ -45,6 +45,8 @@ struct stream {
     struct topic_counts topics[OUTPUTS_MAX]; /* by output */
     bool failing[OUTPUTS_MAX];               /* on the last frame */
     struct geometry geometry;                /* of the last good frame; zeros before that */
+    bool is_pinned;       /* that frame came in shared memory, and so needed no slot */
+    uint64_t raw_failed;  /* frames whose raw result was wanted and could not be made */
     uint64_t interleaved; /* how often a producer came back after another had sent */
 
     /* The rest is this module's. */

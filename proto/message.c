@@ -15,6 +15,7 @@ const char *const message_type_names[] = {
     "reserved", "config",  "stages", "set", "calibrate", NULL};
 const char *const outcome_names[] = {"processed", "rejected", "dropped", NULL};
 const char *const delivery_names[] = {"all", "latest", NULL};
+const char *const calibration_kind_names[] = {"any", "dark", "flat", NULL};
 
 #define IN(type) (1U << MESSAGE_##type)
 
@@ -76,11 +77,13 @@ static bool read_message(json_object *object, struct message *message, struct er
                     "protocol version %" PRIu64 " is not supported, only %d; upgrade the "
                     "older of client and daemon",
                     version, PROTOCOL_VERSION);
-    int type = 0, outcome = 0, mode = 0;
+    int type = 0, outcome = 0, mode = 0, kind = 0;
     const char *topic = DEFAULT_STREAM, *reason = "", *local = "";
     if (!get_choice(object, "type", message_type_names, &type, error) ||
         !get_choice(object, "outcome", outcome_names, &outcome, error) ||
         !get_choice(object, "mode", delivery_names, &mode, error) ||
+        (type == MESSAGE_CALIBRATE &&
+         !get_choice(object, "kind", calibration_kind_names, &kind, error)) ||
         !json_get_name(object, "stream", &message->stream, error) ||
         !json_get_name(object, "name", &message->name, error) ||
         !json_get_text(object, "local", &local, error) ||
@@ -98,6 +101,7 @@ static bool read_message(json_object *object, struct message *message, struct er
     message->type = (enum message_type)type;
     message->outcome = (enum outcome)outcome;
     message->mode = (enum delivery)mode;
+    message->kind = (enum calibration_kind)kind;
     error_set(&message->reason, "%s", reason);
     return topic_parse(topic, strlen(topic), &message->topic, error);
 }
@@ -133,6 +137,8 @@ char *message_write(const struct message *message) {
     }
     if (type == MESSAGE_SUBSCRIBE)
         json_add_text(object, "mode", delivery_names[message->mode]);
+    if (message->kind)
+        json_add_text(object, "kind", calibration_kind_names[message->kind]);
     for (size_t i = 0; i < COUNT(flags); i++)
         if (*flag_of(message, i))
             json_object_object_add(object, flags[i].key, must(json_object_new_boolean(true)));

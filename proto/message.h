@@ -30,15 +30,19 @@ enum message_type {
     MESSAGE_STAGES,     /* client: a question; daemon: the stages' descriptors follow, as JSON */
     MESSAGE_SET, /* client: the output's `name`, and a text follows; daemon: revision, and the chain
                   */
-    MESSAGE_CALIBRATE, /* client: stream, name, frames; daemon: a line for people follows */
+    MESSAGE_CALIBRATE, /* client: stream, name, frames, kind; daemon: a line for people follows */
     MESSAGE_TYPES,
 };
 
 enum outcome { OUTCOME_PROCESSED, OUTCOME_REJECTED, OUTCOME_DROPPED };
 enum delivery { DELIVERY_ALL, DELIVERY_LATEST };
 
+/* What a calibration is for. Only a request that says so has its image checked. */
+enum calibration_kind { CALIBRATION_ANY, CALIBRATION_DARK, CALIBRATION_FLAT };
+
 /* The words on the wire, indexed by the enums, then NULL. */
 extern const char *const message_type_names[], *const outcome_names[], *const delivery_names[];
+extern const char *const calibration_kind_names[];
 
 enum { LOCAL_PATH_SIZE = 108 }; /* of a Unix socket */
 
@@ -49,6 +53,7 @@ struct message {
     uint64_t id, credit, max_frame, seq, missing, revision, size, slots, pitch, frames, frame_step;
     enum outcome outcome;
     enum delivery mode;
+    enum calibration_kind kind;
     struct topic topic;
     struct name instance, stream, name;
     char local[LOCAL_PATH_SIZE];

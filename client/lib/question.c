@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "client/lib/connection.h"
+#include "proto/words.h"
 
 struct answer {
     char *body;
@@ -83,9 +84,18 @@ rim_code rim_set(const char *at, const char *output, const char *text, int timeo
 
 rim_code rim_calibrate(const char *at, const char *stream, const char *name, uint64_t frames,
                        int timeout_ms, char **report, rim_error *error) {
+    return rim_calibrate_as(at, "any", stream, name, frames, timeout_ms, report, error);
+}
+
+rim_code rim_calibrate_as(const char *at, const char *kind, const char *stream, const char *name,
+                          uint64_t frames, int timeout_ms, char **report, rim_error *error) {
     struct error cause;
-    struct message order = {MESSAGE_CALIBRATE, .frames = frames};
+    int index = word_find(kind, calibration_kind_names, "kind of calibration", &cause);
     *report = NULL;
+    if (index < 0)
+        return conclude(RIM_INVALID, &cause, error);
+    struct message order = {MESSAGE_CALIBRATE, .frames = frames,
+                            .kind = (enum calibration_kind)index};
     if (!name_parse(stream, strlen(stream), "stream", &order.stream, &cause) ||
         !name_parse(name, strlen(name), "calibration", &order.name, &cause))
         return conclude(RIM_INVALID, &cause, error);

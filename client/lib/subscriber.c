@@ -200,6 +200,8 @@ static rim_code await_result(rim_subscriber *subscriber, int timeout_ms, struct 
         grant_credit(subscriber);
         code = take_next(subscriber, deadline, error);
     }
+    if (code == RIM_TIMEOUT && subscriber->mode != RIM_ALL && *subscriber->pong.reason.text)
+        error_set(error, "timed out: %s", subscriber->pong.reason.text);
     return code;
 }
 

@@ -109,14 +109,18 @@ static enum supply take_slots(struct engine *engine, struct flight *flight, stru
     return supply;
 }
 
-/* Leaves out the output that the job can do without, if it has one. */
-static bool shed_spare(struct job *job) {
+/* Leaves out the output that the job can do without, if it has one. Without `error`, that output
+ * has its error already. */
+static bool shed_spare(struct job *job, const struct error *error) {
     if (!job->has_spare)
         return false;
     job->has_spare = false;
-    struct slot *slot = job->outputs[--job->output_count].slot;
-    if (slot)
-        slot_release(slot);
+    struct job_output *spare = &job->outputs[--job->output_count];
+    if (spare->slot)
+        slot_release(spare->slot);
+    spare->slot = NULL;
+    if (error)
+        spare->error = *error;
     return true;
 }
 
@@ -207,7 +211,7 @@ static void enqueue_or_refuse(struct engine *engine, struct flight *flight, stru
             fail(engine, &worse);
         forget(&flight->last);
         forget(&flight->upload);
-    } while (!engine->failed && shed_spare(flight->job));
+    } while (!engine->failed && shed_spare(flight->job, &error));
     turn_away(flight->job, &error);
 }
 
@@ -230,17 +234,28 @@ bool engine_has_room(const struct engine *engine) {
     return !engine->failed && engine->started - engine->ended < engine->jobs_max;
 }
 
-static enum submission start(struct engine *engine, struct job *job) {
-    size_t size = 0;
-    if (!engine_has_room(engine) || !outline_outputs(engine, job, &size))
+/* Decides whether a job can ever run. `size` gets the bytes of its results for one frame. */
+static enum submission admit(struct engine *engine, struct job *job, bool is_pinned, size_t *size) {
+    *size = 0;
+    if (!outline_outputs(engine, job, size))
         return SUBMIT_LATER;
-    if (size == 0)
+    if (*size == 0)
         return SUBMIT_REFUSED;
     struct error error;
-    if (!store_check_fit(engine->store,
-                         size + (job->frames->source ? 0 : geometry_bytes(&job->geometry)), &error))
-        return turn_away(job, &error);
+    return store_check_fit(engine->store, *size + (is_pinned ? 0 : geometry_bytes(&job->geometry)),
+                           &error)
+               ? SUBMIT_STARTED
+               : turn_away(job, &error);
+}
 
+static enum submission start(struct engine *engine, struct job *job) {
+    size_t size = 0;
+    enum submission admission =
+        engine_has_room(engine) ? admit(engine, job, job->frames->source, &size) : SUBMIT_LATER;
+    if (admission != SUBMIT_STARTED)
+        return admission;
+
+    struct error error;
     struct flight *flight = &engine->ring[engine->started % engine->jobs_max];
     *flight = (struct flight){job};
     cut_batch(engine, flight, size);
@@ -261,7 +276,7 @@ static enum submission start(struct engine *engine, struct job *job) {
 
 enum submission engine_submit(struct engine *engine, struct job *job) {
     enum submission submission = start(engine, job);
-    return submission == SUBMIT_REFUSED && shed_spare(job) ? start(engine, job) : submission;
+    return submission == SUBMIT_REFUSED && shed_spare(job, NULL) ? start(engine, job) : submission;
 }
 
 /* Afterwards */
@@ -296,15 +311,12 @@ struct notes job_notes(const struct job_output *output, size_t frame) {
 
 /* Changes */
 
-enum submission engine_try(struct engine *engine, const struct chain *chain,
-                           const struct geometry *geometry, struct error *error) {
-    struct job_output output = {chain};
-    size_t size = 0;
-    if (!outline_outputs(engine, &(struct job){*geometry, .outputs = &output, .output_count = 1},
-                         &size))
-        return SUBMIT_LATER;
-    *error = output.error;
-    return size && store_check_fit(engine->store, size, error) ? SUBMIT_STARTED : SUBMIT_REFUSED;
+enum submission engine_try(struct engine *engine, struct job *job, bool is_pinned) {
+    return admit(engine, job, is_pinned, &(size_t){0});
+}
+
+bool job_chain_fits(const struct job_output *output) {
+    return output->program;
 }
 
 bool engine_is_building(const struct engine *engine) {

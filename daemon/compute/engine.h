@@ -58,9 +58,9 @@ bool engine_has_room(const struct engine *engine);
 
 enum submission engine_submit(struct engine *engine, struct job *job);
 
-/* What engine_submit would say of this chain and such a frame. It starts nothing but the build. */
-enum submission engine_try(struct engine *engine, const struct chain *chain,
-                           const struct geometry *geometry, struct error *error);
+/* Runs engine_submit's own check on a job that has only its geometry and chains, and starts nothing
+ * but the builds. `is_pinned` says that its frames would come in a slot. See job_chain_fits. */
+enum submission engine_try(struct engine *engine, struct job *job, bool is_pinned);
 
 bool engine_is_building(const struct engine *engine);
 

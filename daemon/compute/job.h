@@ -40,9 +40,14 @@ struct job {
     size_t output_count;
     size_t count; /* the frames on offer; once it has started, those that were taken */
     struct job_frame frames[BATCH_MAX];
-    bool has_spare; /* then the engine drops the last output rather than fail the others */
+    /* The engine then leaves out the last output rather than fail the others. It lowers
+     * `output_count`, and that output keeps its error. */
+    bool has_spare;
     struct timeline timeline; /* set by an engine that profiles */
 };
 
 /* What the chain says of a frame's result, once the job is done and while the slot is held. */
 struct notes job_notes(const struct job_output *output, size_t frame);
+
+/* After engine_try: whether the output's chain can take such frames. If not, it has its error. */
+bool job_chain_fits(const struct job_output *output);

@@ -136,6 +136,7 @@ void client_subscribe(struct client *client, const struct message *message,
     client->mode = message->mode;
     client->sampled = message->sampled;
     client->credit = client->revision_told = 0;
+    *client->failure.text = '\0';
     struct message answer = {MESSAGE_SUBSCRIBED,
                              .topic = message->topic,
                              .seq = counts->seq,
@@ -157,7 +158,14 @@ bool client_wants(const struct client *client, const struct topic *topic, bool s
            topic_equal(&client->topic, topic);
 }
 
+void client_report_failure(struct client *client, const struct error *reason) {
+    if (!*client->failure.text && !client->sampled)
+        tell(client, &(struct message){MESSAGE_ERROR, .reason = *reason});
+    client->failure = *reason;
+}
+
 void client_deliver(struct client *client, struct result *result) {
+    *client->failure.text = '\0';
     if (client->mode == DELIVERY_LATEST) {
         client->skipped += client->backlog.count;
         backlog_clear(&client->backlog);

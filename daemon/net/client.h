@@ -36,6 +36,7 @@ struct client {
     struct backlog backlog;
     struct tab *unsent;
     uint64_t delivered, skipped;
+    struct error failure;   /* why the topic's last result could not be made; else empty */
     struct latency latency; /* until results were sent */
 
     uint64_t moved_ms; /* when it was last seen not to keep its stream waiting */
@@ -74,6 +75,10 @@ bool client_wants(const struct client *client, const struct topic *topic, bool s
 
 /* The caller keeps its use of the result. */
 void client_deliver(struct client *client, struct result *result);
+
+/* A result could not be made. The first of a series of failures is sent as an error, except to a
+ * `sampled` viewer, which goes on with its other topics and finds the reason in its next ping. */
+void client_report_failure(struct client *client, const struct error *reason);
 
 /* Sends the results that it can take now. */
 void client_flush(struct client *client);

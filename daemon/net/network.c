@@ -119,6 +119,11 @@ bool network_awaits_answer(const struct network *network, uint64_t number) {
     return client && client->awaits_answer;
 }
 
+void network_report_failure(struct network *network, const struct topic *topic,
+                            const struct error *reason) {
+    server_report_failure(network->net.server, topic, reason);
+}
+
 void network_review_topics(struct network *network) {
     server_review_topics(network->net.server);
 }

@@ -85,6 +85,8 @@ static bool on_ping(struct net_context *net, const struct request *request, stru
         net->callbacks.find_topic(net->callbacks.context, &client->topic, &counts, error);
     struct message ping = {MESSAGE_PING, request->message.id, .seq = counts.seq,
                            .missing = counts.missing, .instance = net->settings.instance};
+    if (client && client->subscribed)
+        ping.reason = client->failure;
     snprintf(ping.local, sizeof ping.local, "%s", net->settings.endpoints.local);
     peer_send(&request->peer, &ping, NULL);
     return true;

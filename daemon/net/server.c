@@ -220,6 +220,13 @@ void server_review_topics(struct server *server) {
     }
 }
 
+void server_report_failure(struct server *server, const struct topic *topic,
+                           const struct error *reason) {
+    for (size_t i = 0; i < server->count; i++)
+        if (client_wants(server->clients[i], topic, true))
+            client_report_failure(server->clients[i], reason);
+}
+
 bool server_wants(const struct server *server, const struct topic *topic, bool sampled) {
     for (size_t i = 0; i < server->count; i++)
         if (client_wants(server->clients[i], topic, sampled))

@@ -18,6 +18,8 @@ void server_destroy(struct server *server);
 struct client *server_find(const struct server *server, uint64_t number);
 
 void server_review_topics(struct server *server);
+void server_report_failure(struct server *server, const struct topic *topic,
+                           const struct error *reason);
 
 bool server_wants(const struct server *server, const struct topic *topic, bool sampled);
 

@@ -1,6 +1,5 @@
 """Changing chains and calibrations while frames flow, and watching that."""
 
-import json
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,7 @@ import numpy as np
 import oracle
 import pytest
 import rimlight
-from harness import TIMEOUT, finish, noise, run, running
+from harness import TIMEOUT, noise, run, running
 
 
 def test_100_changes_under_full_load_lose_no_frame_and_each_matches_its_revision(start):
@@ -90,48 +89,6 @@ def test_a_bad_change_is_refused_whole_and_the_old_chain_runs_on(start):
         daemon.status()["outputs"][0].items() >= {"chain": "median | median", "revision": 1}.items()
     )
     assert daemon.client().process(noise((9, 9)))["outcome"] == "processed"
-
-
-def calibrate(daemon, kind, images, status=0):
-    with running(
-        "rimlight", "calibrate", kind, "--stream", "cam", "--frames", len(images), env=daemon.at
-    ) as process:
-        daemon.wait_for(lambda status: status["calibrating"])
-        for image in images:
-            daemon.client().process(image, stream="cam")
-        return finish(process, status)[1]
-
-
-def test_calibrations_are_averaged_described_and_taken_up(start, tmp_path):
-    tifffile = pytest.importorskip("tifffile")
-    daemon, darks = start("--chain", "copy", "--state", tmp_path), noise((2, 4, 6, 8)) // 256
-    client, image = daemon.client().subscribe("cam", credit=32), noise((6, 8))
-    calibrate(daemon, "dark", darks[0])
-    with tifffile.TiffFile(tmp_path / "cam-dark.tif") as file:
-        np.testing.assert_array_equal(file.asarray(), darks[0].mean(0, "f4"), strict=True)
-        facts = json.loads(file.pages[0].description.partition("\n")[2])
-    assert (facts["stream"], facts["frames"]) == ("cam", 4) and facts["time_ns"] > 10**18
-    rimlight.set(daemon.serve, "main", "flatfield dark=cam-dark")
-    calibrate(daemon, "dark", darks[1])
-    client.process(image, stream="cam")
-    result = [client.receive() for _ in range(9)][-1]
-    assert result.header["revision"] == 3
-    np.testing.assert_allclose(result.image, image - darks[1].mean(0))
-    assert [path.name for path in tmp_path.iterdir()] == ["cam-dark.tif"]
-
-
-def test_a_calibration_that_cannot_be_made_writes_nothing(start, tmp_path):
-    daemon = start("--chain", "copy", "--state", tmp_path)
-    assert "one size" in calibrate(daemon, "flat", [noise((4, 4)), noise((4, 5))], 1)
-    assert "colour" in calibrate(daemon, "flat", [noise((4, 4, 3))], 1)
-    for name in "../out", "..", "/tmp/x":
-        assert run("rimlight", "calibrate", "dark", "--name", name, env=daemon.at).returncode
-    assert (
-        "timed out"
-        in run("rimlight", "calibrate", "dark", "--timeout", "0.3", env=daemon.at).stderr
-    )
-    daemon.wait_for(lambda status: not status["calibrating"])
-    assert not list(tmp_path.iterdir())
 
 
 def test_two_producers_on_one_stream_are_warned(start, caplog):

@@ -270,4 +270,6 @@ def test_a_raw_viewer_makes_no_frame_too_large(start):
     with rimlight.Subscriber(daemon.serve, "default/raw") as frames:
         assert daemon.client().process(noise((1200, 1200)))["outcome"] == "processed"
         daemon.client().process(noise((2, 2)))
+        with pytest.raises(rimlight.Error, match="raise --memory"):
+            frames.read(TIMEOUT)
         assert frames.read(TIMEOUT).lost_before == 1

@@ -19,8 +19,8 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     say("waiting for %s of %s, %s", counted(frames, "frame").text, stream,
         kind ? "in even light" : "without light");
     rim_error cause;
-    rim_code code = rim_calibrate(
-        arguments->at, stream, arguments->name ? arguments->name : usual_name, frames,
+    rim_code code = rim_calibrate_as(
+        arguments->at, kinds[kind], stream, arguments->name ? arguments->name : usual_name, frames,
         arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms : RIM_FOREVER, &report, &cause);
     if (!code)
         say("%s", report);
@@ -41,7 +41,8 @@ const struct command command_calibrate = {
     .operands = "dark|flat",
     .details =
         "The daemon averages the stream's next raw frames into NAME.tif in its --state folder,\n"
-        "for `flatfield dark=NAME flat=NAME`. Chains that name it take it up at once.",
+        "for `flatfield dark=NAME flat=NAME`. Chains that name it take it up at once.\n"
+        "A flat without light is refused. The old file is kept as NAME.previous.tif.",
     .options =
         (const struct option_use[]){
             {OPTION_STREAM},

@@ -78,6 +78,7 @@ static void print_frames(const char *name, struct interval interval) {
         }
     }
     add_loss(&losses, "skipped by the producer", count_at(owner, "/skipped"));
+    add_loss(&losses, "without raw", count_at(owner, "/raw_failed"));
     uint64_t waiting = count_at(owner, "/waiting");
     print_line("%s %13s %8s %7s  %s%s",
                pace_of(name, interval, "/frames/processed", "/latency").text,

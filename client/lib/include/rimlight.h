@@ -198,6 +198,13 @@ RIM_API rim_code rim_set(const char *at, const char *output, const char *text, i
 RIM_API rim_code rim_calibrate(const char *at, const char *stream, const char *name,
                                uint64_t frames, int timeout_ms, char **report, rim_error *error);
 
+/* The same, but `kind` says what the image is for: "dark", "flat", or "any" for no check. The
+ * daemon refuses a flat that is saturated or has no light, and leaves the old calibration in place.
+ */
+RIM_API rim_code rim_calibrate_as(const char *at, const char *kind, const char *stream,
+                                  const char *name, uint64_t frames, int timeout_ms, char **report,
+                                  rim_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from typing import Literal
 
 from rimlight._connection import Connection, deadline_after
 from rimlight._errors import Disconnected, Error
@@ -9,7 +10,7 @@ from rimlight._wire import Json
 
 
 def _ask(
-    connection: Connection, timeout: float | None, kind: str, *parts: bytes, **keys: str | int
+    connection: Connection, timeout: float | None, kind: str, /, *parts: bytes, **keys: str | int
 ) -> Json:
     deadline = deadline_after(timeout)
     with closing(connection):
@@ -45,10 +46,25 @@ def set(at: str | None, output: str, text: str, *, timeout: float | None = 120) 
 
 
 def calibrate(
-    at: str | None, stream: str, name: str, frames: int = 32, *, timeout: float | None = None
+    at: str | None,
+    stream: str,
+    name: str,
+    frames: int = 32,
+    *,
+    kind: Literal["dark", "flat", "any"] = "any",
+    timeout: float | None = None,
 ) -> str:
-    """Averages the stream's next frames into the calibration `name`. Returns a line for people."""
+    """Averages the stream's next frames into the calibration `name`. Returns a line for people.
+
+    With kind="flat", the daemon refuses an image that is saturated or has no light.
+    """
     answer = _ask(
-        Connection(at, "read"), timeout, "calibrate", stream=stream, name=name, frames=frames
+        Connection(at, "read"),
+        timeout,
+        "calibrate",
+        stream=stream,
+        name=name,
+        frames=frames,
+        kind=kind,
     )
     return bytes(answer["parts"][0]).decode()

@@ -58,6 +58,7 @@ class Subscriber:
         self._names: Json = {}  # of its results, while it is subscribed
         self._credit = self._pings = self._pongs = 0
         self._chain = self._cut_off = ""
+        self._failure = ""  # why the daemon could not make the topic's last result
         self._broken = ""  # the daemon whose connection ended without a word
         self._place = _Place("", 0, 0)
         self._frame_step = 1  # 0 if no gap between frame numbers counts as a loss
@@ -118,7 +119,12 @@ class Subscriber:
                 reason, self._cut_off = self._cut_off, ""
                 raise CutOff(f"this subscriber was {reason}")
             self._grant_credit()
-            self._handle(self._connection.receive(deadline))
+            try:
+                self._handle(self._connection.receive(deadline))
+            except Timeout:
+                if self._names and self._failure:
+                    raise Timeout(f"timed out: {self._failure}") from None
+                raise
         return self._unread.popleft()
 
     def _refresh(self, deadline: float) -> None:
@@ -177,8 +183,8 @@ class Subscriber:
         kind = message["type"]
         if kind == "result":
             self._take_result(message)
-        elif kind == "ping":
-            self._pongs = message.get("id") or self._pongs
+        elif kind == "ping" and message.get("id"):
+            self._pongs, self._failure = message["id"], message.get("reason", "")
         elif kind == "chain":
             self._chain = bytes(message["parts"][0]).decode()
         elif kind == "opening":

@@ -41,7 +41,7 @@ class Record(NamedTuple):
     high: float = 0
 
 
-def message_bytes(kind: str, **keys: Any) -> bytes:
+def message_bytes(kind: str, /, **keys: Any) -> bytes:
     return json.dumps({"rimlight": 1, "type": kind, **keys}).encode()
 
 

@@ -1,0 +1,112 @@
+"""Taking darks and flats from a running stream."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import rimlight
+from harness import TIMEOUT, finish, noise, run, running
+
+
+def calibrate(daemon, kind, images, status=0):
+    with running(
+        "rimlight", "calibrate", kind, "--stream", "cam", "--frames", len(images), env=daemon.at
+    ) as process:
+        daemon.wait_for(lambda status: status["calibrating"])
+        for image in images:
+            daemon.client().process(image, stream="cam")
+        return finish(process, status)[1]
+
+
+def test_calibrations_are_averaged_described_and_taken_up(start, tmp_path):
+    tifffile = pytest.importorskip("tifffile")
+    daemon, darks = start("--chain", "copy", "--state", tmp_path), noise((2, 4, 6, 8)) // 256
+    client, image = daemon.client().subscribe("cam", credit=32), noise((6, 8))
+    calibrate(daemon, "dark", darks[0])
+    with tifffile.TiffFile(tmp_path / "cam-dark.tif") as file:
+        np.testing.assert_array_equal(file.asarray(), darks[0].mean(0, "f4"), strict=True)
+        facts = json.loads(file.pages[0].description.partition("\n")[2])
+    assert (facts["stream"], facts["frames"]) == ("cam", 4) and facts["time_ns"] > 10**18
+    rimlight.set(daemon.serve, "main", "flatfield dark=cam-dark")
+    calibrate(daemon, "dark", darks[1])
+    client.process(image, stream="cam")
+    result = [client.receive() for _ in range(9)][-1]
+    assert result.header["revision"] == 3
+    np.testing.assert_allclose(result.image, image - darks[1].mean(0))
+    assert {path.name for path in tmp_path.iterdir()} == {"cam-dark.tif", "cam-dark.previous.tif"}
+    np.testing.assert_array_equal(
+        tifffile.imread(tmp_path / "cam-dark.previous.tif"), darks[0].mean(0)
+    )
+
+
+def test_a_calibration_that_cannot_be_made_writes_nothing(start, tmp_path):
+    daemon = start("--chain", "copy", "--state", tmp_path)
+    assert "one size" in calibrate(daemon, "flat", [noise((4, 4)), noise((4, 5))], 1)
+    assert "colour" in calibrate(daemon, "flat", [noise((4, 4, 3))], 1)
+    for name in "../out", "..", "/tmp/x":
+        assert run("rimlight", "calibrate", "dark", "--name", name, env=daemon.at).returncode
+    assert (
+        "timed out"
+        in run("rimlight", "calibrate", "dark", "--timeout", "0.3", env=daemon.at).stderr
+    )
+    daemon.wait_for(lambda status: not status["calibrating"])
+    assert not list(tmp_path.iterdir())
+
+
+def exposures(level, seed):
+    """Four frames of a sensor with an offset of 100 and some read noise."""
+    return np.random.default_rng(seed).normal(100 + level, 2, (4, 16, 16)).astype("uint16")
+
+
+def calibrate_in_python(daemon, name, images, **options):
+    with ThreadPoolExecutor() as pool:
+        report = pool.submit(
+            rimlight.calibrate, daemon.serve, "cam", name, len(images), timeout=TIMEOUT, **options
+        )
+        daemon.wait_for(lambda status: status["calibrating"] or report.done())
+        for image in images:
+            daemon.client().process(image, stream="cam")
+        return report.result()
+
+
+def test_a_flat_without_light_or_saturated_is_refused_and_the_good_one_stays(start, tmp_path):
+    daemon = start("--chain", "copy", "--state", tmp_path)
+    assert "too little light" in calibrate(daemon, "flat", np.zeros((1, 16, 16), "uint16"), 1)
+    assert "no dark" in calibrate(daemon, "flat", exposures(1000, 0))
+    assert "warning" not in calibrate(daemon, "dark", exposures(0, 1))
+    rimlight.set(daemon.serve, "main", "flatfield dark=cam-dark flat=cam-flat")
+    good = (tmp_path / "cam-flat.tif").read_bytes()
+    for drift in 0, 3:
+        refusal = calibrate(daemon, "flat", exposures(drift, 2), 1)
+        assert "too little light" in refusal and "cam-dark.tif" in refusal
+    assert "saturated" in calibrate(daemon, "flat", np.full((1, 16, 16), 65535, "uint16"), 1)
+    assert (tmp_path / "cam-flat.tif").read_bytes() == good
+    client = daemon.client().subscribe("other")
+    client.process(exposures(500, 3)[0], stream="other")
+    np.testing.assert_allclose(client.receive().image, 500, atol=15)
+
+    assert "cam-flat.previous.tif" in calibrate(daemon, "flat", exposures(40, 4))
+    assert (tmp_path / "cam-flat.previous.tif").read_bytes() == good
+    rimlight.set(daemon.serve, "main", "flatfield.flat=cam-flat.previous")
+
+
+def test_a_flat_is_compared_with_the_dark_that_a_chain_pairs_it_with(start, tmp_path):
+    daemon = start("--chain", "copy", "--state", tmp_path)
+    calibrate_in_python(daemon, "night", exposures(0, 0), kind="dark")
+    calibrate_in_python(daemon, "day", exposures(1000, 1), kind="flat")
+    rimlight.set(daemon.serve, "main", "copy | flatfield flat=day dark=night")
+    with pytest.raises(rimlight.Error, match=r"too little light.*night\.tif"):
+        calibrate_in_python(daemon, "day", exposures(0, 2), kind="flat")
+    assert "day.tif is no usable flat" in calibrate_in_python(
+        daemon, "night", exposures(1000, 3), kind="dark"
+    )
+    assert "saved day.tif" in calibrate_in_python(daemon, "day", exposures(0, 4))
+
+
+def test_the_gaps_of_a_detector_do_not_spoil_a_flat(start, tmp_path):
+    daemon = start("--chain", "copy", "--state", tmp_path)
+    for kind, level in ("dark", 0), ("flat", 50):
+        images = exposures(level, level).astype("uint32")
+        images[:, :, 7:9] = 2**32 - 1
+        assert f"saved cam-{kind}.tif" in calibrate(daemon, kind, images)
