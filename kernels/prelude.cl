@@ -144,10 +144,16 @@ typedef float float_x1;
 #define LANE_ONE() 0
 #define TO_ONE(T, value) ((JOIN(T, _x, 1))(value))
 #define AS_ONE(T, RAW, value) JOIN(as, _, T)((RAW)(value))
-#define ROUND_ONE(T, value) JOIN(convert_, T, _sat_rte)(value)
 #define GATHER_ONE(T, pointer, first, numerator, denominator) ((JOIN(T, _x, 1))(pointer)[first])
 #define root_x1 sqrt
 #define absolute_x1 fabs
+
+/* A saturating conversion should turn NaN into 0, but Mesa's does not. NVIDIA's needs no help. */
+#ifdef __NV_CL_C_VERSION
+#define ROUND_ONE(T, value) JOIN(convert_, T, _sat_rte)(value)
+#else
+#define ROUND_ONE(T, value) JOIN(convert_, T, _sat_rte)(isnan(value) ? 0.0f : (value))
+#endif
 
 INLINE float multiply_add_x1(float a, float b, float c) {
 #pragma OPENCL FP_CONTRACT ON
