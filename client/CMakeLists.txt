@@ -1,4 +1,6 @@
 add_subdirectory(lib)
+add_subdirectory(common)
+add_subdirectory(record)
 add_subdirectory(cli)
 add_subdirectory(web)
 add_subdirectory(camera)

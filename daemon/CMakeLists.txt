@@ -1,14 +1,11 @@
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
-pkg_check_modules(inih REQUIRED IMPORTED_TARGET inih)
 
-add_subdirectory(compute)
+add_subdirectory(engine)
 add_subdirectory(net)
 
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c settings/*.c)
-list(REMOVE_ITEM sources main.c service.c)
-add_library(rimlight_pipeline STATIC ${sources})
-target_link_libraries(rimlight_pipeline
-  PUBLIC rimlight_compute rimlight_net rimlight_files PRIVATE PkgConfig::inih)
+file(GLOB sources CONFIGURE_DEPENDS control/*.c log/*.c settings/*.c streams/*.c)
+add_library(rimlight_pipeline STATIC bench.c pipeline.c ${sources})
+target_link_libraries(rimlight_pipeline PUBLIC rimlight_engine rimlight_net rimlight_files)
 
 add_executable(rimlightd main.c service.c)
 target_link_libraries(rimlightd PRIVATE rimlight_pipeline PkgConfig::systemd)

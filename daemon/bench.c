@@ -5,14 +5,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/compute/flood.h"
-#include "daemon/compute/tuner.h"
+#include "daemon/engine/throughput_bench.h"
+#include "kernels/runtime/tuner.h"
+#include "proto/base/quantity.h"
 #include "proto/files/image.h"
 #include "proto/files/pattern.h"
-#include "proto/quantity.h"
 
 #define KERNELS_NS 3e8
-#define FLOOD_S 1.0
+#define THROUGHPUT_S 1.0
 
 /* The pattern, as wide as a row has samples. For packed formats its values are the bytes. */
 static void *draw(const struct geometry *geometry) {
@@ -41,17 +41,17 @@ static void show_trial(const struct plan *plan, double time_ns) {
                 plan->count == 1 ? "pass" : "passes", time_ns / 1000);
 }
 
-static bool tune(FILE *out, struct rig *rig, const struct lowering *lowering, bool again,
+static bool tune(FILE *out, struct kernel_bench *bench, const struct graph *graph, bool again,
                  struct plan *plan, struct error *error) {
-    const struct device *device = rig->lane.device;
-    if (tuner_recall(device, lowering, plan) && !again) {
+    const struct device *device = bench->queue.device;
+    if (tuner_recall(device, graph, plan) && !again) {
         fputs("tuning    from the cache; --retune measures it again\n", out);
         return true;
     }
     fflush(out);
     plan_clear(plan);
     uint64_t start_ns = uv_hrtime();
-    bool found = tuner_search(rig, lowering, plan, show_trial, error);
+    bool found = tuner_search(bench, graph, plan, show_trial, error);
     fputs(isatty(STDERR_FILENO) ? "\r\033[K" : "", stderr);
     if (!found || !tuner_remember(device, plan, error))
         return false;
@@ -60,11 +60,11 @@ static bool tune(FILE *out, struct rig *rig, const struct lowering *lowering, bo
     return true;
 }
 
-static bool time_passes(FILE *out, struct rig *rig, const struct plan *plan, double *total_ns,
-                        struct error *error) {
+static bool time_passes(FILE *out, struct kernel_bench *bench, const struct plan *plan,
+                        double *total_ns, struct error *error) {
     double *passes_ns = must(calloc(plan->count, sizeof *passes_ns));
-    struct program *program = program_create(rig->lane.device, plan, &rig->geometry, error);
-    bool ok = program && rig_time(rig, program, KERNELS_NS, total_ns, passes_ns, error);
+    struct program *program = program_create(bench->queue.device, plan, &bench->geometry, error);
+    bool ok = program && kernel_bench_time(bench, program, KERNELS_NS, total_ns, passes_ns, error);
     for (size_t i = 0; ok && i < plan->count; i++) {
         fprintf(out, "pass %-4zu %8.1f us  ", i + 1, passes_ns[i] / 1000);
         pass_describe(out, &plan->passes[i]);
@@ -77,37 +77,38 @@ static bool time_passes(FILE *out, struct rig *rig, const struct plan *plan, dou
     return ok;
 }
 
-static bool time_kernels(FILE *out, const struct device *device, const struct flood *flood,
-                         bool retune, double *total_ns, struct error *error) {
-    struct lowering lowering;
-    struct rig rig = {0};
+static bool time_kernels(FILE *out, const struct device *device,
+                         const struct throughput_bench *throughput, bool retune, double *total_ns,
+                         struct error *error) {
+    struct graph graph;
+    struct kernel_bench bench = {0};
     struct plan plan = {0};
-    bool ok = chain_lower(flood->chain, &flood->geometry.encoding, &lowering, error) &&
-              rig_init(&rig, device, &flood->geometry, flood->pixels, error) &&
-              tune(out, &rig, &lowering, retune, &plan, error) &&
-              time_passes(out, &rig, &plan, total_ns, error);
+    bool ok = chain_lower(throughput->chain, &throughput->geometry.encoding, &graph, error) &&
+              kernel_bench_init(&bench, device, &throughput->geometry, throughput->pixels, error) &&
+              tune(out, &bench, &graph, retune, &plan, error) &&
+              time_passes(out, &bench, &plan, total_ns, error);
     plan_clear(&plan);
-    rig_clear(&rig);
-    lowering_clear(&lowering);
+    kernel_bench_clear(&bench);
+    graph_clear(&graph);
     return ok;
 }
 
-static bool time_engine(FILE *out, struct device *device, const struct flood *flood,
+static bool time_engine(FILE *out, struct device *device, const struct throughput_bench *throughput,
                         double kernels_ns, struct error *error) {
-    struct flood_result result;
-    if (!flood_run(device, flood, &result, error))
+    struct throughput_bench_result result;
+    if (!throughput_bench_run(device, throughput, &result, error))
         return false;
     free(result.pixels);
     const char *names[] = {"upload", "download"};
-    size_t bytes[] = {geometry_bytes(&flood->geometry),
+    size_t bytes[] = {geometry_bytes(&throughput->geometry),
                       geometry_bytes(&result.header.header.geometry)};
     const char *bottleneck = "the kernels";
     double longest_ns = kernels_ns;
     for (size_t way = 0; way < 2 && !device->target.cpu; way++) {
-        double times[FLOOD_TIMELINES];
-        for (size_t i = 0; i < FLOOD_TIMELINES; i++)
+        double times[THROUGHPUT_TIMELINES];
+        for (size_t i = 0; i < THROUGHPUT_TIMELINES; i++)
             times[i] = span_ns(way ? result.timelines[i].download : result.timelines[i].upload);
-        double time_ns = median_of(times, FLOOD_TIMELINES);
+        double time_ns = median_of(times, THROUGHPUT_TIMELINES);
         fprintf(out, "%-9s %8.1f us  %.1f GB/s\n", names[way], time_ns / 1000,
                 (double)bytes[way] / time_ns);
         if (time_ns > longest_ns)
@@ -120,31 +121,32 @@ static bool time_engine(FILE *out, struct device *device, const struct flood *fl
     if (longest_ns * result.frames_per_s < NS_PER_S / 2.0)
         bottleneck = "the cost of starting each frame; the device is idle half of the time";
     fprintf(out, "rate      %s frames/s, host to host on %d %s, without sockets\nlimit     %s\n",
-            grouped((uint64_t)result.frames_per_s).text, flood->settings.queues,
-            flood->settings.queues == 1 ? "queue" : "queues", bottleneck);
+            grouped((uint64_t)result.frames_per_s).text, throughput->settings.queues,
+            throughput->settings.queues == 1 ? "queue" : "queues", bottleneck);
     return true;
 }
 
 bool bench_run(FILE *out, struct device *device, const struct chain *chain,
                const struct settings *settings, struct error *error) {
-    struct flood flood = {chain, .settings = {settings->queues, settings->memory, true}, FLOOD_S};
-    if (!geometry_init(&flood.geometry, settings->width, settings->height, &settings->format, 0,
-                       error))
+    struct throughput_bench throughput = {
+        chain, .settings = {settings->queues, settings->memory, true}, THROUGHPUT_S};
+    if (!geometry_init(&throughput.geometry, settings->width, settings->height, &settings->format,
+                       0, error))
         return false;
-    size_t size = geometry_bytes(&flood.geometry);
-    void *pixels = size <= settings->max_frame ? draw(&flood.geometry) : NULL;
+    size_t size = geometry_bytes(&throughput.geometry);
+    void *pixels = size <= settings->max_frame ? draw(&throughput.geometry) : NULL;
     if (!pixels)
         return FAIL(
             error,
             "a frame of %s is past --max-frame or the machine's memory; give a smaller --size",
             size_text(size).text);
-    flood.pixels = pixels;
+    throughput.pixels = pixels;
     fprintf(out, "device    %s (%s)\nchain     %s\nframe     %dx%d %s\n", device_name(device),
-            device_kind(device), chain_text(flood.chain), settings->width, settings->height,
+            device_kind(device), chain_text(throughput.chain), settings->width, settings->height,
             encoding_name(&settings->format));
     double kernels_ns = 0;
-    bool ok = time_kernels(out, device, &flood, settings->retune, &kernels_ns, error) &&
-              time_engine(out, device, &flood, kernels_ns, error);
+    bool ok = time_kernels(out, device, &throughput, settings->retune, &kernels_ns, error) &&
+              time_engine(out, device, &throughput, kernels_ns, error);
     free(pixels);
     return ok;
 }

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "daemon/bench.h"
-#include "daemon/compute/explain.h"
-#include "daemon/compute/user_stages.h"
 #include "daemon/service.h"
 #include "daemon/settings/flags.h"
+#include "kernels/runtime/explain.h"
+#include "kernels/runtime/stage_check.h"
 
 enum { EXIT_USAGE = 2 };
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "daemon/net/unpacking.h"
-#include "daemon/run.h"
-#include "proto/quantity.h"
+#include "daemon/streams/run.h"
+#include "proto/base/quantity.h"
 
 /* Each stream's queue and each backlog of results may hold this share of --memory. */
 enum { QUEUE_SHARE = 16 };
@@ -15,10 +15,10 @@ struct pipeline {
     const struct settings *settings;
     struct engine *engine;
     struct network *network;
-    struct desk *desk;
+    struct control *control;
     struct run_context runs;
 
-    struct roster roster;
+    struct stream_table stream_table;
     size_t turn; /* of the streams, at the device */
     struct statistics statistics;
     struct log_limit notices, warnings, rivals;
@@ -58,14 +58,14 @@ static bool start_oldest(struct pipeline *pipeline, struct stream *stream) {
 /* Streams take turns, one job each, until a whole round has moved nothing. */
 static void advance(void *context) {
     struct pipeline *pipeline = context;
-    const struct roster *roster = &pipeline->roster;
-    for (size_t in_vain = desk_advance(pipeline->desk) ? roster->count : 0;
-         in_vain < roster->count && engine_has_room(pipeline->engine);) {
-        pipeline->turn = (pipeline->turn + 1) % roster->count;
-        in_vain = start_oldest(pipeline, roster->streams[pipeline->turn]) ? 0 : in_vain + 1;
+    const struct stream_table *stream_table = &pipeline->stream_table;
+    for (size_t in_vain = control_advance(pipeline->control) ? stream_table->count : 0;
+         in_vain < stream_table->count && engine_has_room(pipeline->engine);) {
+        pipeline->turn = (pipeline->turn + 1) % stream_table->count;
+        in_vain = start_oldest(pipeline, stream_table->streams[pipeline->turn]) ? 0 : in_vain + 1;
     }
     if (!pipeline->statistics.frames.in_flight && network_is_finished(pipeline->network) &&
-        desk_is_done(pipeline->desk))
+        control_is_done(pipeline->control))
         uv_stop(pipeline->loop);
 }
 
@@ -77,7 +77,7 @@ static void enqueue(struct pipeline *pipeline, struct stream *stream, struct fra
         struct error reason;
         error_set(&reason,
                   "its stream's queue of %s was full; send fewer frames, or use --overflow wait",
-                  size_text(pipeline->roster.queue_bytes).text);
+                  size_text(pipeline->stream_table.queue_bytes).text);
         if (frame_is_packed(stream_peek(stream)->frame)) {
             stream_turn_away(stream);
             end_frame(pipeline, stream, frame, LOSS_OVERFLOW, &reason);
@@ -92,10 +92,11 @@ static void enqueue(struct pipeline *pipeline, struct stream *stream, struct fra
 /* NULL if the name is empty, or the limit of streams is reached. */
 static struct stream *find_or_add_stream(struct pipeline *pipeline, const struct name *name,
                                          uint64_t now_ns) {
-    struct stream *stream = roster_find(&pipeline->roster, name);
+    struct stream *stream = stream_table_find(&pipeline->stream_table, name);
     if (stream || !*name->text)
         return stream;
-    return roster_add(&pipeline->roster, name, settings_rule(pipeline->settings, name), now_ns);
+    return stream_table_add(&pipeline->stream_table, name, settings_rule(pipeline->settings, name),
+                            now_ns);
 }
 
 static void on_skipped(void *context, const struct name *name, uint64_t count) {
@@ -126,7 +127,7 @@ static struct stream *enter_stream(struct pipeline *pipeline, struct frame *fram
 
 static void on_frame(void *context, struct frame *frame, const struct error *reason) {
     struct pipeline *pipeline = context;
-    tally_begin(&pipeline->statistics.frames);
+    frame_counts_begin(&pipeline->statistics.frames);
     struct stream *stream = enter_stream(pipeline, frame);
     if (frame->loss) {
         end_frame(pipeline, stream, frame, frame->loss, reason);
@@ -172,7 +173,7 @@ static bool find_topic(void *context, const struct topic *topic, struct topic_co
     const struct pipeline *pipeline = context;
     const struct outputs *outputs = &pipeline->settings->live.outputs;
     const struct output *output = outputs_find_topic(outputs, topic, error);
-    const struct stream *stream = roster_find(&pipeline->roster, &topic->stream);
+    const struct stream *stream = stream_table_find(&pipeline->stream_table, &topic->stream);
     *counts = output && stream ? stream_counts(stream, (size_t)(output - outputs->items))
                                : (struct topic_counts){0};
     counts->missing += output && stream && output->on_demand ? stream->without_raw : 0;
@@ -183,23 +184,23 @@ static bool find_topic(void *context, const struct topic *topic, struct topic_co
 
 static char *describe(void *context, enum message_type question) {
     const struct pipeline *pipeline = context;
-    return desk_describe(pipeline->desk, question);
+    return control_describe(pipeline->control, question);
 }
 
-static bool on_order(void *context, uint64_t client, const struct message *order, const char *text,
-                     struct error *error) {
+static bool on_change_request(void *context, uint64_t client, const struct message *order,
+                              const char *text, struct error *error) {
     const struct pipeline *pipeline = context;
-    return desk_take_order(pipeline->desk, client, order, text, error);
+    return control_take_request(pipeline->control, client, order, text, error);
 }
 
 static void lease(void *context, struct lease *wanted) {
     const struct pipeline *pipeline = context;
-    store_lease(engine_store(pipeline->engine), wanted);
+    pinned_memory_lease(engine_pinned_memory(pipeline->engine), wanted);
 }
 
 static bool has_pool(void *context, uint64_t id) {
     const struct pipeline *pipeline = context;
-    return store_has_pool(engine_store(pipeline->engine), id);
+    return pinned_memory_has_pool(engine_pinned_memory(pipeline->engine), id);
 }
 
 /* Beginning and end */
@@ -221,9 +222,10 @@ static bool open_network(struct pipeline *pipeline, struct error *error) {
         .stall_s = settings->stall_s,
         .results_under_way = engine_usage(pipeline->engine).jobs_max * OUTPUTS_MAX,
     };
-    struct net_callbacks callbacks = {pipeline,   on_frame,        on_skipped, advance,
-                                      on_warning, find_topic,      describe,   on_order,
-                                      lease,      store_end_lease, has_pool};
+    struct net_callbacks callbacks = {
+        pipeline,   on_frame, on_skipped,        advance, on_warning,
+        find_topic, describe, on_change_request, lease,   pinned_memory_end_lease,
+        has_pool};
     pipeline->network = network_create(pipeline->loop, &net, &callbacks, error);
     if (!pipeline->network)
         return false;
@@ -238,17 +240,17 @@ static bool open_network(struct pipeline *pipeline, struct error *error) {
 struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device, struct settings *settings,
                                  struct error *error) {
     struct pipeline *pipeline = must(malloc(sizeof *pipeline));
-    *pipeline = (struct pipeline){loop, settings, .roster = {settings->memory / QUEUE_SHARE}};
+    *pipeline = (struct pipeline){loop, settings, .stream_table = {settings->memory / QUEUE_SHARE}};
     struct engine_settings engine = {settings->queues, settings->memory};
     struct engine_callbacks callbacks = {pipeline, on_done, advance, on_failure, on_notice};
     pipeline->engine = engine_create(loop, device, &engine, &callbacks, error);
     if (pipeline->engine && open_network(pipeline, error)) {
         struct changes_context parts = {
-            loop,     settings, pipeline->engine, pipeline->network, &pipeline->roster,
+            loop,     settings, pipeline->engine, pipeline->network, &pipeline->stream_table,
             pipeline, advance};
-        pipeline->desk = desk_create(&parts, device, &pipeline->statistics);
+        pipeline->control = control_create(&parts, device, &pipeline->statistics);
         pipeline->runs = (struct run_context){settings, pipeline->engine, pipeline->network,
-                                              pipeline->desk, &pipeline->statistics};
+                                              pipeline->control, &pipeline->statistics};
         return pipeline;
     }
     if (pipeline->engine)
@@ -258,15 +260,15 @@ struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device, struct 
 }
 
 void pipeline_reload(struct pipeline *pipeline, void (*on_reloaded)(void)) {
-    desk_reload(pipeline->desk, on_reloaded);
+    control_reload(pipeline->control, on_reloaded);
     advance(pipeline);
 }
 
-struct pulse pipeline_pulse(const struct pipeline *pipeline) {
+struct pipeline_health pipeline_health(const struct pipeline *pipeline) {
     struct engine_usage usage = engine_usage(pipeline->engine);
-    struct pulse pulse = {usage.jobs_done, !usage.jobs};
-    statistics_summarise(&pipeline->statistics, &pulse.totals);
-    return pulse;
+    struct pipeline_health health = {usage.jobs_done, !usage.jobs};
+    statistics_summarise(&pipeline->statistics, &health.totals);
+    return health;
 }
 
 void pipeline_stop(struct pipeline *pipeline) {
@@ -278,10 +280,10 @@ const struct error *pipeline_failure(const struct pipeline *pipeline) {
 }
 
 void pipeline_destroy(struct pipeline *pipeline) {
-    log_line(LOG_INFO, "%s", pipeline_pulse(pipeline).totals.text);
-    desk_destroy(pipeline->desk);
+    log_line(LOG_INFO, "%s", pipeline_health(pipeline).totals.text);
+    control_destroy(pipeline->control);
     network_destroy(pipeline->network); /* first, as it holds the engine's slots */
     engine_destroy(pipeline->engine);
-    roster_clear(&pipeline->roster);
+    stream_table_clear(&pipeline->stream_table);
     free(pipeline);
 }

@@ -4,8 +4,8 @@
 
 #include <uv.h>
 
-#include "daemon/compute/device.h"
 #include "daemon/settings/settings.h"
+#include "kernels/runtime/device.h"
 
 struct pipeline;
 
@@ -16,13 +16,13 @@ struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device, struct 
 
 void pipeline_reload(struct pipeline *pipeline, void (*on_reloaded)(void));
 
-struct pulse {
+struct pipeline_health {
     uint64_t jobs_done;
     bool idle; /* nothing is on the device */
     struct error totals;
 };
 
-struct pulse pipeline_pulse(const struct pipeline *pipeline);
+struct pipeline_health pipeline_health(const struct pipeline *pipeline);
 
 /* Takes no more frames, finishes those that it has, and then stops the loop. */
 void pipeline_stop(struct pipeline *pipeline);

@@ -11,12 +11,12 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "daemon/compute/vigil.h"
+#include "daemon/engine/watchdog.h"
 #include "daemon/pipeline.h"
 
 #define LOOP_TURN "a turn of the loop"
 
-enum { HEAP_KEPT_BYTES = 512 << 20, PULSE_MS = 5000 };
+enum { HEAP_KEPT_BYTES = 512 << 20, REPORT_MS = 5000 };
 
 /* libzmq allocates each frame afresh, and by default each would fault in new pages. Any one of
  * these alone makes that worse. */
@@ -62,16 +62,16 @@ static uint64_t systemd_limit_us(double own_limit_s) {
 
 /* For starting, reloading and stopping, which may compile. */
 static void extend_systemd_timeout(double hang_s) {
-    sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRIu64, systemd_limit_us(VIGIL_LONG * hang_s));
+    sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRIu64, systemd_limit_us(WATCHDOG_LONG * hang_s));
 }
 
-static void renew(struct vigil **vigil, const char *what, int patience) {
-    vigil_end(*vigil);
-    *vigil = vigil_begin(what, patience);
+static void renew(struct watchdog_timer **watchdog, const char *what, int limit_factor) {
+    watchdog_end(*watchdog);
+    *watchdog = watchdog_begin(what, limit_factor);
 }
 
 struct service {
-    struct vigil *vigil; /* over this thread */
+    struct watchdog_timer *watchdog; /* over this thread */
     struct pipeline *pipeline;
     int signals;
     uv_poll_t poll;
@@ -104,28 +104,28 @@ static void on_signal(uv_poll_t *poll, int status, int events) {
 }
 
 /* The watchdog is fed only while the device is idle or gets on, so a hung one causes a restart. */
-static void tell_pulse(uv_timer_t *timer) {
+static void report_health(uv_timer_t *timer) {
     struct service *service = timer->data;
-    struct pulse pulse = pipeline_pulse(service->pipeline);
-    bool alive = pulse.idle || pulse.jobs_done != service->jobs_done;
-    service->jobs_done = pulse.jobs_done;
-    renew(&service->vigil, LOOP_TURN, VIGIL_BRIEF);
-    sd_notifyf(0, "STATUS=%s%s", alive ? "" : "waiting for the device; ", pulse.totals.text);
+    struct pipeline_health health = pipeline_health(service->pipeline);
+    bool alive = health.idle || health.jobs_done != service->jobs_done;
+    service->jobs_done = health.jobs_done;
+    renew(&service->watchdog, LOOP_TURN, WATCHDOG_BRIEF);
+    sd_notifyf(0, "STATUS=%s%s", alive ? "" : "waiting for the device; ", health.totals.text);
     if (alive)
         sd_notify(0, "WATCHDOG=1");
 }
 
 static void run_pipeline(uv_loop_t *loop, struct service *service) {
     uint64_t watchdog_us = 0;
-    uint64_t pulse_ms = MIN((uint64_t)(1000 * service->hang_s / 4), PULSE_MS);
+    uint64_t report_ms = MIN((uint64_t)(1000 * service->hang_s / 4), REPORT_MS);
     if (sd_watchdog_enabled(0, &watchdog_us) > 0) {
-        pulse_ms = MIN(watchdog_us / 4000 + 1, pulse_ms);
+        report_ms = MIN(watchdog_us / 4000 + 1, report_ms);
         sd_notifyf(0, "WATCHDOG_USEC=%" PRIu64,
                    MAX(watchdog_us, systemd_limit_us(service->hang_s)));
     }
     uv_poll_start(&service->poll, UV_READABLE, on_signal);
-    uv_timer_start(&service->timer, tell_pulse, pulse_ms, pulse_ms);
-    renew(&service->vigil, LOOP_TURN, VIGIL_BRIEF);
+    uv_timer_start(&service->timer, report_health, report_ms, report_ms);
+    renew(&service->watchdog, LOOP_TURN, WATCHDOG_BRIEF);
     log_line(LOG_INFO, "ready");
     tell_ready();
     uv_run(loop, UV_RUN_DEFAULT);
@@ -134,7 +134,7 @@ static void run_pipeline(uv_loop_t *loop, struct service *service) {
         log_line(LOG_ERR, "%s", failure->text);
         _exit(EXIT_FAILURE); /* a broken driver's exit handlers may hang */
     }
-    renew(&service->vigil, "stopping", VIGIL_LONG);
+    renew(&service->watchdog, "stopping", WATCHDOG_LONG);
     pipeline_destroy(service->pipeline);
 }
 
@@ -164,8 +164,8 @@ bool service_run(struct settings *settings, struct error *error) {
     int signals = open_signals();
     if (signals < 0)
         return FAIL(error, "cannot watch for signals: %s", strerror(errno));
-    vigil_start(settings->hang_s, on_hang);
-    struct service service = {vigil_begin("starting", VIGIL_LONG), .signals = signals,
+    watchdog_start(settings->hang_s, on_hang);
+    struct service service = {watchdog_begin("starting", WATCHDOG_LONG), .signals = signals,
                               .hang_s = settings->hang_s};
     extend_systemd_timeout(service.hang_s);
     struct device *device = device_create(settings->device, error);
@@ -179,7 +179,7 @@ bool service_run(struct settings *settings, struct error *error) {
         ok = run_on(device, &service, settings, error);
         device_destroy(device);
     }
-    vigil_end(service.vigil);
+    watchdog_end(service.watchdog);
     close(signals);
     return ok;
 }

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 from harness import FRAMES, Daemon
-from rig import Rig
+from kernel_bench import KernelBench
 
 
 @pytest.fixture
@@ -26,9 +26,9 @@ def frames_folder():
 
 
 @pytest.fixture(scope="module")
-def rig():
-    with Rig() as rig:
-        yield rig
+def bench():
+    with KernelBench() as bench:
+        yield bench
 
 
 @pytest.fixture(params=["local", "zeromq"])

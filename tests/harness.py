@@ -269,8 +269,8 @@ class Daemon:
         """A socket that times out instead of hanging, and is closed with the daemon."""
         connection = self._context.socket(kind)
         self._sockets.append(connection)
-        patience = {"rcvtimeo": TIMEOUT * 1000, "sndtimeo": TIMEOUT * 1000, "linger": 0}
-        for name, value in (patience | options).items():
+        timeouts = {"rcvtimeo": TIMEOUT * 1000, "sndtimeo": TIMEOUT * 1000, "linger": 0}
+        for name, value in (timeouts | options).items():
             setattr(connection, name, value)
         connection.connect(address)
         return connection

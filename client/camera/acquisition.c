@@ -4,15 +4,15 @@
 #include <sys/param.h>
 
 #include "client/camera/frame.h"
-#include "client/cli/interrupt.h"
-#include "client/cli/terminal.h"
-#include "proto/clock.h"
-#include "proto/quantity.h"
+#include "client/common/interrupt.h"
+#include "client/common/terminal.h"
+#include "proto/base/clock.h"
+#include "proto/base/quantity.h"
 
 enum { BUFFERS_MAX = 16, SILENCE_S = 1, RECEIVE_BUFFER_MIN = 4 << 20 };
 
 /* One connection to the camera. */
-struct run {
+struct acquisition_run {
     struct acquisition *acquisition;
     ArvCamera *camera;
     ArvStream *stream;
@@ -29,7 +29,7 @@ bool acquisition_is_over(const struct acquisition *acquisition) {
 }
 
 /* While the daemon has no room the camera runs out of buffers, and its ids show what that cost. */
-static bool lend_slots(struct run *run, struct error *error) {
+static bool lend_slots(struct acquisition_run *run, struct error *error) {
     rim_producer *producer = run->acquisition->producer;
     for (size_t slots = 0; slots = rim_producer_slots(producer),
                 run->lent_count <
@@ -49,7 +49,8 @@ static bool lend_slots(struct run *run, struct error *error) {
     return true;
 }
 
-static bool commit(struct run *run, ArvBuffer *buffer, void *slot, struct error *error) {
+static bool commit(struct acquisition_run *run, ArvBuffer *buffer, void *slot,
+                   struct error *error) {
     struct acquisition *acquisition = run->acquisition;
     rim_frame frame;
     struct frame_meta meta;
@@ -68,7 +69,7 @@ static bool commit(struct run *run, ArvBuffer *buffer, void *slot, struct error 
     return true;
 }
 
-static bool take(struct run *run, ArvBuffer *buffer, struct error *error) {
+static bool take(struct acquisition_run *run, ArvBuffer *buffer, struct error *error) {
     if (arv_buffer_get_status(buffer) != ARV_BUFFER_STATUS_SUCCESS) {
         uint64_t count = ++run->acquisition->incomplete;
         if (!(count & (count - 1)))
@@ -89,7 +90,7 @@ static void on_control_lost(ArvDevice *device, struct acquisition *acquisition) 
 }
 
 /* A camera that waits for its trigger is silent too, but it answers, and is still ours. */
-static bool check_silent_camera(const struct run *run, struct error *error) {
+static bool check_silent_camera(const struct acquisition_run *run, struct error *error) {
     GError *failure = NULL;
     arv_camera_get_payload(run->camera, &failure);
     return camera_check(&failure, "reach the camera", error) &&
@@ -97,7 +98,7 @@ static bool check_silent_camera(const struct run *run, struct error *error) {
             FAIL(error, "the camera has restarted, or has not heard from us for too long"));
 }
 
-static enum ending stream_frames(struct run *run, struct error *error) {
+static enum ending stream_frames(struct acquisition_run *run, struct error *error) {
     for (double heard = clock_seconds(); !acquisition_is_over(run->acquisition);) {
         if (!lend_slots(run, error))
             return ENDED_BY_FAULT;
@@ -117,7 +118,7 @@ static enum ending stream_frames(struct run *run, struct error *error) {
 
 /* A GigE camera sends each frame in one burst, which overflows a socket of the default size. Linux
  * silently grants no more than net.core.rmem_max. */
-static void size_receive_buffer(const struct run *run) {
+static void size_receive_buffer(const struct acquisition_run *run) {
     int wanted = (int)MIN(MAX(2 * run->payload, RECEIVE_BUFFER_MIN), INT_MAX / 2);
     g_object_set(run->stream, "socket-buffer", ARV_GV_STREAM_SOCKET_BUFFER_FIXED,
                  "socket-buffer-size", wanted, NULL);
@@ -131,7 +132,7 @@ static void size_receive_buffer(const struct run *run) {
             size_text(limit).text, size_text(run->payload).text, wanted);
 }
 
-static bool prepare(struct run *run, struct error *error) {
+static bool prepare(struct acquisition_run *run, struct error *error) {
     GError *failure = NULL;
     frame_settings_read(&run->settings, run->camera, &failure);
     if (!failure)
@@ -145,7 +146,7 @@ static bool prepare(struct run *run, struct error *error) {
 
 enum ending acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
                             struct error *error) {
-    struct run run = {acquisition, camera};
+    struct acquisition_run run = {acquisition, camera};
     GError *failure = NULL;
     acquisition->control_lost = false;
     g_signal_connect(arv_camera_get_device(camera), "control-lost", G_CALLBACK(on_control_lost),

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/terminal.h"
+#include "client/common/terminal.h"
 
 void camera_choose_interfaces(bool fake) {
     if (!fake)

@@ -3,7 +3,7 @@
 
 #include <arv.h>
 
-#include "client/cli/arguments.h"
+#include "client/common/arguments.h"
 
 /* Call it first. With `fake`, there is Aravis's simulated camera alone, and no network is touched.
  */

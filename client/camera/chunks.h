@@ -2,7 +2,7 @@
  * Any thread may call. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 /* Finds the image, which is the first chunk of at least `image_bytes`. GigE Vision's tags are
  * big-endian, and USB3 Vision's are not. NULL if there is none, or if the list is damaged. */

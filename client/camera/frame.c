@@ -41,14 +41,14 @@ void frame_settings_clear(struct frame_settings *settings) {
 }
 
 /* Where a buffer's image is, on the sensor and in memory. */
-struct image {
+struct buffer_image {
     int x, y, width, height;
     size_t stride, size;
     const void *pixels; /* NULL if the buffer has too few */
 };
 
-static struct image image_of_header(ArvBuffer *buffer) {
-    struct image image = {0};
+static struct buffer_image image_of_header(ArvBuffer *buffer) {
+    struct buffer_image image = {0};
     int padding = 0;
     size_t available = 0;
     arv_buffer_get_image_region(buffer, &image.x, &image.y, &image.width, &image.height);
@@ -64,8 +64,9 @@ static struct image image_of_header(ArvBuffer *buffer) {
 }
 
 /* A plain chunk payload has no header that describes its image. */
-static struct image image_of_chunks(const struct frame_settings *settings, ArvBuffer *buffer) {
-    struct image image = {settings->x, settings->y, settings->width, settings->height};
+static struct buffer_image image_of_chunks(const struct frame_settings *settings,
+                                           ArvBuffer *buffer) {
+    struct buffer_image image = {settings->x, settings->y, settings->width, settings->height};
     image.size = divide_up((size_t)image.width * image.height * settings->pixel_bits, 8);
     size_t size = 0;
     const void *payload = arv_buffer_get_data(buffer, &size);
@@ -73,7 +74,7 @@ static struct image image_of_chunks(const struct frame_settings *settings, ArvBu
     return image;
 }
 
-static struct image find_image(const struct frame_settings *settings, ArvBuffer *buffer) {
+static struct buffer_image find_image(const struct frame_settings *settings, ArvBuffer *buffer) {
     switch (arv_buffer_get_payload_type(buffer)) {
     case ARV_BUFFER_PAYLOAD_TYPE_IMAGE:
     case ARV_BUFFER_PAYLOAD_TYPE_EXTENDED_CHUNK_DATA:
@@ -82,7 +83,7 @@ static struct image find_image(const struct frame_settings *settings, ArvBuffer 
     case ARV_BUFFER_PAYLOAD_TYPE_CHUNK_DATA:
         return image_of_chunks(settings, buffer);
     default:
-        return (struct image){0};
+        return (struct buffer_image){0};
     }
 }
 
@@ -104,7 +105,7 @@ static void add_number(struct frame_meta *meta, const char *key, double number) 
 }
 
 static void write_meta(const struct frame_settings *settings, ArvBuffer *buffer,
-                       const struct image *image, struct frame_meta *meta) {
+                       const struct buffer_image *image, struct frame_meta *meta) {
     snprintf(meta->text, sizeof meta->text,
              "{\"camera_id\":%" PRIu64 ",\"camera_ticks\":%" PRIu64
              ",\"roi\":{\"x\":%d,\"y\":%d,\"width\":%d,\"height\":%d}",
@@ -118,7 +119,7 @@ static void write_meta(const struct frame_settings *settings, ArvBuffer *buffer,
 
 bool frame_of_buffer(const struct frame_settings *settings, ArvBuffer *buffer, void *slot,
                      rim_frame *frame, struct frame_meta *meta, struct error *error) {
-    struct image image = find_image(settings, buffer);
+    struct buffer_image image = find_image(settings, buffer);
     if (!image.pixels || !image.size)
         return FAIL(error,
                     "the camera sent a payload of type %d that holds no plain image; turn its "

@@ -4,7 +4,7 @@
 #include <arv.h>
 #include <rimlight.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 /* The camera's settings at the start of an acquisition, which stand in for what a buffer lacks. */
 struct frame_settings {

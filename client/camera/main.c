@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 #include "client/camera/acquisition.h"
-#include "client/cli/interrupt.h"
-#include "client/cli/remote.h"
-#include "client/cli/terminal.h"
-#include "proto/clock.h"
-#include "proto/quantity.h"
+#include "client/common/interrupt.h"
+#include "client/common/remote.h"
+#include "client/common/terminal.h"
+#include "proto/base/clock.h"
+#include "proto/base/quantity.h"
 
 static void on_ack(const rim_ack *ack, void *user) {
     uint64_t *lost = user;

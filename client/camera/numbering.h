@@ -1,7 +1,7 @@
 /* Turns a camera's ids into frame numbers that only rise. Start with all zeros. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct numbering {
     uint64_t number, last_id; /* of the last frame */

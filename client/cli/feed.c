@@ -4,17 +4,17 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "client/cli/interrupt.h"
-#include "client/cli/terminal.h"
-#include "proto/clock.h"
-#include "proto/quantity.h"
+#include "client/common/interrupt.h"
+#include "client/common/terminal.h"
+#include "proto/base/clock.h"
+#include "proto/base/quantity.h"
 
 enum { LOSSES_REPORTED_MAX = 10 };
 
 struct feed {
     rim_producer *producer;
     struct source *source;
-    struct tally tally;
+    struct feed_counts counts;
     struct outage outage;
     atomic_bool cancelled;
 
@@ -26,11 +26,11 @@ struct feed {
 
 static void on_ack(const rim_ack *ack, void *user) {
     struct feed *feed = user;
-    struct tally *tally = &feed->tally;
-    tally->processed += ack->outcome == RIM_PROCESSED;
-    tally->rejected += ack->outcome == RIM_REJECTED;
-    tally->dropped += ack->outcome == RIM_DROPPED;
-    uint64_t losses = tally->rejected + tally->dropped;
+    struct feed_counts *counts = &feed->counts;
+    counts->processed += ack->outcome == RIM_PROCESSED;
+    counts->rejected += ack->outcome == RIM_REJECTED;
+    counts->dropped += ack->outcome == RIM_DROPPED;
+    uint64_t losses = counts->rejected + counts->dropped;
     if (ack->outcome == RIM_PROCESSED || losses > LOSSES_REPORTED_MAX)
         return;
     struct error loss;
@@ -56,13 +56,13 @@ void feed_destroy(struct feed *feed) {
     free(feed);
 }
 
-static uint64_t acknowledged(const struct tally *tally) {
-    return tally->processed + tally->rejected + tally->dropped;
+static uint64_t acknowledged(const struct feed_counts *counts) {
+    return counts->processed + counts->rejected + counts->dropped;
 }
 
 static void show_progress(const struct feed *feed) {
     uint64_t total = source_expected(feed->source), count = feed->pace->count;
-    progress_show(acknowledged(&feed->tally) - feed->sent_before,
+    progress_show(acknowledged(&feed->counts) - feed->sent_before,
                   count && (!total || count < total) ? count : total);
 }
 
@@ -133,14 +133,14 @@ static bool send_frame(struct feed *feed, struct error *error) {
         rim_producer_discard(feed->producer, pixels);
         return !code || FAIL(error, "%s", cause.text);
     }
-    feed->tally.sent++;
-    feed->tally.bytes += size;
+    feed->counts.sent++;
+    feed->counts.bytes += size;
     return !feed->pace->lockstep || await_acks(feed, error);
 }
 
 static bool is_done(const struct feed *feed, double began) {
     const struct pace *pace = feed->pace;
-    if (must_stop(feed) || (pace->count && feed->tally.sent - feed->sent_before >= pace->count))
+    if (must_stop(feed) || (pace->count && feed->counts.sent - feed->sent_before >= pace->count))
         return true;
     return pace->seconds && clock_seconds() - began >= pace->seconds &&
            !source_has_unread(feed->source);
@@ -149,14 +149,14 @@ static bool is_done(const struct feed *feed, double began) {
 bool feed_run(struct feed *feed, const struct pace *pace, struct error *error) {
     double began = feed->due = clock_seconds();
     feed->pace = pace;
-    feed->sent_before = feed->tally.sent;
+    feed->sent_before = feed->counts.sent;
     size_t limit = rim_producer_max_frame(feed->producer);
     bool ok = true;
     while (ok && !is_done(feed, began) && source_next(feed->source, limit))
         ok = send_frame(feed, error);
     ok = ok && await_acks(feed, error);
     progress_end();
-    uint64_t unknown = feed->tally.sent - acknowledged(&feed->tally);
+    uint64_t unknown = feed->counts.sent - acknowledged(&feed->counts);
     if (!ok && unknown)
         error_prefix(error, "%s may be lost", counted(unknown, "frame").text);
     return ok;
@@ -166,15 +166,15 @@ void feed_cancel(struct feed *feed) {
     feed->cancelled = true;
 }
 
-const struct tally *feed_tally(const struct feed *feed) {
-    return &feed->tally;
+const struct feed_counts *feed_counts(const struct feed *feed) {
+    return &feed->counts;
 }
 
 bool feed_check_complete(const struct feed *feed, struct error *error) {
-    const struct tally *tally = &feed->tally;
+    const struct feed_counts *counts = &feed->counts;
     uint64_t unreadable = source_unreadable(feed->source);
-    return (tally->processed == tally->sent && !unreadable) ||
+    return (counts->processed == counts->sent && !unreadable) ||
            FAIL(error, "incomplete: %s unreadable, %s rejected, %s dropped",
-                counted(unreadable, "file").text, counted(tally->rejected, "frame").text,
-                grouped(tally->dropped).text);
+                counted(unreadable, "file").text, counted(counts->rejected, "frame").text,
+                grouped(counts->dropped).text);
 }

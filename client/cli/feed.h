@@ -4,8 +4,8 @@
 
 #include <rimlight.h>
 
-#include "client/cli/outage.h"
 #include "client/cli/source.h"
+#include "client/common/outage.h"
 
 /* With all zero: every frame, as fast as the daemon takes them. */
 struct pace {
@@ -18,7 +18,7 @@ struct pace {
 };
 
 /* Since the feed was created. */
-struct tally {
+struct feed_counts {
     uint64_t sent, processed, rejected, dropped;
     uint64_t bytes;
 };
@@ -36,7 +36,7 @@ bool feed_run(struct feed *feed, const struct pace *pace, struct error *error);
 /* Makes feed_run fail soon, now and ever after. */
 void feed_cancel(struct feed *feed);
 
-const struct tally *feed_tally(const struct feed *feed);
+const struct feed_counts *feed_counts(const struct feed *feed);
 
 /* Fails if a frame was lost or a file could not be read. */
 bool feed_check_complete(const struct feed *feed, struct error *error);

@@ -1,7 +1,7 @@
 /* rimlight: finds the command, and runs it. */
-#include "client/cli/command.h"
-#include "client/cli/program.h"
-#include "proto/words.h"
+#include "client/common/command.h"
+#include "client/common/program.h"
+#include "proto/base/words.h"
 
 static const struct command *const commands[] = {
     &command_demo,  &command_run,    &command_send,  &command_recv,   &command_status,

@@ -12,11 +12,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/cli/cleaner.h"
-#include "client/cli/interrupt.h"
-#include "client/cli/program.h"
-#include "client/cli/terminal.h"
-#include "proto/clock.h"
+#include "client/common/cleaner.h"
+#include "client/common/interrupt.h"
+#include "client/common/program.h"
+#include "client/common/terminal.h"
+#include "proto/base/clock.h"
 
 enum {
     START_SECONDS = 120, /* a driver can take long to wake a GPU */

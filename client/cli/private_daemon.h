@@ -2,7 +2,7 @@
  * enter. It ends with this process, however that ends. Only the main thread may call. */
 #pragma once
 
-#include "client/cli/command.h"
+#include "client/common/command.h"
 
 struct private_daemon;
 

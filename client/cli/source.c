@@ -4,12 +4,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "client/cli/terminal.h"
+#include "client/common/terminal.h"
+#include "proto/base/quantity.h"
 #include "proto/files/listing.h"
 #include "proto/files/pattern.h"
 #include "proto/files/reader.h"
 #include "proto/files/recording.h"
-#include "proto/quantity.h"
 
 /* A loop that fits in so much memory is decoded only once. */
 enum { KEPT_BYTES_MAX = 256 << 20 };

@@ -2,8 +2,8 @@
  * be read is reported, counted and passed over. One thread at a time. */
 #pragma once
 
-#include "client/cli/arguments.h"
-#include "proto/header.h"
+#include "client/common/arguments.h"
+#include "proto/wire/header.h"
 
 struct source;
 

@@ -5,8 +5,8 @@
 #include <zmq.h>
 
 #include "client/lib/mapping.h"
-#include "proto/header.h"
-#include "proto/message.h"
+#include "proto/wire/header.h"
+#include "proto/wire/message.h"
 
 /* Start with all zeros. */
 struct slots {

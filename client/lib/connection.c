@@ -10,8 +10,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "proto/channel.h"
-#include "proto/clock.h"
+#include "proto/base/clock.h"
+#include "proto/wire/channel.h"
 
 enum { PROBE_MS = 1000, REDIAL_MS = 50 };
 

@@ -5,7 +5,7 @@
 
 #include "client/lib/dealer.h"
 #include "client/lib/mapping.h"
-#include "proto/record.h"
+#include "proto/wire/record.h"
 
 struct connection;
 

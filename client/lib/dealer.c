@@ -7,8 +7,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "proto/key.h"
-#include "proto/words.h"
+#include "proto/base/words.h"
+#include "proto/wire/key.h"
 
 enum { LINGER_MS = 200, PARTS = 3, PROBE_S = 5, SILENCE_MAX_MS = 30000 };
 

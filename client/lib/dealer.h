@@ -4,7 +4,7 @@
 #include <rimlight.h>
 #include <zmq.h>
 
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 struct dealer;
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool read_message(struct loan *loan, struct incoming *incoming, struct error *error) {
+static bool read_message(struct client_loan *loan, struct incoming *incoming, struct error *error) {
     loan->text = must(strndup(incoming->text, incoming->text_size));
     zmq_msg_move(&loan->part, incoming->pixels);
     loan->result.pixels = zmq_msg_data(&loan->part);
@@ -11,7 +11,7 @@ static bool read_message(struct loan *loan, struct incoming *incoming, struct er
            geometry_check_size(&loan->header.header.geometry, zmq_msg_size(&loan->part), error);
 }
 
-static bool read_record(struct loan *loan, struct mapping *pool, struct layout_memo *memo,
+static bool read_record(struct client_loan *loan, struct mapping *pool, struct layout_memo *memo,
                         const struct incoming *incoming, struct error *error) {
     const struct record *record = &incoming->record;
     if (!pool || record->offset > pool->size || record->size > pool->size - record->offset)
@@ -22,9 +22,9 @@ static bool read_record(struct loan *loan, struct mapping *pool, struct layout_m
     return record_read_result(memo, record, incoming->text, &loan->header, error);
 }
 
-struct loan *loan_create(struct connection *connection, struct layout_memo *memo,
-                         struct incoming *incoming, struct error *error) {
-    struct loan *loan = must(calloc(1, sizeof *loan));
+struct client_loan *loan_create(struct connection *connection, struct layout_memo *memo,
+                                struct incoming *incoming, struct error *error) {
+    struct client_loan *loan = must(calloc(1, sizeof *loan));
     zmq_msg_init(&loan->part);
     if (incoming->kind == ARRIVED_RECORD
             ? !read_record(loan, connection_pool(connection, incoming->record.pool), memo, incoming,
@@ -55,7 +55,7 @@ struct loan *loan_create(struct connection *connection, struct layout_memo *memo
     return loan;
 }
 
-void loan_destroy(struct loan *loan) {
+void loan_destroy(struct client_loan *loan) {
     header_clear(&loan->header.header);
     zmq_msg_close(&loan->part);
     mapping_leave(loan->pool);
@@ -65,7 +65,7 @@ void loan_destroy(struct loan *loan) {
 }
 
 const char *rim_result_header(const rim_result *result) {
-    struct loan *loan = (struct loan *)result;
+    struct client_loan *loan = (struct client_loan *)result;
     if (!loan->text)
         loan->text = result_header_write(&loan->header);
     return loan->text;

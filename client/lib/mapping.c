@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "proto/quantity.h"
+#include "proto/base/quantity.h"
 
 struct mapping *mapping_create(uint64_t id, int descriptor, size_t size, bool writable,
                                struct error *error) {

@@ -1,7 +1,7 @@
 /* One of the daemon's pools, mapped for as long as anything uses it. One thread at a time. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct mapping {
     uint64_t id;

@@ -4,9 +4,9 @@
 
 #include "client/lib/buffer.h"
 #include "client/lib/connection.h"
-#include "proto/clock.h"
-#include "proto/json.h"
-#include "proto/quantity.h"
+#include "proto/base/clock.h"
+#include "proto/base/json.h"
+#include "proto/base/quantity.h"
 
 enum { HEADER_ROOM = 1024 }; /* for the keys beside meta */
 enum { LOOK_PERIOD_NS = 100 * 1000 };

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/lib/connection.h"
-#include "proto/words.h"
+#include "proto/base/words.h"
 
 struct answer {
     char *body;

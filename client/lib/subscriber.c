@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "client/lib/loan.h"
-#include "proto/clock.h"
+#include "proto/base/clock.h"
 
 enum {
     WINDOW = 8,      /* results on their way over ZeroMQ: enough to cover a credit's round trip */
@@ -29,7 +29,7 @@ struct rim_subscriber {
     char *chain;
     struct layout_memo memo;
 
-    struct loan *oldest, **end; /* received, and not yet read */
+    struct client_loan *oldest, **end; /* received, and not yet read */
     struct place place;
     struct error cut_off; /* why we were, until the caller has been told */
     uint64_t pings;
@@ -37,7 +37,7 @@ struct rim_subscriber {
 };
 
 void rim_subscriber_release(rim_subscriber *subscriber, const rim_result *result) {
-    struct loan *loan = (struct loan *)result;
+    struct client_loan *loan = (struct client_loan *)result;
     if (!loan)
         return;
     if (loan->pool && loan->opening == subscriber->openings) {
@@ -53,8 +53,8 @@ void rim_subscriber_release(rim_subscriber *subscriber, const rim_result *result
     loan_destroy(loan);
 }
 
-static struct loan *pop(rim_subscriber *subscriber) {
-    struct loan *loan = subscriber->oldest;
+static struct client_loan *pop(rim_subscriber *subscriber) {
+    struct client_loan *loan = subscriber->oldest;
     if (!(subscriber->oldest = loan->next))
         subscriber->end = &subscriber->oldest;
     return loan;
@@ -65,7 +65,8 @@ static struct loan *pop(rim_subscriber *subscriber) {
 static rim_code take_result(rim_subscriber *subscriber, struct incoming *incoming,
                             struct error *error) {
     subscriber->credit -= subscriber->credit > 0;
-    struct loan *loan = loan_create(subscriber->connection, &subscriber->memo, incoming, error);
+    struct client_loan *loan =
+        loan_create(subscriber->connection, &subscriber->memo, incoming, error);
     if (!loan) {
         connection_put(subscriber->connection,
                        &(struct record){RECORD_RELEASE, .id = incoming->record.id}, NULL);
@@ -171,7 +172,7 @@ static rim_code refresh(rim_subscriber *subscriber, struct deadline deadline, st
     return is_timeout(code) ? RIM_OK : code;
 }
 
-static void count_lost(struct place *place, struct loan *loan, uint64_t frame_step) {
+static void count_lost(struct place *place, struct client_loan *loan, uint64_t frame_step) {
     const struct result_header *header = &loan->header;
     rim_result *result = &loan->result;
     result->restarted = !name_equal(&place->instance, &header->instance);
@@ -212,7 +213,7 @@ rim_code rim_subscriber_read(rim_subscriber *subscriber, int timeout_ms, const r
     rim_code code = await_result(subscriber, timeout_ms, &cause);
     if (code)
         return conclude(code, &cause, error);
-    struct loan *loan = pop(subscriber);
+    struct client_loan *loan = pop(subscriber);
     count_lost(&subscriber->place, loan, subscriber->frame_step);
     *result = &loan->result;
     return RIM_OK;

@@ -2,7 +2,7 @@ pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(rimlight_web STATIC ${sources})
 embed_files(rimlight_web page_files ${CMAKE_CURRENT_SOURCE_DIR}/page *.html *.css *.js *.svg)
-target_link_libraries(rimlight_web PUBLIC rimlight_commands PRIVATE PkgConfig::microhttpd)
+target_link_libraries(rimlight_web PUBLIC rimlight_common PRIVATE PkgConfig::microhttpd)
 
 # These go over every pixel of every picture, and need the vectoriser.
 set_source_files_properties(measures.c plane.c view.c PROPERTIES COMPILE_OPTIONS

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/web/plane.h"
-#include "proto/json.h"
+#include "proto/base/json.h"
 
 enum { HISTOGRAM_BARS = 128 };
 

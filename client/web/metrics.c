@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/remote.h"
+#include "client/common/remote.h"
 
 enum { BOUND_LEAST_US = 64, BOUND_MOST_US = 64 << 18 }; /* the status has these among its own */
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/base/quantity.h"
 #include "proto/files/recording.h"
-#include "proto/quantity.h"
 
 #define EACH_SAMPLE(f)                                                                             \
     f(SAMPLE_U8, uint8_t) f(SAMPLE_U16, uint16_t) f(SAMPLE_I16, int16_t) f(SAMPLE_U32, uint32_t)   \
@@ -25,7 +25,7 @@ static void unpack_bits(struct plane *plane, const uint8_t *bits) {
 
 /* A stage after `pack` can change the type of its bytes, and they are then ordinary values. */
 static bool holds_bits(const struct plane *plane) {
-    int width = plane->header.notes.packed_width;
+    int width = plane->header.annotations.packed_width;
     return width > 0 && pixel_of(plane)->sample == SAMPLE_U8 && pixel_of(plane)->channels == 1 &&
            divide_up(width, 8) == (size_t)plane->header.header.geometry.width;
 }
@@ -37,8 +37,8 @@ bool plane_copy(struct plane *plane, const rim_result *result, struct error *err
     if (!result_header_parse(header, strlen(header), &plane->header, error))
         return false;
     if (!holds_bits(plane))
-        plane->header.notes.packed_width = 0;
-    int packed_width = plane->header.notes.packed_width;
+        plane->header.annotations.packed_width = 0;
+    int packed_width = plane->header.annotations.packed_width;
     plane->width = geometry->width = packed_width ? packed_width : geometry->width;
     plane->height = geometry->height;
     plane->channels = pixel_of(plane)->channels;

@@ -3,7 +3,7 @@
 
 #include <rimlight.h>
 
-#include "proto/header.h"
+#include "proto/wire/header.h"
 
 struct plane {
     struct result_header header;

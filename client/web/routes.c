@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "client/cli/remote.h"
+#include "client/common/remote.h"
 #include "client/web/metrics.h"
 #include "client/web/view.h"
-#include "proto/embedded.h"
-#include "proto/quantity.h"
-#include "proto/words.h"
+#include "proto/base/embedded.h"
+#include "proto/base/quantity.h"
+#include "proto/base/words.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 #define JSON_TEXT "application/json"
@@ -41,13 +41,14 @@ static struct reply reply_failure(rim_code code, const rim_error *cause) {
 
 /* Parameters */
 
-static const char *text_of(const struct request *request, const char *key, const char *fallback) {
+static const char *text_of(const struct http_request *request, const char *key,
+                           const char *fallback) {
     const char *text = MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, key);
     return text ? text : fallback;
 }
 
 /* Leaves the value as it is where the key is absent. */
-static bool read_number(const struct request *request, const char *key, double *value,
+static bool read_number(const struct http_request *request, const char *key, double *value,
                         struct error *error) {
     const char *text = text_of(request, key, NULL);
     if (!text || number_parse(text, -1e38, 1e38, value, error))
@@ -56,7 +57,7 @@ static bool read_number(const struct request *request, const char *key, double *
     return false;
 }
 
-static bool read_view(const struct request *request, struct view *view, struct error *error) {
+static bool read_view(const struct http_request *request, struct view *view, struct error *error) {
     *view = (struct view){0, 0, SIDE_MAX, SIDE_MAX, 1, NAN, NAN, {NAN, NAN}, {NAN, NAN}};
     const struct {
         const char *key;
@@ -81,61 +82,61 @@ static bool read_view(const struct request *request, struct view *view, struct e
 }
 
 /* The shot that the request means, which the caller leaves; or NULL, and the reply to give. */
-static struct shot *find_shot(const struct request *request, struct reply *reply) {
+static struct snapshot *find_shot(const struct http_request *request, struct reply *reply) {
     const char *name = text_of(request, "topic", DEFAULT_STREAM),
                *kept = text_of(request, "shot", NULL);
     struct topic topic;
     struct error error;
-    struct shot *shot = NULL;
+    struct snapshot *snapshot = NULL;
     int64_t number = 0;
     if (!topic_parse(name, strlen(name), &topic, &error) ||
         !integer_parse(kept ? kept : text_of(request, "seen", "0"), 0, INT64_C(1) << 53, &number,
                        &error))
         *reply = reply_refusal(MHD_HTTP_BAD_REQUEST, error.text);
-    else if (kept && !(shot = watches_recall(request->watches, (uint64_t)number)))
+    else if (kept && !(snapshot = watches_recall(request->watches, (uint64_t)number)))
         *reply = reply_refusal(MHD_HTTP_GONE, "the paused frame is no longer kept; resume");
-    else if (!kept && !watches_look(request->watches, &topic, (uint64_t)number, &shot, &error))
+    else if (!kept && !watches_look(request->watches, &topic, (uint64_t)number, &snapshot, &error))
         *reply = reply_refusal(MHD_HTTP_SERVICE_UNAVAILABLE, error.text);
-    else if (!shot)
+    else if (!snapshot)
         *reply = reply_text(MHD_HTTP_NO_CONTENT, PLAIN_TEXT, must(strdup("")));
-    return shot;
+    return snapshot;
 }
 
 /* Routes */
 
-static struct reply get_picture(const struct request *request) {
+static struct reply get_picture(const struct http_request *request) {
     struct view view;
     struct error error;
     struct reply reply = {0};
     if (!read_view(request, &view, &error))
         return reply_refusal(MHD_HTTP_BAD_REQUEST, error.text);
-    struct shot *shot = find_shot(request, &reply);
-    if (!shot)
+    struct snapshot *snapshot = find_shot(request, &reply);
+    if (!snapshot)
         return reply;
     if (text_of(request, "keep", NULL))
-        watches_keep(request->watches, shot);
+        watches_keep(request->watches, snapshot);
     size_t size = 0;
-    char *bytes = view_draw(&view, shot, &size);
-    shot_leave(shot);
+    char *bytes = view_draw(&view, snapshot, &size);
+    snapshot_leave(snapshot);
     return reply_with(MHD_HTTP_OK, "application/octet-stream",
                       MHD_create_response_from_buffer(size, bytes, MHD_RESPMEM_MUST_FREE));
 }
 
-static struct reply get_tiff(const struct request *request) {
+static struct reply get_tiff(const struct http_request *request) {
     struct error error;
     struct reply reply = {0};
     int side = word_find(text_of(request, "side", "result"), side_names, "side", &error);
     if (side < 0)
         return reply_refusal(MHD_HTTP_BAD_REQUEST, error.text);
-    struct shot *shot = find_shot(request, &reply);
-    if (!shot)
+    struct snapshot *snapshot = find_shot(request, &reply);
+    if (!snapshot)
         return reply;
-    const struct result_header *header = &shot->planes[side].header;
+    const struct result_header *header = &snapshot->planes[side].header;
     struct stat status;
     int file = -1;
-    if (!shot->planes[side].pixels) {
+    if (!snapshot->planes[side].pixels) {
         reply = reply_refusal(MHD_HTTP_NOT_FOUND, "this frame gave no such result");
-    } else if ((file = shot_save(shot, side, &error)) < 0 || fstat(file, &status)) {
+    } else if ((file = snapshot_save(snapshot, side, &error)) < 0 || fstat(file, &status)) {
         reply = reply_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.text);
     } else {
         reply = reply_with(MHD_HTTP_OK, "image/tiff",
@@ -146,11 +147,11 @@ static struct reply get_tiff(const struct request *request) {
         MHD_add_response_header(reply.response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, name);
         free(name);
     }
-    shot_leave(shot);
+    snapshot_leave(snapshot);
     return reply;
 }
 
-static struct reply relay(const struct request *request,
+static struct reply relay(const struct http_request *request,
                           rim_code (*ask)(const char *, int, char **, rim_error *)) {
     char *text = NULL;
     rim_error cause;
@@ -158,15 +159,15 @@ static struct reply relay(const struct request *request,
     return code ? reply_failure(code, &cause) : reply_text(MHD_HTTP_OK, JSON_TEXT, text);
 }
 
-static struct reply get_status(const struct request *request) {
+static struct reply get_status(const struct http_request *request) {
     return relay(request, rim_status);
 }
 
-static struct reply get_stages(const struct request *request) {
+static struct reply get_stages(const struct http_request *request) {
     return relay(request, rim_stages);
 }
 
-static struct reply get_metrics(const struct request *request) {
+static struct reply get_metrics(const struct http_request *request) {
     json_object *status = NULL;
     struct error error;
     remote_status(request->at, ASKING_MS, &status, &error);
@@ -176,23 +177,23 @@ static struct reply get_metrics(const struct request *request) {
 }
 
 /* 401 tells the page that a token would help. */
-static struct reply check_access(const struct request *request) {
+static struct reply check_access(const struct http_request *request) {
     struct error error;
-    if (gate_allows_change(request->gate, &request->caller, &error))
+    if (http_access_allows_change(request->access, &request->caller, &error))
         return (struct reply){0};
     struct reply reply = reply_refusal(
-        request->gate->token ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_FORBIDDEN, error.text);
-    if (request->gate->token)
+        request->access->token ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_FORBIDDEN, error.text);
+    if (request->access->token)
         MHD_add_response_header(reply.response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     return reply;
 }
 
-static struct reply get_access(const struct request *request) {
+static struct reply get_access(const struct http_request *request) {
     struct reply refusal = check_access(request);
     return refusal.status ? refusal : reply_text(MHD_HTTP_OK, JSON_TEXT, must(strdup("{}")));
 }
 
-static struct reply post_set(const struct request *request) {
+static struct reply post_set(const struct http_request *request) {
     struct reply refusal = check_access(request);
     if (refusal.status)
         return refusal;
@@ -210,7 +211,7 @@ static struct reply post_set(const struct request *request) {
                              text_format("{\"revision\":%llu}", (unsigned long long)revision));
 }
 
-static struct reply get_file(const struct request *request) {
+static struct reply get_file(const struct http_request *request) {
     static const struct embedded_file types[] = {{".html", "text/html; charset=utf-8"},
                                                  {".css", "text/css"},
                                                  {".js", "text/javascript"},
@@ -224,10 +225,10 @@ static struct reply get_file(const struct request *request) {
                 : reply_refusal(MHD_HTTP_NOT_FOUND, "there is no such page; the view is at /");
 }
 
-struct reply routes_answer(const struct request *request) {
+struct reply routes_answer(const struct http_request *request) {
     static const struct route {
         const char *path, *method;
-        struct reply (*answer)(const struct request *request);
+        struct reply (*answer)(const struct http_request *request);
     } routes[] = {
         {"/picture", "GET", get_picture}, {"/frame.tif", "GET", get_tiff},
         {"/status", "GET", get_status},   {"/stages", "GET", get_stages},

@@ -3,12 +3,12 @@
 
 #include <microhttpd.h>
 
-#include "client/web/gate.h"
+#include "client/web/http_access.h"
 #include "client/web/watch.h"
 
-struct request {
+struct http_request {
     const char *at; /* the daemon */
-    const struct gate *gate;
+    const struct http_access *access;
     struct watches *watches;
     struct MHD_Connection *connection;
     struct caller caller;
@@ -20,7 +20,7 @@ struct reply {
     struct MHD_Response *response; /* which the caller destroys */
 };
 
-struct reply routes_answer(const struct request *request);
+struct reply routes_answer(const struct http_request *request);
 
 /* With the cause as plain text. */
 struct reply reply_refusal(unsigned status, const char *cause);

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/remote.h"
-#include "client/cli/terminal.h"
+#include "client/common/remote.h"
+#include "client/common/terminal.h"
 #include "client/web/routes.h"
 
 enum {
@@ -18,7 +18,7 @@ enum {
 
 struct site {
     const char *at;
-    struct gate gate;
+    struct http_access access;
     struct watches *watches;
     struct MHD_Daemon *server;
 };
@@ -45,12 +45,12 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, struct repl
 }
 
 /* Once the headers are in. */
-static enum MHD_Result begin(const struct request *request, void **state) {
+static enum MHD_Result begin(const struct http_request *request, void **state) {
     struct MHD_Connection *connection = request->connection;
     const char *length = header_of(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t size = length ? strtoull(length, NULL, 10) : 0;
     struct error error;
-    if (!gate_admits(request->gate, &request->caller, &error))
+    if (!http_access_admits(request->access, &request->caller, &error))
         return send_reply(connection, reply_refusal(MHD_HTTP_FORBIDDEN, error.text));
     if (header_of(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING))
         return send_reply(
@@ -68,16 +68,16 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     (void)version;
     struct site *site = context;
     struct upload *upload = *state;
-    struct request request = {site->at,
-                              &site->gate,
-                              site->watches,
-                              connection,
-                              {header_of(connection, MHD_HTTP_HEADER_HOST),
-                               header_of(connection, MHD_HTTP_HEADER_ORIGIN),
-                               header_of(connection, MHD_HTTP_HEADER_AUTHORIZATION),
-                               header_of(connection, "Sec-Fetch-Site"), strcmp(path, "/") == 0},
-                              method,
-                              path};
+    struct http_request request = {
+        site->at,
+        &site->access,
+        site->watches,
+        connection,
+        {header_of(connection, MHD_HTTP_HEADER_HOST), header_of(connection, MHD_HTTP_HEADER_ORIGIN),
+         header_of(connection, MHD_HTTP_HEADER_AUTHORIZATION),
+         header_of(connection, "Sec-Fetch-Site"), strcmp(path, "/") == 0},
+        method,
+        path};
     if (!upload)
         return begin(&request, state);
     if (*size) {
@@ -112,12 +112,12 @@ enum exit_status site_create(const char *at, const struct arguments *arguments, 
     struct site *made = *site = must(malloc(sizeof *made));
     *made = (struct site){at, .watches = watches_create(at)};
     enum exit_status status = check_address(at, error);
-    if (status || (status = gate_open(&made->gate, arguments, error)))
+    if (status || (status = http_access_open(&made->access, arguments, error)))
         return status;
     made->server = MHD_start_daemon(
         MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL |
             MHD_USE_ITC,
-        0, NULL, NULL, on_request, made, MHD_OPTION_LISTEN_SOCKET, made->gate.socket,
+        0, NULL, NULL, on_request, made, MHD_OPTION_LISTEN_SOCKET, made->access.socket,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)IDLE_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADERS_MAX,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_END);
@@ -125,9 +125,9 @@ enum exit_status site_create(const char *at, const struct arguments *arguments, 
         error_set(error, "cannot start the web server; check `ulimit -u` and `ulimit -n`");
         return STATUS_FAILED;
     }
-    if (!made->gate.is_loopback)
-        say("anyone who can reach %s sees the frames%s", made->gate.url,
-            made->gate.token ? "" : "; without --token-file nobody can make changes");
+    if (!made->access.is_loopback)
+        say("anyone who can reach %s sees the frames%s", made->access.url,
+            made->access.token ? "" : "; without --token-file nobody can make changes");
     return STATUS_OK;
 }
 
@@ -135,10 +135,10 @@ void site_destroy(struct site *site) {
     if (site->server)
         MHD_stop_daemon(site->server);
     watches_destroy(site->watches);
-    gate_clear(&site->gate);
+    http_access_clear(&site->access);
     free(site);
 }
 
 const char *site_url(const struct site *site) {
-    return site->gate.url;
+    return site->access.url;
 }

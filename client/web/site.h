@@ -1,7 +1,7 @@
 /* The HTTP server of the live view. It has a thread for each connection. */
 #pragma once
 
-#include "client/cli/command.h"
+#include "client/common/command.h"
 
 struct site;
 

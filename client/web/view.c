@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "proto/clock.h"
+#include "proto/base/clock.h"
 
 enum { SHOWN_SIDE_MAX = 2048 };
 
@@ -20,30 +20,31 @@ struct window {
 };
 
 static int binning_of(const struct plane *plane) {
-    return MAX(plane->header.notes.binning, 1);
+    return MAX(plane->header.annotations.binning, 1);
 }
 
 static double own_x(const struct plane *plane, double x) {
-    return (x - plane->header.notes.origin_x) / binning_of(plane);
+    return (x - plane->header.annotations.origin_x) / binning_of(plane);
 }
 
 static double own_y(const struct plane *plane, double y) {
-    return (y - plane->header.notes.origin_y) / binning_of(plane);
+    return (y - plane->header.annotations.origin_y) / binning_of(plane);
 }
 
 static int within(double value, int most) {
     return (int)fmin(fmax(value, 0), most);
 }
 
-static struct window window_of(const struct view *view, const struct shot *shot, enum side side) {
-    const struct plane *plane = &shot->planes[side];
+static struct window window_of(const struct view *view, const struct snapshot *snapshot,
+                               enum side side) {
+    const struct plane *plane = &snapshot->planes[side];
     int left = within(own_x(plane, view->x), plane->width),
         top = within(own_y(plane, view->y), plane->height);
     int right = MAX(left, within(ceil(own_x(plane, view->x + view->width)), plane->width));
     int bottom = MAX(top, within(ceil(own_y(plane, view->y + view->height)), plane->height));
     int step = MAX(within(view->step / binning_of(plane), SIDE_MAX),
                    MAX(right - left, bottom - top) / (SHOWN_SIDE_MAX + 1) + 1);
-    const struct measures *measures = &shot->measures[side];
+    const struct measures *measures = &snapshot->measures[side];
     /* Thin lines on black would fade as they shrink. */
     bool sparse = side == SIDE_RESULT &&
                   measures->mean - measures->black < (measures->white - measures->black) / 16;
@@ -129,8 +130,8 @@ static void describe_side(const struct plane *plane, const struct window *window
         {"width", plane->width},
         {"height", plane->height},
         {"channels", plane->channels},
-        {"origin_x", header->notes.origin_x},
-        {"origin_y", header->notes.origin_y},
+        {"origin_x", header->annotations.origin_x},
+        {"origin_y", header->annotations.origin_y},
         {"binning", binning_of(plane)},
         {"x", window->x},
         {"y", window->y},
@@ -152,25 +153,25 @@ static void describe_side(const struct plane *plane, const struct window *window
     json_add_text(object, "type", encoding_name(&header->header.geometry.encoding));
 }
 
-char *view_draw(const struct view *view, const struct shot *shot, size_t *size) {
+char *view_draw(const struct view *view, const struct snapshot *snapshot, size_t *size) {
     json_object *root = must(json_object_new_object());
-    json_add_count(root, "shot", shot->number);
+    json_add_count(root, "shot", snapshot->number);
     for (enum side side = 0; side < SIDES; side++) {
-        if (!shot->planes[side].pixels)
+        if (!snapshot->planes[side].pixels)
             continue;
         json_object *object = json_add_object(root, side_names[side]);
-        struct window window = window_of(view, shot, side);
-        describe_side(&shot->planes[side], &window, object);
-        describe_probe(view, &shot->planes[side], object);
-        measures_describe(&shot->measures[side], object);
+        struct window window = window_of(view, snapshot, side);
+        describe_side(&snapshot->planes[side], &window, object);
+        describe_probe(view, &snapshot->planes[side], object);
+        measures_describe(&snapshot->measures[side], object);
     }
     char *bytes = NULL;
     FILE *out = must(open_memstream(&bytes, size));
     fprintf(out, "%s\n", json_text(root));
     json_object_put(root);
     for (enum side side = 0; side < SIDES; side++)
-        if (shot->planes[side].pixels)
-            draw_window(&shot->planes[side], window_of(view, shot, side), out);
+        if (snapshot->planes[side].pixels)
+            draw_window(&snapshot->planes[side], window_of(view, snapshot, side), out);
     fclose(out);
     return must(bytes);
 }

@@ -2,7 +2,7 @@
  * travels, so the view works over a network too. Any thread may call. */
 #pragma once
 
-#include "client/web/shot.h"
+#include "client/web/snapshot.h"
 
 /* Places are in pixels of the raw frame. */
 struct view {
@@ -13,4 +13,4 @@ struct view {
 };
 
 /* A line of JSON, then the bytes of each side that it has. The caller frees them. */
-char *view_draw(const struct view *view, const struct shot *shot, size_t *size);
+char *view_draw(const struct view *view, const struct snapshot *snapshot, size_t *size);

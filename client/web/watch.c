@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "proto/clock.h"
+#include "proto/base/clock.h"
 
 enum {
     WATCHES_MAX = 8,
@@ -24,10 +24,10 @@ struct watch {
     bool running;
     size_t waiting;
     double asked; /* when, last */
-    struct shot *newest;
-    double confirmed;     /* when that was last known to be so */
-    struct shot *last;    /* of the watch that ended here, which a page may still show */
-    struct error failure; /* why it ended */
+    struct snapshot *newest;
+    double confirmed;      /* when that was last known to be so */
+    struct snapshot *last; /* of the watch that ended here, which a page may still show */
+    struct error failure;  /* why it ended */
 };
 
 /* All under the lock. */
@@ -37,7 +37,7 @@ struct watches {
     pthread_cond_t changed;
     bool ending;
     struct watch items[WATCHES_MAX];
-    struct shot *kept[KEPT_MAX];
+    struct snapshot *kept[KEPT_MAX];
     size_t keepings;
 };
 
@@ -104,10 +104,10 @@ static bool read_pair(struct pair *pair, struct error *error) {
 }
 
 /* `*shot` stays NULL if no frame came. */
-static bool take_shot(struct pair *pair, struct shot **shot, struct error *error) {
+static bool take_shot(struct pair *pair, struct snapshot **snapshot, struct error *error) {
     bool ok = read_pair(pair, error);
     if (ok && (pair->results[SIDE_RAW] || pair->results[SIDE_RESULT]))
-        ok = (*shot = shot_create(pair->results, error));
+        ok = (*snapshot = snapshot_create(pair->results, error));
     for (enum side side = 0; side < SIDES; side++)
         release(pair, side);
     return ok;
@@ -128,19 +128,19 @@ static void *run_watch(void *argument) {
     bool ok = subscribe(watch, &pair, &failure);
     pthread_mutex_lock(&watches->lock);
     while (ok && is_wanted(watch)) {
-        struct shot *shot = NULL;
+        struct snapshot *snapshot = NULL;
         pthread_mutex_unlock(&watches->lock);
-        ok = take_shot(&pair, &shot, &failure);
+        ok = take_shot(&pair, &snapshot, &failure);
         pthread_mutex_lock(&watches->lock);
-        if (shot) {
-            shot_leave(watch->newest);
-            watch->newest = shot;
+        if (snapshot) {
+            snapshot_leave(watch->newest);
+            watch->newest = snapshot;
         }
         watch->confirmed = clock_seconds();
         pthread_cond_broadcast(&watches->changed);
     }
     if (watch->newest) {
-        shot_leave(watch->last);
+        snapshot_leave(watch->last);
         watch->last = watch->newest;
     }
     watch->newest = NULL;
@@ -179,10 +179,10 @@ static bool has_news(const struct watch *watch, uint64_t seen) {
 }
 
 bool watches_look(struct watches *watches, const struct topic *topic, uint64_t seen,
-                  struct shot **shot, struct error *error) {
+                  struct snapshot **snapshot, struct error *error) {
     pthread_mutex_lock(&watches->lock);
     struct watch *watch = find_watch(watches, topic, error);
-    *shot = NULL;
+    *snapshot = NULL;
     if (watch) {
         double deadline = clock_seconds() + LOOK_S;
         watch->waiting++;
@@ -191,7 +191,7 @@ bool watches_look(struct watches *watches, const struct topic *topic, uint64_t s
             continue;
         watch->waiting--;
         watch->asked = clock_seconds();
-        *shot = has_news(watch, seen) ? shot_share(watch->newest) : NULL;
+        *snapshot = has_news(watch, seen) ? snapshot_share(watch->newest) : NULL;
         *error = watch->failure;
     }
     bool ok = watch && watch->running;
@@ -199,29 +199,30 @@ bool watches_look(struct watches *watches, const struct topic *topic, uint64_t s
     return ok;
 }
 
-void watches_keep(struct watches *watches, struct shot *shot) {
+void watches_keep(struct watches *watches, struct snapshot *snapshot) {
     pthread_mutex_lock(&watches->lock);
-    struct shot **place = &watches->kept[watches->keepings++ % KEPT_MAX];
-    shot_leave(*place);
-    *place = shot_share(shot);
+    struct snapshot **place = &watches->kept[watches->keepings++ % KEPT_MAX];
+    snapshot_leave(*place);
+    *place = snapshot_share(snapshot);
     pthread_mutex_unlock(&watches->lock);
 }
 
-static struct shot *either(struct shot *found, struct shot *candidate, uint64_t number) {
+static struct snapshot *either(struct snapshot *found, struct snapshot *candidate,
+                               uint64_t number) {
     return candidate && candidate->number == number ? candidate : found;
 }
 
-struct shot *watches_recall(struct watches *watches, uint64_t number) {
-    struct shot *shot = NULL;
+struct snapshot *watches_recall(struct watches *watches, uint64_t number) {
+    struct snapshot *snapshot = NULL;
     pthread_mutex_lock(&watches->lock);
     for (size_t i = 0; i < KEPT_MAX; i++)
-        shot = either(shot, watches->kept[i], number);
+        snapshot = either(snapshot, watches->kept[i], number);
     for (size_t i = 0; i < WATCHES_MAX; i++)
-        shot =
-            either(either(shot, watches->items[i].newest, number), watches->items[i].last, number);
-    shot_share(shot);
+        snapshot = either(either(snapshot, watches->items[i].newest, number),
+                          watches->items[i].last, number);
+    snapshot_share(snapshot);
     pthread_mutex_unlock(&watches->lock);
-    return shot;
+    return snapshot;
 }
 
 struct watches *watches_create(const char *at) {
@@ -239,9 +240,9 @@ void watches_destroy(struct watches *watches) {
     pthread_mutex_unlock(&watches->lock);
     for (size_t i = 0; i < WATCHES_MAX && watches->items[i].watches; i++) {
         pthread_join(watches->items[i].thread, NULL);
-        shot_leave(watches->items[i].last);
+        snapshot_leave(watches->items[i].last);
     }
     for (size_t i = 0; i < KEPT_MAX; i++)
-        shot_leave(watches->kept[i]);
+        snapshot_leave(watches->kept[i]);
     free(watches);
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/quantity.h"
+#include "proto/base/quantity.h"
 
 /* Returns how many bits the address has as it was written, or 0. */
 static int read_address(const char *text, struct in6_addr *address) {

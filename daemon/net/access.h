@@ -4,7 +4,7 @@
 #include <netinet/in.h>
 
 #include "daemon/net/endpoint.h"
-#include "proto/key.h"
+#include "proto/wire/key.h"
 
 enum { NETWORKS_MAX = 64, KEYS_MAX = 256 };
 

@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <zmq.h>
 
-#include "proto/quantity.h"
+#include "proto/base/quantity.h"
 
 enum { PATH_LENGTH_MAX = sizeof((struct sockaddr_un){0}).sun_path - 1 };
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 /* Checks the form alone: tcp://HOST:PORT or ipc://PATH. */
 bool address_check(const char *address, struct error *error);

@@ -26,10 +26,10 @@ static bool begin_message(const struct peer *peer, const struct message *message
 }
 
 bool peer_send(const struct peer *peer, const struct message *message, const char *body) {
-    if (!peer->link)
+    if (!peer->connection)
         return begin_message(peer, message, body) &&
                (!body || socket_send(peer->socket, body, strlen(body), false));
-    link_send(peer->link, message, body);
+    local_send(peer->connection, message, body);
     return true;
 }
 
@@ -49,7 +49,8 @@ static bool tell(struct client *client, const struct message *message) {
 /* A local client needs no credit: it has only so many slots. */
 static void on_admitted(void *context) {
     struct client *client = context;
-    if (client->greeted && !client->peer.link && ++client->credit_owed == FRAME_CREDIT_BATCH) {
+    if (client->greeted && !client->peer.connection &&
+        ++client->credit_owed == FRAME_CREDIT_BATCH) {
         client->credit_owed = 0;
         tell(client, &(struct message){MESSAGE_CREDIT, .credit = FRAME_CREDIT_BATCH});
     }
@@ -58,8 +59,8 @@ static void on_admitted(void *context) {
 static void on_ended(void *context, const struct frame *frame, const struct error *reason) {
     struct client *client = context;
     enum outcome outcome = loss_outcome(frame->loss);
-    if (client->peer.link) {
-        link_acknowledge(client->peer.link, frame->id, outcome, reason);
+    if (client->peer.connection) {
+        local_acknowledge(client->peer.connection, frame->id, outcome, reason);
         return;
     }
     struct message ack = {MESSAGE_ACK, .id = frame->id, .outcome = outcome};
@@ -92,9 +93,10 @@ void client_greet(struct client *client, const struct message *message, bool has
 
 /* Locally, returning a result is the credit for the next, unless only the newest is wanted. */
 static bool can_take_result(const struct client *client) {
-    const struct link *link = client->peer.link;
-    return link ? link_can_borrow(link) && (client->credit || client->mode == DELIVERY_ALL)
-                : client->credit && client->unsent->bytes < client->net->settings.queue_bytes;
+    const struct local_connection *connection = client->peer.connection;
+    return connection
+               ? local_can_borrow(connection) && (client->credit || client->mode == DELIVERY_ALL)
+               : client->credit && client->unsent->bytes < client->net->settings.queue_bytes;
 }
 
 static bool tell_chain(struct client *client, const struct result *result) {
@@ -117,8 +119,8 @@ void client_flush(struct client *client) {
     while (client->backlog.oldest && can_take_result(client) &&
            tell_chain(client, client->backlog.oldest->result)) {
         latency_add(&client->latency, client->backlog.oldest->result->header.received_ns);
-        if (peer->link)
-            link_lend(peer->link, backlog_pop(&client->backlog));
+        if (peer->connection)
+            local_lend(peer->connection, backlog_pop(&client->backlog));
         else if (check_sent(client, begin_message(peer, &(struct message){MESSAGE_RESULT}, true)))
             end_with_result(client, backlog_pop(&client->backlog));
         client->credit -= client->credit > 0;
@@ -179,9 +181,9 @@ bool client_is_full(const struct client *client) {
 }
 
 bool client_is_owed_results(const struct client *client) {
-    const struct link *link = client->peer.link;
+    const struct local_connection *connection = client->peer.connection;
     return client->subscribed && client->mode == DELIVERY_ALL &&
-           (client->backlog.oldest || (link && link_is_clogged(link)));
+           (client->backlog.oldest || (connection && local_is_clogged(connection)));
 }
 
 static bool check_progress(struct client *client, struct error *reason) {
@@ -207,8 +209,8 @@ bool client_tick(struct client *client, bool ping, struct error *reason) {
     if (client->ticks_to_welcome && !--client->ticks_to_welcome)
         welcome(client);
     /* The ping is how we learn that a client has gone: libzmq tells only those who send. */
-    if (ping && client->peer.link)
-        link_tidy(client->peer.link);
+    if (ping && client->peer.connection)
+        local_tidy(client->peer.connection);
     else if (ping)
         tell(client, &(struct message){MESSAGE_PING});
     if (check_progress(client, reason))
@@ -238,17 +240,17 @@ struct client *client_create(struct net_context *net, const struct peer *peer) {
         .sender = {client, on_admitted, on_ended, &dialect_own, .held_max = FRAME_CREDIT,
                    .number = ++net->senders, .stream = {DEFAULT_STREAM}},
         .backlog.quota.bound = net->settings.queue_bytes,
-        .unsent = tab_create(),
+        .unsent = byte_account_create(),
         .moved_ms = uv_now(net->loop),
     };
     return client;
 }
 
 struct client *client_create_local(struct net_context *net, int socket,
-                                   struct link_handler handler) {
+                                   struct local_handler handler) {
     struct client *client = handler.context = client_create(net, &(struct peer){0});
     client->sender.held_max = 0;
-    client->peer.link = link_create(net, socket, &client->sender, &handler);
+    client->peer.connection = local_create(net, socket, &client->sender, &handler);
     return client;
 }
 
@@ -262,19 +264,20 @@ void client_dismiss(struct client *client, const char *reason, bool cut_off) {
     error_set(&bye.reason, "%s", reason);
     peer_send(&client->peer, &bye, NULL);
     client_forget(client);
-    if (client->peer.link)
-        link_close(client->peer.link);
+    if (client->peer.connection)
+        local_close(client->peer.connection);
 }
 
 bool client_is_in_use(const struct client *client) {
-    const struct link *link = client->peer.link;
+    const struct local_connection *connection = client->peer.connection;
     return client->greeted || client->subscribed || client->awaits_answer ||
-           client->sender.tally.in_flight || (link && (link_is_open(link) || link_is_busy(link)));
+           client->sender.counts.in_flight ||
+           (connection && (local_is_open(connection) || local_is_busy(connection)));
 }
 
 void client_destroy(struct client *client) {
     client_forget(client);
-    link_destroy(client->peer.link);
-    tab_leave(client->unsent);
+    local_destroy(client->peer.connection);
+    byte_account_leave(client->unsent);
     free(client);
 }

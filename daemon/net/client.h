@@ -3,11 +3,11 @@
 #pragma once
 
 #include "daemon/net/backlog.h"
-#include "daemon/net/link.h"
+#include "daemon/net/local_connection.h"
 
 /* The way back to whoever sent a message: a link, or else an address on a ROUTER socket. */
 struct peer {
-    struct link *link;
+    struct local_connection *connection;
     struct socket *socket;
     unsigned char id[255];
     size_t id_size;
@@ -34,7 +34,7 @@ struct client {
     enum delivery mode;
     uint64_t credit, revision_told;
     struct backlog backlog;
-    struct tab *unsent;
+    struct byte_account *unsent;
     uint64_t delivered, skipped;
     struct error failure;   /* why the topic's last result could not be made; else empty */
     struct latency latency; /* until results were sent */
@@ -49,7 +49,7 @@ struct client *client_create(struct net_context *net, const struct peer *peer);
 
 /* The same for an accepted local socket. The handler's context is the client. */
 struct client *client_create_local(struct net_context *net, int socket,
-                                   struct link_handler handler);
+                                   struct local_handler handler);
 
 /* Once it is not in use. */
 void client_destroy(struct client *client);

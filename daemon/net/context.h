@@ -47,8 +47,8 @@ struct net_callbacks {
     char *(*describe)(void *context, enum message_type question);
     /* A `set` or `calibrate` from a client that may make changes. Unless it fails at once, it is
      * answered by network_answer. */
-    bool (*on_order)(void *context, uint64_t client, const struct message *order, const char *text,
-                     struct error *error);
+    bool (*on_change_request)(void *context, uint64_t client, const struct message *order,
+                              const char *text, struct error *error);
 
     /* Pools. These may come at any time. */
     void (*lease)(void *context, struct lease *lease);
@@ -62,7 +62,7 @@ struct net_context {
     struct net_settings settings;
     struct net_callbacks callbacks;
     struct loans *loans;
-    struct tab *published; /* for all plain subscribers */
+    struct byte_account *published; /* for all plain subscribers */
     struct server *server;
     uint64_t arrivals, senders; /* so far */
     int connecting;             /* endpoints so far */

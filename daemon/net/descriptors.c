@@ -14,7 +14,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/quantity.h"
+#include "proto/base/quantity.h"
 
 enum {
     RESERVE_SHARE = 4, /* connections leave a quarter of the limit free, */

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "daemon/net/address.h"
-#include "proto/quantity.h"
-#include "proto/words.h"
+#include "proto/base/quantity.h"
+#include "proto/base/words.h"
 
 enum { HWM_DEFAULT = 16, HWM_MAX = 1000 * 1000 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/dialects/dialect.h"
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 enum { ENDPOINTS_MAX = 16, ADDRESS_SIZE = 256 };
 

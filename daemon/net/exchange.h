@@ -4,7 +4,7 @@
  * Start with all zeros. */
 #pragma once
 
-#include "proto/quantity.h"
+#include "proto/base/quantity.h"
 
 enum { EXCHANGE_SILENCE_MS = 3000 };
 

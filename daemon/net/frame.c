@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "daemon/net/unpacking.h"
-#include "proto/clock.h"
-#include "proto/quantity.h"
+#include "proto/base/clock.h"
+#include "proto/base/quantity.h"
 
 bool frame_check_size(size_t size, size_t max_frame, struct error *error) {
     return size <= max_frame ||
@@ -52,7 +52,7 @@ void frame_hand_over(struct net_context *net, struct frame *frame, struct error 
                   sender->held);
     }
     sender->held++;
-    tally_begin(&sender->tally);
+    frame_counts_begin(&sender->counts);
     net->arrivals++;
     net->callbacks.on_frame(net->callbacks.context, frame, frame->loss ? reason : NULL);
 }
@@ -92,7 +92,7 @@ void frame_admit(struct frame *frame) {
 void frame_end(struct frame *frame, const struct error *reason) {
     struct sender *sender = frame->sender;
     frame_admit(frame);
-    tally_end(&sender->tally, frame->loss, frame->received_ns);
+    frame_counts_end(&sender->counts, frame->loss, frame->received_ns);
     if (frame->slot_taken)
         *frame->slot_taken = false;
     if (sender->on_ended)

@@ -4,10 +4,10 @@
 #include <zmq.h>
 
 #include "daemon/net/context.h"
+#include "daemon/net/frame_counts.h"
 #include "daemon/net/series.h"
-#include "daemon/net/tally.h"
 #include "proto/dialects/dialect.h"
-#include "proto/region.h"
+#include "proto/wire/region.h"
 
 #define RIVALS                                                                                     \
     "two producers send the stream %s, so its frames and their numbers mix; give each a stream "   \
@@ -26,7 +26,7 @@ struct sender {
     uint64_t number;               /* among all that the daemon has had */
 
     size_t held; /* frames not yet admitted: the measure by which to push back */
-    struct tally tally;
+    struct frame_counts counts;
     struct series series;
 };
 

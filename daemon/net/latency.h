@@ -2,7 +2,7 @@
  * with all zeros. */
 #pragma once
 
-#include "proto/clock.h"
+#include "proto/base/clock.h"
 
 enum { LATENCY_BUCKETS = 96, LATENCY_LEAST_US = 16 }; /* the last takes all that is longer */
 

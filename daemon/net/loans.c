@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 /* ThreadSanitizer cannot see that libzmq's pipes order a loan's beginning before its end. */
 #ifdef __SANITIZE_THREAD__
@@ -13,10 +13,10 @@
 #define PASS(direction, entry) (void)(entry)
 #endif
 
-struct entry {
+struct active_loan {
     struct loan loan;
     struct loans *loans;
-    struct entry *next;
+    struct active_loan *next;
 };
 
 struct loans {
@@ -24,13 +24,13 @@ struct loans {
     void (*on_returned)(void *context);
     void *context;
     pthread_mutex_t lock;
-    struct entry *ended; /* under the lock */
+    struct active_loan *ended; /* under the lock */
 };
 
 /* On any thread. */
 static void on_loan_ended(void *data, void *hint) {
     (void)data;
-    struct entry *entry = hint;
+    struct active_loan *entry = hint;
     PASS(acquire, entry);
     struct loans *loans = entry->loans;
     pthread_mutex_lock(&loans->lock);
@@ -42,11 +42,11 @@ static void on_loan_ended(void *data, void *hint) {
 
 static void give_back_ended(struct loans *loans) {
     pthread_mutex_lock(&loans->lock);
-    struct entry *entry = loans->ended;
+    struct active_loan *entry = loans->ended;
     loans->ended = NULL;
     pthread_mutex_unlock(&loans->lock);
     while (entry) {
-        struct entry *next = entry->next;
+        struct active_loan *next = entry->next;
         entry->loan.give_back(entry->loan.owner);
         free(entry);
         entry = next;
@@ -79,8 +79,8 @@ void loans_destroy(struct loans *loans) {
 }
 
 void loans_lend(struct loans *loans, const struct loan *loan, zmq_msg_t *part) {
-    struct entry *entry = must(malloc(sizeof *entry));
-    *entry = (struct entry){*loan, loans};
+    struct active_loan *entry = must(malloc(sizeof *entry));
+    *entry = (struct active_loan){*loan, loans};
     PASS(release, entry);
     if (zmq_msg_init_data(part, loan->data, loan->size, on_loan_ended, entry))
         must(NULL);

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/net/authenticator.h"
 #include "daemon/net/client.h"
-#include "daemon/net/guard.h"
 #include "daemon/net/ingest.h"
 #include "daemon/net/loans.h"
 #include "daemon/net/publisher.h"
@@ -18,7 +18,7 @@ struct network {
     struct ingest *ingests[ENDPOINTS_MAX];
     struct publisher *publishers[ENDPOINTS_MAX];
     size_t ingest_count, publisher_count;
-    struct guard *guard;
+    struct authenticator *authenticator;
 
     uv_timer_t closing;
     uint64_t closing_deadline_ms, arrivals_seen;
@@ -61,10 +61,11 @@ struct network *network_create(uv_loop_t *loop, const struct net_settings *setti
     struct network *network = must(calloc(1, sizeof *network));
     network->net = (struct net_context){loop, zmq, *settings, *callbacks};
     network->net.loans = loans_create(loop, on_returned, &network->net);
-    network->net.published = tab_create();
+    network->net.published = byte_account_create();
     uv_timer_init(loop, &network->closing);
     network->closing.data = network;
-    if ((network->guard = guard_create(&network->net, error)) && open_endpoints(network, error))
+    if ((network->authenticator = authenticator_create(&network->net, error)) &&
+        open_endpoints(network, error))
         return network;
     network_destroy(network);
     return NULL;
@@ -80,10 +81,10 @@ void network_destroy(struct network *network) {
     for (size_t i = 0; i < network->publisher_count; i++)
         publisher_destroy(network->publishers[i]);
     server_destroy(network->net.server);
-    guard_destroy(network->guard);
+    authenticator_destroy(network->authenticator);
     TEMP_FAILURE_RETRY(zmq_ctx_term(network->net.zmq));
     loans_destroy(network->net.loans);
-    tab_leave(network->net.published);
+    byte_account_leave(network->net.published);
     uv_close((uv_handle_t *)&network->closing, on_closed);
 }
 

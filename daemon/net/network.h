@@ -24,7 +24,7 @@ size_t network_published_bytes(const struct network *network);
 void network_deliver(struct network *network, struct result *result);
 bool network_publish(struct network *network, struct result *result, bool spent);
 
-/* For on_order. The client may have gone. */
+/* For on_change_request. The client may have gone. */
 void network_answer(struct network *network, uint64_t number, const struct message *answer,
                     const char *body);
 bool network_awaits_answer(const struct network *network, uint64_t number);

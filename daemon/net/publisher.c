@@ -13,10 +13,10 @@
 
 #include "daemon/net/backlog.h"
 #include "daemon/net/exchange.h"
-#include "daemon/net/patience.h"
 #include "daemon/net/sending.h"
-#include "proto/clock.h"
-#include "proto/quantity.h"
+#include "daemon/net/wait_budget.h"
+#include "proto/base/clock.h"
+#include "proto/base/quantity.h"
 
 enum {
     STOP_DELAY_MS = 3000, /* for which a PUSH or REQ peer that takes nothing delays a stop */
@@ -29,8 +29,8 @@ struct publisher {
     struct socket *socket;
     struct backlog backlog;
     size_t past_full; /* results in a row that found the backlog full */
-    struct patience patience;
-    struct tab *unsent; /* unless it is PUB */
+    struct wait_budget wait_budget;
+    struct byte_account *unsent; /* unless it is PUB */
     size_t unsent_seen;
     uint64_t moved_ms;        /* when its peers last took a result, or had none to take */
     struct exchange exchange; /* if it is REQ */
@@ -90,7 +90,7 @@ static void send_rest(struct publisher *publisher) {
     report_unanswered(publisher);
     if (is_req(publisher))
         exchange_ask(&publisher->exchange, publisher->net->stopping);
-    patience_end(&publisher->patience, uv_hrtime());
+    wait_budget_end(&publisher->wait_budget, uv_hrtime());
     publisher->sent++;
 }
 
@@ -150,8 +150,9 @@ static bool is_given_up(const struct publisher *publisher) {
 static bool keep_waiting(struct publisher *publisher) {
     if (!is_pub(publisher))
         return !is_given_up(publisher);
-    uint64_t left_ms =
-        is_overrun(publisher) ? 0 : patience_left(&publisher->patience, uv_hrtime()) / NS_PER_MS;
+    uint64_t left_ms = is_overrun(publisher)
+                           ? 0
+                           : wait_budget_left(&publisher->wait_budget, uv_hrtime()) / NS_PER_MS;
     uv_timer_start(&publisher->timer, on_timer, left_ms, 0);
     return left_ms > 0;
 }
@@ -239,7 +240,7 @@ struct publisher *publisher_create(struct net_context *net, struct endpoint *end
         free(publisher);
         return NULL;
     }
-    publisher->unsent = tab_create();
+    publisher->unsent = byte_account_create();
     publisher->prefixes = must(json_object_new_object());
     uv_timer_init(net->loop, &publisher->timer);
     publisher->timer.data = publisher;
@@ -256,7 +257,7 @@ void publisher_destroy(struct publisher *publisher) {
     report_unanswered(publisher);
     backlog_clear(&publisher->backlog);
     json_object_put(publisher->prefixes);
-    tab_leave(publisher->unsent);
+    byte_account_leave(publisher->unsent);
     socket_destroy(publisher->socket);
     uv_close((uv_handle_t *)&publisher->timer, on_closed);
 }

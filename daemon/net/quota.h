@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 enum {
     QUOTA_OVERHEAD = 16 * 1024, /* our records, and the buffer that libzmq keeps for a small part */

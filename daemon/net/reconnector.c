@@ -9,7 +9,7 @@
 #include <zmq.h>
 
 #include "daemon/net/address.h"
-#include "proto/quantity.h"
+#include "proto/base/quantity.h"
 
 enum {
     PERIOD_MS = 250,

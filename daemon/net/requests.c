@@ -49,7 +49,7 @@ static bool on_credit(struct net_context *net, const struct request *request, st
 
 static bool on_question(struct net_context *net, const struct request *request,
                         struct error *error) {
-    if (request->peer.link)
+    if (request->peer.connection)
         return FAIL(error,
                     "the answer may be too long for the local socket; ask the serve endpoint");
     char *answer = net->callbacks.describe(net->callbacks.context, request->message.type);
@@ -58,7 +58,8 @@ static bool on_question(struct net_context *net, const struct request *request,
     return true;
 }
 
-static bool on_order(struct net_context *net, const struct request *request, struct error *error) {
+static bool on_change_request(struct net_context *net, const struct request *request,
+                              struct error *error) {
     if (!request->may_change)
         return FAIL(error,
                     "a change needs the local socket or an admin key; on the daemon's machine, "
@@ -70,8 +71,8 @@ static bool on_order(struct net_context *net, const struct request *request, str
     char *text = must(request->part_count
                           ? strndup(zmq_msg_data(request->parts), zmq_msg_size(request->parts))
                           : strdup(""));
-    bool taken = net->callbacks.on_order(net->callbacks.context, request->client->sender.number,
-                                         &request->message, text, error);
+    bool taken = net->callbacks.on_change_request(
+        net->callbacks.context, request->client->sender.number, &request->message, text, error);
     if (taken)
         client_await_answer(request->client);
     free(text);
@@ -109,8 +110,8 @@ bool request_answer(struct net_context *net, const struct request *request, stru
         [MESSAGE_STATUS] = on_question,
         [MESSAGE_CONFIG] = on_question,
         [MESSAGE_STAGES] = on_question,
-        [MESSAGE_SET] = on_order,
-        [MESSAGE_CALIBRATE] = on_order,
+        [MESSAGE_SET] = on_change_request,
+        [MESSAGE_CALIBRATE] = on_change_request,
         [MESSAGE_PING] = on_ping,
         [MESSAGE_BYE] = on_bye,
     };

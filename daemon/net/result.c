@@ -4,13 +4,16 @@
 #include <string.h>
 
 struct result *result_create(const struct result_header *header, const char *chain,
-                             const struct pixels *pixels, struct tab *tab) {
+                             const struct pixels *pixels, struct byte_account *account) {
     struct result *result = must(malloc(sizeof *result));
-    *result = (struct result){*header,    {header->header.stream, header->output},
-                              *pixels,    must(strdup(chain)),
-                              .tab = tab, .users = 1};
-    tab->users++;
-    tab->bytes += pixels->weight;
+    *result = (struct result){*header,
+                              {header->header.stream, header->output},
+                              *pixels,
+                              must(strdup(chain)),
+                              .account = account,
+                              .users = 1};
+    account->users++;
+    account->bytes += pixels->weight;
     if (header->header.meta)
         result->header.header.meta = must(strdup(header->header.meta));
     return result;
@@ -25,8 +28,8 @@ void result_leave(struct result *result) {
     if (--result->users)
         return;
     result->pixels.give_back(result->pixels.owner);
-    result->tab->bytes -= result->pixels.weight;
-    tab_leave(result->tab);
+    result->account->bytes -= result->pixels.weight;
+    byte_account_leave(result->account);
     header_clear(&result->header.header);
     free(result->chain);
     free(result->text);
@@ -38,15 +41,15 @@ size_t result_size(const struct result *result) {
     return result->pixels.weight + (meta ? strlen(meta) : 0);
 }
 
-struct tab *tab_create(void) {
-    struct tab *tab = must(malloc(sizeof *tab));
-    *tab = (struct tab){.users = 1};
-    return tab;
+struct byte_account *byte_account_create(void) {
+    struct byte_account *account = must(malloc(sizeof *account));
+    *account = (struct byte_account){.users = 1};
+    return account;
 }
 
-void tab_leave(struct tab *tab) {
-    if (!--tab->users)
-        free(tab);
+void byte_account_leave(struct byte_account *account) {
+    if (!--account->users)
+        free(account);
 }
 
 const char *result_text(struct result *result) {

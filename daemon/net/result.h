@@ -1,8 +1,8 @@
 /* A result on its way out. The endpoints and subscribers that it goes to share it. */
 #pragma once
 
-#include "proto/header.h"
-#include "proto/region.h"
+#include "proto/wire/header.h"
+#include "proto/wire/region.h"
 
 /* The slot that holds a result. */
 struct pixels {
@@ -21,7 +21,7 @@ struct result {
     struct pixels pixels;
     char *chain;
     char *text; /* the header as JSON, once someone has needed it */
-    struct tab *tab;
+    struct byte_account *account;
     size_t users;
     bool leads;   /* it is the first of its batch */
     bool sampled; /* its frame is one of those that viewers get */
@@ -29,7 +29,7 @@ struct result {
 
 /* Copies the header and the chain's text. It is on the tab for as long as it lasts. */
 struct result *result_create(const struct result_header *header, const char *chain,
-                             const struct pixels *pixels, struct tab *tab);
+                             const struct pixels *pixels, struct byte_account *account);
 
 /* Adds a user, and returns the result. The last to leave destroys it. */
 struct result *result_share(struct result *result);
@@ -39,12 +39,12 @@ void result_leave(struct result *result);
 size_t result_size(const struct result *result);
 
 /* The bytes of some results. It lasts until its owner and those results have left. */
-struct tab {
+struct byte_account {
     size_t bytes, users;
 };
 
-struct tab *tab_create(void);
-void tab_leave(struct tab *tab);
+struct byte_account *byte_account_create(void);
+void byte_account_leave(struct byte_account *account);
 
 /* Its header in our own dialect, which it keeps. */
 const char *result_text(struct result *result);

@@ -5,14 +5,14 @@
 
 struct sending {
     struct result *result;
-    struct tab *tab;
+    struct byte_account *account;
     void *copy;
 };
 
 static void on_sent(void *context) {
     struct sending *sending = context;
-    sending->tab->bytes -= result_size(sending->result);
-    tab_leave(sending->tab);
+    sending->account->bytes -= result_size(sending->result);
+    byte_account_leave(sending->account);
     result_leave(sending->result);
     free(sending->copy);
     free(sending);
@@ -39,18 +39,18 @@ static void *reverse_channels(const char *pixels, size_t size, size_t sample) {
 }
 
 void result_send(struct result *result, bool as_bgr, struct socket *socket, struct loans *loans,
-                 struct tab *tab) {
+                 struct byte_account *account) {
     const struct geometry *geometry = &result->header.header.geometry;
     const struct pixel *pixel = &geometry->encoding.pixel;
     size_t size = geometry_bytes(geometry);
     struct sending *sending = must(malloc(sizeof *sending));
     *sending = (struct sending){
-        result, tab,
+        result, account,
         as_bgr && pixel->channels == 3
             ? reverse_channels(result->pixels.data, size, sample_size(pixel->sample))
             : NULL};
-    tab->users++;
-    tab->bytes += result_size(result);
+    account->users++;
+    account->bytes += result_size(result);
     zmq_msg_t part;
     loans_lend(
         loans,

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/net/guard.h"
+#include "daemon/net/authenticator.h"
 #include "daemon/net/listener.h"
 #include "daemon/net/requests.h"
 
@@ -16,14 +16,14 @@ enum {
 };
 
 /* One serve endpoint. */
-struct door {
+struct serve_socket {
     struct server *server;
     struct socket *socket;
 };
 
 struct server {
     struct net_context *net;
-    struct door doors[ENDPOINTS_MAX];
+    struct serve_socket serve_sockets[ENDPOINTS_MAX];
     struct listener *listener;
     uv_timer_t timer; /* runs only while there are clients */
     struct client *clients[CLIENTS_MAX];
@@ -100,16 +100,17 @@ static bool find_client(struct server *server, struct request *request, struct e
 
 /* ROUTER gives [id, message, ...], or from a REQ socket [id, "", message, ...]. */
 static void on_message(void *context, struct parts *parts) {
-    const struct door *door = context;
-    struct server *server = door->server;
-    struct request request = {.peer.socket = door->socket};
+    const struct serve_socket *serve_socket = context;
+    struct server *server = serve_socket->server;
+    struct request request = {.peer.socket = serve_socket->socket};
     struct peer *peer = &request.peer;
     peer->id_size = MIN(zmq_msg_size(&parts->list[0]), sizeof peer->id);
     memcpy(peer->id, zmq_msg_data(&parts->list[0]), peer->id_size);
     peer->delimited = parts->count > 2 && !zmq_msg_size(&parts->list[1]);
     zmq_msg_t *text = &parts->list[1 + peer->delimited];
     request.parts = text + 1;
-    request.may_change = guard_is_admin(server->net, socket_endpoint(door->socket), text);
+    request.may_change =
+        authenticator_is_admin(server->net, socket_endpoint(serve_socket->socket), text);
     request.part_count = parts->count - 2 - peer->delimited;
 
     struct message refusal = {MESSAGE_ERROR};
@@ -136,7 +137,7 @@ static void on_local_message(void *context, const struct message *message, const
 
 static void on_local_change(void *context) {
     struct client *client = context;
-    if (!link_is_open(client->peer.link))
+    if (!local_is_open(client->peer.connection))
         client_forget(client);
     client_flush(client);
     client->net->callbacks.on_change(client->net->callbacks.context);
@@ -148,22 +149,23 @@ static void on_local_client(void *context, int socket) {
     struct error ignored;
     if (!server->net->closed && make_room(server, &ignored))
         server->clients[server->count++] = client_create_local(
-            server->net, socket, (struct link_handler){NULL, on_local_message, on_local_change});
+            server->net, socket, (struct local_handler){NULL, on_local_message, on_local_change});
     else
         close(socket);
 }
 
 /* Both */
 
-static bool open_door(struct door *door, struct endpoint *endpoint, struct error *error) {
+static bool open_door(struct serve_socket *serve_socket, struct endpoint *endpoint,
+                      struct error *error) {
     const struct socket_option options[] = {{ZMQ_SNDHWM, MESSAGES_OUT_PER_PEER},
                                             {ZMQ_RCVHWM, endpoint->hwm},
                                             {ZMQ_ROUTER_MANDATORY, true},
                                             {ZMQ_ROUTER_HANDOVER, true},
                                             {0}};
-    door->socket = socket_create(door->server->net, endpoint, options,
-                                 &(struct socket_handler){door, on_message}, error);
-    return door->socket;
+    serve_socket->socket = socket_create(serve_socket->server->net, endpoint, options,
+                                         &(struct socket_handler){serve_socket, on_message}, error);
+    return serve_socket->socket;
 }
 
 struct server *server_create(struct net_context *net, struct error *error) {
@@ -174,8 +176,8 @@ struct server *server_create(struct net_context *net, struct error *error) {
     server->timer.data = server;
     bool open = true;
     for (size_t i = 0; open && i < serve->count; i++) {
-        server->doors[i].server = server;
-        open = open_door(&server->doors[i], &serve->items[i], error);
+        server->serve_sockets[i].server = server;
+        open = open_door(&server->serve_sockets[i], &serve->items[i], error);
     }
     if (open && (server->listener = listener_create(net, on_local_client, server, error)))
         return server;
@@ -196,8 +198,8 @@ void server_destroy(struct server *server) {
         client_destroy(server->clients[i]);
     }
     listener_destroy(server->listener);
-    for (size_t i = 0; i < COUNT(server->doors); i++)
-        socket_destroy(server->doors[i].socket);
+    for (size_t i = 0; i < COUNT(server->serve_sockets); i++)
+        socket_destroy(server->serve_sockets[i].socket);
     uv_close((uv_handle_t *)&server->timer, on_closed);
 }
 
@@ -258,7 +260,7 @@ bool server_is_finished(const struct server *server) {
     for (size_t i = 0; i < server->count; i++) {
         const struct client *client = server->clients[i];
         if (client_is_owed_results(client) ||
-            (client->peer.link && link_is_busy(client->peer.link)))
+            (client->peer.connection && local_is_busy(client->peer.connection)))
             return false;
     }
     return true;

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/net/address.h"
-#include "daemon/net/guard.h"
+#include "daemon/net/authenticator.h"
 #include "daemon/net/reconnector.h"
 
 enum {
@@ -171,7 +171,7 @@ struct socket *socket_create(struct net_context *net, struct endpoint *endpoint,
     struct socket *socket = must(malloc(sizeof *socket));
     *socket = (struct socket){zmq, endpoint, *handler};
     configure(socket, net, options);
-    if (guard_protect(net, endpoint, zmq, error) && attach(socket, net, endpoint, error) &&
+    if (authenticator_protect(net, endpoint, zmq, error) && attach(socket, net, endpoint, error) &&
         watch(socket, net->loop, error))
         return socket;
     reconnector_destroy(socket->reconnector);

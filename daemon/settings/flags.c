@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/compute/engine.h"
-#include "proto/quantity.h"
-#include "proto/words.h"
+#include "daemon/engine/engine.h"
+#include "proto/base/quantity.h"
+#include "proto/base/words.h"
 
 #define MEMORY_MIN ((size_t)1 << 20)
 #define BYTES_MAX ((size_t)1 << 40)
@@ -207,7 +207,7 @@ const struct flag *flag_of(const char *key) {
 }
 
 /* Each is --NAME, --NAME=VALUE or --NAME VALUE. */
-bool flags_read(struct entries *entries, char *const *arguments, struct error *error) {
+bool flags_read(struct settings_entries *entries, char *const *arguments, struct error *error) {
     while (*arguments) {
         const char *argument = *arguments++, *value = strchr(argument, '=');
         if (*argument != '-')
@@ -226,7 +226,8 @@ bool flags_read(struct entries *entries, char *const *arguments, struct error *e
         if (!value && flag->value)
             return FAIL(error, "%s needs a value, as in %s '%s'", flag->name, flag->name,
                         flag->by_default ? flag->by_default : flag->value);
-        entries_add(entries, (struct entry){.key = (char *)flag_key(flag), .value = (char *)value});
+        entries_add(entries,
+                    (struct settings_entry){.key = (char *)flag_key(flag), .value = (char *)value});
     }
     return true;
 }

@@ -32,6 +32,6 @@ const struct flag *flag_find(const char *name, bool in_file, struct error *error
 const struct flag *flag_of(const char *key);
 
 /* Adds an entry for each flag among the NULL-terminated `arguments`. */
-bool flags_read(struct entries *entries, char *const *arguments, struct error *error);
+bool flags_read(struct settings_entries *entries, char *const *arguments, struct error *error);
 
 void flags_print_help(FILE *out);

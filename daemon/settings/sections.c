@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/quantity.h"
-#include "proto/words.h"
+#include "proto/base/quantity.h"
+#include "proto/base/words.h"
 
 struct draft {
-    const struct entries *entries;
+    const struct settings_entries *entries;
     struct live_settings *live;
-    const struct entry *chains[OUTPUTS_MAX], *headings[OUTPUTS_MAX]; /* by output */
+    const struct settings_entry *chains[OUTPUTS_MAX], *headings[OUTPUTS_MAX]; /* by output */
 };
 
 static bool read_yes_or_no(const char *text, bool *yes, struct error *error) {
@@ -31,7 +31,8 @@ static bool read_frame_step(const char *text, uint64_t *step, struct error *erro
     return true;
 }
 
-static bool read_stream(struct draft *draft, const struct entry *entry, struct error *error) {
+static bool read_stream(struct draft *draft, const struct settings_entry *entry,
+                        struct error *error) {
     enum { OVERFLOW, SHARED, FRAME_STEP };
     static const char *const keys[] = {"overflow", "shared", "frame-step", NULL};
     struct live_settings *live = draft->live;
@@ -42,7 +43,7 @@ static bool read_stream(struct draft *draft, const struct entry *entry, struct e
             (struct stream_section){entry->name, {live->overflow, .frame_step = 1}};
         return true;
     }
-    for (const struct entry *earlier = entry - 1; earlier->key; earlier--)
+    for (const struct settings_entry *earlier = entry - 1; earlier->key; earlier--)
         if (strcasecmp(earlier->key, entry->key) == 0)
             return FAIL(error, "it is on line %d already; keep one", earlier->line);
     struct stream_rule *rule = &live->streams[live->stream_count - 1].rule;
@@ -58,8 +59,8 @@ static bool read_stream(struct draft *draft, const struct entry *entry, struct e
     }
 }
 
-static bool add_output(struct draft *draft, const struct name *name, const struct entry *heading,
-                       struct error *error) {
+static bool add_output(struct draft *draft, const struct name *name,
+                       const struct settings_entry *heading, struct error *error) {
     struct outputs *outputs = &draft->live->outputs;
     if (strcmp(name->text, RAW_OUTPUT) == 0)
         return FAIL(error,
@@ -84,7 +85,8 @@ static bool add_streams(struct output *output, const char *text, struct error *e
     return true;
 }
 
-static bool read_output(struct draft *draft, const struct entry *entry, struct error *error) {
+static bool read_output(struct draft *draft, const struct settings_entry *entry,
+                        struct error *error) {
     static const char *const keys[] = {"stream", "chain", NULL};
     if (!entry->key)
         return add_output(draft, &entry->name, entry, error);
@@ -99,14 +101,15 @@ static bool read_output(struct draft *draft, const struct entry *entry, struct e
 }
 
 /* The daemon's own `chain` is that of the output main, which is also there if no other is. */
-static bool add_main(struct draft *draft, const struct entry *chain, struct error *error) {
+static bool add_main(struct draft *draft, const struct settings_entry *chain, struct error *error) {
     struct outputs *outputs = &draft->live->outputs;
     const struct name name = {DEFAULT_OUTPUT};
     if (!chain && outputs->count)
         return true;
     if (!outputs_find(outputs, &name, NULL) && !add_output(draft, &name, NULL, error))
         return false;
-    const struct entry **own = &draft->chains[outputs_find(outputs, &name, NULL) - outputs->items];
+    const struct settings_entry **own =
+        &draft->chains[outputs_find(outputs, &name, NULL) - outputs->items];
     if (*own && chain && chain->line)
         return FAIL(error, "[output main] has a chain too, on line %d; keep one", (*own)->line);
     *own = chain;
@@ -116,7 +119,7 @@ static bool add_main(struct draft *draft, const struct entry *chain, struct erro
 static bool make_chains(struct draft *draft, struct error *error) {
     struct outputs *outputs = &draft->live->outputs;
     for (size_t i = 0; i < outputs->count; i++) {
-        const struct entry *chain = draft->chains[i];
+        const struct settings_entry *chain = draft->chains[i];
         if (!chain && draft->headings[i]) {
             error_set(error,
                       "this output has no chain; add a line such as \"chain = " DEFAULT_CHAIN "\"");
@@ -131,10 +134,11 @@ static bool make_chains(struct draft *draft, struct error *error) {
     return true;
 }
 
-bool sections_read(const struct entries *entries, struct live_settings *live, struct error *error) {
+bool sections_read(const struct settings_entries *entries, struct live_settings *live,
+                   struct error *error) {
     struct draft draft = {entries, live};
-    const struct entry *chain = NULL;
-    for (const struct entry *entry = entries->items;
+    const struct settings_entry *chain = NULL;
+    for (const struct settings_entry *entry = entries->items;
          entry && entry < entries->items + entries->count; entry++) {
         if (entry->section == SECTION_DAEMON)
             chain = entry->key && strcmp(entry->key, "chain") == 0 ? entry : chain;

@@ -4,6 +4,7 @@
 #include "daemon/settings/settings.h"
 
 /* Fills in `live`, whose library and overflow are set. */
-bool sections_read(const struct entries *entries, struct live_settings *live, struct error *error);
+bool sections_read(const struct settings_entries *entries, struct live_settings *live,
+                   struct error *error);
 
 void sections_write(FILE *out, const struct live_settings *live);

@@ -6,15 +6,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/log/log.h"
 #include "daemon/settings/flags.h"
 #include "daemon/settings/sections.h"
-#include "daemon/settings/shelf.h"
-#include "proto/file.h"
+#include "kernels/runtime/stage_loader.h"
+#include "proto/base/file.h"
 
 /* The next entry for `flag` after `entry`, or with NULL the first. Its key has been made regular.
  */
-static const struct entry *next_of(const struct entries *entries, const struct flag *flag,
-                                   const struct entry *entry) {
+static const struct settings_entry *next_of(const struct settings_entries *entries,
+                                            const struct flag *flag,
+                                            const struct settings_entry *entry) {
     for (size_t i = entry ? (size_t)(entry - entries->items) + 1 : 0; i < entries->count; i++) {
         entry = &entries->items[i];
         if (entry->section == SECTION_DAEMON && entry->key &&
@@ -32,7 +34,7 @@ static void replace(char **text, char *by) {
 }
 
 /* So that it means the same to a client, and in the settings that we print. */
-static void make_absolute(struct entry *entry, const char *file) {
+static void make_absolute(struct settings_entry *entry, const char *file) {
     if (!entry->value || !*entry->value || *entry->value == '/')
         return;
     char *copy = must(strdup(entry->line ? file : ".")), *folder = realpath(dirname(copy), NULL);
@@ -43,9 +45,9 @@ static void make_absolute(struct entry *entry, const char *file) {
 }
 
 /* Spells each key of [daemon] as its flag does, and drops those that a flag overrides. */
-static bool make_regular(struct entries *entries, struct error *error) {
+static bool make_regular(struct settings_entries *entries, struct error *error) {
     for (size_t i = 0; i < entries->count; i++) {
-        struct entry *entry = &entries->items[i];
+        struct settings_entry *entry = &entries->items[i];
         if (entry->section != SECTION_DAEMON || !entry->key)
             continue;
         const struct flag *flag =
@@ -55,7 +57,7 @@ static bool make_regular(struct entries *entries, struct error *error) {
             return entry_blame(entries, entry, error);
         }
         replace(&entry->key, must(strdup(flag_key(flag))));
-        const struct entry *first = next_of(entries, flag, NULL);
+        const struct settings_entry *first = next_of(entries, flag, NULL);
         if (entry->line && !first->line)
             replace(&entry->key, NULL);
         else if (entry->line && first != entry && !(flag->traits & FLAG_REPEATS))
@@ -68,7 +70,7 @@ static bool make_regular(struct entries *entries, struct error *error) {
 }
 
 static bool gather(struct settings *settings, struct error *error) {
-    struct entries *entries = &settings->entries;
+    struct settings_entries *entries = &settings->entries;
     if (!flags_read(entries, settings->arguments, error))
         return false;
     const char *path = NULL;
@@ -83,7 +85,7 @@ static bool gather(struct settings *settings, struct error *error) {
 }
 
 static bool apply(struct settings *settings, const struct flag *flag, struct error *error) {
-    const struct entry *entry = next_of(&settings->entries, flag, NULL);
+    const struct settings_entry *entry = next_of(&settings->entries, flag, NULL);
     if (!flag->set)
         return true;
     if (!entry)
@@ -133,7 +135,7 @@ static bool check_endpoint(const struct settings *settings, const struct endpoin
 static bool check_endpoints(const struct settings *settings, const char *key,
                             const struct endpoint_list *list, struct error *error) {
     const struct flag *flag = flag_of(key);
-    const struct entry *entry = NULL;
+    const struct settings_entry *entry = NULL;
     for (size_t i = 0; (entry = next_of(&settings->entries, flag, entry)); i++)
         if (!check_endpoint(settings, &list->items[i], error))
             return entry_blame(&settings->entries, entry, error);
@@ -151,14 +153,25 @@ static void name_instance(struct settings *settings) {
     snprintf(settings->endpoints.local, LOCAL_PATH_SIZE, "%s/rimlight-%016" PRIx64, folder, number);
 }
 
+static bool load_stages(struct live_settings *live, struct error *error) {
+    if (!stage_loader_load(live->library, live->stages, live->state, error))
+        return false;
+    for (size_t i = 0; i < live->library->count; i++)
+        if (stage_replaces_built_in(live->library->stages[i]))
+            log_line(LOG_NOTICE,
+                     "your stage %s in %s is used in place of the built-in stage of that name; "
+                     "rename the file to have both",
+                     live->library->stages[i]->name, live->stages);
+    return true;
+}
+
 static bool understand(struct settings *settings, struct error *error) {
     for (const struct flag *flag = flags; flag->name; flag++)
         if (!apply(settings, flag, error))
             return false;
     struct live_settings *live = &settings->live;
     const struct endpoints *endpoints = &settings->endpoints;
-    return shelf_load(live->library, live->stages, live->state, error) &&
-           sections_read(&settings->entries, live, error) &&
+    return load_stages(live, error) && sections_read(&settings->entries, live, error) &&
            check_endpoints(settings, "ingest", &endpoints->ingest, error) &&
            check_endpoints(settings, "publish", &endpoints->publish, error) &&
            check_endpoints(settings, "serve", &endpoints->serve, error);
@@ -181,7 +194,7 @@ void settings_destroy(struct settings *settings) {
     if (!settings)
         return;
     outputs_clear(&settings->live.outputs, NULL);
-    shelf_clear(settings->live.library);
+    stage_loader_clear(settings->live.library);
     free(settings->live.library);
     free(settings->live.stages);
     free(settings->live.state);
@@ -203,14 +216,14 @@ static bool is_fixed_key(const struct flag *flag) {
     return flag->value && !(flag->traits & (FLAG_LIVE | FLAG_NO_FILE));
 }
 
-static bool says_the_same(const struct entries *a, const struct entries *b,
+static bool says_the_same(const struct settings_entries *a, const struct settings_entries *b,
                           const struct flag *flag) {
-    const struct entry *one = NULL, *other = NULL;
+    const struct settings_entry *one = NULL, *other = NULL;
     do {
         one = next_of(a, flag, one);
         other = next_of(b, flag, other);
     } while (one && other && strcmp(one->value, other->value) == 0);
-    const struct entry *lone = one && other ? NULL : one ? one : other;
+    const struct settings_entry *lone = one && other ? NULL : one ? one : other;
     return (!one && !other) || (lone && !(flag->traits & FLAG_REPEATS) && flag->by_default &&
                                 strcmp(lone->value, flag->by_default) == 0);
 }
@@ -239,7 +252,7 @@ char *settings_write(const struct settings *settings) {
     FILE *out = must(open_memstream(&text, &size));
     fputs("[daemon]\n", out);
     for (const struct flag *flag = flags; flag->name; flag++)
-        for (const struct entry *entry = NULL;
+        for (const struct settings_entry *entry = NULL;
              is_fixed_key(flag) && (entry = next_of(&settings->entries, flag, entry));)
             write_key(out, flag_key(flag), entry->value);
     fprintf(out, "overflow = %s\n", overflow_names[live->overflow]);

@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "daemon/net/access.h"
-#include "daemon/settings/entries.h"
-#include "daemon/stream.h"
-#include "kernels/library.h"
+#include "daemon/streams/stream.h"
+#include "kernels/graph/library.h"
+#include "proto/files/settings_file.h"
 
 enum action {
     ACTION_RUN,
@@ -36,7 +36,7 @@ struct live_settings {
 
 struct settings {
     char *const *arguments;
-    struct entries entries; /* all that was said, and counts */
+    struct settings_entries entries; /* all that was said, and counts */
     enum action action;
     struct name instance; /* differs for each start */
 

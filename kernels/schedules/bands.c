@@ -1,16 +1,16 @@
-#include "kernels/stack.h"
+#include "kernels/schedules/stack.h"
 
 #define FILE_NAME "schedules/bands.cl"
 
 enum {
     STRIP_MAX = 2048,
     STRIP_MIN = 128,
-    RINGS_IN_CACHE = 128 * 1024, /* the second level; strips that fit the first stream badly */
-    RINGS_MAX = 512 * 1024,      /* they lie on a thread's stack */
-    BANDS_A_UNIT = 2,            /* so that a late thread costs little */
+    ROW_CACHE_LIKELY = 128 * 1024, /* the second level; strips that fit the first stream badly */
+    ROW_CACHE_MAX = 512 * 1024,    /* they lie on a thread's stack */
+    BANDS_A_UNIT = 2,              /* so that a late thread costs little */
 };
 
-static size_t ring_bytes(const struct stack *stack, int strip) {
+static size_t row_cache_bytes(const struct stack *stack, int strip) {
     size_t bytes = 0;
     for (size_t i = 0; i < stack->count; i++) {
         const struct level *level = &stack->levels[i];
@@ -26,14 +26,15 @@ static size_t propose(const struct pass *pass, const struct target *target,
     (void)target;
     struct stack stack = stack_of(pass, true, 1);
     int likely = STRIP_MAX;
-    while (likely > 2 * STRIP_MIN && ring_bytes(&stack, likely) > RINGS_IN_CACHE)
+    while (likely > 2 * STRIP_MIN && row_cache_bytes(&stack, likely) > ROW_CACHE_LIKELY)
         likely /= 2;
     const int strips[] = {likely, likely < STRIP_MAX ? STRIP_MAX : STRIP_MAX / 4, STRIP_MIN};
     bool bytes = stack.levels[0].type->size == 1;
     const int lanes[] = {bytes ? 64 : 32, bytes ? 32 : 64, 16};
     size_t count = 0;
     for (size_t i = 0; i < COUNT(strips) && (strips[i] > STRIP_MIN || count == 0); i++)
-        for (size_t j = 0; j < COUNT(lanes) && ring_bytes(&stack, strips[i]) <= RINGS_MAX; j++)
+        for (size_t j = 0; j < COUNT(lanes) && row_cache_bytes(&stack, strips[i]) <= ROW_CACHE_MAX;
+             j++)
             tunings[count++] = (struct tuning){&schedule_bands, lanes[j], 1, 1, 1, strips[i]};
     return count;
 }
@@ -43,7 +44,7 @@ static void emit(FILE *out, const struct pass *pass, bool aligned) {
     struct stack stack = stack_of(pass, true, 1);
     source_number(out, "STRIP", pass->tuning.strip);
     source_number(out, "PASS_ROWS", 2 * stack.levels[0].halo_y + 1);
-    source_include(out, (struct snippet){"vectors.cl"});
+    source_include(out, (struct snippet){"schedules/vectors.cl"});
     source_include(out, (struct snippet){FILE_NAME, "head"});
     stack_emit(out, &stack, FILE_NAME);
     source_include(out, (struct snippet){FILE_NAME, "kernel"});

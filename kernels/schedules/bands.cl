@@ -12,7 +12,7 @@ typedef struct {
 #define OVERHANG ((HALO_X + LANES - 1) / LANES * LANES)
 #define MARGIN ((HALO_X + 63) / 64 * 64 + 64)
 #define PITCH (STRIP + 2 * MARGIN)
-#define RING (2 * READER_Y + 1)
+#define CACHED_ROWS (2 * READER_Y + 1)
 
 #define uchar_loose_x1 uchar
 #define ushort_loose_x1 ushort
@@ -23,32 +23,32 @@ typedef struct {
 #define float_loose_x1 float
 #define LOOSE(T, lanes) JOIN(T, _loose_x, lanes)
 
-typedef int Rings_base;
-#define start_base(rings, top)
-#define prepare_base(rings, site)
+typedef int RowCache_base;
+#define start_base(cache, top)
+#define prepare_base(cache, site)
 
 /* == level == */
 #if STORED
 typedef struct {
-    BELOW(Rings) below;
+    BELOW(RowCache) below;
     int next; /* the first row not yet computed */
-    OUT at[RING + (BORDER == BORDER_ZERO)][CHANNELS][PITCH] __attribute__((aligned(64)));
-} THIS(Rings);
+    OUT at[CACHED_ROWS + (BORDER == BORDER_ZERO)][CHANNELS][PITCH] __attribute__((aligned(64)));
+} THIS(RowCache);
 
 INLINE JOIN(OUT, _x, READER_LANES) THIS(get)(const Site *site, int dx, int dy, int channel) {
     const OUT *row = (const OUT *)site->rows[dy + READER_Y] + channel * PITCH;
     return *(const LOOSE(OUT, READER_LANES) *)(row + (long)(site->x - site->left) + dx);
 }
 
-INLINE void THIS(start)(THIS(Rings) * rings, int top) {
-    BELOW(start)(&rings->below, top);
-    rings->next = max(top - HALO_Y, 0);
+INLINE void THIS(start)(THIS(RowCache) * cache, int top) {
+    BELOW(start)(&cache->below, top);
+    cache->next = max(top - HALO_Y, 0);
     for (int i = 0; BORDER == BORDER_ZERO && i < CHANNELS * PITCH; i++)
-        rings->at[RING][i / PITCH][i % PITCH] = 0;
+        cache->at[CACHED_ROWS][i / PITCH][i % PITCH] = 0;
 }
 
 /* Gives the cells past the left and right of the frame their values, where the strip has any. */
-INLINE void THIS(mend)(OUT *row, const Site *site) {
+INLINE void THIS(fill_border)(OUT *row, const Site *site) {
     const int inset = BORDER == BORDER_INSET, width = site->launch->width;
     const int first = site->left - HALO_X, end = site->right + HALO_X;
     for (int side = 0; side < 2; side++) {
@@ -63,12 +63,12 @@ INLINE void THIS(mend)(OUT *row, const Site *site) {
     }
 }
 
-INLINE void THIS(fill)(THIS(Rings) * rings, Site site) {
+INLINE void THIS(fill)(THIS(RowCache) * cache, Site site) {
     const void *rows[PASS_ROWS];
     site.rows = rows;
-    site.y = rings->next++;
-    BELOW(prepare)(&rings->below, &site);
-    OUT *row = &rings->at[site.y % RING][0][MARGIN];
+    site.y = cache->next++;
+    BELOW(prepare)(&cache->below, &site);
+    OUT *row = &cache->at[site.y % CACHED_ROWS][0][MARGIN];
     int end = min(site.right + HALO_X, site.launch->width);
     for (site.x = max(site.left - OVERHANG, 0); site.x < end; site.x += LANES) {
         VEC(OUT) values[CHANNELS];
@@ -79,35 +79,35 @@ INLINE void THIS(fill)(THIS(Rings) * rings, Site site) {
         for (int channel = 0; channel < CHANNELS; channel++)
             *(LOOSE(OUT, LANES) *)(row + channel * PITCH + (site.x - site.left)) = values[channel];
     }
-    THIS(mend)(row, &site);
+    THIS(fill_border)(row, &site);
 }
 
 /* Points the site at this level's rows around its y, computing those that are new. */
-INLINE void THIS(prepare)(THIS(Rings) * rings, Site *site) {
+INLINE void THIS(prepare)(THIS(RowCache) * cache, Site *site) {
     int height = site->launch->height;
-    while (rings->next <= min(site->y + READER_Y, height - 1))
-        THIS(fill)(rings, *site);
+    while (cache->next <= min(site->y + READER_Y, height - 1))
+        THIS(fill)(cache, *site);
     UNROLL
-    for (int i = 0; i < RING; i++) {
+    for (int i = 0; i < CACHED_ROWS; i++) {
         int y = site->y + i - READER_Y;
         int source = y > 0 && y < height - 1 ? y : locate(y, height, BORDER, PERIOD);
-        int slot = BORDER == BORDER_ZERO && source != y ? RING : (uint)source % RING;
-        site->rows[i] = &rings->at[slot][0][MARGIN];
+        int slot = BORDER == BORDER_ZERO && source != y ? CACHED_ROWS : (uint)source % CACHED_ROWS;
+        site->rows[i] = &cache->at[slot][0][MARGIN];
     }
 }
 #else
-typedef BELOW(Rings) THIS(Rings);
+typedef BELOW(RowCache) THIS(RowCache);
 
 INLINE VEC(OUT) THIS(get)(const Site *site, int dx, int dy, int channel) {
     return THIS(compute)(site, dx, dy, channel);
 }
 
-INLINE void THIS(start)(THIS(Rings) * rings, int top) {
-    BELOW(start)(rings, top);
+INLINE void THIS(start)(THIS(RowCache) * cache, int top) {
+    BELOW(start)(cache, top);
 }
 
-INLINE void THIS(prepare)(THIS(Rings) * rings, Site *site) {
-    BELOW(prepare)(rings, site);
+INLINE void THIS(prepare)(THIS(RowCache) * cache, Site *site) {
+    BELOW(prepare)(cache, site);
 }
 #endif
 
@@ -150,13 +150,13 @@ INLINE void make_pixels(const Site *site, int count, global OUT *target) {
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) FULL_WIDTH void run(KERNEL_PARAMETERS) {
     ENTER_FRAME;
-    THIS(Rings) rings;
+    THIS(RowCache) cache;
     const void *rows[PASS_ROWS];
     int left = get_global_id(0) * launch.strip_width, top = get_global_id(1) * launch.band_height;
     Site site = {SITE_START, 0, 0, rows, left, min(left + launch.strip_width, launch.width)};
-    THIS(start)(&rings, top);
+    THIS(start)(&cache, top);
     for (site.y = top; site.y < min(top + launch.band_height, launch.height); site.y++) {
-        THIS(prepare)(&rings, &site);
+        THIS(prepare)(&cache, &site);
         global OUT *row = (global OUT *)output + (size_t)site.y * launch.width * CHANNELS;
         for (site.x = left; site.x < site.right; site.x += LANES)
             make_pixels(&site, site.right - site.x, row + site.x * CHANNELS);

@@ -1,4 +1,4 @@
-#include "kernels/stack.h"
+#include "kernels/schedules/stack.h"
 
 #define FILE_NAME "schedules/local.cl"
 

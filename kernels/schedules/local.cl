@@ -44,7 +44,7 @@ INLINE VEC(OUT) THIS(get)(const Site *site, int dx, int dy, int channel) {
 }
 
 /* Gives a cell outside the frame the value of the cell that stands for it. */
-INLINE void THIS(mend_cell)(local THIS(Cells) * cells, int x, int y, int width, int height) {
+INLINE void THIS(fill_border_cell)(local THIS(Cells) * cells, int x, int y, int width, int height) {
     int left = TILE_LEFT - HALO_X, top = TILE_TOP - HALO_Y;
     if ((uint)(x - left) >= SPAN_X || (uint)(y - top) >= SPAN_Y)
         return;
@@ -61,20 +61,20 @@ INLINE void THIS(mend_cell)(local THIS(Cells) * cells, int x, int y, int width, 
 }
 
 /* The rows above and below the frame, then the columns beside it, as far as the tile has them. */
-INLINE void THIS(mend)(local THIS(Cells) * cells, int width, int height) {
+INLINE void THIS(fill_border)(local THIS(Cells) * cells, int width, int height) {
     const int inset = BORDER == BORDER_INSET, rows = READER_Y + inset, columns = READER_X + inset;
     int left = TILE_LEFT - HALO_X, top = TILE_TOP - HALO_Y;
     bool ends = top < inset || top + SPAN_Y > height - inset;
     for (int i = ITEM; ends && i < 2 * rows * SPAN_X; i += GROUP_X * GROUP_Y) {
         int x = left + i % SPAN_X, y = i / SPAN_X - READER_Y;
         if (x >= -READER_X && x < width + READER_X)
-            THIS(mend_cell)(cells, x, y < inset ? y : y + height - 2 * inset, width, height);
+            THIS(fill_border_cell)(cells, x, y < inset ? y : y + height - 2 * inset, width, height);
     }
     bool sides = left < inset || left + SPAN_X > width - inset;
     for (int i = ITEM; sides && i < 2 * columns * SPAN_Y; i += GROUP_X * GROUP_Y) {
         int x = i / SPAN_Y - READER_X, y = top + i % SPAN_Y;
         if (y >= inset && y < height - inset)
-            THIS(mend_cell)(cells, x < inset ? x : x + width - 2 * inset, y, width, height);
+            THIS(fill_border_cell)(cells, x < inset ? x : x + width - 2 * inset, y, width, height);
     }
 }
 
@@ -106,7 +106,7 @@ INLINE void THIS(fill)(const Site *tile) {
                     block[j / CHANNELS][j % CHANNELS];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    THIS(mend)(cells, width, height);
+    THIS(fill_border)(cells, width, height);
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 #else

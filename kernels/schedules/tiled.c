@@ -1,24 +1,25 @@
-#include "kernels/stack.h"
+#include "kernels/schedules/stack.h"
 
 #define FILE_NAME "schedules/tiled.cl"
 
 enum {
-    RIM_TAPS_MAX = 256, /* the rim keeps nothing, so its cost is the product of the windows */
+    BORDER_PASS_TAPS_MAX =
+        256, /* the rim keeps nothing, so its cost is the product of the windows */
     REGISTERS_MAX = 128,
-    RIM_LEVELS = 100,
+    BORDER_PASS_LEVELS = 100,
 };
 
 static bool fits(const struct stack *stack, int block_x) {
-    int rim_taps = 1, registers = 0;
-    for (size_t i = 0; i + 1 < stack->count && rim_taps <= RIM_TAPS_MAX; i++) {
+    int border_taps = 1, registers = 0;
+    for (size_t i = 0; i + 1 < stack->count && border_taps <= BORDER_PASS_TAPS_MAX; i++) {
         const struct level *level = &stack->levels[i];
         const struct step *reader = &stack->pass->steps[i];
         int rows = 2 * reader->radius_y + 1, words = (int)divide_up(level->type->size, 4);
-        rim_taps *= rows * (2 * reader->radius_x + 1) * reader->factor_x * reader->factor_y;
+        border_taps *= rows * (2 * reader->radius_x + 1) * reader->factor_x * reader->factor_y;
         if (level->stored)
             registers += rows * (block_x + 2 * level->halo_x) * level->channels * words;
     }
-    return rim_taps <= RIM_TAPS_MAX && registers <= REGISTERS_MAX;
+    return border_taps <= BORDER_PASS_TAPS_MAX && registers <= REGISTERS_MAX;
 }
 
 static size_t propose(const struct pass *pass, const struct target *target,
@@ -41,13 +42,13 @@ static size_t propose(const struct pass *pass, const struct target *target,
 }
 
 static void emit(FILE *out, const struct pass *pass, bool aligned) {
-    struct stack rim = stack_of(pass, false, 1), blocks = rim;
-    rim.first_number = RIM_LEVELS;
+    struct stack border = stack_of(pass, false, 1), blocks = border;
+    border.first_number = BORDER_PASS_LEVELS;
     blocks.blocks = true;
     blocks.quads = aligned;
     source_number(out, "PASS_HALO_Y", blocks.levels[0].halo_y);
     source_include(out, (struct snippet){FILE_NAME, "head"});
-    stack_emit(out, &rim, "schedules/direct.cl");
+    stack_emit(out, &border, "schedules/direct.cl");
     source_include(out, (struct snippet){"schedules/direct.cl", "pixel"});
     stack_emit(out, &blocks, FILE_NAME);
     source_include(out, (struct snippet){FILE_NAME, "store"});
@@ -71,10 +72,11 @@ static struct spread spread(const struct pass *pass, const struct target *target
         launch->bottom = load.halo_y + rows;
     }
     size_t across = divide_up(launch->width, tuning->block_x * tuning->group_x);
-    size_t rim = (size_t)launch->width * launch->height - (size_t)blocks * tuning->block_x * rows;
-    launch->rim_groups = (int)divide_up(rim, across * tuning->group_x * tuning->group_y);
-    return (struct spread){across,
-                           launch->rim_groups + divide_up(rows, tuning->block_y * tuning->group_y)};
+    size_t border =
+        (size_t)launch->width * launch->height - (size_t)blocks * tuning->block_x * rows;
+    launch->border_groups = (int)divide_up(border, across * tuning->group_x * tuning->group_y);
+    return (struct spread){across, launch->border_groups +
+                                       divide_up(rows, tuning->block_y * tuning->group_y)};
 }
 
 const struct schedule schedule_tiled = {"tiled", true, propose, emit, spread};

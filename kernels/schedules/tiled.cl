@@ -70,7 +70,7 @@ INLINE void make_row(const Site *site, int row, bool wanted, global uchar *outpu
 
 /* == kernel == */
 /* The rim's pixels are numbered: the rows above, the rows below, then what is left and right. */
-INLINE void make_rim_pixel(Site *site, uint index, global uchar *output) {
+INLINE void make_border_pixel(Site *site, uint index, global uchar *output) {
     const struct launch *launch = site->launch;
     uint inner_width = launch->right - launch->left, inner_height = launch->bottom - launch->top;
     uint in_rows = (launch->height - inner_height) * launch->width;
@@ -93,13 +93,13 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void run(KERNE
     ENTER_FRAME;
     THIS(Cells) cells;
     Site site = {SITE_START, 0, 0, &cells};
-    if ((int)get_group_id(1) < launch.rim_groups) {
+    if ((int)get_group_id(1) < launch.border_groups) {
         uint group = get_group_id(1) * get_num_groups(0) + get_group_id(0);
         uint item = get_local_id(1) * GROUP_X + get_local_id(0);
-        make_rim_pixel(&site, group * (GROUP_X * GROUP_Y) + item, output);
+        make_border_pixel(&site, group * (GROUP_X * GROUP_Y) + item, output);
         return;
     }
-    int top = launch.top + ((int)get_global_id(1) - launch.rim_groups * GROUP_Y) * BLOCK_Y;
+    int top = launch.top + ((int)get_global_id(1) - launch.border_groups * GROUP_Y) * BLOCK_Y;
     site.x = launch.left + (int)get_global_id(0) * BLOCK_X;
     site.y = min(top, launch.bottom - BLOCK_Y); /* the last block overlaps the one above */
     if (site.x >= launch.right || top >= launch.bottom)

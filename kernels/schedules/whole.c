@@ -1,5 +1,5 @@
 /* A global step is its own kernel. This only tells it its types and how many of it there are. */
-#include "kernels/pass.h"
+#include "kernels/graph/pass.h"
 
 enum { GROUPS_A_UNIT = 2, GROUP_SIZE = 256 };
 

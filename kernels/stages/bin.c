@@ -1,4 +1,4 @@
-#include "kernels/stage.h"
+#include "kernels/graph/stage.h"
 
 enum { FACTOR, MODE };
 enum { MEAN, SUM };
@@ -15,21 +15,21 @@ static bool measure(const struct step *step, struct extent *extent, struct error
                     factor, extent->width, extent->height);
     extent->width /= factor;
     extent->height /= factor;
-    extent->notes.binning = factor * (extent->notes.binning ? extent->notes.binning : 1);
+    extent->annotations.binning =
+        factor * (extent->annotations.binning ? extent->annotations.binning : 1);
     return true;
 }
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     static const enum sample wider[SAMPLE_COUNT] = {SAMPLE_U16, SAMPLE_U32, SAMPLE_I32,
                                                     SAMPLE_U32, SAMPLE_I32, SAMPLE_F32};
-    const struct type *input = lowering_type(lowering);
+    const struct type *input = graph_type(graph);
     int factor = values[FACTOR].whole, count = factor * factor;
     if (values[MODE].whole == SUM)
-        lowering->pixel = (struct pixel){wider[lowering->pixel.sample], lowering->pixel.channels};
-    struct step *step =
-        lowering_add(lowering, STEP_RESAMPLE, (struct snippet){"stages/bin.cl", "blocks"},
-                     type_of(lowering->pixel.sample));
+        graph->pixel = (struct pixel){wider[graph->pixel.sample], graph->pixel.channels};
+    struct step *step = graph_add(graph, STEP_RESAMPLE, (struct snippet){"stages/bin.cl", "blocks"},
+                                  type_of(graph->pixel.sample));
     step->factor_x = step->factor_y = factor;
     step->scalar = factor > VECTOR_FACTOR_MAX;
     step->measure = measure;

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/stage.h"
+#include "kernels/graph/stage.h"
 
 #define FILE_NAME "stages/canny.cl"
 #define LOW_SHARE 0.4
@@ -33,19 +33,19 @@ static int64_t strength_of(double level, bool squared, bool real, const struct t
     return (int64_t)fmin(strength, floor(key->most / 4) - (key == &type_long ? 0x1p20 : 0));
 }
 
-static void report(const struct step *step, const union parameter *findings, struct notes *notes) {
+static void report(const struct step *step, const union parameter *reductions,
+                   struct annotations *annotations) {
     double levels[2];
     for (int i = HIGH; i <= LOW; i++)
-        levels[i] = is_found(step->values, i) ? findings[FOUND_LEVELS + i].real
+        levels[i] = is_found(step->values, i) ? reductions[FOUND_LEVELS + i].real
                                               : fixed_level(step->values, i);
-    notes->has_thresholds = true;
-    notes->thresholds[0] = fmin(levels[HIGH], levels[LOW]);
-    notes->thresholds[1] = fmax(levels[HIGH], levels[LOW]);
+    annotations->has_thresholds = true;
+    annotations->thresholds[0] = fmin(levels[HIGH], levels[LOW]);
+    annotations->thresholds[1] = fmax(levels[HIGH], levels[LOW]);
 }
 
-static struct step *add_global(struct lowering *lowering, struct snippet snippet,
-                               enum reach reach) {
-    struct step *step = lowering_add(lowering, STEP_GLOBAL, snippet, lowering_type(lowering));
+static struct step *add_global(struct graph *graph, struct snippet snippet, enum reach reach) {
+    struct step *step = graph_add(graph, STEP_GLOBAL, snippet, graph_type(graph));
     step->reach = reach;
     step->keeps_frame = true;
     return step;
@@ -57,14 +57,14 @@ static void define_keys(struct step *step, const struct value *values, bool real
     step_define(step, "NAN_STRENGTH", "INT_MAX");
 }
 
-static void lower_percentiles(struct lowering *lowering, const struct value *values,
+static void lower_percentiles(struct graph *graph, const struct value *values,
                               const struct type *input) {
     /* Whole gradients are less than eight times the input's range, and the first bin is at 1/2. */
     bool real = input->size == 4;
-    int bins = real ? FINDINGS_BINS : 64 * (8 * input->size + 4);
+    int bins = real ? REDUCTIONS_BINS : 64 * (8 * input->size + 4);
     for (int i = 0; i < 2; i++) {
         struct step *step =
-            add_global(lowering, (struct snippet){"stages/percentile.cl", i ? "pick" : "count"},
+            add_global(graph, (struct snippet){"stages/percentile.cl", i ? "pick" : "count"},
                        i ? REACH_ONE : REACH_UNITS);
         define_keys(step, values, real);
         step_define(step, "BINS", "%d", bins);
@@ -76,38 +76,37 @@ static void lower_percentiles(struct lowering *lowering, const struct value *val
     }
 }
 
-static void lower_hysteresis(struct lowering *lowering) {
+static void lower_hysteresis(struct graph *graph) {
     static const char *const sections[] = {"start", "join", "settle"};
     for (size_t i = 0; i < COUNT(sections); i++) {
-        struct step *step =
-            add_global(lowering, (struct snippet){"stages/hysteresis.cl", sections[i]},
-                       i + 1 < COUNT(sections) ? REACH_TILES : REACH_QUADS);
+        struct step *step = add_global(graph, (struct snippet){"stages/hysteresis.cl", sections[i]},
+                                       i + 1 < COUNT(sections) ? REACH_TILES : REACH_QUADS);
         step->scratch_bytes = sizeof(uint32_t);
         step->keeps_frame = i + 1 < COUNT(sections);
     }
 }
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
-    const struct type *input = lowering_type(lowering);
+    const struct type *input = graph_type(graph);
     bool real = input->size == 4, squared = is_squared(values);
     const struct type *sum = real ? &type_float : type_of_sum(input, 8, true);
     const struct type *key = real || (squared && input->size == 2) ? &type_long
                              : squared                             ? &type_int
                                                                    : sum;
-    lowering->pixel = (struct pixel){SAMPLE_U8, 1};
+    graph->pixel = (struct pixel){SAMPLE_U8, 1};
 
-    struct step *step = lowering_add_stencil(lowering, (struct snippet){FILE_NAME, "gradient"}, key,
-                                             1, 1, BORDER_REPLICATE);
+    struct step *step = graph_add_stencil(graph, (struct snippet){FILE_NAME, "gradient"}, key, 1, 1,
+                                          BORDER_REPLICATE);
     step_define(step, "SUM", "%s", sum->name);
     define_keys(step, values, real);
 
     bool finds = is_found(values, HIGH) || is_found(values, LOW);
     if (finds)
-        lower_percentiles(lowering, values, input);
+        lower_percentiles(graph, values, input);
 
-    step = lowering_add_stencil(lowering, (struct snippet){FILE_NAME, "maxima"}, &type_uchar, 1, 1,
-                                BORDER_ZERO);
+    step = graph_add_stencil(graph, (struct snippet){FILE_NAME, "maxima"}, &type_uchar, 1, 1,
+                             BORDER_ZERO);
     for (size_t i = HIGH; i <= LOW; i++) {
         int64_t strength = strength_of(fixed_level(values, (int)i), squared, real, key);
         memcpy(&step->parameters[2 * i], &strength, sizeof strength);
@@ -117,7 +116,7 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
     step->report = report;
     step->finds = finds;
 
-    lower_hysteresis(lowering);
+    lower_hysteresis(graph);
     return true;
 }
 

@@ -1,15 +1,15 @@
-#include "kernels/stage.h"
+#include "kernels/graph/stage.h"
 
 enum { TYPE, SCALE, OFFSET };
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     bool scaled = values[SCALE].number != 1 || values[OFFSET].number != 0;
-    if (!scaled && values[TYPE].whole == (int)lowering->pixel.sample)
+    if (!scaled && values[TYPE].whole == (int)graph->pixel.sample)
         return true;
-    struct step *step = lowering_add(
-        lowering, STEP_POINT, (struct snippet){"stages/convert.cl", scaled ? "scaled" : "plain"},
-        stage_result_type(lowering, &values[TYPE]));
+    struct step *step = graph_add(
+        graph, STEP_POINT, (struct snippet){"stages/convert.cl", scaled ? "scaled" : "plain"},
+        stage_result_type(graph, &values[TYPE]));
     step->parameters[0].real = (float)values[SCALE].number;
     step->parameters[1].real = (float)values[OFFSET].number;
     return true;

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "kernels/matrix.h"
-#include "kernels/stage.h"
+#include "kernels/graph/matrix.h"
+#include "kernels/graph/stage.h"
 
 #define FILE_NAME "stages/convolve.cl"
 
@@ -60,10 +60,10 @@ static const struct type *sum_type(const struct matrix *matrix, const struct typ
     return !type || (type->size == 4 && floats_pay) ? &type_float : type;
 }
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     struct matrix matrix = matrix_of(values);
-    const struct type *input = lowering_type(lowering);
+    const struct type *input = graph_type(graph);
     double divisor = values[DIVISOR].number, offset = values[OFFSET].number;
     int shift = shift_of(values), border = values[BORDER].whole;
     const struct type *sum = sum_type(&matrix, input, shift < 0 ? 0 : (fabs(offset) + 1) * divisor);
@@ -72,16 +72,16 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
     if (matrix.width * matrix.height > 2 * (matrix.width + matrix.height) &&
         matrix_separate(&matrix, column, row)) {
         struct matrix columns = {1, matrix.height, column};
-        matrix_lower(&columns, lowering, (struct snippet){FILE_NAME, "columns"}, border, sum, sum);
+        matrix_lower(&columns, graph, (struct snippet){FILE_NAME, "columns"}, border, sum, sum);
         matrix = (struct matrix){matrix.width, 1, row};
     } else if (sum->real && !input->real) {
-        lowering_add(lowering, STEP_POINT, (struct snippet){"stages/convert.cl", "plain"}, sum);
+        graph_add(graph, STEP_POINT, (struct snippet){"stages/convert.cl", "plain"}, sum);
     }
 
-    const struct type *result = stage_result_type(lowering, &values[TYPE]);
+    const struct type *result = stage_result_type(graph, &values[TYPE]);
     bool shifts = shift >= 0 && !sum->real && !result->real;
     struct step *step =
-        matrix_lower(&matrix, lowering, (struct snippet){FILE_NAME, shifts ? "shifted" : "scaled"},
+        matrix_lower(&matrix, graph, (struct snippet){FILE_NAME, shifts ? "shifted" : "scaled"},
                      border, sum, result);
     if (shifts) {
         step_define(step, "SHIFT", "%d", shift);

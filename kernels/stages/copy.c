@@ -1,8 +1,8 @@
-#include "kernels/stage.h"
+#include "kernels/graph/stage.h"
 
 /* Every pass unpacks what it loads, so there is nothing to add. */
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
-    (void)lowering, (void)values, (void)error;
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+    (void)graph, (void)values, (void)error;
     return true;
 }
 

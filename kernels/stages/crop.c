@@ -1,4 +1,4 @@
-#include "kernels/stage.h"
+#include "kernels/graph/stage.h"
 
 enum { X, Y, WIDTH, HEIGHT };
 
@@ -15,24 +15,23 @@ static bool measure(const struct step *step, struct extent *extent, struct error
     extent->width = width ? width : extent->width - x;
     extent->height = height ? height : extent->height - y;
 
-    struct notes *notes = &extent->notes;
-    notes->binning = notes->binning ? notes->binning : 1;
-    notes->origin_x += x * notes->binning;
-    notes->origin_y += y * notes->binning;
+    struct annotations *annotations = &extent->annotations;
+    annotations->binning = annotations->binning ? annotations->binning : 1;
+    annotations->origin_x += x * annotations->binning;
+    annotations->origin_y += y * annotations->binning;
     return true;
 }
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
-    struct step *step =
-        lowering_add(lowering, STEP_RESAMPLE, (struct snippet){"stages/crop.cl", "window"},
-                     lowering_type(lowering));
+    struct step *step = graph_add(graph, STEP_RESAMPLE,
+                                  (struct snippet){"stages/crop.cl", "window"}, graph_type(graph));
     for (int i = X; i <= HEIGHT; i++)
         step->parameters[i].whole = values[i].whole;
     step->shifts = values[X].whole % 4 != 0;
     step->measure = measure;
 
-    struct pixel *pixel = &lowering->pixel;
+    struct pixel *pixel = &graph->pixel;
     int shift = values[X].whole % 2 + values[Y].whole % 2 * 2;
     if (pixel->mosaic)
         pixel->mosaic = MOSAIC_RG + (((int)pixel->mosaic - MOSAIC_RG) ^ shift);

@@ -1,10 +1,10 @@
 /* The two halves of debayering, between which `gray` puts its own step. */
 #pragma once
 
-#include "kernels/step.h"
+#include "kernels/graph/step.h"
 
 /* From a mosaic to RGB, right for all but the outermost ring of pixels. */
-void debayer_lower_inside(struct lowering *lowering);
+void debayer_lower_inside(struct graph *graph);
 
 /* Gives that ring the values of its inner neighbours. */
-void debayer_lower_ring(struct lowering *lowering);
+void debayer_lower_border(struct graph *graph);

@@ -1,18 +1,18 @@
 #include <math.h>
 
-#include "kernels/stage.h"
+#include "kernels/graph/stage.h"
 
 enum { THRESHOLD, BORDER };
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
-    const struct type *type = lowering_type(lowering), *span = type;
+    const struct type *type = graph_type(graph), *span = type;
     if (!type->real && type->least < 0)
         span = type->size == 2 ? &type_ushort : &type_uint;
-    int period = lowering->pixel.mosaic ? 2 : 1;
+    int period = graph->pixel.mosaic ? 2 : 1;
     struct step *step =
-        lowering_add_stencil(lowering, (struct snippet){"stages/despeckle.cl", "outliers"}, type,
-                             period, period, values[BORDER].whole);
+        graph_add_stencil(graph, (struct snippet){"stages/despeckle.cl", "outliers"}, type, period,
+                          period, values[BORDER].whole);
     step->ranks = true;
     step->period = period;
     step->parameters[0] = parameter_of(span, fmin(values[THRESHOLD].number, span->most));

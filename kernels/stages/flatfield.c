@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "kernels/stage.h"
+#include "kernels/graph/stage.h"
 
 enum { DARK, FLAT, PEDESTAL, TYPE };
 
@@ -44,11 +44,11 @@ static void find_gains(const struct value *values, float *gains, size_t count) {
             response(values, i) > 0 ? (float)(total / (double)count / response(values, i)) : 0;
 }
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
     const struct calibration *image = &either(values)->image;
     struct step *step =
-        lowering_add(lowering, STEP_POINT, (struct snippet){"stages/flatfield.cl", "gain"},
-                     stage_result_type(lowering, &values[TYPE]));
+        graph_add(graph, STEP_POINT, (struct snippet){"stages/flatfield.cl", "gain"},
+                  stage_result_type(graph, &values[TYPE]));
     step->measure = measure;
     step->parameters[0].real = (float)values[PEDESTAL].number;
     step->parameters[1].whole = image->width;

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "kernels/matrix.h"
-#include "kernels/stage.h"
+#include "kernels/graph/matrix.h"
+#include "kernels/graph/stage.h"
 
 #define FILE_NAME "stages/gaussian.cl"
 
@@ -36,9 +36,9 @@ static void make_taps(double sigma, int size, int bits, double *taps) {
     }
 }
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
-    const struct type *type = lowering_type(lowering);
+    const struct type *type = graph_type(graph);
     int bits = type == &type_uchar ? 8 : type == &type_ushort ? 16 : 0;
     double sigma = values[SIGMA].number, taps[TAPS_MAX];
     int size =
@@ -50,11 +50,11 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
     int border = values[BORDER].whole;
     struct snippet columns = {FILE_NAME, "columns"}, rows = {FILE_NAME, "rows"};
     const struct type *first = bits == 8 ? &type_ushort : bits ? &type_uint : &type_float;
-    matrix_lower(&(struct matrix){1, size, taps}, lowering, columns, border, first, &type_float);
+    matrix_lower(&(struct matrix){1, size, taps}, graph, columns, border, first, &type_float);
     for (int i = 0; i < size; i++)
         taps[i] = ldexp(taps[i], -2 * bits);
     struct step *step =
-        matrix_lower(&(struct matrix){size, 1, taps}, lowering, rows, border, &type_float, type);
+        matrix_lower(&(struct matrix){size, 1, taps}, graph, rows, border, &type_float, type);
     step_define(step, "FIXED_POINT", "%d", bits > 0);
     return true;
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/stage.h"
+#include "kernels/graph/stage.h"
 
 enum { ABOVE, BELOW, MAP, FILL };
 
@@ -33,18 +33,18 @@ static double least_valid(const struct value *values, const struct type *type) {
     return type->real ? -round_down(type, -limit) : ceil(fmax(limit, type->least));
 }
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
-    const struct type *input = lowering_type(lowering);
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+    const struct type *input = graph_type(graph);
     double fill = values[FILL].is_word ? NAN : values[FILL].number;
     if (isnan(fill))
-        lowering->pixel.sample = SAMPLE_F32;
-    const struct type *result = type_of(lowering->pixel.sample);
+        graph->pixel.sample = SAMPLE_F32;
+    const struct type *result = type_of(graph->pixel.sample);
     if (!result->real && (fill != rint(fill) || fill < result->least || fill > result->most))
         return FAIL(error,
                     "fill=%.10g does not fit %s; give a whole number from %.0f to %.0f, or nan",
-                    fill, sample_names[lowering->pixel.sample], result->least, result->most);
-    if (!(fill < 1 << lowering->pixel.depth))
-        lowering->pixel.depth = 0;
+                    fill, sample_names[graph->pixel.sample], result->least, result->most);
+    if (!(fill < 1 << graph->pixel.depth))
+        graph->pixel.depth = 0;
 
     double greatest = greatest_valid(values, input), least = least_valid(values, input);
     if (least > greatest) { /* then every value is invalid, and the limits may not fit the type */
@@ -52,7 +52,7 @@ static bool lower(struct lowering *lowering, const struct value *values, struct 
         least = 1;
     }
     struct step *step =
-        lowering_add(lowering, STEP_POINT, (struct snippet){"stages/mask.cl", "invalid"}, result);
+        graph_add(graph, STEP_POINT, (struct snippet){"stages/mask.cl", "invalid"}, result);
     step->parameters[0] = parameter_of(input, greatest);
     step->parameters[1] = parameter_of(input, least);
     step->parameters[2] = parameter_of(result, fill);

@@ -1,15 +1,14 @@
-#include "kernels/stage.h"
+#include "kernels/graph/stage.h"
 
 enum { SIZE, BORDER };
 
 static const char *const sizes[] = {"3", "5", NULL};
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     int radius = values[SIZE].whole + 1;
     struct snippet snippet = {"stages/median.cl", radius == 1 ? "3x3" : "5x5"};
-    lowering_add_stencil(lowering, snippet, lowering_type(lowering), radius, radius,
-                         values[BORDER].whole)
+    graph_add_stencil(graph, snippet, graph_type(graph), radius, radius, values[BORDER].whole)
         ->ranks = true;
     return true;
 }

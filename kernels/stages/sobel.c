@@ -1,13 +1,13 @@
-#include "kernels/stage.h"
+#include "kernels/graph/stage.h"
 
 enum { NORM, SCALE, TYPE, BORDER };
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
-    const struct type *sum = type_of_sum(lowering_type(lowering), 8, true);
-    struct step *step = lowering_add_stencil(
-        lowering, (struct snippet){"stages/sobel.cl", "magnitude"},
-        stage_result_type(lowering, &values[TYPE]), 1, 1, values[BORDER].whole);
+    const struct type *sum = type_of_sum(graph_type(graph), 8, true);
+    struct step *step =
+        graph_add_stencil(graph, (struct snippet){"stages/sobel.cl", "magnitude"},
+                          stage_result_type(graph, &values[TYPE]), 1, 1, values[BORDER].whole);
     step->parameters[0].real = (float)values[SCALE].number;
     step_define(step, "SUM", "%s", sum->name);
     step_define(step, "NORM", "%d", values[NORM].whole + 1);

@@ -1,15 +1,15 @@
 #include <math.h>
 
-#include "kernels/stage.h"
+#include "kernels/graph/stage.h"
 
 enum { LEVEL };
 
-static bool lower(struct lowering *lowering, const struct value *values, struct error *error) {
+static bool lower(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
-    const struct type *input = lowering_type(lowering);
-    lowering->pixel = (struct pixel){SAMPLE_U8, 1};
-    struct step *step = lowering_add(lowering, STEP_POINT,
-                                     (struct snippet){"stages/threshold.cl", "above"}, &type_uchar);
+    const struct type *input = graph_type(graph);
+    graph->pixel = (struct pixel){SAMPLE_U8, 1};
+    struct step *step =
+        graph_add(graph, STEP_POINT, (struct snippet){"stages/threshold.cl", "above"}, &type_uchar);
     double level = values[LEVEL].number;
     double least_above = input->real ? nextafterf((float)level, INFINITY) : floor(level) + 1;
     step->parameters[0] = parameter_of(input, fmin(fmax(least_above, input->least), input->most));

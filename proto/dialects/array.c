@@ -2,8 +2,8 @@
  */
 #include <string.h>
 
+#include "proto/base/words.h"
 #include "proto/dialects/dialect.h"
-#include "proto/words.h"
 
 #define HTYPE "array-1.0"
 

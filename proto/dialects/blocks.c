@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "proto/quantity.h"
+#include "proto/base/quantity.h"
 
 enum { HEAD_BYTES = 12, LENGTH_BYTES = 4, LZ4_RATIO_MAX = 255 };
 

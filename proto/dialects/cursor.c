@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "proto/quantity.h"
+#include "proto/base/quantity.h"
 
 enum { DEPTH_MAX = 32, TOKENS_MAX = HEADER_BYTES_MAX };
 

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/base/words.h"
 #include "proto/dialects/blocks.h"
 #include "proto/dialects/cursor.h"
-#include "proto/words.h"
 
 #define MARK "\xD9\xD9\xF7"
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "proto/base/quantity.h"
+#include "proto/base/words.h"
 #include "proto/dialects/adzmq.h"
-#include "proto/quantity.h"
-#include "proto/words.h"
 
 /* The last takes whatever the others do not. */
 static const struct dialect *const dialects[] = {&dialect_dectris, &dialect_dectris_v1,

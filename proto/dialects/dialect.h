@@ -2,8 +2,8 @@
  * is a file, and a line in dialect.c. Any thread may call. */
 #pragma once
 
-#include "proto/header.h"
-#include "proto/json.h"
+#include "proto/base/json.h"
+#include "proto/wire/header.h"
 
 enum { PARCEL_PARTS_MAX = 5, PARCEL_FRAMES_MAX = 8 };
 

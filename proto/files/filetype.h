@@ -21,7 +21,7 @@ struct input {
 };
 
 /* A file being written. */
-struct output {
+struct file_output {
     FILE *file;
     bool large;              /* it may grow past 4 GiB */
     const char *description; /* of the next frame, or NULL */
@@ -38,9 +38,9 @@ struct filetype {
     void (*end_read)(struct input *input); /* optional */
 
     /* Optional. When it returns, the file is whole. */
-    bool (*write)(struct output *output, const struct geometry *geometry, const void *pixels,
+    bool (*write)(struct file_output *output, const struct geometry *geometry, const void *pixels,
                   struct error *error);
-    void (*end_write)(struct output *output); /* optional */
+    void (*end_write)(struct file_output *output); /* optional */
     bool holds_anything; /* any number of frames of any type, not just one of 8 or 16 bits */
 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/quantity.h"
+#include "proto/base/quantity.h"
 
 bool image_resize(struct image *image, uint64_t width, uint64_t height, enum sample sample,
                   int channels, struct error *error) {

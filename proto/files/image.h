@@ -1,7 +1,7 @@
 /* A frame in memory, as files hold it: tight rows of little-endian samples. */
 #pragma once
 
-#include "proto/geometry.h"
+#include "proto/value/geometry.h"
 
 /* Start with `limit` set and the rest zero. */
 struct image {

@@ -1,7 +1,7 @@
 /* The files that a command's arguments stand for. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 /* Start with zeros. listing_clear frees the paths. */
 struct listing {

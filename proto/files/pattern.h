@@ -2,7 +2,7 @@
  * pixels. A frame depends only on its number. Any thread may draw. */
 #pragma once
 
-#include "proto/geometry.h"
+#include "proto/value/geometry.h"
 
 struct pattern;
 

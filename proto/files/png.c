@@ -95,8 +95,8 @@ static bool encode(png_structp png, png_infop info, const struct geometry *geome
     return true;
 }
 
-static bool write_png(struct output *output, const struct geometry *geometry, const void *pixels,
-                      struct error *error) {
+static bool write_png(struct file_output *output, const struct geometry *geometry,
+                      const void *pixels, struct error *error) {
     png_structp png =
         must(png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning));
     png_infop info = must(png_create_info_struct(png));

@@ -127,8 +127,8 @@ static bool encode(struct codec *codec, enum sample type, const void *pixels, st
     return true;
 }
 
-static bool write_pnm(struct output *output, const struct geometry *geometry, const void *pixels,
-                      struct error *error) {
+static bool write_pnm(struct file_output *output, const struct geometry *geometry,
+                      const void *pixels, struct error *error) {
     const struct pixel *pixel = &geometry->encoding.pixel;
     struct codec codec = {.pam = {.size = sizeof codec.pam,
                                   .len = PAM_STRUCT_SIZE(tuple_type),

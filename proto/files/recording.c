@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/json.h"
+#include "proto/base/json.h"
 
 /* It also keeps tifffile from taking the JSON for its own, and each page for a series. */
 #define FORMAT_NAME "rimlight recording "

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/files/image.h"
-#include "proto/header.h"
+#include "proto/wire/header.h"
 
 /* From a result's JSON header. The caller frees the text. */
 char *recording_describe(const char *header, const char *chain);

@@ -114,8 +114,8 @@ static void describe_page(TIFF *tiff, const struct geometry *geometry, uint32_t 
     TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, strip_rows);
 }
 
-static bool write_tiff(struct output *output, const struct geometry *geometry, const void *pixels,
-                       struct error *error) {
+static bool write_tiff(struct file_output *output, const struct geometry *geometry,
+                       const void *pixels, struct error *error) {
     if (!output->state &&
         !open_file(output->file, output->large ? "w8" : "w", &output->state, error))
         return false;
@@ -138,7 +138,7 @@ static bool write_tiff(struct output *output, const struct geometry *geometry, c
     return TIFFWriteDirectory(file->tiff) || tiff_fail(file, error);
 }
 
-static void end_write(struct output *output) {
+static void end_write(struct file_output *output) {
     struct tiff_file *file = output->state;
     if (file->broken) /* or closing would add a directory for the half-written page */
         TIFFSetMode(file->tiff, O_RDONLY);

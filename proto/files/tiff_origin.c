@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/json.h"
+#include "proto/base/json.h"
 
 enum {
     TAG_METAMORPH_PLANES = 33629, /* "UIC2", which has an entry for each plane */

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* How a page lies in the file. A block is a strip or a tile. */
-struct layout {
+struct tiff_layout {
     uint32_t width, height, block_width, block_height;
     uint16_t bits, samples, photometric;
     enum sample sample;
@@ -15,7 +15,7 @@ struct layout {
     uint64_t shift; /* in a stack, the bytes from the page's own pixels to those of the frame */
 };
 
-static bool find_sample(TIFF *tiff, struct layout *layout, struct error *error) {
+static bool find_sample(TIFF *tiff, struct tiff_layout *layout, struct error *error) {
     uint16_t format = 0, bits = layout->bits;
     TIFFGetFieldDefaulted(tiff, TIFFTAG_SAMPLEFORMAT, &format);
     bool is_unsigned = format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID;
@@ -37,7 +37,7 @@ static bool find_sample(TIFF *tiff, struct layout *layout, struct error *error) 
     return true;
 }
 
-static bool find_channels(TIFF *tiff, struct layout *layout, struct error *error) {
+static bool find_channels(TIFF *tiff, struct tiff_layout *layout, struct error *error) {
     uint16_t photometric = layout->photometric, extra_count = 0, *extras = NULL;
     if (photometric > PHOTOMETRIC_PALETTE)
         return FAIL(error,
@@ -54,7 +54,7 @@ static bool find_channels(TIFF *tiff, struct layout *layout, struct error *error
                 layout->samples);
 }
 
-static bool find_layout(TIFF *tiff, struct layout *layout, struct error *error) {
+static bool find_layout(TIFF *tiff, struct tiff_layout *layout, struct error *error) {
     uint16_t planar = 0, compression = 0;
     uint32_t depth = 0;
     TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &layout->width);
@@ -100,7 +100,7 @@ static unsigned packed_sample(const uint8_t *row, size_t index, unsigned bits) {
 }
 
 /* Copies `count` pixels of a block's row into the image's. */
-static void copy_row(const struct layout *layout, int plane, const uint8_t *from, uint8_t *to,
+static void copy_row(const struct tiff_layout *layout, int plane, const uint8_t *from, uint8_t *to,
                      size_t count) {
     size_t size = sample_size(layout->sample), stored = layout->planar ? 1 : layout->samples;
     size_t channels = layout->channels, kept = layout->planar ? 1 : channels;
@@ -120,13 +120,13 @@ static void copy_row(const struct layout *layout, int plane, const uint8_t *from
     }
 }
 
-static size_t block_row_bytes(const struct layout *layout) {
+static size_t block_row_bytes(const struct tiff_layout *layout) {
     size_t samples = (size_t)layout->block_width * (layout->planar ? 1 : layout->samples);
     return divide_up(samples * layout->bits, 8);
 }
 
 /* From the start of the first block to the end of the last, in a page that is not compressed. */
-static uint64_t page_bytes(TIFF *tiff, const struct layout *layout) {
+static uint64_t page_bytes(TIFF *tiff, const struct tiff_layout *layout) {
     bool tiled = TIFFIsTiled(tiff);
     uint32_t last = (tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)) - 1;
     size_t rows = tiled ? layout->block_height : (layout->height - 1) % layout->block_height + 1;
@@ -135,7 +135,7 @@ static uint64_t page_bytes(TIFF *tiff, const struct layout *layout) {
 }
 
 /* Reads the first `size` bytes of block `number`, in this machine's byte order. */
-static bool decode_block(TIFF *tiff, const struct layout *layout, uint32_t number, void *block,
+static bool decode_block(TIFF *tiff, const struct tiff_layout *layout, uint32_t number, void *block,
                          tmsize_t size) {
     if (!layout->shift)
         return (TIFFIsTiled(tiff) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, number, block,
@@ -150,8 +150,8 @@ static bool decode_block(TIFF *tiff, const struct layout *layout, uint32_t numbe
     return true;
 }
 
-static bool read_block(TIFF *tiff, const struct layout *layout, int plane, uint32_t x, uint32_t y,
-                       uint8_t *block, struct image *image) {
+static bool read_block(TIFF *tiff, const struct tiff_layout *layout, int plane, uint32_t x,
+                       uint32_t y, uint8_t *block, struct image *image) {
     size_t row = block_row_bytes(layout), rows = MIN(layout->block_height, layout->height - y);
     bool tiled = TIFFIsTiled(tiff);
     uint32_t number =
@@ -167,7 +167,7 @@ static bool read_block(TIFF *tiff, const struct layout *layout, int plane, uint3
     return true;
 }
 
-static bool read_blocks(struct tiff_file *file, struct layout *layout, size_t index,
+static bool read_blocks(struct tiff_file *file, struct tiff_layout *layout, size_t index,
                         struct image *image, struct error *error) {
     size_t row = block_row_bytes(layout);
     /* With alpha, a block is up to twice its share of the frame. */
@@ -190,7 +190,7 @@ static bool read_blocks(struct tiff_file *file, struct layout *layout, size_t in
     return ok || tiff_fail(file, error);
 }
 
-static bool apply_palette(TIFF *tiff, const struct layout *layout, struct image *image,
+static bool apply_palette(TIFF *tiff, const struct tiff_layout *layout, struct image *image,
                           struct error *error) {
     uint16_t *maps[3];
     if (layout->sample > SAMPLE_U16 ||
@@ -211,7 +211,7 @@ static bool apply_palette(TIFF *tiff, const struct layout *layout, struct image 
 
 bool tiff_read_page(struct tiff_file *file, size_t index, struct image *image,
                     struct error *error) {
-    struct layout layout = {0};
+    struct tiff_layout layout = {0};
     return find_layout(file->tiff, &layout, error) &&
            image_resize(image, layout.width, layout.height, layout.sample, layout.channels,
                         error) &&

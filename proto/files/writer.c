@@ -17,7 +17,7 @@ struct writer {
     struct geometry first;
     size_t frames, alike; /* all that were written, and those before any differed from the first */
     const struct filetype *type;
-    struct output output;
+    struct file_output output;
 };
 
 bool writer_check_name(const char *path, bool several, struct error *error) {

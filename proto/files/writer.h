@@ -2,7 +2,7 @@
  * name until it is published, so that a failure spoils no earlier file. One thread only. */
 #pragma once
 
-#include "proto/geometry.h"
+#include "proto/value/geometry.h"
 
 /* The most bytes in a classic TIFF, less a margin for the last page's directory. A larger file has
  * to be a BigTIFF, which fewer programs open. */

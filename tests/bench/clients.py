@@ -34,7 +34,7 @@ def stream(daemon, image, count, program=C, fps=0, how="stamp", others=0):
     return report
 
 
-def gpu_rows(rig, daemon, image):
+def gpu_rows(bench, daemon, image):
     import npp_peer
 
     def npp():
@@ -45,7 +45,7 @@ def gpu_rows(rig, daemon, image):
         return rate
 
     def one_round():
-        link = rig.run(MAIN.chain, image, seconds=0.5, queues=2, link=True).facts["link_per_s"]
+        link = bench.run(MAIN.chain, image, seconds=0.5, queues=2, link=True).facts["link_per_s"]
         return (
             link,
             npp(),
@@ -92,10 +92,10 @@ def cpu_rows(daemon, image):
     )
 
 
-def rows(rig):
-    image, on_gpu = MAIN.frame(), rig.kind == "gpu"
+def rows(bench):
+    image, on_gpu = MAIN.frame(), bench.kind == "gpu"
     with Daemon("--chain", MAIN.chain, quiet=True) as daemon:
-        yield from gpu_rows(rig, daemon, image) if on_gpu else cpu_rows(daemon, image)
+        yield from gpu_rows(bench, daemon, image) if on_gpu else cpu_rows(daemon, image)
         copying = stream(daemon, image, 3000 if on_gpu else 600, how="copy")["per_s"]
         yield Row("Shared memory, a producer that copies", f"{copying:,.0f} frames/s", "", "")
 

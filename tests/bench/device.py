@@ -26,29 +26,29 @@ def check_peer(workload, result, expected):
         np.testing.assert_allclose(result, expected, 0, allowed, err_msg=workload.name)
 
 
-def our_ns(rig, chain, image, header=None):
-    run = rig.run(chain, image, header, seconds=SECONDS)
+def our_ns(bench, chain, image, header=None):
+    run = bench.run(chain, image, header, seconds=SECONDS)
     return run.facts["times_ns"][0], run
 
 
-def floor_ns(rig, image, result):
+def floor_ns(bench, image, result):
     """A plain copy that moves as many bytes as the chain reads and writes."""
     rows = round((image.nbytes + result.nbytes) / (4 * WIDTH))
-    return our_ns(rig, "copy", np.resize(image.ravel().view(np.uint16), (rows, WIDTH)))[0]
+    return our_ns(bench, "copy", np.resize(image.ravel().view(np.uint16), (rows, WIDTH)))[0]
 
 
-def chain_row(rig, workload, photo, tune):
-    on_gpu = rig.kind == "gpu"
+def chain_row(bench, workload, photo, tune):
+    on_gpu = bench.kind == "gpu"
     peer = importlib.import_module("npp_peer" if on_gpu else "opencv_peer")
     image = workload.frame(photo)
     expected = workload.expected(image)
     if tune:
-        rig.run(workload.chain, image, workload.header, schedule="search")
+        bench.run(workload.chain, image, workload.header, schedule="search")
     times = []
     for _ in range(ROUNDS):
-        ours, run = our_ns(rig, workload.chain, image, workload.header)
+        ours, run = our_ns(bench, workload.chain, image, workload.header)
         theirs, result = peer.measure(workload.key, image, SECONDS / 3)
-        times.append([ours, theirs, floor_ns(rig, image, expected)])
+        times.append([ours, theirs, floor_ns(bench, image, expected)])
     check_ours(workload, run.image, expected)
     check_peer(workload, result, expected)
     ours, theirs, floor = np.min(times, 0) / 1000
@@ -71,15 +71,18 @@ def overlap(timelines):
     return np.maximum(ends - starts, 0).sum() / (spans[:, 1] - spans[:, 0]).sum()
 
 
-def engine_rows(rig):
+def engine_rows(bench):
     image = MAIN.frame()
 
-    def flood(**request):
-        run = rig.run(MAIN.chain, image, seconds=0.5, **request)
+    def throughput(**request):
+        run = bench.run(MAIN.chain, image, seconds=0.5, **request)
         np.testing.assert_array_equal(run.image, MAIN.expected(image))
         return run.facts
 
-    rounds = [(flood(queues=2, link=True), flood(queues=1), flood(queues=3)) for _ in range(ROUNDS)]
+    rounds = [
+        (throughput(queues=2, link=True), throughput(queues=1), throughput(queues=3))
+        for _ in range(ROUNDS)
+    ]
     link = max(two["link_per_s"] for two, *_ in rounds)
     two, one, three = (
         max(facts["frames_per_s"] for facts in column) for column in zip(*rounds, strict=True)
@@ -100,7 +103,9 @@ def engine_rows(rig):
     yield Row(
         "Host to host, three queues", f"{three:,.0f} frames/s", "the link", f"{three / link:.0%}"
     )
-    shares = [overlap(flood(queues=queues, profiles=True)["timelines_ns"]) for queues in (2, 1)]
+    shares = [
+        overlap(throughput(queues=queues, profiles=True)["timelines_ns"]) for queues in (2, 1)
+    ]
     yield Row(
         "Upload time that a download overlaps",
         f"{shares[0]:.0%}",

@@ -20,7 +20,7 @@ import report
 import service
 import sizes
 import web
-from rig import Rig
+from kernel_bench import KernelBench
 from workloads import WORKLOADS
 
 PARTS = ["chains", "engine", "service", "clients", "web", "sizes"]
@@ -33,22 +33,22 @@ def keep_freed_memory():
         ctypes.CDLL(None).mallopt(*setting)
 
 
-def rows(rig, options):
+def rows(bench, options):
     if "chains" in options.parts:
         for workload in WORKLOADS:
             if not options.only or workload.key in options.only:
-                yield device.chain_row(rig, workload, options.photo, options.tune)
-    if "engine" in options.parts and rig.kind == "gpu":
-        yield from device.engine_rows(rig)
+                yield device.chain_row(bench, workload, options.photo, options.tune)
+    if "engine" in options.parts and bench.kind == "gpu":
+        yield from device.engine_rows(bench)
     if "service" in options.parts:
-        yield from service.rate_rows(rig.kind == "gpu")
+        yield from service.rate_rows(bench.kind == "gpu")
         yield from service.health_rows()
     if "clients" in options.parts:
-        yield from clients.rows(rig)
+        yield from clients.rows(bench)
     if "web" in options.parts:
-        yield from web.rows(rig.kind == "gpu")
+        yield from web.rows(bench.kind == "gpu")
     if "sizes" in options.parts:
-        yield from sizes.rows(rig, options.plot)
+        yield from sizes.rows(bench, options.plot)
 
 
 def main():
@@ -64,9 +64,9 @@ def main():
     keep_freed_memory()
     with tempfile.TemporaryDirectory() as cache:
         os.environ["CACHE_DIRECTORY"] = cache  # so that no earlier tuning counts
-        with Rig() as rig:
-            print(f"{rig.name}, OpenCV {cv2.__version__}\n\n{report.HEADING}")
-            for row in rows(rig, options):
+        with KernelBench() as bench:
+            print(f"{bench.name}, OpenCV {cv2.__version__}\n\n{report.HEADING}")
+            for row in rows(bench, options):
                 print(report.line(row), flush=True)
 
 

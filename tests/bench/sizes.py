@@ -24,12 +24,12 @@ def our_rate(image):
         return max(stream(daemon, image, count)["per_s"] for _ in range(2)), daemon.peak_bytes()
 
 
-def peer_rates(rig, image):
+def peer_rates(bench, image):
     expected = WORK.expected(image)
     time_ns, result = opencv_peer.measure(WORK.key, image, 0.1)
     check_peer(WORK, result, expected)
     rates = {f"OpenCV {cv2.__version__}": 1e9 / time_ns}
-    if rig.kind == "gpu":
+    if bench.kind == "gpu":
         import npp_peer
 
         frames = min(5000, RUN_BYTES // image.size)
@@ -39,18 +39,18 @@ def peer_rates(rig, image):
     return rates
 
 
-def rows(rig, path):
-    curves, on_gpu = {}, rig.kind == "gpu"
+def rows(bench, path):
+    curves, on_gpu = {}, bench.kind == "gpu"
     if on_gpu:
         large = noise((2048, 2048), WORK.dtype)
         link = (
-            rig.run("copy", large, seconds=0.5, queues=2, link=True).facts["link_per_s"]
+            bench.run("copy", large, seconds=0.5, queues=2, link=True).facts["link_per_s"]
             * large.size
         )
     for side in SIDES:
         image = noise((side, side), WORK.dtype)
         ours, memory = our_rate(image)
-        peers = peer_rates(rig, image) | ({"the link": link / image.size} if on_gpu else {})
+        peers = peer_rates(bench, image) | ({"the link": link / image.size} if on_gpu else {})
         for name, rate in {"rimlight": ours, **peers}.items():
             curves.setdefault(name, []).append(rate)
         small = on_gpu and side == SMALL_SIDE
@@ -62,4 +62,4 @@ def rows(rig, path):
             *((f"{SMALL_TARGET:,} frames/s", ours >= SMALL_TARGET) if small else ()),
         )
     if path:
-        path.write_text(plot.draw(f"{WORK.chain}, uint8, on {rig.name}", SIDES, curves))
+        path.write_text(plot.draw(f"{WORK.chain}, uint8, on {bench.name}", SIDES, curves))

@@ -1,4 +1,4 @@
-add_executable(driver main.c link.c)
+add_executable(driver main.c pcie_link.c)
 target_link_libraries(driver PRIVATE rimlight_pipeline PkgConfig::json)
 
 add_executable(traffic traffic.c)

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/compute/opencl.h"
+#include "kernels/runtime/opencl.h"
 
 static bool strikes(const char *name, atomic_int *calls) {
     const char *order = getenv("RIMLIGHT_FAULT");

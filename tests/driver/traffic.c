@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/clock.h"
-#include "proto/file.h"
+#include "proto/base/clock.h"
+#include "proto/base/file.h"
 
 enum { TIMEOUT_MS = 60000, CORNER = 4, SLOTS_MAX = 1024, WARM_UP_SHARE = 5 };
 

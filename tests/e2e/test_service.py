@@ -8,7 +8,7 @@ import oracle
 import pytest
 import tifffile
 from harness import DEVICE, TIMEOUT, noise, run, running
-from rig import STAGES
+from kernel_bench import STAGES
 
 
 def serve_on(folder, *flags, **options):

@@ -81,3 +81,12 @@ def test_clang_for_nvidias_gpus_refuses_a_missing_return_too(tmp_path):
     ]
     said = subprocess.run(command, input=source, capture_output=True, text=True).stderr
     assert "error: non-void function" in said and "1 error generated" in said
+
+
+def test_a_users_stage_takes_the_place_of_a_newer_built_in_one(start, tmp_path):
+    write(tmp_path, "STAGE { return 5; }", "Mask")
+    daemon = start("--stages", tmp_path, "--chain", "mask")
+    client = daemon.client().subscribe()
+    client.process(np.zeros((2, 2), "uint8"))
+    assert (client.receive().image == 5).all()
+    assert re.search("Mask in .* is used in place of the built-in stage", daemon.log)

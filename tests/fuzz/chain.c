@@ -1,8 +1,8 @@
 /* A chain, then perhaps a line that edits it: parsed, lowered, planned and written as kernels. */
-#include "kernels/chain.h"
+#include "kernels/graph/chain.h"
 
-#include "kernels/library.h"
-#include "kernels/plan.h"
+#include "kernels/graph/library.h"
+#include "kernels/graph/plan.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool load_calibration(const struct library *library, const struct name *name,
@@ -22,11 +22,11 @@ static void plan_for(const struct chain *chain, size_t choice) {
     struct error error = {""};
     if (choice % 7 < COUNT(formats))
         format_parse(formats[choice % 7], &geometry.encoding, &error);
-    struct lowering lowering;
+    struct graph graph;
     struct plan plan = {0};
-    bool ok = chain_lower(chain, &geometry.encoding, &lowering, &error);
+    bool ok = chain_lower(chain, &geometry.encoding, &graph, &error);
     if (ok)
-        plan_complete(&plan, &lowering, &target, target_schedules(&target));
+        plan_complete(&plan, &graph, &target, target_schedules(&target));
     struct position position = position_of(&geometry);
     struct dispatch dispatch;
     for (size_t i = 0; ok && i < plan.count; i++)
@@ -35,7 +35,7 @@ static void plan_for(const struct chain *chain, size_t choice) {
     if (!ok)
         check_refusal(&error);
     plan_clear(&plan);
-    lowering_clear(&lowering);
+    graph_clear(&graph);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,5 +1,5 @@
 /* A frame's header, and a result's. What is accepted means the same once it has been written. */
-#include "proto/header.h"
+#include "proto/wire/header.h"
 
 #include "tests/fuzz/fuzz.h"
 

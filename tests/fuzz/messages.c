@@ -2,7 +2,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/channel.h"
+#include "proto/wire/channel.h"
 #include "tests/fuzz/fuzz.h"
 
 static void write_back(const struct message *message) {

@@ -82,6 +82,6 @@ def frame(rng, shape, dtype):
     return image
 
 
-def schedules(rig):
+def schedules(bench):
     """The fusing schedules that this device can run. Those for GPUs run everywhere."""
-    return FUSING if rig.preferred_schedule == "bands" else FUSING[:2]
+    return FUSING if bench.preferred_schedule == "bands" else FUSING[:2]

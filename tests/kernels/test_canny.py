@@ -24,13 +24,13 @@ def cases(*always):
     ("dtype", "norm", "way"),
     cases(("uint8", "l1", "default"), ("uint8", "l2", "tiled"), ("uint16", "l1", "default")),
 )
-def test_fixed_thresholds(rig, dtype, norm, way):
+def test_fixed_thresholds(bench, dtype, norm, way):
     rng, gain = seeded(dtype, norm), 1 if dtype == "uint8" else 100
     stage = f"canny high={250.7 * gain} low={90.2 * gain} norm={norm}"
     for shape in shapes(rng):
         images = [scene(rng, shape, dtype), frame(rng, shape, dtype)]
         for image in images[: 1 if np.dtype(dtype).itemsize == 4 else 2]:
-            result = rig.run(stage, image, schedule=way).image
+            result = bench.run(stage, image, schedule=way).image
             np.testing.assert_array_equal(result, oracle.apply(stage, image))
 
 
@@ -38,10 +38,10 @@ def test_fixed_thresholds(rig, dtype, norm, way):
     ("dtype", "norm", "way"),
     cases(("uint8", "l1", "default"), ("uint16", "l2", "tiled"), ("float32", "l1", "default")),
 )
-def test_percentiles_are_found_and_the_result_is_exact_for_them(rig, dtype, norm, way):
+def test_percentiles_are_found_and_the_result_is_exact_for_them(bench, dtype, norm, way):
     for options, shares in ("", None), ("high=90% low=50%", [50, 90]):
         image = scene(seeded(dtype, options), (200, 301), dtype)
-        run = rig.run(f"canny {options} norm={norm}", image, schedule=way)
+        run = bench.run(f"canny {options} norm={norm}", image, schedule=way)
         x, y = oracle.gradients(image, "replicate")
         magnitude = np.abs(x) + np.abs(y) if norm == "l1" else np.hypot(x, y)
         wanted = np.percentile(magnitude, shares or [98, 98]) * ([1, 1] if shares else [0.4, 1])
@@ -60,38 +60,38 @@ def test_the_oracles_rule_for_wide_types_is_opencvs():
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_a_strong_centre_lights_a_long_spiral(rig, way):
+def test_a_strong_centre_lights_a_long_spiral(bench, way):
     turns = np.linspace(0, 80 * np.pi, 40000)
     path = 410 + (turns * 1.6 + 4) * [np.cos(turns), np.sin(turns)]
     image = cv2.polylines(np.zeros((830, 830), np.uint8), [path.T.astype(np.int32)], False, 30, 4)
     stage = "canny high=400 low=50"
-    assert not rig.run(stage, image, schedule=way).image.any()
+    assert not bench.run(stage, image, schedule=way).image.any()
     distance = np.hypot(*np.mgrid[-410:420, -410:420])
     image = (image * np.clip(5 - distance / 8, 1, None)).astype(np.uint8)
-    result = rig.run(stage, image, schedule=way).image
+    result = bench.run(stage, image, schedule=way).image
     np.testing.assert_array_equal(result, oracle.apply(stage, image))
     assert np.count_nonzero(result) > 50000
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_a_few_strong_pixels_light_a_tangle_across_many_tiles(rig, way):
+def test_a_few_strong_pixels_light_a_tangle_across_many_tiles(bench, way):
     image = seeded().integers(0, 256, (300, 500), np.uint8)
     stage = "canny high=1100 low=0"
-    result = rig.run(stage, image, schedule=way).image
+    result = bench.run(stage, image, schedule=way).image
     np.testing.assert_array_equal(result, oracle.apply(stage, image))
     strong, every = (oracle.canny(image, level, level, "l1") for level in (1100, 0))
     assert 20 * strong.sum() < result.sum() < every.sum()
 
 
 @pytest.mark.parametrize("shape", [(29, 61), (31, 63), (60, 124), (61, 1), (1, 125)])
-def test_edges_join_where_the_frame_ends_with_a_tile(rig, shape):
+def test_edges_join_where_the_frame_ends_with_a_tile(bench, shape):
     image, stage = seeded(shape).integers(0, 256, shape, np.uint8), "canny high=900 low=0"
-    result = rig.run(stage, image, schedule="tiled").image
+    result = bench.run(stage, image, schedule="tiled").image
     np.testing.assert_array_equal(result, oracle.apply(stage, image))
 
 
-def test_a_flat_frame_has_no_edges(rig):
-    run = rig.run("canny", np.full((20, 30), 9, np.uint8))
+def test_a_flat_frame_has_no_edges(bench):
+    run = bench.run("canny", np.full((20, 30), 9, np.uint8))
     assert not run.image.any() and run.header["thresholds"] == [0, 0]
 
 
@@ -100,9 +100,9 @@ def checkerboard(dark, light, dtype):
     return np.where((x + y) % 2, light, dark).astype(dtype)
 
 
-def test_a_calibration_target_has_its_edges(rig):
+def test_a_calibration_target_has_its_edges(bench):
     image = checkerboard(0, 255, "uint8")
-    run = rig.run("gray | gaussian sigma=1.5 | canny", image)
+    run = bench.run("gray | gaussian sigma=1.5 | canny", image)
     low, high = run.header["thresholds"]
     expected = oracle.apply(f"gaussian sigma=1.5 | canny high={high} low={low}", image)
     np.testing.assert_array_equal(run.image, expected)
@@ -113,12 +113,12 @@ def test_a_calibration_target_has_its_edges(rig):
     ("dtype", "norm", "way"),
     cases(("uint8", "l1", "default"), ("uint16", "l2", "tiled"), ("float32", "l1", "default")),
 )
-def test_a_percentile_includes_the_gradients_that_it_lands_on(rig, dtype, norm, way):
+def test_a_percentile_includes_the_gradients_that_it_lands_on(bench, dtype, norm, way):
     """All edges of these stripes have one gradient, and they are a fifth of the pixels."""
     top = 1e18 if dtype == "float32" else np.iinfo(dtype).max
     contrasts = np.geomspace(1e-18 if dtype == "float32" else 1, top, 150).astype(dtype)
     for contrast in np.unique(contrasts):
         image = np.tile((np.arange(60) // 10 % 2).astype(dtype) * contrast, (8, 1))
-        run = rig.run(f"canny norm={norm}", image, schedule=way)
+        run = bench.run(f"canny norm={norm}", image, schedule=way)
         assert np.count_nonzero(run.image) == 5 * 8, contrast
         assert 0.98 * 4 * float(contrast) <= run.header["thresholds"][1] < 4 * float(contrast)

@@ -7,7 +7,7 @@ import numpy as np
 import oracle
 import pytest
 from cases import frame, schedules, seeded, shapes, share
-from rig import Refused
+from kernel_bench import Refused
 
 DEPTHS = ["8", "10", "12", "14", "16"]
 KINDS = [*DEPTHS, "10p", "12p", "14p", "10Packed", "12Packed"]
@@ -49,13 +49,13 @@ def encode(name, values):
     return values.tobytes()
 
 
-def run(rig, chain, name, values, padding=0, **request):
+def run(bench, chain, name, values, padding=0, **request):
     header = {"shape": values.shape[:2], "dtype": None, "format": name}
     data = encode(name, values)
     if padding:
         data = b"".join(encode(name, row) + b"\xff" * padding for row in values)
         header["stride"] = len(data) // len(values)
-    return rig.run(chain, np.frombuffer(data, "u1"), header, **request)
+    return bench.run(chain, np.frombuffer(data, "u1"), header, **request)
 
 
 def yuv_values(rng, shape):
@@ -74,9 +74,9 @@ def rgb_of_yuv(values):
     return (y[..., None] + (chroma + 32768 >> 16)).clip(0, 255).astype("u1")
 
 
-def run_bytes(rig, name, text, shape, chain="copy"):
+def run_bytes(bench, name, text, shape, chain="copy"):
     data = np.frombuffer(bytes.fromhex(text), "u1")
-    return rig.run(chain, data, {"shape": shape, "dtype": None, "format": name})
+    return bench.run(chain, data, {"shape": shape, "dtype": None, "format": name})
 
 
 @pytest.mark.parametrize(
@@ -92,8 +92,8 @@ def run_bytes(rig, name, text, shape, chain="copy"):
         ("YUV422_8_UYVY", "80 00 80 FF", [[0, 0, 0], [255, 255, 255]]),
     ],
 )
-def test_known_bytes(rig, name, text, expected):
-    assert run_bytes(rig, name, text, [1, len(expected)]).image.tolist() == [expected]
+def test_known_bytes(bench, name, text, expected):
+    assert run_bytes(bench, name, text, [1, len(expected)]).image.tolist() == [expected]
 
 
 @pytest.mark.parametrize(
@@ -108,9 +108,9 @@ def test_known_bytes(rig, name, text, expected):
         ("YCbCr422_8_CbYCrY", "YUV422_8_UYVY", 4),
     ],
 )
-def test_another_name_means_the_same_format(rig, name, usual, size):
+def test_another_name_means_the_same_format(bench, name, usual, size):
     text = "7001A002500390004001C002"[: 2 * size]
-    one, other = (run_bytes(rig, each, text, [1, 2]) for each in (name, usual))
+    one, other = (run_bytes(bench, each, text, [1, 2]) for each in (name, usual))
     np.testing.assert_array_equal(one.image, other.image)
     assert one.header["format"] == other.header["format"]
 
@@ -124,29 +124,29 @@ def test_another_name_means_the_same_format(rig, name, usual, size):
         *["YUV411_8_UYYVYY", "YUV422", "YUV444Packed", "YCbCr601_422_8", "YCbCr422_10"],
     ],
 )
-def test_a_format_with_another_layout_is_never_suggested(rig, name):
+def test_a_format_with_another_layout_is_never_suggested(bench, name):
     with pytest.raises(Refused, match=f'unknown format "{name}"; have the camera send'):
-        run_bytes(rig, name, "00", [1, 1])
+        run_bytes(bench, name, "00", [1, 1])
 
 
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [("Mnoo12p", "Mono12p"), ("Mono 12 Packed", "Mono12Packed"), ("bayr_gb10p", "BayerGB10p")],
 )
-def test_a_misspelling_that_leaves_the_layout_clear_is_corrected(rig, typed, meant):
+def test_a_misspelling_that_leaves_the_layout_clear_is_corrected(bench, typed, meant):
     with pytest.raises(Refused, match=f'did you mean "{meant}"'):
-        run_bytes(rig, typed, "00", [1, 1])
+        run_bytes(bench, typed, "00", [1, 1])
 
 
 @pytest.mark.parametrize("name", ["Mono14p", "Mono10Packed"])
 @pytest.mark.parametrize(
     "chain", ["crop x=1 y=1 width=131 height=19 | median", *share(["bin", "bin factor=3"], 99)]
 )
-def test_packed_pixels_are_exact_on_every_schedule(rig, name, chain):
+def test_packed_pixels_are_exact_on_every_schedule(bench, name, chain):
     rng = seeded(name)
-    for schedule, shape in product(["direct", *schedules(rig)], [(37, 264), (21, 135)]):
+    for schedule, shape in product(["direct", *schedules(bench)], [(37, 264), (21, 135)]):
         values = values_for(rng, name, shape)
-        result = run(rig, chain, name, values, schedule=schedule).image
+        result = run(bench, chain, name, values, schedule=schedule).image
         np.testing.assert_array_equal(result, oracle.apply(chain, values))
 
 
@@ -158,41 +158,41 @@ def test_packed_pixels_are_exact_on_every_schedule(rig, name, chain):
         *share([*product(YUV, ["median", "gray | median", "bin", "bin factor=3 | gray"])], 99),
     ],
 )
-def test_yuv_is_exact_on_every_schedule(rig, name, chain):
+def test_yuv_is_exact_on_every_schedule(bench, name, chain):
     rng = seeded(name)
     cases = [((37, 264), 0), ((21, 134), 3)]
-    for schedule, (shape, padding) in product(["direct", *schedules(rig)], cases):
+    for schedule, (shape, padding) in product(["direct", *schedules(bench)], cases):
         values = yuv_values(rng, shape)
-        result = run(rig, chain, name, values, padding, schedule=schedule).image
+        result = run(bench, chain, name, values, padding, schedule=schedule).image
         source = values[..., 0] if "gray | " in chain else rgb_of_yuv(values)
         np.testing.assert_array_equal(result, oracle.apply(chain, np.ascontiguousarray(source)))
 
 
 @pytest.mark.parametrize("name", YUV)
-def test_yuv_has_full_range_and_gray_gives_its_luma(rig, name):
+def test_yuv_has_full_range_and_gray_gives_its_luma(bench, name):
     rng = seeded(name)
     for shape in shapes(rng):
         values = yuv_values(rng, shape)
         y, u, v = yuv_planes(values)
-        colour = run(rig, "copy", name, values).image
+        colour = run(bench, "copy", name, values).image
         np.testing.assert_array_equal(colour, rgb_of_yuv(values))
         opencv = cv2.cvtColor(np.stack([y, v, u], -1), cv2.COLOR_YCrCb2RGB)
         np.testing.assert_allclose(colour, opencv.astype(int), atol=1)
-        np.testing.assert_array_equal(run(rig, "gray", name, values).image, y)
+        np.testing.assert_array_equal(run(bench, "gray", name, values).image, y)
 
 
-def test_yuv_may_come_as_two_channels_and_needs_an_even_width(rig):
-    assert run_bytes(rig, "YUV422_8", "01 80 02 80", [1, 2, 2], "gray").image.tolist() == [[1, 2]]
+def test_yuv_may_come_as_two_channels_and_needs_an_even_width(bench):
+    assert run_bytes(bench, "YUV422_8", "01 80 02 80", [1, 2, 2], "gray").image.tolist() == [[1, 2]]
     with pytest.raises(Refused, match=r"3 pixels wide.*even width"):
-        run_bytes(rig, "YUV422_8", "00" * 6, [1, 3])
+        run_bytes(bench, "YUV422_8", "00" * 6, [1, 3])
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_copy_unpacks(rig, name):
+def test_copy_unpacks(bench, name):
     rng = seeded(name)
     for shape, padding in product(shapes(rng), [0, 6]):
         values = values_for(rng, name, shape)
-        np.testing.assert_array_equal(run(rig, "copy", name, values, padding).image, values)
+        np.testing.assert_array_equal(run(bench, "copy", name, values, padding).image, values)
 
 
 @pytest.mark.parametrize(
@@ -203,34 +203,34 @@ def test_copy_unpacks(rig, name):
         *share([*product(FORMATS, ["default", "tiled", "local"])], 14),
     ],
 )
-def test_unpacking_fuses_with_a_chain(rig, name, schedule):
+def test_unpacking_fuses_with_a_chain(bench, name, schedule):
     rng, chain = seeded(name), "gray | median | sobel norm=l1"
     mosaic = name[5:7] if name.startswith("Bayer") else None
     for shape, padding in product(shapes(rng, 3), [0, 2]):
         values = values_for(rng, name, shape)
-        result = run(rig, chain, name, values, padding, schedule=schedule).image
+        result = run(bench, chain, name, values, padding, schedule=schedule).image
         np.testing.assert_array_equal(result, oracle.apply(chain, values, mosaic=mosaic))
 
 
 @pytest.mark.parametrize("dtype", [">u2", ">i2", ">u4", ">i4", ">f4"])
-def test_big_endian(rig, dtype):
+def test_big_endian(bench, dtype):
     values = frame(seeded(dtype), (21, 68), np.dtype(dtype).name)
-    np.testing.assert_array_equal(rig.run("copy", values.astype(dtype)).image, values)
+    np.testing.assert_array_equal(bench.run("copy", values.astype(dtype)).image, values)
 
 
 @pytest.mark.parametrize("name", ["BayerRG8", "BayerGR16", "BayerGB8", "BayerBG12p"])
-def test_debayer(rig, name):
+def test_debayer(bench, name):
     rng = seeded(name)
     for shape in shapes(rng, 3):
         values = values_for(rng, name, shape)
-        oracle.check("debayer", values, run(rig, "debayer", name, values).image, mosaic=name[5:7])
+        oracle.check("debayer", values, run(bench, "debayer", name, values).image, mosaic=name[5:7])
 
 
-def test_despeckle_keeps_to_each_colour(rig):
+def test_despeckle_keeps_to_each_colour(bench):
     rng, stage = seeded(), "despeckle threshold=40"
     for shape in shapes(rng):
         values = values_for(rng, "BayerGR8", shape)
-        result = run(rig, stage, "BayerGR8", values)
+        result = run(bench, stage, "BayerGR8", values)
         oracle.check(stage, values, result.image, mosaic="GR")
         assert result.header["format"] == "BayerGR8"
 
@@ -238,14 +238,14 @@ def test_despeckle_keeps_to_each_colour(rig):
 @pytest.mark.parametrize(
     ("x", "y", "mosaic"), [(1, 0, "GR"), (0, 1, "GB"), (3, 1, "BG"), (2, 2, "RG")]
 )
-def test_crop_keeps_the_colours_right(rig, x, y, mosaic):
+def test_crop_keeps_the_colours_right(bench, x, y, mosaic):
     values = values_for(seeded(), "BayerRG8", (20, 30))
-    result = run(rig, f"crop x={x} y={y} width=9 height=8", "BayerRG8", values)
+    result = run(bench, f"crop x={x} y={y} width=9 height=8", "BayerRG8", values)
     np.testing.assert_array_equal(result.image, values[y : y + 8, x : x + 9])
     assert result.header["format"] == f"Bayer{mosaic}8"
 
 
-def test_a_format_stays_while_the_range_does(rig):
+def test_a_format_stays_while_the_range_does(bench):
     values = values_for(seeded(), "Mono12p", (8, 8))
-    assert run(rig, "median", "Mono12p", values).header["format"] == "Mono12"
-    assert run(rig, "sobel", "Mono12p", values).header["format"] == "Mono16"
+    assert run(bench, "median", "Mono12p", values).header["format"] == "Mono12"
+    assert run(bench, "sobel", "Mono12p", values).header["format"] == "Mono16"

@@ -19,7 +19,7 @@ from cases import (
     seeded,
     shapes,
 )
-from rig import Refused, Rig
+from kernel_bench import KernelBench, Refused
 
 
 def random_chain(rng, colour):
@@ -34,16 +34,16 @@ def random_chain(rng, colour):
     return " | ".join(stages)
 
 
-def outcome(rig, chain, image, **request):
+def outcome(bench, chain, image, **request):
     try:
-        return rig.run(chain, image, **request).image
+        return bench.run(chain, image, **request).image
     except Refused as refusal:
         assert ">>bin<<" in str(refusal)
         return np.zeros(0)
 
 
 @pytest.mark.parametrize("seed", range(150) if THOROUGH else [1, 6, 8, 9, 31])
-def test_random_chain_is_the_same_by_every_schedule(rig, seed):
+def test_random_chain_is_the_same_by_every_schedule(bench, seed):
     rng = seeded(seed)
     channels, dtype = (3,) * (seed % 4 == 3), TYPES[seed % len(TYPES)]
     chain, variant = random_chain(rng, bool(channels)), int(rng.integers(1000))
@@ -51,28 +51,28 @@ def test_random_chain_is_the_same_by_every_schedule(rig, seed):
         image = frame(rng, shape + channels, dtype)
         if dtype == "float32":
             image.flat[rng.integers(image.size, size=2)] = np.nan, np.inf
-        expected = outcome(rig, chain, image, schedule="direct")
-        for schedule in schedules(rig):
-            result = outcome(rig, chain, image, schedule=schedule, variant=variant)
+        expected = outcome(bench, chain, image, schedule="direct")
+        for schedule in schedules(bench):
+            result = outcome(bench, chain, image, schedule=schedule, variant=variant)
             np.testing.assert_array_equal(result, expected, f"{chain}, {schedule}, {shape}")
 
 
 @pytest.mark.parametrize("schedule", ["direct", *FUSING])
 @pytest.mark.parametrize(("dtype", "channels"), [("uint8", ()), ("uint16", ()), ("uint8", (3,))])
-def test_main_chain_equals_opencv_from_one_pixel_up(rig, schedule, dtype, channels):
-    if schedule not in ["direct", *schedules(rig)]:
+def test_main_chain_equals_opencv_from_one_pixel_up(bench, schedule, dtype, channels):
+    if schedule not in ["direct", *schedules(bench)]:
         pytest.skip("not a schedule for this device")
     chain, rng = "gray | median | sobel norm=l1", seeded(schedule, dtype)
     for shape in [*product(range(1, 7), range(1, 14)), *shapes(rng), *shapes(rng)]:
         image = frame(rng, shape + channels, dtype)
-        run = rig.run(chain, image, schedule=schedule)
+        run = bench.run(chain, image, schedule=schedule)
         np.testing.assert_array_equal(run.image, oracle.apply(chain, image), str(shape))
     assert schedule in run.facts["plan"]
     assert schedule == "direct" or ";" not in run.facts["plan"]
 
 
-def test_a_users_stage_fuses_with_its_neighbours(rig):
-    assert ";" not in rig.run("unsharp | sobel", np.zeros((9, 9), np.uint16)).facts["plan"]
+def test_a_users_stage_fuses_with_its_neighbours(bench):
+    assert ";" not in bench.run("unsharp | sobel", np.zeros((9, 9), np.uint16)).facts["plan"]
 
 
 @pytest.mark.skipif(not shutil.which("oclgrind"), reason="oclgrind is not installed")
@@ -86,10 +86,10 @@ def test_gpu_schedule_has_no_race_or_stray_access(schedule, chain, tmp_path):
         "CACHE_DIRECTORY": str(tmp_path),
         "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
     }
-    with Rig(checker, "auto", env=env) as rig:
-        assert "Oclgrind" in rig.name
+    with KernelBench(checker, "auto", env=env) as bench:
+        assert "Oclgrind" in bench.name
         for shape in (2, 2, 3), (21, 30, 3), (38, 136, 3):
             image = frame(seeded(chain), shape, "uint8")
-            run = rig.run(chain, image, schedule=schedule)
+            run = bench.run(chain, image, schedule=schedule)
             np.testing.assert_array_equal(run.image, oracle.apply(chain, image))
-        assert rig.log == ""
+        assert bench.log == ""

@@ -28,28 +28,28 @@ COMMON = [*product(STENCILS + OTHERS[:9], ["uint8", "uint16"])]
 COLOUR = [(stage, dtype) for stage, dtype in EVERY_TYPE if stage.startswith(IN_COLOUR)]
 
 
-def check_sizes(rig, stage, dtype, *channels):
+def check_sizes(bench, stage, dtype, *channels):
     rng = seeded(stage, dtype)
     for shape in shapes(rng, 16 if stage.startswith(("bin", "crop")) else 1):
         image = frame(rng, (*shape, *channels), dtype)
-        oracle.check(stage, image, rig.run(stage, image).image)
+        oracle.check(stage, image, bench.run(stage, image).image)
 
 
 @pytest.mark.parametrize(("stage", "dtype"), COMMON + share(EVERY_TYPE, 14))
-def test_stage_matches_the_oracle(rig, stage, dtype):
-    check_sizes(rig, stage, dtype)
+def test_stage_matches_the_oracle(bench, stage, dtype):
+    check_sizes(bench, stage, dtype)
 
 
 @pytest.mark.parametrize(
     ("stage", "dtype"), [("gray", "uint8"), ("gray", "uint16"), *share(COLOUR, 20)]
 )
-def test_stage_works_on_each_channel(rig, stage, dtype):
-    check_sizes(rig, stage, dtype, 3)
+def test_stage_works_on_each_channel(bench, stage, dtype):
+    check_sizes(bench, stage, dtype, 3)
 
 
-def test_gray_of_every_colour_is_opencvs(rig):
+def test_gray_of_every_colour_is_opencvs(bench):
     image = np.arange(1 << 24, dtype="<u4").view("uint8").reshape(4096, 4096, 4)[..., :3].copy()
-    assert np.array_equal(rig.run("gray", image).image, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+    assert np.array_equal(bench.run("gray", image).image, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
 
 
 @pytest.mark.parametrize(
@@ -62,25 +62,35 @@ def test_gray_of_every_colour_is_opencvs(rig):
     ],
     ids=lambda value: value[:30],
 )
-def test_largest_and_smallest_windows(rig, stage, dtype):
+def test_largest_and_smallest_windows(bench, stage, dtype):
     for shape in (3, 5), (150, 300):
         image = frame(seeded(stage), shape, dtype)
-        oracle.check(stage, image, rig.run(stage, image).image)
+        oracle.check(stage, image, bench.run(stage, image).image)
 
 
-def test_the_magnitude_of_no_gradient_is_not_minus_zero(rig):
-    result = rig.run("sobel norm=l1", np.ones((9, 80), np.float32)).image
+def test_the_magnitude_of_no_gradient_is_not_minus_zero(bench):
+    result = bench.run("sobel norm=l1", np.ones((9, 80), np.float32)).image
     assert not np.signbit(result).any()
 
 
-def test_gaussian_taps_are_those_of_opencv(rig):
+def test_gaussian_taps_are_those_of_opencv(bench):
     line = np.zeros((9, 9), np.uint8)
     line[:, 4] = 255
-    assert rig.run("gaussian sigma=1", line).image[4].tolist() == [0, 1, 14, 62, 102, 62, 14, 1, 0]
+    assert bench.run("gaussian sigma=1", line).image[4].tolist() == [
+        0,
+        1,
+        14,
+        62,
+        102,
+        62,
+        14,
+        1,
+        0,
+    ]
 
 
 @pytest.mark.parametrize("dtype", TYPES[:5])
-def test_convert_rounds_to_even_saturates_and_zeroes_nan(rig, dtype):
+def test_convert_rounds_to_even_saturates_and_zeroes_nan(bench, dtype):
     values = [
         np.nan,
         np.inf,
@@ -99,13 +109,13 @@ def test_convert_rounds_to_even_saturates_and_zeroes_nan(rig, dtype):
     ]
     image = np.tile(np.array(values, np.float32), (9, 10))
     stage = f"convert type={dtype}"
-    np.testing.assert_array_equal(rig.run(stage, image).image, oracle.apply(stage, image))
+    np.testing.assert_array_equal(bench.run(stage, image).image, oracle.apply(stage, image))
 
 
-def test_nan_spreads_only_as_far_as_the_window(rig):
+def test_nan_spreads_only_as_far_as_the_window(bench):
     image = frame(seeded(), (40, 80), "float32")
     image[20, 40] = np.nan
-    result = rig.run("gaussian sigma=1", image).image
+    result = bench.run("gaussian sigma=1", image).image
     assert np.isnan(result).sum() == 81
     oracle.check("gaussian sigma=1", image, result)
 
@@ -114,35 +124,35 @@ def test_nan_spreads_only_as_far_as_the_window(rig):
     ("options", "dtype"),
     [("dark=d flat=f", "uint16"), ("dark=d pedestal=9 type=uint8", "uint8"), ("flat=f", "float32")],
 )
-def test_flatfield(rig, options, dtype):
+def test_flatfield(bench, options, dtype):
     rng = seeded(options)
     images = {
         "dark": rng.uniform(0, 30, (33, 70)).astype("f4"),
         "flat": rng.integers(0, 200, (33, 70), "u2"),
     }
-    tifffile.imwrite(rig.state / "d.tif", images["dark"])
-    tifffile.imwrite(rig.state / "f.TIFF", images["flat"])
+    tifffile.imwrite(bench.state / "d.tif", images["dark"])
+    tifffile.imwrite(bench.state / "f.TIFF", images["flat"])
     image, stage = frame(rng, (33, 70), dtype), f"flatfield {options}"
     used = {key: value for key, value in images.items() if key in options}
-    oracle.check(stage, image, rig.run(stage, image).image, **used)
+    oracle.check(stage, image, bench.run(stage, image).image, **used)
 
 
-def test_geometry_notes_follow_crop_bin_and_pack(rig):
+def test_geometry_notes_follow_crop_bin_and_pack(bench):
     chain = "crop x=3 y=5 width=60 height=30 | bin | crop x=2 y=1 width=21 height=9 | pack"
     image = frame(seeded(), (40, 70), "uint8") // 4
-    run = rig.run(chain, image)
+    run = bench.run(chain, image)
     np.testing.assert_array_equal(run.image, oracle.apply(chain, image))
     assert [run.header[key] for key in ("origin", "binning", "packed_width")] == [[7, 7], 2, 21]
 
 
-def test_a_result_is_bits_only_if_nothing_follows_pack(rig):
+def test_a_result_is_bits_only_if_nothing_follows_pack(bench):
     image = np.ones((4, 20), "uint8")
-    assert rig.run("pack | copy", image).header["packed_width"] == 20
-    assert "packed_width" not in rig.run("pack | convert type=float32", image).header
+    assert bench.run("pack | copy", image).header["packed_width"] == 20
+    assert "packed_width" not in bench.run("pack | convert type=float32", image).header
 
 
-def test_a_users_stage_gives_what_its_text_says(rig):
+def test_a_users_stage_gives_what_its_text_says(bench):
     image = frame(seeded(), (40, 70), "uint8")
     exact = image.astype(np.float64)
     expected = oracle.saturate(exact + 2 * (exact - cv2.blur(exact, (3, 3))), "uint8")
-    np.testing.assert_array_equal(rig.run("unsharp amount=2", image).image, expected)
+    np.testing.assert_array_equal(bench.run("unsharp amount=2", image).image, expected)

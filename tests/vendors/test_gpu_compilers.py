@@ -31,8 +31,8 @@ COMPILERS = {"gfx90a": amd, "gfx1030": amd, "tgllp": intel}
 @pytest.mark.parametrize("processor", COMPILERS)
 @pytest.mark.parametrize("schedule", ["direct", "tiled", "local"])
 @pytest.mark.parametrize(("chain", "dtype", "channels"), CHAINS, ids=["edges", "mask", "canny"])
-def test_schedule_compiles(rig, tmp_path, processor, schedule, chain, dtype, channels):
-    passes = rig.gpu_sources(chain, np.zeros((8, 8, *channels), dtype), schedule)
+def test_schedule_compiles(bench, tmp_path, processor, schedule, chain, dtype, channels):
+    passes = bench.gpu_sources(chain, np.zeros((8, 8, *channels), dtype), schedule)
     assert schedule in {name for name, _ in passes}
     for _, source in passes:
         (tmp_path / "kernel.cl").write_text(source)

@@ -16,10 +16,10 @@ def test_two_streams_get_exact_results(start):
             np.testing.assert_array_equal(client.receive().image, oracle.apply(chain, image))
 
 
-def test_canny_is_exact_on_a_large_frame(rig):
+def test_canny_is_exact_on_a_large_frame(bench):
     """Its kernels have the longest loops, and Mesa's llvmpipe ends a loop after 65,535 turns."""
     image = noise((1200, 1600), "uint8")
-    run = rig.run("canny", image)
+    run = bench.run("canny", image)
     low, high = run.header["thresholds"]
     np.testing.assert_allclose(
         high, np.percentile(np.abs(oracle.gradients(image, "replicate")).sum(0), 98), rtol=0.02

@@ -1,6 +1,6 @@
 /* rimlight bench: rimlightd does the work, as only it has OpenCL. */
-#include "client/cli/command.h"
-#include "client/cli/program.h"
+#include "client/common/command.h"
+#include "client/common/program.h"
 
 static const struct option_use options[] = {
     {OPTION_CHAIN},

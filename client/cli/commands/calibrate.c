@@ -1,9 +1,9 @@
 /* rimlight calibrate: has the daemon average raw frames into an image for flatfield. */
 #include <stdlib.h>
 
-#include "client/cli/remote.h"
-#include "client/cli/terminal.h"
-#include "proto/words.h"
+#include "client/common/remote.h"
+#include "client/common/terminal.h"
+#include "proto/base/words.h"
 
 enum { USUAL_FRAMES = 32 };
 

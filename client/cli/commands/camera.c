@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/command.h"
-#include "client/cli/program.h"
+#include "client/common/command.h"
+#include "client/common/program.h"
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     const char **words =

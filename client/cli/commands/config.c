@@ -1,7 +1,7 @@
 /* rimlight config: a running daemon's settings. */
 #include <stdlib.h>
 
-#include "client/cli/remote.h"
+#include "client/common/remote.h"
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     char *text = NULL;

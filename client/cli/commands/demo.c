@@ -3,16 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/cleaner.h"
-#include "client/cli/interrupt.h"
+#include "client/cli/batch_run.h"
 #include "client/cli/picture.h"
-#include "client/cli/remote.h"
-#include "client/cli/terminal.h"
-#include "client/cli/trip.h"
+#include "client/common/cleaner.h"
+#include "client/common/interrupt.h"
+#include "client/common/remote.h"
+#include "client/common/terminal.h"
 #include "client/web/site.h"
-#include "proto/clock.h"
+#include "proto/base/clock.h"
+#include "proto/base/quantity.h"
 #include "proto/files/writer.h"
-#include "proto/quantity.h"
 
 #define DEFAULT_PICTURE "rimlight-demo.png"
 
@@ -27,7 +27,7 @@ enum {
 struct demo {
     struct source *source;
     struct writer *writer;
-    struct trip *trip;
+    struct batch_run *batch;
     struct image before, after;
     uint64_t results;
     double last_result; /* its time */
@@ -37,7 +37,7 @@ struct demo {
 
 static bool print_setup(const struct demo *demo, struct error *error) {
     json_object *status = NULL;
-    if (remote_status(trip_address(demo->trip), STATUS_MS, &status, error))
+    if (remote_status(batch_run_address(demo->batch), STATUS_MS, &status, error))
         return false;
     print_line("device    %s (%s)", text_at(status, "/device/name"),
                text_at(status, "/device/kind"));
@@ -63,7 +63,7 @@ static bool keep_result(const rim_result *result, void *user, struct error *erro
 
 /* This frame also has the kernels built, which would spoil the measurements. */
 static bool picture_first_frame(struct demo *demo, struct error *error) {
-    if (!trip_run(demo->trip, &(struct pace){.count = 1}, keep_result, demo, error))
+    if (!batch_run_execute(demo->batch, &(struct pace){.count = 1}, keep_result, demo, error))
         return false;
     if (!demo->after.pixels)
         return FAIL(error, "the first frame gave no result");
@@ -95,15 +95,15 @@ static bool measure_rate(struct demo *demo, const struct arguments *arguments,
     struct pace pace = {arguments->count, arguments->duration, arguments->fps};
     if (!pace.count && !pace.seconds)
         pace.seconds = STREAM_SECONDS;
-    const struct tally *tally = feed_tally(trip_feed(demo->trip));
-    uint64_t bytes_before = tally->bytes;
+    const struct feed_counts *counts = feed_counts(batch_run_feed(demo->batch));
+    uint64_t bytes_before = counts->bytes;
     double began = clock_seconds();
-    if (!trip_run(demo->trip, &pace, count_result, demo, error))
+    if (!batch_run_execute(demo->batch, &pace, count_result, demo, error))
         return false;
     double seconds = (demo->results ? demo->last_result : clock_seconds()) - began;
     print_line("rate      %.1f frames/s, %.1f MB/s in (%s in %.2f s, process to process)",
                (double)demo->results / seconds,
-               1e-6 * (double)(tally->bytes - bytes_before) / seconds,
+               1e-6 * (double)(counts->bytes - bytes_before) / seconds,
                counted(demo->results, "frame").text, seconds);
     return flush_output(error);
 }
@@ -127,7 +127,7 @@ static bool measure_latency(struct demo *demo, const struct arguments *arguments
     struct pace pace = {LATENCY_FRAMES, LATENCY_SECONDS, .lockstep = true};
     if (arguments->count && arguments->count < pace.count)
         pace.count = arguments->count;
-    if (!trip_run(demo->trip, &pace, time_result, demo, error))
+    if (!batch_run_execute(demo->batch, &pace, time_result, demo, error))
         return false;
     size_t count = demo->latency_count;
     qsort(demo->latencies_ms, count, sizeof *demo->latencies_ms, compare_doubles);
@@ -143,24 +143,25 @@ static bool show(struct demo *demo, const struct arguments *arguments, const cha
     if (!print_setup(demo, error) || !picture_first_frame(demo, error) ||
         !measure_rate(demo, arguments, error) || !measure_latency(demo, arguments, error))
         return false;
-    const struct tally *tally = feed_tally(trip_feed(demo->trip));
-    print_line("losses    %s of %s", grouped(tally->sent - tally->processed).text,
-               counted(tally->sent, "frame").text);
+    const struct feed_counts *counts = feed_counts(batch_run_feed(demo->batch));
+    print_line("losses    %s of %s", grouped(counts->sent - counts->processed).text,
+               counted(counts->sent, "frame").text);
     print_line("picture   %s (before on the left, after on the right)", path);
     if (!arguments->given[OPTION_WEB])
         print_line("live view run this again with --web");
-    return flush_output(error) && feed_check_complete(trip_feed(demo->trip), error);
+    return flush_output(error) && feed_check_complete(batch_run_feed(demo->batch), error);
 }
 
 static enum exit_status serve(struct demo *demo, const struct arguments *arguments,
                               struct error *error) {
     struct site *site = NULL;
-    enum exit_status status = site_create(trip_address(demo->trip), arguments, &site, error);
+    enum exit_status status = site_create(batch_run_address(demo->batch), arguments, &site, error);
     struct pace pace = {.fps = arguments->fps ? arguments->fps : WEB_FPS};
     if (!status)
         print_line("live view %s (until Ctrl-C)", site_url(site));
     if (!status &&
-        !(flush_output(error) && trip_run(demo->trip, &pace, count_result, demo, error)) &&
+        !(flush_output(error) &&
+          batch_run_execute(demo->batch, &pace, count_result, demo, error)) &&
         !interrupt_count())
         status = STATUS_FAILED;
     site_destroy(site);
@@ -180,12 +181,12 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     struct cleaner *cleaner =
         demo.writer ? cleaner_create(writer_draft_path(demo.writer), error) : NULL;
     enum exit_status status =
-        cleaner ? trip_open(arguments, demo.source, &demo.trip, error) : STATUS_FAILED;
+        cleaner ? batch_run_open(arguments, demo.source, &demo.batch, error) : STATUS_FAILED;
     if (!status && !show(&demo, arguments, path, error))
         status = STATUS_FAILED;
     if (!status && arguments->given[OPTION_WEB])
         status = serve(&demo, arguments, error);
-    trip_destroy(demo.trip);
+    batch_run_destroy(demo.batch);
     writer_destroy(demo.writer);
     cleaner_destroy(cleaner);
     source_destroy(demo.source);

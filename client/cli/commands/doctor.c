@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/cli/program.h"
-#include "client/cli/remote.h"
-#include "client/cli/terminal.h"
-#include "proto/file.h"
+#include "client/common/program.h"
+#include "client/common/remote.h"
+#include "client/common/terminal.h"
+#include "proto/base/file.h"
 
 /* Each driver's device files, a part of the name of its ICD file, and the package that has that. */
 static const struct driver {

@@ -3,9 +3,9 @@
 #include <unistd.h>
 #include <zmq.h>
 
-#include "client/cli/command.h"
-#include "client/cli/terminal.h"
-#include "proto/key.h"
+#include "client/common/command.h"
+#include "client/common/terminal.h"
+#include "proto/wire/key.h"
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     char *secret_path = text_format("%s.key", *arguments->operands),

@@ -1,14 +1,14 @@
 /* rimlight recv: results from a running daemon, to stdout or a file. */
 #include <math.h>
 
-#include "client/cli/interrupt.h"
-#include "client/cli/outage.h"
-#include "client/cli/recorder.h"
-#include "client/cli/remote.h"
-#include "client/cli/terminal.h"
-#include "proto/clock.h"
+#include "client/common/interrupt.h"
+#include "client/common/outage.h"
+#include "client/common/remote.h"
+#include "client/common/terminal.h"
+#include "client/record/recorder.h"
+#include "proto/base/clock.h"
+#include "proto/base/quantity.h"
 #include "proto/files/writer.h"
-#include "proto/quantity.h"
 
 struct reception {
     const struct arguments *arguments;

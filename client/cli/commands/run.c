@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/cleaner.h"
-#include "client/cli/interrupt.h"
-#include "client/cli/recorder.h"
-#include "client/cli/terminal.h"
-#include "client/cli/trip.h"
+#include "client/cli/batch_run.h"
+#include "client/common/cleaner.h"
+#include "client/common/interrupt.h"
+#include "client/common/terminal.h"
+#include "client/record/recorder.h"
 #include "proto/files/recording.h"
 
 /* More programs open a classic TIFF than a BigTIFF, but it ends at 4 GiB. The input may be
@@ -28,18 +28,18 @@ static bool write_page(const rim_result *result, void *writer, struct error *err
 }
 
 /* What could be made is kept, so that one bad file does not cost a night's work. */
-static bool filter(struct trip *trip, struct writer *writer, const char *path,
+static bool filter(struct batch_run *batch, struct writer *writer, const char *path,
                    struct error *error) {
-    if (!trip_run(trip, &(struct pace){.replays = true, .meta = NOT_RECORDED}, write_page, writer,
-                  error))
+    if (!batch_run_execute(batch, &(struct pace){.replays = true, .meta = NOT_RECORDED}, write_page,
+                           writer, error))
         return false;
-    uint64_t written = feed_tally(trip_feed(trip))->processed;
+    uint64_t written = feed_counts(batch_run_feed(batch))->processed;
     if (!written)
         return FAIL(error, "%s was not written, as no frame gave a result", path);
     if (!writer_publish(writer, error))
         return false;
     say("wrote %s to %s", counted(written, "frame").text, path);
-    return feed_check_complete(trip_feed(trip), error);
+    return feed_check_complete(batch_run_feed(batch), error);
 }
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
@@ -55,15 +55,16 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         return FAIL_USAGE(error, "%s is one of the inputs; write the result elsewhere", path);
     }
     interrupt_catch();
-    struct trip *trip = NULL;
+    struct batch_run *batch = NULL;
     struct writer *writer = writer_create(path, arguments->given[OPTION_FORCE], error);
     if (writer && source_file_bytes(source) > LARGE_INPUT_BYTES)
         writer_expect_large(writer);
     struct cleaner *cleaner = writer ? cleaner_create(writer_draft_path(writer), error) : NULL;
-    enum exit_status status = cleaner ? trip_open(arguments, source, &trip, error) : STATUS_FAILED;
-    if (!status && !filter(trip, writer, path, error))
+    enum exit_status status =
+        cleaner ? batch_run_open(arguments, source, &batch, error) : STATUS_FAILED;
+    if (!status && !filter(batch, writer, path, error))
         status = STATUS_FAILED;
-    trip_destroy(trip);
+    batch_run_destroy(batch);
     writer_destroy(writer);
     cleaner_destroy(cleaner);
     source_destroy(source);

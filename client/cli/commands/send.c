@@ -2,11 +2,11 @@
 #include <limits.h>
 
 #include "client/cli/feed.h"
-#include "client/cli/interrupt.h"
-#include "client/cli/remote.h"
-#include "client/cli/terminal.h"
-#include "proto/clock.h"
-#include "proto/quantity.h"
+#include "client/common/interrupt.h"
+#include "client/common/remote.h"
+#include "client/common/terminal.h"
+#include "proto/base/clock.h"
+#include "proto/base/quantity.h"
 
 static bool send_all(const struct arguments *arguments, rim_producer *producer,
                      struct source *source, struct error *error) {
@@ -14,14 +14,14 @@ static bool send_all(const struct arguments *arguments, rim_producer *producer,
     if (*rim_producer_warning(producer))
         say("%s", rim_producer_warning(producer));
     struct feed *feed = feed_create(producer, source, outage_allowed(arguments));
-    const struct tally *tally = feed_tally(feed);
+    const struct feed_counts *counts = feed_counts(feed);
     double began = clock_seconds();
     bool ok = feed_run(
         feed, &(struct pace){arguments->count, .fps = arguments->fps, .replays = true}, error);
     double seconds = clock_seconds() - began;
-    say("sent %s (%s) in %.2f s, %.1f frames/s; %s processed", counted(tally->sent, "frame").text,
-        size_text(tally->bytes).text, seconds, (double)tally->sent / seconds,
-        grouped(tally->processed).text);
+    say("sent %s (%s) in %.2f s, %.1f frames/s; %s processed", counted(counts->sent, "frame").text,
+        size_text(counts->bytes).text, seconds, (double)counts->sent / seconds,
+        grouped(counts->processed).text);
     ok = ok && feed_check_complete(feed, error);
     feed_destroy(feed);
     /* An interrupt is the way to end what has no end. */

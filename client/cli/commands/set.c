@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "client/cli/remote.h"
-#include "client/cli/terminal.h"
+#include "client/common/remote.h"
+#include "client/common/terminal.h"
 
 enum { COMPILING_MS = 120 * 1000 };
 

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "client/cli/interrupt.h"
-#include "client/cli/interval.h"
-#include "client/cli/remote.h"
-#include "client/cli/terminal.h"
-#include "proto/clock.h"
-#include "proto/quantity.h"
+#include "client/common/interrupt.h"
+#include "client/common/interval.h"
+#include "client/common/remote.h"
+#include "client/common/terminal.h"
+#include "proto/base/clock.h"
+#include "proto/base/quantity.h"
 
 #define COUNT_AT(object, pointer) grouped(count_at(object, pointer)).text
 #define PACE "%-28s %9s %8s %8s"

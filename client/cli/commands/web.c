@@ -1,9 +1,9 @@
 /* rimlight web: the live view and the metrics. */
-#include "client/cli/interrupt.h"
-#include "client/cli/remote.h"
-#include "client/cli/terminal.h"
+#include "client/common/interrupt.h"
+#include "client/common/remote.h"
+#include "client/common/terminal.h"
 #include "client/web/site.h"
-#include "proto/clock.h"
+#include "proto/base/clock.h"
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     struct site *site = NULL;

@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "kernels/chain.h"
-#include "kernels/library.h"
-#include "kernels/plan.h"
+#include "kernels/graph/chain.h"
+#include "kernels/graph/library.h"
+#include "kernels/graph/plan.h"
 
 static const struct target targets[] = {{true, 2, 4096, 1 << 20}, {false, 132, 1024, 48 << 10}};
 static const struct library library;
@@ -10,15 +10,15 @@ static struct error error;
 
 static size_t count_passes(const char *text, const struct target *target) {
     struct chain *chain = chain_create(text, &library, &error);
-    struct lowering lowering;
+    struct graph graph;
     struct plan plan = {0};
     assert_non_null(chain);
-    assert_true(chain_lower(chain, &(struct encoding){{SAMPLE_U8, 3}}, &lowering, &error));
-    plan_complete(&plan, &lowering, target, target_schedules(target));
-    assert_int_equal(plan_steps(&plan), lowering.count);
+    assert_true(chain_lower(chain, &(struct encoding){{SAMPLE_U8, 3}}, &graph, &error));
+    plan_complete(&plan, &graph, target, target_schedules(target));
+    assert_int_equal(plan_steps(&plan), graph.count);
     size_t count = plan.count;
     plan_clear(&plan);
-    lowering_clear(&lowering);
+    graph_clear(&graph);
     chain_destroy(chain);
     return count;
 }

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "daemon/calibration.h"
-#include "proto/clock.h"
+#include "daemon/control/calibration.h"
+#include "proto/base/clock.h"
 
 TEST(only_frames_from_before_the_order_are_stale_even_if_the_clock_is_set_back) {
     uint64_t now = clock_unix_ns(), hour = 3600 * NS_PER_S;

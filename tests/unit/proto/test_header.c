@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "proto/header.h"
+#include "proto/wire/header.h"
 
 static struct error error;
 

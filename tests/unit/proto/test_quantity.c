@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "proto/quantity.h"
+#include "proto/base/quantity.h"
 
 static struct error error;
 

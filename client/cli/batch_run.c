@@ -1,0 +1,113 @@
+#include "client/cli/batch_run.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/cli/private_daemon.h"
+#include "client/common/interrupt.h"
+
+enum { CONNECT_MS = 30000 };
+
+struct batch_run {
+    struct private_daemon *daemon;
+    rim_subscriber *subscriber;
+    rim_producer *producer;
+    struct feed *feed;
+    uint64_t received;
+};
+
+/* The thread that sends. Its outcome and the tally may be read once it has `ended`. */
+struct feed_thread {
+    struct feed *feed;
+    const struct pace *pace;
+    atomic_bool ended;
+    bool ok;
+    struct error error;
+};
+
+static bool connect_ends(struct batch_run *batch, struct source *source, struct error *error) {
+    const char *at = batch_run_address(batch);
+    rim_error cause;
+    if (rim_subscriber_open(at, NULL, RIM_ALL, CONNECT_MS, &batch->subscriber, &cause) ||
+        rim_producer_open(at, NULL, CONNECT_MS, &batch->producer, &cause))
+        return FAIL(error, "%s", cause.text);
+    batch->feed = feed_create(batch->producer, source, (struct outage){0});
+    return true;
+}
+
+enum exit_status batch_run_open(const struct arguments *arguments, struct source *source,
+                                struct batch_run **batch, struct error *error) {
+    static const struct option_use passed_on[] = {
+        {OPTION_CHAIN}, {OPTION_DEVICE}, {OPTION_STAGES}, {OPTION_STATE}, {0}};
+    const char *flags[2 * COUNT(passed_on)] = {0};
+    arguments_forward(arguments, passed_on, flags);
+    *batch = must(calloc(1, sizeof **batch));
+    enum exit_status status = private_daemon_start(flags, &(*batch)->daemon, error);
+    return !status && !connect_ends(*batch, source, error) ? STATUS_FAILED : status;
+}
+
+void batch_run_destroy(struct batch_run *batch) {
+    if (!batch)
+        return;
+    feed_destroy(batch->feed);
+    rim_producer_close(batch->producer);
+    rim_subscriber_close(batch->subscriber);
+    private_daemon_destroy(batch->daemon);
+    free(batch);
+}
+
+static void *send_frames(void *user) {
+    struct feed_thread *sender = user;
+    sender->ok = feed_run(sender->feed, sender->pace, &sender->error);
+    sender->ended = true;
+    return NULL;
+}
+
+static bool receive_results(struct batch_run *batch, const struct feed_thread *sender,
+                            result_handler *handler, void *user, struct error *error) {
+    for (;;) {
+        bool ended = sender->ended;
+        if (interrupt_count())
+            return FAIL(error, "interrupted");
+        if (ended && !sender->ok)
+            return FAIL(error, "%s", sender->error.text);
+        if (ended && batch->received >= feed_counts(batch->feed)->processed)
+            return true;
+        const rim_result *result = NULL;
+        rim_error cause;
+        rim_code code = rim_subscriber_read(batch->subscriber, INTERRUPT_POLL_MS, &result, &cause);
+        if (code == RIM_TIMEOUT)
+            continue;
+        if (code)
+            return FAIL(error, "%s", cause.text);
+        batch->received++;
+        bool ok = handler(result, user, error);
+        rim_subscriber_release(batch->subscriber, result);
+        if (!ok)
+            return false;
+    }
+}
+
+bool batch_run_execute(struct batch_run *batch, const struct pace *pace, result_handler *handler,
+                       void *user, struct error *error) {
+    struct feed_thread sender = {.feed = batch->feed, .pace = pace};
+    pthread_t thread;
+    int failure = pthread_create(&thread, NULL, send_frames, &sender);
+    if (failure)
+        return FAIL(error, "cannot start a thread: %s; check `ulimit -u`", strerror(failure));
+    bool ok = receive_results(batch, &sender, handler, user, error);
+    if (!ok)
+        feed_cancel(batch->feed);
+    pthread_join(thread, NULL);
+    return ok;
+}
+
+const struct feed *batch_run_feed(const struct batch_run *batch) {
+    return batch->feed;
+}
+
+const char *batch_run_address(const struct batch_run *batch) {
+    return private_daemon_address(batch->daemon);
+}

@@ -1,0 +1,60 @@
+#include "client/common/remote.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum exit_status remote_outcome(rim_code code, const rim_error *cause, struct error *error) {
+    if (!code)
+        return STATUS_OK;
+    error_set(error, "%s", cause->text);
+    return code == RIM_INVALID ? STATUS_USAGE : STATUS_FAILED;
+}
+
+enum exit_status remote_status(const char *at, int timeout_ms, json_object **status,
+                               struct error *error) {
+    char *text = NULL;
+    rim_error cause;
+    rim_code code = rim_status(at, timeout_ms, &text, &cause);
+    if (code)
+        return remote_outcome(code, &cause, error);
+    *status = json_parse_object(text, strlen(text), "the daemon's status", error);
+    free(text);
+    return *status ? STATUS_OK : STATUS_FAILED;
+}
+
+enum exit_status remote_reach(const struct arguments *arguments, struct error *error) {
+    json_object *status = NULL;
+    enum exit_status outcome = remote_status(arguments->at, arguments->timeout_ms, &status, error);
+    json_object_put(status);
+    return outcome;
+}
+
+json_object *value_at(json_object *object, const char *pointer) {
+    json_object *value = NULL;
+    return json_pointer_get(object, pointer, &value) == 0 ? value : NULL;
+}
+
+json_object *item_at(json_object *object, const char *pointer, size_t index) {
+    json_object *list = value_at(object, pointer);
+    return json_object_is_type(list, json_type_array) ? json_object_array_get_idx(list, index)
+                                                      : NULL;
+}
+
+const char *text_at(json_object *object, const char *pointer) {
+    json_object *value = value_at(object, pointer);
+    return value ? json_object_get_string(value) : "?";
+}
+
+uint64_t count_at(json_object *object, const char *pointer) {
+    return json_object_get_uint64(value_at(object, pointer));
+}
+
+struct geometry result_geometry(const rim_result *result) {
+    const rim_frame *frame = &result->frame;
+    struct geometry geometry = {(int)frame->width, (int)frame->height,
+                                .encoding.pixel.channels = (int)frame->channels};
+    struct encoding *encoding = &geometry.encoding;
+    struct error impossible; /* the library has checked the header */
+    dtype_parse(frame->dtype, &encoding->pixel.sample, &encoding->big_endian, &impossible);
+    return geometry;
+}

@@ -1,0 +1,145 @@
+#include "client/record/recorder.h"
+
+#include <dirent.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "client/common/remote.h"
+#include "client/common/terminal.h"
+#include "proto/base/quantity.h"
+#include "proto/files/filetype.h"
+#include "proto/files/recording.h"
+
+enum {
+    PAGES_MAX = 1000 * 1000, /* libtiff takes few more */
+    PAGE_OVERHEAD = 512,
+    PIXEL_BYTES_PER_INDEX_BYTE = 1 << 16, /* a page lists its strips: 16 bytes for each MiB */
+    HEADER_GROWTH = 64,                   /* the counts in a header gain digits as they rise */
+};
+
+struct recorder {
+    const char *path;
+    size_t split;
+    uint64_t remaining; /* the most results that are still to come */
+    bool force;
+    unsigned part;
+    char *part_path;
+    struct writer *writer;
+    size_t pages, bytes, bytes_max; /* of this part */
+};
+
+static char *name_part(const struct recorder *recorder) {
+    const char *path = recorder->path, *dot = strrchr(path, '.');
+    if (!recorder->split && recorder->part == 1)
+        return must(strdup(path));
+    return text_format("%.*s-%04u%s", (int)(dot - path), path, recorder->part, dot);
+}
+
+static bool begin_part(struct recorder *recorder, struct error *error) {
+    writer_destroy(recorder->writer);
+    free(recorder->part_path);
+    recorder->part++;
+    recorder->part_path = name_part(recorder);
+    recorder->pages = recorder->bytes = 0;
+    recorder->writer = writer_create(recorder->part_path, recorder->force, error);
+    return recorder->writer;
+}
+
+/* A part is a classic TIFF, which ImageJ opens, if it is expected to fit in one. Should the frames
+ * then grow, the recording goes on in another part. */
+static void choose_form(struct recorder *recorder, size_t page_bytes) {
+    size_t pages = MIN(recorder->remaining, PAGES_MAX);
+    bool small_split = recorder->split && recorder->split <= UINT64_C(1) << 32;
+    bool small_count = pages == recorder->remaining &&
+                       pages * (page_bytes + HEADER_GROWTH) <= CLASSIC_TIFF_BYTES_MAX;
+    recorder->bytes_max = recorder->split ? recorder->split : SIZE_MAX;
+    if ((small_split || small_count) && !has_extension(recorder->path, "btf"))
+        recorder->bytes_max = MIN(recorder->bytes_max, CLASSIC_TIFF_BYTES_MAX);
+    else
+        writer_expect_large(recorder->writer);
+}
+
+/* So that a night's run neither ends at an earlier run's part, nor mixes with them. */
+static bool clear_series(const char *path, bool force, struct error *error) {
+    char *copy = must(strdup(path));
+    DIR *folder = opendir(dirname(copy));
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path,
+               *dot = strrchr(name, '.');
+    size_t stem = (size_t)(dot - name);
+    bool vacant = true;
+    for (const struct dirent *file = NULL; vacant && folder && (file = readdir(folder));) {
+        if (strncmp(file->d_name, name, stem) != 0 || file->d_name[stem] != '-')
+            continue;
+        const char *number = file->d_name + stem + 1;
+        size_t digits = strspn(number, "0123456789");
+        vacant = digits < 4 || strcmp(number + digits, dot) != 0 ||
+                 (force && unlinkat(dirfd(folder), file->d_name, 0) == 0) ||
+                 FAIL(error, "%s exists; choose another name, or pass --force to replace it",
+                      file->d_name);
+    }
+    if (folder)
+        closedir(folder);
+    free(copy);
+    return vacant;
+}
+
+struct recorder *recorder_create(const char *path, size_t split, uint64_t count, bool force,
+                                 struct error *error) {
+    struct recorder *recorder = must(malloc(sizeof *recorder));
+    *recorder = (struct recorder){path, split, count ? count : UINT64_MAX, force};
+    if ((!split || force || clear_series(path, false, error)) && begin_part(recorder, error))
+        return recorder;
+    recorder_destroy(recorder);
+    return NULL;
+}
+
+void recorder_destroy(struct recorder *recorder) {
+    if (!recorder)
+        return;
+    writer_destroy(recorder->writer);
+    free(recorder->part_path);
+    free(recorder);
+}
+
+bool recorder_write(struct recorder *recorder, const rim_result *result, struct error *error) {
+    if (recorder->split && recorder->force && recorder->part == 1 && !recorder->pages &&
+        !clear_series(recorder->path, true, error))
+        return false;
+    char *description = recording_describe(rim_result_header(result), result->chain);
+    size_t bytes = result->size + result->size / PIXEL_BYTES_PER_INDEX_BYTE + strlen(description) +
+                   PAGE_OVERHEAD;
+    bool full = recorder->pages == PAGES_MAX ||
+                (recorder->pages && recorder->bytes + bytes > recorder->bytes_max);
+    bool ok = !full || (recorder_finish(recorder, error) && begin_part(recorder, error));
+    if (ok && !recorder->pages)
+        choose_form(recorder, bytes);
+    ok = ok && write_result(recorder->writer, result, description, error) &&
+         writer_publish(recorder->writer, error);
+    if (ok && full)
+        say("going on in %s", recorder->part_path);
+    recorder->remaining--;
+    recorder->pages++;
+    recorder->bytes += bytes;
+    free(description);
+    return ok;
+}
+
+bool recorder_finish(struct recorder *recorder, struct error *error) {
+    return !recorder->pages || writer_publish(recorder->writer, error);
+}
+
+bool write_result(struct writer *writer, const rim_result *result, const char *description,
+                  struct error *error) {
+    struct geometry geometry = result_geometry(result);
+    if (!writer_write(writer, &geometry, result->pixels, description, error))
+        return false;
+    if (writer_became_mixed(writer))
+        say("warning: frame %s is %dx%d %s, unlike the frames before it; all are written, but "
+            "tifffile.imread and ImageJ expect one size and type, so read the file page by page",
+            grouped(result->frame.number).text, geometry.width, geometry.height,
+            encoding_name(&geometry.encoding));
+    return true;
+}

@@ -1,0 +1,218 @@
+#include "daemon/control/calibration.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <uv.h>
+
+#include "daemon/control/flat_check.h"
+#include "proto/base/clock.h"
+#include "proto/base/file.h"
+#include "proto/base/json.h"
+#include "proto/base/quantity.h"
+#include "proto/files/image.h"
+#include "proto/files/writer.h"
+
+#define NO_FOLDER "there is no folder for calibrations; start the daemon with --state"
+
+static bool check(const struct message *request, const char *state, struct error *error) {
+    if (!state)
+        return FAIL(error, NO_FOLDER);
+    if (!*request->stream.text || !*request->name.text)
+        return FAIL(error, "a calibration needs a \"stream\" and a \"name\"");
+    if (*request->name.text == '.')
+        return FAIL(error, "the name %s would be a hidden file; begin it with a letter",
+                    request->name.text);
+    const char *ending = strrchr(request->name.text, '.');
+    if (ending && (strcasecmp(ending, ".tif") == 0 || strcasecmp(ending, ".tiff") == 0))
+        return FAIL(error, "give the name without its %s, as a chain does", ending);
+    char *twin = text_format("%s/%s.tiff", state, request->name.text);
+    bool alone = access(twin, F_OK) != 0 ||
+                 FAIL(error, "%s has that name; remove it, or choose another --name", twin);
+    free(twin);
+    if (!alone)
+        return false;
+    return (request->frames >= 1 && request->frames <= CALIBRATION_FRAMES_MAX) ||
+           FAIL(error, "a calibration of %s frames is past the limit; take 1 to %s",
+                grouped(request->frames).text, grouped(CALIBRATION_FRAMES_MAX).text);
+}
+
+struct calibrator *calibrator_create(uint64_t client, const struct message *request,
+                                     const char *state, struct error *error) {
+    if (!check(request, state, error))
+        return NULL;
+    struct calibrator *calibrator = must(malloc(sizeof *calibrator));
+    *calibrator = (struct calibrator){client,          request->stream, request->name,
+                                      request->frames, clock_unix_ns(), .kind = request->kind};
+    return calibrator;
+}
+
+void calibrator_destroy(struct calibrator *calibrator) {
+    if (calibrator)
+        free(calibrator->sums);
+    free(calibrator);
+}
+
+/* Once the clock has been set back, the times say nothing. */
+bool calibrator_finds_stale(const struct calibrator *calibrator, uint64_t received_ns) {
+    return received_ns < calibrator->asked_ns && calibrator->asked_ns <= clock_unix_ns();
+}
+
+bool calibrator_add(struct calibrator *calibrator, const struct geometry *geometry,
+                    const void *pixels, struct error *error) {
+    size_t count = (size_t)geometry->width * geometry->height;
+    if (geometry->encoding.pixel.channels != 1)
+        return FAIL(error, "%s is in colour; flatfield takes mono and Bayer frames",
+                    calibrator->stream.text);
+    if (!calibrator->sums) {
+        calibrator->width = geometry->width;
+        calibrator->height = geometry->height;
+        calibrator->sample = geometry->encoding.pixel.sample;
+        if (!(calibrator->sums = calloc(count, sizeof *calibrator->sums)))
+            return FAIL(error, "there is no memory for the sums");
+    }
+    if (geometry->width != calibrator->width || geometry->height != calibrator->height)
+        return FAIL(error,
+                    "the frames changed from %dx%d to %dx%d; keep one size while calibrating",
+                    calibrator->width, calibrator->height, geometry->width, geometry->height);
+    for (size_t i = 0; i < count; i++)
+        calibrator->sums[i] += sample_get(pixels, geometry->encoding.pixel.sample, i);
+    calibrator->taken++;
+    return true;
+}
+
+static char *describe(const struct calibrator *calibrator) {
+    json_object *facts = must(json_object_new_object());
+    json_add_text(facts, "stream", calibrator->stream.text);
+    json_add_count(facts, "time_ns", clock_unix_ns());
+    json_add_count(facts, "frames", calibrator->taken);
+    char *text = text_format("rimlight calibration 1\n%s", json_text(facts));
+    json_object_put(facts);
+    return text;
+}
+
+/* The means take the place of the first half of the sums. */
+static bool average(struct calibrator *calibrator, struct error *error) {
+    for (size_t i = 0; i < (size_t)calibrator->width * calibrator->height; i++) {
+        float mean = (float)(calibrator->sums[i] / (double)calibrator->taken);
+        if (!isfinite(mean))
+            return FAIL(error, "the pixel at x=%zu y=%zu is not a finite number",
+                        i % calibrator->width, i / calibrator->width);
+        memcpy((char *)calibrator->sums + i * sizeof mean, &mean, sizeof mean);
+    }
+    return true;
+}
+
+/* Checking against the other image of the pair */
+
+/* Finds the value of the option `wanted` in a stage that has the word `own`, such as "flat=a". */
+static bool find_in_chain(const struct chain *chain, const char *own, const char *wanted,
+                          struct name *found) {
+    char *text = must(strdup(chain_text(chain))), *stages = text;
+    size_t length = strlen(wanted);
+    bool ok = false;
+    for (char *words = NULL; !ok && (words = strsep(&stages, "|"));) {
+        const char *value = NULL;
+        bool has_own = false;
+        for (const char *word = NULL; (word = strsep(&words, " "));) {
+            has_own |= strcasecmp(word, own) == 0;
+            if (strncasecmp(word, wanted, length) == 0 && word[length] == '=')
+                value = word + length + 1;
+        }
+        ok =
+            has_own && value && name_parse(value, strlen(value), wanted, found, &(struct error){0});
+    }
+    free(text);
+    return ok;
+}
+
+/* The dark that goes with a flat, or the reverse: the one that a running chain pairs it with, or
+ * else the stream's usual one. */
+static bool find_partner(const struct calibrator *calibrator, const struct outputs *outputs,
+                         struct name *partner) {
+    const char *wanted = calibrator->kind == CALIBRATION_FLAT ? "dark" : "flat";
+    char *own =
+             text_format("%s=%s", calibration_kind_names[calibrator->kind], calibrator->name.text),
+         *usual = text_format("%s-%s", calibrator->stream.text, wanted);
+    bool found = false;
+    for (size_t i = 0; !found && i < outputs->count; i++)
+        found = find_in_chain(outputs->items[i].chain, own, wanted, partner);
+    found = found || name_parse(usual, strlen(usual), wanted, partner, &(struct error){0});
+    free(own);
+    free(usual);
+    return found && !name_equal(partner, &calibrator->name);
+}
+
+/* A dark is never refused for the old flat's sake, because after a change of exposure or offset
+ * the dark is taken first. */
+static bool check_means(struct calibrator *calibrator, const struct live_settings *live,
+                        struct error *error) {
+    if (calibrator->kind == CALIBRATION_ANY)
+        return true;
+    struct name name;
+    struct calibration partner = {0};
+    struct error cause;
+    bool paired = find_partner(calibrator, &live->outputs, &name) &&
+                  live->library->load_calibration(live->library, &name, &partner, &cause) &&
+                  partner.width == calibrator->width && partner.height == calibrator->height;
+    const float *means = (const void *)calibrator->sums, *other = paired ? partner.pixels : NULL;
+    bool is_flat = calibrator->kind == CALIBRATION_FLAT;
+    struct flat_images images = {calibrator->width, calibrator->height, is_flat ? means : other,
+                                 is_flat ? other : means, calibrator->sample};
+    bool usable = !images.flat || flat_check(&images, &cause);
+    free(partner.pixels);
+    if (!usable && is_flat)
+        return FAIL(error, "%s%s%s%s", cause.text, paired ? " (the dark is " : "",
+                    paired ? name.text : "", paired ? ".tif)" : "");
+    if (!usable)
+        error_set(&calibrator->remarks,
+                  "; warning: %s.tif is no usable flat with this dark, so take the dark again "
+                  "without light, or take a new flat",
+                  name.text);
+    else if (is_flat && !paired)
+        error_set(&calibrator->remarks, "; there is no dark of this size to compare it with");
+    return true;
+}
+
+/* Saving */
+
+/* It is a copy, so that NAME.tif exists at every moment. */
+static bool keep_previous(struct calibrator *calibrator, const char *state, const char *path,
+                          struct error *error) {
+    if (access(path, F_OK) != 0)
+        return true;
+    char *previous = text_format("%s/%s.previous.tif", state, calibrator->name.text);
+    uv_fs_t request;
+    unlink(previous); /* it may be read-only */
+    int status = uv_fs_copyfile(NULL, &request, path, previous, 0, NULL);
+    uv_fs_req_cleanup(&request);
+    if (status)
+        error_set(error,
+                  "cannot keep the old calibration as %s: %s; check the folder's free space and "
+                  "permissions",
+                  previous, uv_strerror(status));
+    error_set(&calibrator->remarks, "%s; the old one is kept as %s.previous.tif",
+              calibrator->remarks.text, calibrator->name.text);
+    free(previous);
+    return !status;
+}
+
+bool calibrator_save(struct calibrator *calibrator, const struct live_settings *live,
+                     struct error *error) {
+    if (!live->state)
+        return FAIL(error, NO_FOLDER);
+    if (!average(calibrator, error) || !check_means(calibrator, live, error))
+        return false;
+    char *path = text_format("%s/%s.tif", live->state, calibrator->name.text),
+         *description = describe(calibrator);
+    struct geometry geometry = {calibrator->width, calibrator->height, {{SAMPLE_F32, 1}}};
+    struct writer *writer = writer_create(path, true, error);
+    bool ok = writer && writer_write(writer, &geometry, calibrator->sums, description, error) &&
+              keep_previous(calibrator, live->state, path, error) && writer_publish(writer, error);
+    writer_destroy(writer);
+    free(description);
+    free(path);
+    return ok;
+}

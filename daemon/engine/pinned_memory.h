@@ -1,0 +1,54 @@
+/* All pinned memory, within one budget. The ring's slots come from small pools, which are added as
+ * they are needed and go when they are not, so a slot that a subscriber holds is simply replaced.
+ * A local producer leases a pool for itself. Only the loop's thread may call. */
+#pragma once
+
+#include <uv.h>
+
+#include "daemon/engine/slot.h"
+#include "kernels/runtime/device.h"
+
+struct pinned_memory;
+
+struct pinned_memory_usage {
+    size_t pool_bytes;   /* in all */
+    size_t leased_bytes; /* of those, producers' */
+    size_t held_bytes;   /* and in results on their way to subscribers */
+};
+
+/* `on_pinned` follows each attempt at a further pool, with a line for the log or NULL. */
+struct pinned_memory *pinned_memory_create(uv_loop_t *loop, const struct device *device,
+                                           size_t memory,
+                                           void (*on_pinned)(void *context, const char *notice),
+                                           void *context);
+
+/* Call with every slot released and every lease ended. No callback follows, and the memory goes
+ * when the loop runs. */
+void pinned_memory_destroy(struct pinned_memory *pinned);
+
+/* Whether a frame that needs slots of so many bytes in all can ever have them. */
+bool pinned_memory_check_fit(const struct pinned_memory *pinned, size_t bytes, struct error *error);
+
+enum supply { SUPPLY_READY, SUPPLY_LATER, SUPPLY_NEVER };
+
+/* Takes a slot, or begins to make one. At the end of the budget it does that only if `urgent`, as
+ * when no running job will free one. The error goes with SUPPLY_NEVER. */
+enum supply pinned_memory_take(struct pinned_memory *pinned, size_t size, bool urgent,
+                               struct slot **slot, struct error *error);
+
+/* Call it for each job. Now and then it frees the pools that had no use, and returns true. */
+bool pinned_memory_sweep(struct pinned_memory *pinned);
+
+/* Books a result as held by subscribers until it is released. */
+void pinned_memory_hold(struct pinned_memory *pinned, struct slot *slot);
+
+/* Makes a pool that others may write to, with slots of at least `lease->slot_size`. Then it fills
+ * in the lease, or the error, and calls the lease's `on_granted`; never from inside this call. */
+void pinned_memory_lease(struct pinned_memory *pinned, struct lease *lease);
+
+/* Of a lease that was granted. A slot is not to be released. */
+const struct slot *pinned_memory_leased_slot(const struct lease *lease, size_t index);
+void pinned_memory_end_lease(struct lease *lease);
+
+bool pinned_memory_has_pool(const struct pinned_memory *pinned, uint64_t id);
+struct pinned_memory_usage pinned_memory_usage(const struct pinned_memory *pinned);

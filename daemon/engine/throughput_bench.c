@@ -1,0 +1,113 @@
+#include "daemon/engine/throughput_bench.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/engine/pool.h"
+
+enum { JOBS_MAX = 32, WARM_UP_FRAMES = 64 };
+
+struct throughput_run {
+    const struct throughput_bench *throughput;
+    struct throughput_bench_result *result;
+    struct error *error;
+    uv_loop_t loop;
+    struct engine *engine;
+    struct slot *sources[JOBS_MAX];
+    struct job jobs[JOBS_MAX];
+    struct job_output outputs[JOBS_MAX];
+    size_t count, started, ended;
+    uint64_t start_ns;
+    bool stopping, failed;
+};
+
+static void give_up(struct throughput_run *run, const struct job_output *output) {
+    *run->error = output->error;
+    run->stopping = run->failed = true;
+}
+
+static void submit_frames(void *context) {
+    struct throughput_run *run = context;
+    while (!run->stopping && run->started - run->ended < run->count) {
+        size_t i = run->started % run->count;
+        run->outputs[i] = (struct job_output){run->throughput->chain};
+        run->jobs[i] = (struct job){
+            run->throughput->geometry, &run->outputs[i], 1, 1, {{NULL, run->sources[i]}}};
+        enum submission submission = engine_submit(run->engine, &run->jobs[i]);
+        if (submission == SUBMIT_LATER)
+            return;
+        run->started += submission == SUBMIT_STARTED;
+        if (submission == SUBMIT_REFUSED)
+            give_up(run, &run->outputs[i]);
+    }
+    if (run->started == run->ended)
+        uv_stop(&run->loop);
+}
+
+static void on_done(void *context, struct job *job) {
+    struct throughput_run *run = context;
+    struct throughput_bench_result *result = run->result;
+    const struct job_output *output = job->outputs;
+    if (++run->ended == WARM_UP_FRAMES)
+        run->start_ns = uv_hrtime();
+    if (!output->slot) {
+        give_up(run, output);
+        return;
+    }
+    if (run->ended > WARM_UP_FRAMES && !run->stopping) {
+        double seconds = (double)(uv_hrtime() - run->start_ns) / NS_PER_S;
+        size_t frames = run->ended - WARM_UP_FRAMES;
+        result->frames_per_s = (double)frames / seconds;
+        result->timelines[frames % THROUGHPUT_TIMELINES] = job->timeline;
+        run->stopping = seconds >= run->throughput->seconds && frames >= THROUGHPUT_TIMELINES;
+    }
+    if (run->stopping && !run->failed && run->ended == run->started) {
+        size_t size = geometry_bytes(&output->geometry);
+        result->header = (struct result_header){{output->geometry}, job_annotations(output, 0)};
+        result->pixels = memcpy(must(malloc(size)), slot_data(output->slot), size);
+    }
+    slot_release(output->slot);
+}
+
+static void on_failure(void *context, const struct error *error) {
+    (void)context;
+    fprintf(stderr, "%s\n", error->text);
+    _Exit(EXIT_FAILURE); /* jobs that never end cannot be cleared up */
+}
+
+static void on_notice(void *context, const char *text) {
+    (void)context, (void)text;
+}
+
+static bool run_frames(struct throughput_run *run, const struct device *device) {
+    size_t size = geometry_bytes(&run->throughput->geometry);
+    run->count = engine_usage(run->engine).jobs_max;
+    struct pool *pool = pool_create(device, size, run->count, false, run->error);
+    if (!pool)
+        return false;
+    for (size_t i = 0; i < run->count; i++) {
+        run->sources[i] = pool_take(pool);
+        memcpy(run->sources[i]->data, run->throughput->pixels, size);
+    }
+    submit_frames(run);
+    uv_run(&run->loop, UV_RUN_DEFAULT);
+    pool_destroy(pool);
+    return !run->failed;
+}
+
+bool throughput_bench_run(struct device *device, const struct throughput_bench *throughput,
+                          struct throughput_bench_result *result, struct error *error) {
+    struct throughput_run *run = must(malloc(sizeof *run));
+    *run = (struct throughput_run){throughput, result, error};
+    *result = (struct throughput_bench_result){0};
+    must(uv_loop_init(&run->loop) == 0 ? run : NULL);
+    struct engine_callbacks callbacks = {run, on_done, submit_frames, on_failure, on_notice};
+    run->engine = engine_create(&run->loop, device, &throughput->settings, &callbacks, error);
+    bool ok = run->engine && run_frames(run, device);
+    if (run->engine)
+        engine_destroy(run->engine);
+    uv_run(&run->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&run->loop);
+    free(run);
+    return ok;
+}

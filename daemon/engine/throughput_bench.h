@@ -1,0 +1,26 @@
+/* Measures an engine: one frame, already in pinned memory, goes through it again and again as fast
+ * as it can, while the caller waits. */
+#pragma once
+
+#include "daemon/engine/engine.h"
+
+enum { THROUGHPUT_TIMELINES = 64 };
+
+struct throughput_bench {
+    const struct chain *chain;
+    struct geometry geometry;
+    const void *pixels;
+    struct engine_settings settings;
+    double seconds;
+};
+
+struct throughput_bench_result {
+    double frames_per_s;
+    struct timeline
+        timelines[THROUGHPUT_TIMELINES]; /* of the last frames, if the engine profiles */
+    struct result_header header;         /* only the geometry and the notes */
+    void *pixels;                        /* of the last result; the caller frees them */
+};
+
+bool throughput_bench_run(struct device *device, const struct throughput_bench *throughput,
+                          struct throughput_bench_result *result, struct error *error);

@@ -1,0 +1,21 @@
+/* A thread that blocks on events in the order given, and tells the loop of each. Event callbacks
+ * would need no thread, but NVIDIA's come some 15 ms late. Only the loop's thread may call. */
+#pragma once
+
+#include <uv.h>
+
+#include "kernels/runtime/opencl.h"
+
+enum { WAITER_EVENTS_MAX = 64 };
+
+struct waiter;
+
+/* `on_event` is called once for each event, with how the wait for it went. */
+struct waiter *waiter_create(uv_loop_t *loop, void (*on_event)(void *context, cl_int status),
+                             void *context);
+
+/* Call with no event left. The memory goes when the loop runs. */
+void waiter_destroy(struct waiter *waiter);
+
+/* The event's queue has been flushed, and it stays the caller's. NULL only takes its turn. */
+void waiter_add(struct waiter *waiter, cl_event event);

@@ -1,0 +1,50 @@
+#include "daemon/settings/output.h"
+
+#include "proto/base/words.h"
+
+bool outputs_have_chain(const struct outputs *outputs, const struct chain *chain) {
+    for (size_t i = 0; i < outputs->count; i++)
+        if (outputs->items[i].chain == chain)
+            return true;
+    return false;
+}
+
+void outputs_clear(struct outputs *outputs, const struct outputs *kept) {
+    while (outputs->count) {
+        struct chain *chain = outputs->items[--outputs->count].chain;
+        if (!kept || !outputs_have_chain(kept, chain))
+            chain_destroy(chain);
+    }
+}
+
+const struct output *outputs_find(const struct outputs *outputs, const struct name *name,
+                                  struct error *error) {
+    struct word_search search = {.word = name->text};
+    for (size_t i = 0; i < outputs->count; i++) {
+        const struct output *output = &outputs->items[i];
+        if (name_equal(&output->name, name))
+            return output;
+        word_offer(&search, output->name.text); /* names, unlike words, keep their case */
+    }
+    if (error)
+        word_unknown(&search, "output", error);
+    return NULL;
+}
+
+const struct output *outputs_find_topic(const struct outputs *outputs, const struct topic *topic,
+                                        struct error *error) {
+    const struct output *output = outputs_find(outputs, &topic->output, error);
+    if (!output || output_takes(output, &topic->stream))
+        return output;
+    error_set(error, "the output %s does not take the stream %s; it is for %s%s", output->name.text,
+              topic->stream.text, output->streams->text,
+              output->stream_count > 1 ? " and others" : "");
+    return NULL;
+}
+
+bool output_takes(const struct output *output, const struct name *stream) {
+    for (size_t i = 0; i < output->stream_count; i++)
+        if (name_equal(&output->streams[i], stream))
+            return true;
+    return !output->stream_count;
+}

@@ -1,0 +1,39 @@
+/* Outputs: the named chains that are applied to streams. Any thread may call. */
+#pragma once
+
+#include "kernels/graph/chain.h"
+#include "proto/base/name.h"
+
+#define RAW_OUTPUT "raw"
+
+enum { OUTPUTS_MAX = 17, OUTPUT_STREAMS_MAX = 16 }; /* with raw */
+
+struct output {
+    struct name name;
+    struct chain *chain;
+    uint64_t revision;
+    bool on_demand; /* made only for our clients, while one wants it */
+    struct name streams[OUTPUT_STREAMS_MAX];
+    size_t stream_count; /* 0 for all */
+};
+
+/* Start with all zeros. The last is raw. Two sets may share chains. */
+struct outputs {
+    struct output items[OUTPUTS_MAX];
+    size_t count;
+};
+
+/* Destroys its chains, but for those that `kept` has too. That may be NULL. */
+void outputs_clear(struct outputs *outputs, const struct outputs *kept);
+
+bool outputs_have_chain(const struct outputs *outputs, const struct chain *chain);
+
+/* NULL if there is none of this name. Then the error, if it is not NULL, suggests the nearest. */
+const struct output *outputs_find(const struct outputs *outputs, const struct name *name,
+                                  struct error *error);
+
+/* The same, and NULL too if it does not take that stream. */
+const struct output *outputs_find_topic(const struct outputs *outputs, const struct topic *topic,
+                                        struct error *error);
+
+bool output_takes(const struct output *output, const struct name *stream);

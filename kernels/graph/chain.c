@@ -1,0 +1,212 @@
+#include "kernels/graph/chain.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/graph/chain_private.h"
+#include "proto/base/quantity.h"
+#include "proto/base/words.h"
+
+char *regular_spacing(const char *text) {
+    char *regular = must(malloc(2 * strlen(text) + 1)), *end = regular;
+    for (bool gap = false; *text; text++) {
+        if (isspace((unsigned char)*text)) {
+            gap = true;
+            continue;
+        }
+        if (end > regular && (*text == '|' || end[-1] == '|' ||
+                              (gap && !strchr(",=", *text) && !strchr(",=", end[-1]))))
+            *end++ = ' ';
+        *end++ = *text;
+        gap = false;
+    }
+    *end = '\0';
+    return regular;
+}
+
+static size_t word_length(const char *word) {
+    return strcspn(word, " ");
+}
+
+/* Puts the word, marked, and what stands around it in front of the error. */
+static bool point_at_word(const struct chain *chain, const char *word, struct error *error) {
+    enum { SHOWN = 40 };
+    size_t before = (size_t)(word - chain->text), length = word_length(word);
+    const char *after = word + length;
+    int shown = before > SHOWN ? SHOWN : (int)before;
+    error_prefix(error, "in \"%s%.*s>>%.*s%s<<%.*s%s\"", before > SHOWN ? "..." : "", shown,
+                 word - shown, length > SHOWN ? SHOWN : (int)length, word,
+                 length > SHOWN ? "..." : "", SHOWN, after, strlen(after) > SHOWN ? "..." : "");
+    return false;
+}
+
+static const struct stage *find_stage(const struct chain *chain, const char *name,
+                                      struct error *error) {
+    struct word_search search = {.word = name};
+    const struct stage *stage = NULL;
+    for (size_t i = 0; (stage = library_stage(chain->library, i)); i++)
+        if (word_offer(&search, stage->name))
+            return stage;
+    word_unknown(&search, "stage", error);
+    return NULL;
+}
+
+static bool start_call(struct chain *chain, const char *word, const char *name,
+                       struct error *error) {
+    if (chain->count == CHAIN_STAGES_MAX)
+        return FAIL(error, "the chain is past the limit of %d stages", CHAIN_STAGES_MAX);
+    const struct stage *stage = find_stage(chain, name, error);
+    if (stage)
+        chain->calls[chain->count++] = (struct stage_call){.stage = stage, .word = word};
+    return stage != NULL;
+}
+
+/* `pair` is a copy of `word` that may be cut up. */
+static bool set_option(struct chain *chain, const char *word, char *pair, struct error *error) {
+    struct stage_call *call = &chain->calls[chain->count - 1];
+    const struct option *options = call->stage->options;
+    struct word_search search = {.word = strsep(&pair, "=")};
+    if (!pair && find_stage(chain, search.word, error))
+        return FAIL(error, "a \"|\" is missing before this stage");
+    if (!options[0].name)
+        return FAIL(error, "%s takes no options", call->stage->name);
+    if (!pair && strchr(search.word, ','))
+        return FAIL(error, "a comma, or an option's NAME=, is missing before this list");
+    if (!pair)
+        return FAIL(error, "options are written NAME=VALUE, as in %s=...", options[0].name);
+    size_t i = 0;
+    while (options[i].name && !word_offer(&search, options[i].name))
+        i++;
+    if (!options[i].name) {
+        word_unknown(&search, "option", error);
+        return false;
+    }
+    if (call->value_words[i])
+        return FAIL(error, "%s is given twice; keep one", options[i].name);
+    call->value_words[i] = word;
+    struct value *value = &call->values[i];
+    bool parsed = value_parse(&options[i], pair, value, error);
+    value->typed = true;
+    return parsed &&
+           (options[i].type != OPTION_CALIBRATION || !value->set ||
+            chain->library->load_calibration(chain->library, &value->name, &value->image, error));
+}
+
+static bool finish_call(struct chain *chain, struct stage_call *call, struct error *error) {
+    const struct stage *stage = call->stage;
+    for (size_t i = 0; stage->options[i].name; i++) {
+        const struct option *option = &stage->options[i];
+        if (call->value_words[i])
+            continue;
+        call->value_words[i] = call->word;
+        if (!option->fallback)
+            error_set(error, "%s needs %s=..., %s", stage->name, option->name, option->help);
+        if (!option->fallback || !value_parse(option, option->fallback, &call->values[i], error))
+            return point_at_word(chain, call->word, error);
+    }
+    const struct value *fault = stage->check ? stage->check(call->values, error) : NULL;
+    return !fault || point_at_word(chain, call->value_words[fault - call->values], error);
+}
+
+static bool take_word(struct chain *chain, const char *word, bool in_stage, struct error *error) {
+    char *copy = must(strndup(word, word_length(word)));
+    bool taken =
+        in_stage ? set_option(chain, word, copy, error) : start_call(chain, word, copy, error);
+    free(copy);
+    return taken || point_at_word(chain, word, error);
+}
+
+static bool parse(struct chain *chain, struct error *error) {
+    if (strlen(chain->text) > CHAIN_BYTES_MAX)
+        return FAIL(error, "the chain is past the limit of %s", size_text(CHAIN_BYTES_MAX).text);
+    if (!*chain->text)
+        return FAIL(error, "the chain is empty; \"copy\" passes frames through unchanged");
+    bool in_stage = false;
+    for (const char *word = chain->text, *next; *word; word = next) {
+        next = word + word_length(word);
+        next += *next == ' ';
+        if (*word == '|' && (!in_stage || !*next)) {
+            error_set(error, "a stage is missing beside this \"|\"");
+            return point_at_word(chain, word, error);
+        }
+        if (*word != '|' && !take_word(chain, word, in_stage, error))
+            return false;
+        in_stage = *word != '|';
+        if ((!in_stage || !*next) && !finish_call(chain, &chain->calls[chain->count - 1], error))
+            return false;
+    }
+    return true;
+}
+
+struct chain *chain_create(const char *text, const struct library *library, struct error *error) {
+    struct chain *chain = must(calloc(1, sizeof *chain));
+    chain->library = library;
+    chain->text = regular_spacing(text);
+    if (parse(chain, error))
+        return chain;
+    chain_destroy(chain);
+    return NULL;
+}
+
+void chain_destroy(struct chain *chain) {
+    if (!chain)
+        return;
+    for (size_t i = 0; i < chain->count; i++)
+        for (size_t j = 0; j < STAGE_OPTIONS_MAX; j++)
+            value_clear(&chain->calls[i].values[j]);
+    free(chain->text);
+    free(chain);
+}
+
+const char *chain_text(const struct chain *chain) {
+    return chain->text;
+}
+
+static bool images_equal(const struct calibration *a, const struct calibration *b) {
+    return a->width == b->width && a->height == b->height &&
+           (!a->pixels || memcmp((void *)a->pixels, (void *)b->pixels,
+                                 sizeof *a->pixels * a->width * a->height) == 0);
+}
+
+bool chain_equal(const struct chain *a, const struct chain *b) {
+    bool equal = strcmp(a->text, b->text) == 0;
+    for (size_t i = 0; equal && a != b && i < a->count; i++) {
+        const struct stage_call *one = &a->calls[i], *other = &b->calls[i];
+        equal = !one->stage->source || strcmp(one->stage->source, other->stage->source) == 0;
+        for (size_t j = 0; equal && j < STAGE_OPTIONS_MAX; j++)
+            equal = images_equal(&one->values[j].image, &other->values[j].image);
+    }
+    return equal;
+}
+
+bool chain_names_calibration(const struct chain *chain, const struct name *name) {
+    for (size_t i = 0; i < chain->count; i++)
+        for (size_t j = 0; j < STAGE_OPTIONS_MAX; j++)
+            if (name_equal(&chain->calls[i].values[j].name, name))
+                return true;
+    return false;
+}
+
+static bool check_input(const struct stage *stage, const struct pixel *pixel, struct error *error) {
+    if (pixel->channels > 1 && !(stage->takes & TAKES_COLOUR))
+        return FAIL(error, "%s cannot take colour; put \"gray |\" before it", stage->name);
+    if (pixel->mosaic && !(stage->takes & TAKES_MOSAIC))
+        return FAIL(error, "%s cannot take a Bayer mosaic; put \"gray |\"%s before it", stage->name,
+                    stage->takes & TAKES_COLOUR ? " or \"debayer |\"" : "");
+    return true;
+}
+
+bool chain_lower(const struct chain *chain, const struct encoding *encoding, struct graph *graph,
+                 struct error *error) {
+    *graph = (struct graph){.input = *encoding, .pixel = encoding->pixel};
+    for (size_t i = 0; i < chain->count; i++) {
+        const struct stage_call *call = &chain->calls[i];
+        graph->stage = call->stage;
+        graph->values = call->values;
+        if (!check_input(call->stage, &graph->pixel, error) ||
+            !call->stage->lower(graph, call->values, error))
+            return point_at_word(chain, call->word, error);
+    }
+    return true;
+}

@@ -1,0 +1,36 @@
+/* Chain text, parsed and checked against the stage descriptors. A chain never changes once it is
+ * made, so any thread may read it. */
+#pragma once
+
+#include "proto/base/name.h"
+#include "proto/value/pixel.h"
+
+#define DEFAULT_CHAIN "gray | median | sobel"
+
+enum { CHAIN_STAGES_MAX = 32, CHAIN_BYTES_MAX = 64 * 1024 };
+
+struct chain;
+struct library;
+struct graph;
+
+/* NULL on an error, which points at the word. The library outlives the chain. */
+struct chain *chain_create(const char *text, const struct library *library, struct error *error);
+void chain_destroy(struct chain *chain);
+
+/* The text with its spacing made regular. It belongs to the chain. */
+const char *chain_text(const struct chain *chain);
+
+/* Whether they give the same results: their text, calibrations and users' code are the same. */
+bool chain_equal(const struct chain *a, const struct chain *b);
+
+bool chain_names_calibration(const struct chain *chain, const struct name *name);
+
+/* An edit is words of the form STAGE.OPTION=VALUE, or STAGE:2.OPTION=VALUE for a stage's second
+ * use. It gives a new chain, or NULL. */
+bool chain_is_edit(const char *text);
+struct chain *chain_edit(const struct chain *chain, const char *edit, struct error *error);
+
+/* The steps for frames of `encoding`. Fails if a stage cannot take what comes to it. Clear the
+ * lowering afterwards, whatever this returns, and before the chain goes. */
+bool chain_lower(const struct chain *chain, const struct encoding *encoding, struct graph *graph,
+                 struct error *error);

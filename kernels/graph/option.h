@@ -1,0 +1,53 @@
+/* A stage's options and their values. Any thread may call. */
+#pragma once
+
+#include <stdio.h>
+
+#include "proto/base/name.h"
+
+enum { OPTION_LIST_MAX = 31 * 31 };
+
+enum option_type {
+    OPTION_INTEGER,
+    OPTION_NUMBER,
+    OPTION_LEVEL, /* a number, or a percentage */
+    OPTION_LIST,  /* of numbers */
+    OPTION_WORD,
+    OPTION_CALIBRATION, /* the name of a calibration */
+};
+
+struct option {
+    const char *name, *help;
+    enum option_type type;
+    /* The default as one would type it, or NULL if it is required. "auto" and "none" leave the
+     * value unset. */
+    const char *fallback;
+    double low, high;
+    const char *const *words; /* ends in NULL; other types than OPTION_WORD take these as well */
+    bool live;                /* passed at run time, so that changing it builds nothing */
+};
+
+struct calibration {
+    int width, height;
+    float *pixels;
+};
+
+struct value {
+    bool set, percent;
+    bool typed;   /* it stands in the chain's text, if only as "auto" */
+    bool is_word; /* it is the option's word number `whole`, and not a number */
+    double number;
+    int whole; /* an integer, or the index of a word */
+    double *list;
+    size_t count;
+    struct name name;
+    struct calibration image; /* which the chain loads */
+};
+
+/* Clear the value afterwards, whatever this returns. */
+bool value_parse(const struct option *option, const char *text, struct value *value,
+                 struct error *error);
+void value_clear(struct value *value);
+
+/* One line: the name, the default, the range and the help. */
+void option_describe(FILE *out, const struct option *option);

@@ -1,0 +1,81 @@
+#include "kernels/graph/pass.h"
+
+struct pass pass_of(const struct graph *graph, size_t first, size_t count) {
+    return (struct pass){graph, first ? graph->steps + first : graph->steps, count};
+}
+
+bool pass_is_possible(const struct pass *pass) {
+    /* All stored levels of a pass have the size of its result, so only points precede a resampling.
+     */
+    bool only_points = true;
+    int with_images = 0;
+    for (size_t i = 0; i < pass->count; i++) {
+        enum step_kind kind = pass->steps[i].kind;
+        if ((kind == STEP_RESAMPLE && !only_points) || (kind == STEP_GLOBAL && pass->count > 1))
+            return false;
+        only_points &= kind == STEP_POINT;
+        with_images += pass->steps[i].image_pixels > 0;
+    }
+    return pass->count <= PASS_STEPS_MAX && with_images <= 1;
+}
+
+bool pass_is_first(const struct pass *pass) {
+    return pass->steps == pass->graph->steps;
+}
+
+const struct type *pass_type(const struct pass *pass, size_t index) {
+    if (index == 0 && pass_is_first(pass))
+        return type_of(pass->graph->input.pixel.sample);
+    return (pass->steps + index - 1)->type;
+}
+
+int pass_channels(const struct pass *pass, size_t index) {
+    if (index == 0 && pass_is_first(pass))
+        return pass->graph->input.pixel.channels;
+    return (pass->steps + index - 1)->channels;
+}
+
+static void emit_preambles(FILE *out, const struct pass *pass) {
+    for (size_t i = 0; i < pass->count; i++) {
+        const char *preamble = pass->steps[i].preamble;
+        size_t first = 0;
+        while (pass->steps[first].preamble != preamble)
+            first++;
+        if (preamble && first == i)
+            fputs(preamble, out);
+    }
+}
+
+char *pass_source(const struct pass *pass, bool aligned) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&text, &size));
+    const struct tuning *tuning = &pass->tuning;
+    emit_preambles(out, pass);
+    source_include(out, (struct snippet){"graph/launch.h"});
+    source_number(out, "BLOCK_X", tuning->block_x);
+    source_number(out, "BLOCK_Y", tuning->block_y);
+    source_number(out, "GROUP_X", tuning->group_x);
+    source_number(out, "GROUP_Y", tuning->group_y);
+    source_number(out, "ALIGNED", aligned);
+    source_include(out, (struct snippet){"graph/prelude.cl", "common"});
+    source_include(out, (struct snippet){"graph/prelude.cl", "one lane"});
+    tuning->schedule->emit(out, pass, aligned);
+    fclose(out);
+    return must(text);
+}
+
+void pass_describe(FILE *out, const struct pass *pass) {
+    const struct tuning *tuning = &pass->tuning;
+    fputs(pass->count ? "" : "copy", out);
+    for (size_t i = 0; i < pass->count; i++)
+        fprintf(out, "%s%s (%s)", i ? " + " : "", pass->steps[i].stage,
+                pass->steps[i].snippet.section);
+    fprintf(out, ": %s", tuning->schedule->name);
+    if (tuning->block_x)
+        fprintf(out, ", %dx%d pixels an item", tuning->block_x, tuning->block_y);
+    if (tuning->strip)
+        fprintf(out, ", strips of %d", tuning->strip);
+    else
+        fprintf(out, ", groups of %dx%d", tuning->group_x, tuning->group_y);
+}

@@ -1,0 +1,69 @@
+/* A pass: steps that run as one kernel, and the schedule that runs them. Any thread may call. */
+#pragma once
+
+#include "kernels/graph/step.h"
+
+enum { TUNINGS_MAX = 64 };
+
+/* What the schedules need to know of a device. */
+struct target {
+    bool cpu; /* a CPU whose runtime is known to run the code for CPUs correctly */
+    int units;
+    size_t group_size, local_bytes;
+    bool other_cpu; /* any other CPU: it is driven like a GPU, but by the direct schedule alone */
+};
+
+struct tuning {
+    const struct schedule *schedule;
+    int block_x, block_y; /* pixels that a work-item makes at a time */
+    int group_x, group_y; /* work-items of a group */
+    int strip;            /* bands: the widest strip */
+};
+
+struct pass {
+    const struct graph *graph;
+    const struct step *steps; /* a part of the lowering's; none, to unpack and copy */
+    size_t count;
+    struct tuning tuning;
+};
+
+/* Work-groups across and down. */
+struct spread {
+    size_t x, y;
+};
+
+struct schedule {
+    const char *name;
+    /* It has a second, faster program for rows that are whole quads of samples. */
+    bool aligns;
+    /* Fills in the tunings with which it can run the pass, the likely best first, and returns how
+     * many. It offers none where fusing so much is sure to lose. */
+    size_t (*propose)(const struct pass *pass, const struct target *target, struct tuning *tunings);
+    void (*emit)(FILE *out, const struct pass *pass, bool aligned);
+    /* Completes the launch, whose sizes are set. */
+    struct spread (*spread)(const struct pass *pass, const struct target *target,
+                            struct launch *launch);
+};
+
+extern const struct schedule schedule_direct, schedule_tiled, schedule_local, schedule_bands;
+
+/* The only one for global steps, and only for them. */
+extern const struct schedule schedule_whole;
+
+/* Without a tuning. */
+struct pass pass_of(const struct graph *graph, size_t first, size_t count);
+
+/* Whether the steps can be one kernel at all. */
+bool pass_is_possible(const struct pass *pass);
+
+bool pass_is_first(const struct pass *pass);
+
+/* The result of the level under step `index`: for 0, what the pass loads. */
+const struct type *pass_type(const struct pass *pass, size_t index);
+int pass_channels(const struct pass *pass, size_t index);
+
+/* The program, whose one kernel is named `run`. The caller frees it. */
+char *pass_source(const struct pass *pass, bool aligned);
+
+/* One line without its end: the stages, the schedule and its tuning. */
+void pass_describe(FILE *out, const struct pass *pass);

@@ -1,0 +1,48 @@
+/* The descriptor of a stage, from which come its help, its checks and its steps. Descriptors are
+ * constant, so any thread may read them. */
+#pragma once
+
+#include "kernels/graph/option.h"
+#include "kernels/graph/step.h"
+
+enum { STAGE_OPTIONS_MAX = 6 };
+
+/* Every stage takes one channel of any type. */
+enum { TAKES_COLOUR = 1, TAKES_MOSAIC = 2 };
+
+struct stage {
+    const char *name, *help;
+    unsigned takes;
+    struct option options[STAGE_OPTIONS_MAX + 1]; /* the last has no name */
+
+    /* Optional. Checks what ranges cannot say, and returns the value at fault, or NULL. */
+    const struct value *(*check)(const struct value *values, struct error *error);
+
+    /* Appends the steps, and updates the lowering's pixel. `values` follow `options`. */
+    bool (*lower)(struct graph *graph, const struct value *values, struct error *error);
+
+    const char *source; /* of a user's stage */
+};
+
+/* Indexed by BORDER_MIRROR and its fellows. */
+extern const char *const border_names[];
+
+/* "l1" and "l2". */
+extern const char *const norm_names[];
+
+/* clang-format off */
+#define NORM_OPTION(fallback) \
+    {"norm", "l1 adds the two gradients, l2 is their length", OPTION_WORD, fallback, .words = norm_names}
+#define BORDER_OPTION(fallback) \
+    {"border", "what lies outside the frame", OPTION_WORD, fallback, .words = border_names}
+#define TYPE_OPTION(fallback) \
+    {"type", "the type of the result", OPTION_WORD, fallback, .words = sample_names}
+/* clang-format on */
+
+/* For a stage whose values may leave the range of its input: makes the pixel that of a TYPE_OPTION,
+ * if that is set, and returns its type. */
+const struct type *stage_result_type(struct graph *graph, const struct value *type);
+
+/* Checks that a calibration option's image has the size of the frame that `stage` gets. */
+bool calibration_fits(const struct value *value, const char *stage, const struct extent *extent,
+                      struct error *error);

@@ -1,0 +1,66 @@
+#include "kernels/graph/step.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "kernels/graph/stage.h"
+
+struct step *graph_add(struct graph *graph, enum step_kind kind, struct snippet snippet,
+                       const struct type *type) {
+    graph->steps = must(reallocarray(graph->steps, graph->count + 1, sizeof *graph->steps));
+    struct step *step = &graph->steps[graph->count++];
+    *step = (struct step){.kind = kind,
+                          .stage = graph->stage->name,
+                          .values = graph->values,
+                          .snippet = snippet,
+                          .type = type,
+                          .channels = graph->pixel.channels,
+                          .period = 1,
+                          .factor_x = 1,
+                          .factor_y = 1};
+    return step;
+}
+
+struct step *graph_add_stencil(struct graph *graph, struct snippet snippet, const struct type *type,
+                               int radius_x, int radius_y, int border) {
+    struct step *step =
+        graph_add(graph, radius_x || radius_y ? STEP_STENCIL : STEP_POINT, snippet, type);
+    step->radius_x = radius_x;
+    step->radius_y = radius_y;
+    step->border = border;
+    return step;
+}
+
+const struct type *graph_type(const struct graph *graph) {
+    return graph->count ? graph->steps[graph->count - 1].type : type_of(graph->input.pixel.sample);
+}
+
+void graph_clear(struct graph *graph) {
+    for (size_t i = 0; i < graph->count; i++) {
+        free(graph->steps[i].definitions);
+        free(graph->steps[i].images[0]);
+        free(graph->steps[i].images[1]);
+    }
+    free(graph->steps);
+    *graph = (struct graph){0};
+}
+
+union parameter parameter_of(const struct type *type, double number) {
+    if (type->real)
+        return (union parameter){.real = (float)number};
+    return (union parameter){.whole = (int)(uint32_t)(int64_t)number};
+}
+
+void step_define(struct step *step, const char *name, const char *format, ...) {
+    char *before = step->definitions;
+    size_t size = 0;
+    FILE *out = must(open_memstream(&step->definitions, &size));
+    fprintf(out, "%s#undef %s\n#define %s ", before ? before : "", name, name);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(out, format, arguments);
+    va_end(arguments);
+    fputc('\n', out);
+    fclose(out);
+    free(before);
+}

@@ -1,0 +1,33 @@
+/* Time. Any thread may call. */
+#pragma once
+
+#include <time.h>
+
+#include "proto/base/base.h"
+
+enum { NS_PER_MS = 1000 * 1000 };
+
+static inline uint64_t clock_read(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+/* These two are monotonic, from an arbitrary start. */
+static inline uint64_t clock_ns(void) {
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+static inline double clock_seconds(void) {
+    return (double)clock_ns() / NS_PER_S;
+}
+
+/* As frames are stamped. */
+static inline uint64_t clock_unix_ns(void) {
+    return clock_read(CLOCK_REALTIME);
+}
+
+/* For less than a second. A signal cuts it short. */
+static inline void clock_nap(double seconds) {
+    nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * seconds)}, NULL);
+}

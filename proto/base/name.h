@@ -1,0 +1,36 @@
+/* Names of streams and outputs, and the topics made of them. Any thread may call. */
+#pragma once
+
+#include "proto/base/base.h"
+
+#define DEFAULT_STREAM "default"
+#define DEFAULT_OUTPUT "main"
+
+enum { NAME_LENGTH_MAX = 64 };
+
+/* Valid, or empty for "not given". */
+struct name {
+    char text[NAME_LENGTH_MAX + 1];
+};
+
+struct topic {
+    struct name stream, output;
+};
+
+/* `what` says in the error what the name is for: "stream" or "output". */
+bool name_parse(const char *text, size_t length, const char *what, struct name *name,
+                struct error *error);
+
+bool name_equal(const struct name *a, const struct name *b);
+bool topic_equal(const struct topic *a, const struct topic *b);
+
+/* STREAM or STREAM/OUTPUT, with or without the wire's final slash. Without an output, it is the
+ * default one. */
+bool topic_parse(const char *text, size_t length, struct topic *topic, struct error *error);
+
+struct topic_text {
+    char text[sizeof(struct topic) + 1];
+};
+
+/* STREAM/OUTPUT/, as on the wire. */
+struct topic_text topic_text(const struct topic *topic);

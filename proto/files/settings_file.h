@@ -1,0 +1,34 @@
+/* Settings as they were said, before they are understood. One thread at a time. */
+#pragma once
+
+#include "proto/base/name.h"
+
+enum section { SECTION_DAEMON, SECTION_STREAM, SECTION_OUTPUT };
+
+/* Indexed by enum section, then NULL. */
+extern const char *const section_names[];
+
+struct settings_entry {
+    enum section section;
+    struct name name;  /* of a stream's or an output's section */
+    char *key, *value; /* both NULL for a section's heading; the value for a flag without one */
+    int line;          /* in the file, or 0 for a flag */
+};
+
+/* Start with all zeros. */
+struct settings_entries {
+    struct settings_entry *items;
+    size_t count;
+    char *path; /* of the file */
+};
+
+/* Copies the key and the value. */
+void entries_add(struct settings_entries *entries, struct settings_entry entry);
+void entries_clear(struct settings_entries *entries);
+
+/* Adds those of an INI file, and checks its form. */
+bool entries_read(struct settings_entries *entries, const char *path, struct error *error);
+
+/* Puts where it was said in front of the error, and returns false. */
+bool entry_blame(const struct settings_entries *entries, const struct settings_entry *entry,
+                 struct error *error);

@@ -1,0 +1,69 @@
+/* The messages of the `serve` endpoint (docs/protocol.md). Any thread may call. */
+#pragma once
+
+#include "proto/base/name.h"
+
+#define DEFAULT_SERVE "tcp://127.0.0.1:5557"
+
+enum { PROTOCOL_VERSION = 1 };
+
+/* The frame step of a stream in which no gap between frame numbers counts as a loss. */
+enum { FRAME_STEP_ANY = 0 };
+
+enum message_type {
+    MESSAGE_HELLO,      /* client: I will send frames, of `stream` unless they name another */
+    MESSAGE_WELCOME,    /* daemon: instance, credit, max_frame; a reason is a warning */
+    MESSAGE_FRAME,      /* client: id; a header and pixels follow */
+    MESSAGE_ACK,        /* daemon: id, outcome, and a reason unless it was processed */
+    MESSAGE_SUBSCRIBE,  /* client: topic, mode, sampled, credit */
+    MESSAGE_SUBSCRIBED, /* daemon: instance, topic, seq, missing, frame_step */
+    MESSAGE_RESULT,     /* daemon: a header and pixels follow */
+    MESSAGE_CREDIT,     /* either: the other side may send `credit` more frames or results */
+    MESSAGE_STATUS,     /* client: a question; daemon: the status follows, as a JSON object */
+    MESSAGE_PING,       /* client: id; daemon's answer: that id, instance, local, seq, missing */
+    MESSAGE_BYE,        /* either: this client is forgotten; from the daemon with a reason */
+    MESSAGE_ERROR,      /* daemon: a message was refused, for this reason */
+    MESSAGE_CHAIN,      /* daemon: the revision of the results from here on; its text follows */
+    MESSAGE_RESERVE,    /* local client: I need slots of `size` */
+    MESSAGE_RESERVED,   /* daemon: the pool `id` has so many `slots` of `size`, `pitch` apart */
+    MESSAGE_CONFIG,     /* client: a question; daemon: the settings follow */
+    MESSAGE_STAGES,     /* client: a question; daemon: the stages' descriptors follow, as JSON */
+    MESSAGE_SET, /* client: the output's `name`, and a text follows; daemon: revision, and the chain
+                  */
+    MESSAGE_CALIBRATE, /* client: stream, name, frames, kind; daemon: a line for people follows */
+    MESSAGE_TYPES,
+};
+
+enum outcome { OUTCOME_PROCESSED, OUTCOME_REJECTED, OUTCOME_DROPPED };
+enum delivery { DELIVERY_ALL, DELIVERY_LATEST };
+
+/* What a calibration is for. Only a request that says so has its image checked. */
+enum calibration_kind { CALIBRATION_ANY, CALIBRATION_DARK, CALIBRATION_FLAT };
+
+/* The words on the wire, indexed by the enums, then NULL. */
+extern const char *const message_type_names[], *const outcome_names[], *const delivery_names[];
+extern const char *const calibration_kind_names[];
+
+enum { LOCAL_PATH_SIZE = 108 }; /* of a Unix socket */
+
+/* Only the fields that the type has are written; absent ones read as zero, except that
+ * `frame_step` reads as 1. */
+struct message {
+    enum message_type type;
+    uint64_t id, credit, max_frame, seq, missing, revision, size, slots, pitch, frames, frame_step;
+    enum outcome outcome;
+    enum delivery mode;
+    enum calibration_kind kind;
+    struct topic topic;
+    struct name instance, stream, name;
+    char local[LOCAL_PATH_SIZE];
+    bool sampled; /* a subscription to only the frames that are sampled for viewers */
+    bool again;   /* a hello from a client that has lost a daemon */
+    bool cut_off; /* a bye that is the client's own fault */
+    struct error reason;
+};
+
+bool message_parse(const void *text, size_t size, struct message *message, struct error *error);
+
+/* The caller frees the text. */
+char *message_write(const struct message *message);
