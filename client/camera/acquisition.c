@@ -18,9 +18,9 @@ struct acquisition_run {
     ArvStream *stream;
     size_t payload;
     struct frame_settings settings;
-    void *lent[BUFFERS_MAX]; /* slots that the camera may be writing to */
-    size_t lent_count;
-    bool daemon_is_away;
+    void *queued[BUFFERS_MAX]; /* slots that the camera may be writing to */
+    size_t queued_count;
+    bool daemon_is_disconnected;
 };
 
 bool acquisition_is_over(const struct acquisition *acquisition) {
@@ -29,22 +29,23 @@ bool acquisition_is_over(const struct acquisition *acquisition) {
 }
 
 /* While the daemon has no room the camera runs out of buffers, and its ids show what that cost. */
-static bool lend_slots(struct acquisition_run *run, struct error *error) {
+static bool queue_slots(struct acquisition_run *run, struct error *error) {
     rim_producer *producer = run->acquisition->producer;
     for (size_t slots = 0; slots = rim_producer_slots(producer),
-                run->lent_count <
+                run->queued_count <
                                (slots ? MIN(divide_up(slots, 2), BUFFERS_MAX) : BUFFERS_MAX / 2);) {
         rim_error cause;
-        void **slot = &run->lent[run->lent_count];
-        rim_code code = rim_producer_acquire(producer, run->payload,
-                                             run->lent_count ? 0 : INTERRUPT_POLL_MS, slot, &cause);
-        if (run->daemon_is_away != (code == RIM_DISCONNECTED))
-            say("%s",
-                (run->daemon_is_away = !run->daemon_is_away) ? cause.text : "the daemon is back");
+        void **slot = &run->queued[run->queued_count];
+        rim_code code = rim_producer_acquire(
+            producer, run->payload, run->queued_count ? 0 : INTERRUPT_POLL_MS, slot, &cause);
+        if (run->daemon_is_disconnected != (code == RIM_DISCONNECTED))
+            say("%s", (run->daemon_is_disconnected = !run->daemon_is_disconnected)
+                          ? cause.text
+                          : "the daemon is back");
         if (code)
             return code == RIM_TIMEOUT || code == RIM_DISCONNECTED || FAIL(error, "%s", cause.text);
         arv_stream_push_buffer(run->stream, arv_buffer_new_full(run->payload, *slot, *slot, NULL));
-        run->lent_count++;
+        run->queued_count++;
     }
     return true;
 }
@@ -62,14 +63,14 @@ static bool commit(struct acquisition_run *run, ArvBuffer *buffer, void *slot,
     if (rim_producer_commit(acquisition->producer, slot, &frame, &cause))
         return FAIL(error, "%s; choose another --format", cause.text);
     size_t index = 0;
-    while (run->lent[index] != slot)
+    while (run->queued[index] != slot)
         index++;
-    run->lent[index] = run->lent[--run->lent_count];
+    run->queued[index] = run->queued[--run->queued_count];
     acquisition->sent++;
     return true;
 }
 
-static bool take(struct acquisition_run *run, ArvBuffer *buffer, struct error *error) {
+static bool handle_buffer(struct acquisition_run *run, ArvBuffer *buffer, struct error *error) {
     if (arv_buffer_get_status(buffer) != ARV_BUFFER_STATUS_SUCCESS) {
         uint64_t count = ++run->acquisition->incomplete;
         if (!(count & (count - 1)))
@@ -98,20 +99,20 @@ static bool check_silent_camera(const struct acquisition_run *run, struct error 
             FAIL(error, "the camera has restarted, or has not heard from us for too long"));
 }
 
-static enum ending stream_frames(struct acquisition_run *run, struct error *error) {
-    for (double heard = clock_seconds(); !acquisition_is_over(run->acquisition);) {
-        if (!lend_slots(run, error))
+static enum acquisition_end stream_frames(struct acquisition_run *run, struct error *error) {
+    for (double last_contact = clock_seconds(); !acquisition_is_over(run->acquisition);) {
+        if (!queue_slots(run, error))
             return ENDED_BY_FAULT;
         ArvBuffer *buffer =
-            run->lent_count ? arv_stream_timeout_pop_buffer(run->stream, 1000 * INTERRUPT_POLL_MS)
-                            : NULL;
-        if (buffer && !take(run, buffer, error))
+            run->queued_count ? arv_stream_timeout_pop_buffer(run->stream, 1000 * INTERRUPT_POLL_MS)
+                              : NULL;
+        if (buffer && !handle_buffer(run, buffer, error))
             return ENDED_BY_FAULT;
-        if (!buffer && clock_seconds() < heard + SILENCE_S)
+        if (!buffer && clock_seconds() < last_contact + SILENCE_S)
             continue;
         if (!buffer && !check_silent_camera(run, error))
             return ENDED_BY_CAMERA;
-        heard = clock_seconds();
+        last_contact = clock_seconds();
     }
     return ENDED_AS_ASKED;
 }
@@ -144,16 +145,16 @@ static bool prepare(struct acquisition_run *run, struct error *error) {
     return camera_check(&failure, "open the camera's stream", error);
 }
 
-enum ending acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
-                            struct error *error) {
+enum acquisition_end acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
+                                     struct error *error) {
     struct acquisition_run run = {acquisition, camera};
     GError *failure = NULL;
     acquisition->control_lost = false;
     g_signal_connect(arv_camera_get_device(camera), "control-lost", G_CALLBACK(on_control_lost),
                      acquisition);
-    enum ending ending = prepare(&run, error) ? ENDED_AS_ASKED : ENDED_BY_CAMERA;
-    while (!ending && !run.lent_count && !acquisition_is_over(acquisition))
-        ending = lend_slots(&run, error) ? ENDED_AS_ASKED : ENDED_BY_FAULT;
+    enum acquisition_end ending = prepare(&run, error) ? ENDED_AS_ASKED : ENDED_BY_CAMERA;
+    while (!ending && !run.queued_count && !acquisition_is_over(acquisition))
+        ending = queue_slots(&run, error) ? ENDED_AS_ASKED : ENDED_BY_FAULT;
     if (!ending) {
         arv_camera_start_acquisition(camera, &failure);
         ending = camera_check(&failure, "start the camera", error) ? stream_frames(&run, error)
@@ -163,8 +164,8 @@ enum ending acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
         arv_camera_stop_acquisition(camera, NULL);
     g_clear_object(&run.stream);
     frame_settings_clear(&run.settings);
-    while (run.lent_count)
-        rim_producer_discard(acquisition->producer, run.lent[--run.lent_count]);
+    while (run.queued_count)
+        rim_producer_discard(acquisition->producer, run.queued[--run.queued_count]);
     acquisition->numbering.interrupted = true;
     return ending;
 }

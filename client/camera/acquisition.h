@@ -19,10 +19,10 @@ struct acquisition {
     atomic_bool control_lost;
 };
 
-enum ending { ENDED_AS_ASKED, ENDED_BY_CAMERA, ENDED_BY_FAULT };
+enum acquisition_end { ENDED_AS_ASKED, ENDED_BY_CAMERA, ENDED_BY_FAULT };
 
 /* The error goes with the last two. `acquisition` outlives `camera`, which serves for one run. */
-enum ending acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
-                            struct error *error);
+enum acquisition_end acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
+                                     struct error *error);
 
 bool acquisition_is_over(const struct acquisition *acquisition);

@@ -54,9 +54,9 @@ static bool set_feature(ArvCamera *camera, const char *word, struct error *error
 }
 
 /* Cameras round and clamp without a word. */
-static void compare(bool given, const char *option, double asked, double taken) {
-    if (given && fabs(taken - asked) > 0.01 * fabs(asked))
-        say("the camera made %s %g, not %g", option, taken, asked);
+static void warn_if_changed(bool given, const char *option, double asked, double actual) {
+    if (given && fabs(actual - asked) > 0.01 * fabs(asked))
+        say("the camera made %s %g, not %g", option, actual, asked);
 }
 
 /* While the automatic mode is on, cameras refuse the value or soon replace it. */
@@ -131,11 +131,12 @@ static bool configure(ArvCamera *camera, const struct arguments *arguments, stru
     bool ok = camera_check(&failure, "set --fps", error);
     for (int i = 0; ok && i < arguments->operand_count; i++)
         ok = set_feature(camera, arguments->operands[i], error);
-    compare(ok && given[OPTION_EXPOSURE], "--exposure", arguments->exposure,
-            arv_camera_get_exposure_time(camera, NULL) / 1e6);
-    compare(ok && given[OPTION_GAIN], "--gain", arguments->gain, arv_camera_get_gain(camera, NULL));
-    compare(ok && given[OPTION_FPS], "--fps", arguments->fps,
-            arv_camera_get_frame_rate(camera, NULL));
+    warn_if_changed(ok && given[OPTION_EXPOSURE], "--exposure", arguments->exposure,
+                    arv_camera_get_exposure_time(camera, NULL) / 1e6);
+    warn_if_changed(ok && given[OPTION_GAIN], "--gain", arguments->gain,
+                    arv_camera_get_gain(camera, NULL));
+    warn_if_changed(ok && given[OPTION_FPS], "--fps", arguments->fps,
+                    arv_camera_get_frame_rate(camera, NULL));
     return ok;
 }
 

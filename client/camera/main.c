@@ -19,7 +19,7 @@ static void on_ack(const rim_ack *ack, void *user) {
 /* Takes the camera, and opens it again whenever it is lost. */
 static bool acquire(struct acquisition *acquisition, ArvCamera *camera, const char *name,
                     const struct arguments *arguments, struct error *error) {
-    enum ending ending = ENDED_AS_ASKED;
+    enum acquisition_end ending = ENDED_AS_ASKED;
     while (camera) {
         say("streaming from %s %s", arv_camera_get_vendor_name(camera, NULL),
             arv_camera_get_model_name(camera, NULL));

@@ -1,16 +1,16 @@
 #include "client/camera/numbering.h"
 
-enum { SHORT_ID_MAX = 65535, PAST_A_BREAK = 2 };
+enum { SHORT_ID_MAX = 65535, STEP_AFTER_BREAK = 2 };
 
 /* GigE Vision's short ids go from 65535 to 1, and a camera without ids repeats one. After a break
  * of unknown length, one number is left out so that it shows. */
 static uint64_t step_to(const struct numbering *numbering, uint64_t id) {
     uint64_t last = numbering->last_id;
     if (numbering->interrupted)
-        return PAST_A_BREAK;
+        return STEP_AFTER_BREAK;
     if (id >= last)
         return id == last ? 1 : id - last;
-    return last <= SHORT_ID_MAX && id ? id + SHORT_ID_MAX - last : PAST_A_BREAK;
+    return last <= SHORT_ID_MAX && id ? id + SHORT_ID_MAX - last : STEP_AFTER_BREAK;
 }
 
 uint64_t numbering_next(struct numbering *numbering, uint64_t id) {

@@ -14,26 +14,26 @@ struct batch_run {
     struct private_daemon *daemon;
     rim_subscriber *subscriber;
     rim_producer *producer;
-    struct feed *feed;
+    struct frame_sender *sender;
     uint64_t received;
 };
 
 /* The thread that sends. Its outcome and the tally may be read once it has `ended`. */
-struct feed_thread {
-    struct feed *feed;
-    const struct pace *pace;
+struct sending_thread {
+    struct frame_sender *sender;
+    const struct send_options *options;
     atomic_bool ended;
     bool ok;
     struct error error;
 };
 
-static bool connect_ends(struct batch_run *batch, struct source *source, struct error *error) {
+static bool connect_to_daemon(struct batch_run *batch, struct source *source, struct error *error) {
     const char *at = batch_run_address(batch);
     rim_error cause;
     if (rim_subscriber_open(at, NULL, RIM_ALL, CONNECT_MS, &batch->subscriber, &cause) ||
         rim_producer_open(at, NULL, CONNECT_MS, &batch->producer, &cause))
         return FAIL(error, "%s", cause.text);
-    batch->feed = feed_create(batch->producer, source, (struct outage){0});
+    batch->sender = frame_sender_create(batch->producer, source, (struct outage){0});
     return true;
 }
 
@@ -45,13 +45,13 @@ enum exit_status batch_run_open(const struct arguments *arguments, struct source
     arguments_forward(arguments, passed_on, flags);
     *batch = must(calloc(1, sizeof **batch));
     enum exit_status status = private_daemon_start(flags, &(*batch)->daemon, error);
-    return !status && !connect_ends(*batch, source, error) ? STATUS_FAILED : status;
+    return !status && !connect_to_daemon(*batch, source, error) ? STATUS_FAILED : status;
 }
 
 void batch_run_destroy(struct batch_run *batch) {
     if (!batch)
         return;
-    feed_destroy(batch->feed);
+    frame_sender_destroy(batch->sender);
     rim_producer_close(batch->producer);
     rim_subscriber_close(batch->subscriber);
     private_daemon_destroy(batch->daemon);
@@ -59,21 +59,21 @@ void batch_run_destroy(struct batch_run *batch) {
 }
 
 static void *send_frames(void *user) {
-    struct feed_thread *sender = user;
-    sender->ok = feed_run(sender->feed, sender->pace, &sender->error);
-    sender->ended = true;
+    struct sending_thread *sending = user;
+    sending->ok = frame_sender_run(sending->sender, sending->options, &sending->error);
+    sending->ended = true;
     return NULL;
 }
 
-static bool receive_results(struct batch_run *batch, const struct feed_thread *sender,
+static bool receive_results(struct batch_run *batch, const struct sending_thread *sending,
                             result_handler *handler, void *user, struct error *error) {
     for (;;) {
-        bool ended = sender->ended;
+        bool ended = sending->ended;
         if (interrupt_count())
             return FAIL(error, "interrupted");
-        if (ended && !sender->ok)
-            return FAIL(error, "%s", sender->error.text);
-        if (ended && batch->received >= feed_counts(batch->feed)->processed)
+        if (ended && !sending->ok)
+            return FAIL(error, "%s", sending->error.text);
+        if (ended && batch->received >= frame_sender_counts(batch->sender)->processed)
             return true;
         const rim_result *result = NULL;
         rim_error cause;
@@ -90,22 +90,22 @@ static bool receive_results(struct batch_run *batch, const struct feed_thread *s
     }
 }
 
-bool batch_run_execute(struct batch_run *batch, const struct pace *pace, result_handler *handler,
-                       void *user, struct error *error) {
-    struct feed_thread sender = {.feed = batch->feed, .pace = pace};
+bool batch_run_execute(struct batch_run *batch, const struct send_options *options,
+                       result_handler *handler, void *user, struct error *error) {
+    struct sending_thread sending = {.sender = batch->sender, .options = options};
     pthread_t thread;
-    int failure = pthread_create(&thread, NULL, send_frames, &sender);
+    int failure = pthread_create(&thread, NULL, send_frames, &sending);
     if (failure)
         return FAIL(error, "cannot start a thread: %s; check `ulimit -u`", strerror(failure));
-    bool ok = receive_results(batch, &sender, handler, user, error);
+    bool ok = receive_results(batch, &sending, handler, user, error);
     if (!ok)
-        feed_cancel(batch->feed);
+        frame_sender_cancel(batch->sender);
     pthread_join(thread, NULL);
     return ok;
 }
 
-const struct feed *batch_run_feed(const struct batch_run *batch) {
-    return batch->feed;
+const struct frame_sender *batch_run_sender(const struct batch_run *batch) {
+    return batch->sender;
 }
 
 const char *batch_run_address(const struct batch_run *batch) {

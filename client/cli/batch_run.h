@@ -1,7 +1,7 @@
 /* Frames through a private daemon and back. Only the main thread may call. */
 #pragma once
 
-#include "client/cli/feed.h"
+#include "client/cli/frame_sender.h"
 #include "client/common/command.h"
 
 struct batch_run;
@@ -17,8 +17,8 @@ void batch_run_destroy(struct batch_run *batch);
 
 /* Returns once each frame that was sent is handled or lost. An interrupt is a failure. May be
  * called again after a success. */
-bool batch_run_execute(struct batch_run *batch, const struct pace *pace, result_handler *handler,
-                       void *user, struct error *error);
+bool batch_run_execute(struct batch_run *batch, const struct send_options *options,
+                       result_handler *handler, void *user, struct error *error);
 
-const struct feed *batch_run_feed(const struct batch_run *batch);
+const struct frame_sender *batch_run_sender(const struct batch_run *batch);
 const char *batch_run_address(const struct batch_run *batch);

@@ -47,7 +47,7 @@ static enum exit_status dispatch(const struct arguments *all, struct error *erro
     if (!command) /* the word may be the value of the unknown option */
         return arguments.unknown ? refuse_option(arguments.unknown, error) : STATUS_USAGE;
     if (command == &command_camera && arguments.unknown) { /* only that program knows its options */
-        program_become((const char *[]){"rimlight-camera", arguments.unknown, NULL}, error);
+        program_exec((const char *[]){"rimlight-camera", arguments.unknown, NULL}, error);
         return STATUS_USAGE;
     }
     return command == &command_camera ? command->run(&arguments, error)

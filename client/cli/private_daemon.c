@@ -12,9 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/common/cleaner.h"
 #include "client/common/interrupt.h"
 #include "client/common/program.h"
+#include "client/common/temporary_path.h"
 #include "client/common/terminal.h"
 #include "proto/base/clock.h"
 
@@ -27,13 +27,13 @@ enum {
 
 struct private_daemon {
     char folder[FOLDER_BYTES];
-    struct cleaner *cleaner; /* of the folder */
+    struct temporary_path *temporary; /* of the folder */
     char serve[ADDRESS_BYTES];
     struct sockaddr_un notify;
     int notices;
     FILE *log;
-    pid_t pid;  /* 0 unless it runs */
-    int ending; /* from waitpid */
+    pid_t pid;       /* 0 unless it runs */
+    int wait_status; /* from waitpid */
 };
 
 static bool make_folder(struct private_daemon *daemon, struct error *error) {
@@ -49,10 +49,10 @@ static bool make_folder(struct private_daemon *daemon, struct error *error) {
                     "cannot make a folder in %s: %s; set TMPDIR to one that you can write to",
                     parent, strerror(errno));
     memcpy(daemon->folder, folder, sizeof folder);
-    daemon->cleaner = cleaner_create(folder, error);
-    if (!daemon->cleaner)
+    daemon->temporary = temporary_path_create(folder, error);
+    if (!daemon->temporary)
         rmdir(folder);
-    return daemon->cleaner;
+    return daemon->temporary;
 }
 
 static bool open_channels(struct private_daemon *daemon, struct error *error) {
@@ -70,8 +70,8 @@ static bool open_channels(struct private_daemon *daemon, struct error *error) {
 }
 
 /* In the child. posix_spawn would not do: it cannot ask for a signal at the parent's death. */
-static _Noreturn void become_daemon(const struct private_daemon *daemon, const char **command,
-                                    pid_t parent) {
+static _Noreturn void exec_daemon(const struct private_daemon *daemon, const char **command,
+                                  pid_t parent) {
     signal(SIGTERM, SIG_DFL);
     /* After SIGTERM it would first finish compiling and filtering, for nobody. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -106,7 +106,7 @@ static bool spawn(struct private_daemon *daemon, const char *const *flags, struc
 
     pid_t parent = getpid(), child = fork();
     if (child == 0)
-        become_daemon(daemon, command, parent);
+        exec_daemon(daemon, command, parent);
     if (child < 0)
         error_set(error, "cannot start rimlightd: %s; check `ulimit -u`", strerror(errno));
     daemon->pid = child > 0 ? child : 0;
@@ -116,13 +116,13 @@ static bool spawn(struct private_daemon *daemon, const char *const *flags, struc
 }
 
 static bool is_running(struct private_daemon *daemon, int wait_flags) {
-    if (daemon->pid && waitpid(daemon->pid, &daemon->ending, wait_flags) != 0)
+    if (daemon->pid && waitpid(daemon->pid, &daemon->wait_status, wait_flags) != 0)
         daemon->pid = 0;
     return daemon->pid;
 }
 
 /* Waits a moment for a notice. */
-static bool hears_ready(const struct private_daemon *daemon, int timeout_ms) {
+static bool receive_ready_notice(const struct private_daemon *daemon, int timeout_ms) {
     char lines[4096] = "\n";
     if (poll(&(struct pollfd){daemon->notices, POLLIN}, 1, timeout_ms) <= 0 ||
         recv(daemon->notices, lines + 1, sizeof lines - 2, MSG_DONTWAIT) < 0)
@@ -136,16 +136,17 @@ static void show_log(const struct private_daemon *daemon) {
     rewind(daemon->log);
     for (size_t size = 0; (size = fread(chunk, 1, sizeof chunk, daemon->log));)
         fwrite(chunk, 1, size, stderr);
-    if (WIFSIGNALED(daemon->ending))
-        say("rimlightd ended with the signal \"%s\"", strsignal(WTERMSIG(daemon->ending)));
+    if (WIFSIGNALED(daemon->wait_status))
+        say("rimlightd ended with the signal \"%s\"", strsignal(WTERMSIG(daemon->wait_status)));
 }
 
-static enum exit_status await_ready(struct private_daemon *daemon, struct error *error) {
+static enum exit_status wait_until_ready(struct private_daemon *daemon, struct error *error) {
     double deadline = clock_seconds() + START_SECONDS;
-    while (!hears_ready(daemon, INTERRUPT_POLL_MS)) {
+    while (!receive_ready_notice(daemon, INTERRUPT_POLL_MS)) {
         if (!is_running(daemon, WNOHANG)) {
             error_set(error, "rimlightd did not start");
-            bool refused = WIFEXITED(daemon->ending) && WEXITSTATUS(daemon->ending) == STATUS_USAGE;
+            bool refused =
+                WIFEXITED(daemon->wait_status) && WEXITSTATUS(daemon->wait_status) == STATUS_USAGE;
             return refused ? STATUS_USAGE : STATUS_FAILED;
         }
         if (interrupt_count()) {
@@ -169,7 +170,7 @@ enum exit_status private_daemon_start(const char *const *flags, struct private_d
     if (!make_folder(*daemon, error) || !open_channels(*daemon, error) ||
         !spawn(*daemon, flags, error))
         return STATUS_FAILED;
-    enum exit_status status = await_ready(*daemon, error);
+    enum exit_status status = wait_until_ready(*daemon, error);
     /* Unread notices would fill the socket and block the daemon; now they fail instead. */
     unlink((*daemon)->notify.sun_path);
     return status;
@@ -194,12 +195,12 @@ void private_daemon_destroy(struct private_daemon *daemon) {
         return;
     if (daemon->pid)
         stop(daemon);
-    if (daemon->ending && !interrupt_count())
+    if (daemon->wait_status && !interrupt_count())
         show_log(daemon);
     if (daemon->log)
         fclose(daemon->log);
     if (daemon->notices >= 0)
         close(daemon->notices);
-    cleaner_destroy(daemon->cleaner);
+    temporary_path_destroy(daemon->temporary);
     free(daemon);
 }

@@ -12,10 +12,10 @@
 #include "proto/files/recording.h"
 
 /* A loop that fits in so much memory is decoded only once. */
-enum { KEPT_BYTES_MAX = 256 << 20 };
+enum { CACHE_BYTES_MAX = 256 << 20 };
 
 /* What the first pass learnt of a file. */
-struct file {
+struct source_file {
     uint64_t first, frames;
     bool unreadable;
 };
@@ -23,7 +23,7 @@ struct file {
 struct source {
     struct pattern *pattern; /* or files */
     struct listing listing;
-    struct file *files;
+    struct source_file *files;
     const struct encoding *format; /* or NULL */
     bool loop;
 
@@ -36,8 +36,8 @@ struct source {
     uint64_t pass_frames; /* 0 until the first pass is over */
     uint64_t pass_start;  /* the position at which this pass began */
 
-    struct image *kept; /* the first pass, as long as all of it fits */
-    size_t kept_count, kept_bytes;
+    struct image *cache; /* the first pass, as long as all of it fits */
+    size_t cache_count, cache_bytes;
 };
 
 bool source_check(const struct arguments *arguments, int path_count, struct error *error) {
@@ -78,17 +78,17 @@ struct source *source_create(const struct arguments *arguments, int path_count, 
     return source;
 }
 
-static void forget_kept(struct source *source) {
-    while (source->kept_count)
-        image_clear(&source->kept[--source->kept_count]);
-    free(source->kept);
-    source->kept = NULL;
+static void clear_cache(struct source *source) {
+    while (source->cache_count)
+        image_clear(&source->cache[--source->cache_count]);
+    free(source->cache);
+    source->cache = NULL;
 }
 
 void source_destroy(struct source *source) {
     if (!source)
         return;
-    forget_kept(source);
+    clear_cache(source);
     header_clear(&source->recorded);
     image_clear(&source->image);
     reader_destroy(source->reader);
@@ -98,22 +98,23 @@ void source_destroy(struct source *source) {
     free(source);
 }
 
-static void keep(struct source *source) {
-    source->kept_bytes += source->image.capacity + sizeof source->image;
+static void add_to_cache(struct source *source) {
+    source->cache_bytes += source->image.capacity + sizeof source->image;
     if (source->recorded.has_frame) /* what it says of itself is read with the page */
-        source->kept_bytes += KEPT_BYTES_MAX;
-    if (source->kept_bytes > KEPT_BYTES_MAX) {
-        forget_kept(source);
+        source->cache_bytes += CACHE_BYTES_MAX;
+    if (source->cache_bytes > CACHE_BYTES_MAX) {
+        clear_cache(source);
         return;
     }
-    source->kept = must(reallocarray(source->kept, source->kept_count + 1, sizeof *source->kept));
-    source->kept[source->kept_count] = source->image;
-    source->current = &source->kept[source->kept_count++];
+    source->cache =
+        must(reallocarray(source->cache, source->cache_count + 1, sizeof *source->cache));
+    source->cache[source->cache_count] = source->image;
+    source->current = &source->cache[source->cache_count++];
     source->image = (struct image){0};
 }
 
 static void note_unreadable(struct source *source, struct error *error) {
-    struct file *file = &source->files[source->next_file - 1];
+    struct source_file *file = &source->files[source->next_file - 1];
     source->skipped++;
     reader_destroy(source->reader);
     source->reader = NULL;
@@ -158,7 +159,7 @@ static bool read_next_of_pass(struct source *source, size_t limit) {
             return true;
         source->files[source->next_file - 1].frames++;
         if (source->loop)
-            keep(source);
+            add_to_cache(source);
         return true;
     }
     return false;
@@ -171,8 +172,8 @@ static bool next_of_files(struct source *source, size_t limit) {
         return false;
     if (!source->pass_frames)
         source->pass_frames = source->position;
-    if (source->kept) {
-        source->current = &source->kept[source->position % source->kept_count];
+    if (source->cache) {
+        source->current = &source->cache[source->position % source->cache_count];
         return true;
     }
     source->pass_start = source->position;
@@ -237,10 +238,10 @@ uint64_t source_file_bytes(const struct source *source) {
     return source->listing.bytes;
 }
 
-void source_blame(const struct source *source, uint64_t position, struct error *error) {
+void source_prefix_error(const struct source *source, uint64_t position, struct error *error) {
     uint64_t index = source->pass_frames ? position % source->pass_frames : position;
     for (size_t i = 0; i < source->listing.count; i++) {
-        const struct file *file = &source->files[i];
+        const struct source_file *file = &source->files[i];
         if (index - file->first >= file->frames)
             continue;
         if (file->frames > 1)

@@ -43,4 +43,4 @@ bool source_has_file(const struct source *source, const char *path);
 uint64_t source_file_bytes(const struct source *source);
 
 /* Puts the file and page of the frame at `position`, counted from 0, in front of `error`. */
-void source_blame(const struct source *source, uint64_t position, struct error *error);
+void source_prefix_error(const struct source *source, uint64_t position, struct error *error);

@@ -25,29 +25,29 @@ struct interval interval_of_item(struct interval whole, const char *pointer, siz
     return item;
 }
 
-static double rise(json_object *before, json_object *now) {
+static double increase(json_object *before, json_object *now) {
     return fmax(json_object_get_double(now) - json_object_get_double(before), 0);
 }
 
 double interval_rate(struct interval interval, const char *pointer) {
     return interval.seconds > 0
-               ? rise(value_at(interval.before, pointer), value_at(interval.now, pointer)) /
+               ? increase(value_at(interval.before, pointer), value_at(interval.now, pointer)) /
                      interval.seconds
                : 0;
 }
 
-double interval_percentile(struct interval interval, const char *pointer, double share) {
+double interval_percentile(struct interval interval, const char *pointer, double fraction) {
     json_object *before = json_object_object_get(value_at(interval.before, pointer), "buckets_us");
     json_object *now = json_object_object_get(value_at(interval.now, pointer), "buckets_us");
     if (!json_object_is_type(now, json_type_object))
         return NAN;
     double total = 0, below = 0;
     json_object_object_foreach(now, each, its_count) {
-        total += rise(json_object_object_get(before, each), its_count);
+        total += increase(json_object_object_get(before, each), its_count);
     }
     json_object_object_foreach(now, bound, count) {
-        below += rise(json_object_object_get(before, bound), count);
-        if (below > 0 && below >= share * total)
+        below += increase(json_object_object_get(before, bound), count);
+        if (below > 0 && below >= fraction * total)
             return strtod(bound, NULL) / 1000;
     }
     return NAN;

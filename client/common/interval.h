@@ -21,4 +21,4 @@ struct interval interval_of_item(struct interval whole, const char *pointer, siz
 double interval_rate(struct interval interval, const char *pointer);
 
 /* Of a latency histogram: the milliseconds within which that share lay, or NaN if none did. */
-double interval_percentile(struct interval interval, const char *pointer, double share);
+double interval_percentile(struct interval interval, const char *pointer, double fraction);

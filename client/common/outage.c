@@ -3,14 +3,14 @@
 #include "client/common/terminal.h"
 #include "proto/base/clock.h"
 
-enum { USUAL_LIMIT_S = 60 };
+enum { DEFAULT_LIMIT_S = 60 };
 
 struct outage outage_allowed(const struct arguments *arguments) {
     return (struct outage){arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms / 1000.0
-                                                            : USUAL_LIMIT_S};
+                                                            : DEFAULT_LIMIT_S};
 }
 
-rim_code outage_bear(struct outage *outage, rim_code code, const rim_error *cause) {
+rim_code outage_tolerate(struct outage *outage, rim_code code, const rim_error *cause) {
     if (code != RIM_DISCONNECTED || !outage->limit_s) {
         if (outage->began)
             say("the daemon is back");

@@ -16,4 +16,4 @@ struct outage outage_allowed(const struct arguments *arguments);
 
 /* Takes the code of each call that waits, and tells the user of a change. Returns that code, but
  * RIM_TIMEOUT for an outage that is within the limit. */
-rim_code outage_bear(struct outage *outage, rim_code code, const rim_error *cause);
+rim_code outage_tolerate(struct outage *outage, rim_code code, const rim_error *cause);

@@ -65,7 +65,7 @@ char *program_output(const char **command, struct error *error) {
     return ok ? must(strdup(text)) : NULL;
 }
 
-void program_become(const char **command, struct error *error) {
+void program_exec(const char **command, struct error *error) {
     char *path = program_find(*command, error);
     if (!path)
         return;

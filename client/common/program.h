@@ -12,4 +12,4 @@ char *program_find(const char *name, struct error *error);
 char *program_output(const char **command, struct error *error);
 
 /* Replaces this process by one. It returns only with an error. */
-void program_become(const char **command, struct error *error);
+void program_exec(const char **command, struct error *error);

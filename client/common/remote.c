@@ -22,7 +22,7 @@ enum exit_status remote_status(const char *at, int timeout_ms, json_object **sta
     return *status ? STATUS_OK : STATUS_FAILED;
 }
 
-enum exit_status remote_reach(const struct arguments *arguments, struct error *error) {
+enum exit_status remote_check_reachable(const struct arguments *arguments, struct error *error) {
     json_object *status = NULL;
     enum exit_status outcome = remote_status(arguments->at, arguments->timeout_ms, &status, error);
     json_object_put(status);

@@ -15,7 +15,7 @@ enum exit_status remote_status(const char *at, int timeout_ms, json_object **sta
                                struct error *error);
 
 /* Fails soon if there is no daemon; for a command that may then have to wait long. */
-enum exit_status remote_reach(const struct arguments *arguments, struct error *error);
+enum exit_status remote_check_reachable(const struct arguments *arguments, struct error *error);
 
 /* The value at a JSON pointer such as "/device/name", or NULL, "?" and 0 where there is none. The
  * text belongs to `object`. */

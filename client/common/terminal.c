@@ -17,7 +17,7 @@ static struct {
     bool drawn;
 } progress;
 
-static void wipe_progress(void) {
+static void erase_progress(void) {
     if (progress.drawn)
         fputs("\r\033[K", stderr);
     progress.drawn = false;
@@ -29,7 +29,7 @@ write_line(FILE *file, const char *prefix, const char *format, va_list arguments
     vsnprintf(line.text, sizeof line.text, format, arguments);
     error_set(&line, "%s", line.text);
     flockfile(stderr);
-    wipe_progress();
+    erase_progress();
     fprintf(file, "%s%s\n", prefix, line.text);
     funlockfile(stderr);
 }
@@ -51,7 +51,7 @@ void print_line(const char *format, ...) {
 /* JSON lets strings hold DEL and the C1 controls as they are, and terminals obey those. */
 void print_json(const char *json) {
     flockfile(stderr);
-    wipe_progress();
+    erase_progress();
     for (const uint8_t *at = (const uint8_t *)json; *at; at++) {
         if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0)
             printf("\\u%04x", *++at);
@@ -97,7 +97,7 @@ void progress_show(uint64_t done, uint64_t total) {
 
 void progress_end(void) {
     flockfile(stderr);
-    wipe_progress();
+    erase_progress();
     progress.began = 0;
     funlockfile(stderr);
 }

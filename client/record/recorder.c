@@ -50,7 +50,7 @@ static bool begin_part(struct recorder *recorder, struct error *error) {
 
 /* A part is a classic TIFF, which ImageJ opens, if it is expected to fit in one. Should the frames
  * then grow, the recording goes on in another part. */
-static void choose_form(struct recorder *recorder, size_t page_bytes) {
+static void choose_tiff_variant(struct recorder *recorder, size_t page_bytes) {
     size_t pages = MIN(recorder->remaining, PAGES_MAX);
     bool small_split = recorder->split && recorder->split <= UINT64_C(1) << 32;
     bool small_count = pages == recorder->remaining &&
@@ -63,34 +63,34 @@ static void choose_form(struct recorder *recorder, size_t page_bytes) {
 }
 
 /* So that a night's run neither ends at an earlier run's part, nor mixes with them. */
-static bool clear_series(const char *path, bool force, struct error *error) {
+static bool check_earlier_parts(const char *path, bool force, struct error *error) {
     char *copy = must(strdup(path));
     DIR *folder = opendir(dirname(copy));
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path,
                *dot = strrchr(name, '.');
     size_t stem = (size_t)(dot - name);
-    bool vacant = true;
-    for (const struct dirent *file = NULL; vacant && folder && (file = readdir(folder));) {
+    bool is_free = true;
+    for (const struct dirent *file = NULL; is_free && folder && (file = readdir(folder));) {
         if (strncmp(file->d_name, name, stem) != 0 || file->d_name[stem] != '-')
             continue;
         const char *number = file->d_name + stem + 1;
         size_t digits = strspn(number, "0123456789");
-        vacant = digits < 4 || strcmp(number + digits, dot) != 0 ||
-                 (force && unlinkat(dirfd(folder), file->d_name, 0) == 0) ||
-                 FAIL(error, "%s exists; choose another name, or pass --force to replace it",
-                      file->d_name);
+        is_free = digits < 4 || strcmp(number + digits, dot) != 0 ||
+                  (force && unlinkat(dirfd(folder), file->d_name, 0) == 0) ||
+                  FAIL(error, "%s exists; choose another name, or pass --force to replace it",
+                       file->d_name);
     }
     if (folder)
         closedir(folder);
     free(copy);
-    return vacant;
+    return is_free;
 }
 
 struct recorder *recorder_create(const char *path, size_t split, uint64_t count, bool force,
                                  struct error *error) {
     struct recorder *recorder = must(malloc(sizeof *recorder));
     *recorder = (struct recorder){path, split, count ? count : UINT64_MAX, force};
-    if ((!split || force || clear_series(path, false, error)) && begin_part(recorder, error))
+    if ((!split || force || check_earlier_parts(path, false, error)) && begin_part(recorder, error))
         return recorder;
     recorder_destroy(recorder);
     return NULL;
@@ -106,7 +106,7 @@ void recorder_destroy(struct recorder *recorder) {
 
 bool recorder_write(struct recorder *recorder, const rim_result *result, struct error *error) {
     if (recorder->split && recorder->force && recorder->part == 1 && !recorder->pages &&
-        !clear_series(recorder->path, true, error))
+        !check_earlier_parts(recorder->path, true, error))
         return false;
     char *description = recording_describe(rim_result_header(result), result->chain);
     size_t bytes = result->size + result->size / PIXEL_BYTES_PER_INDEX_BYTE + strlen(description) +
@@ -115,7 +115,7 @@ bool recorder_write(struct recorder *recorder, const rim_result *result, struct 
                 (recorder->pages && recorder->bytes + bytes > recorder->bytes_max);
     bool ok = !full || (recorder_finish(recorder, error) && begin_part(recorder, error));
     if (ok && !recorder->pages)
-        choose_form(recorder, bytes);
+        choose_tiff_variant(recorder, bytes);
     ok = ok && write_result(recorder->writer, result, description, error) &&
          writer_publish(recorder->writer, error);
     if (ok && full)

@@ -5,5 +5,5 @@ embed_files(rimlight_web page_files ${CMAKE_CURRENT_SOURCE_DIR}/page *.html *.cs
 target_link_libraries(rimlight_web PUBLIC rimlight_common PRIVATE PkgConfig::microhttpd)
 
 # These go over every pixel of every picture, and need the vectoriser.
-set_source_files_properties(measures.c plane.c view.c PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(measurements.c result_copy.c view.c PROPERTIES COMPILE_OPTIONS
                             "-O3;-fopenmp-simd;-fno-trapping-math")

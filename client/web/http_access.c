@@ -11,7 +11,7 @@
 #include "proto/base/file.h"
 #include "proto/base/quantity.h"
 
-enum { TOKEN_LEAST = 16, TOKEN_FILE_MAX = 1024, HOST_SIZE = 256 };
+enum { TOKEN_LENGTH_MIN = 16, TOKEN_FILE_MAX = 1024, HOST_SIZE = 256 };
 
 /* Splits HOST[:PORT] or [ADDRESS][:PORT], and returns what follows the host. */
 static const char *split_host(const char *text, char host[HOST_SIZE]) {
@@ -22,11 +22,11 @@ static const char *split_host(const char *text, char host[HOST_SIZE]) {
 }
 
 static bool is_loopback(const char *host) {
-    struct in_addr four;
-    struct in6_addr six;
+    struct in_addr ipv4;
+    struct in6_addr ipv6;
     return strcasecmp(host, "localhost") == 0 ||
-           (inet_pton(AF_INET, host, &four) == 1 && ntohl(four.s_addr) >> 24 == IN_LOOPBACKNET) ||
-           (inet_pton(AF_INET6, host, &six) == 1 && IN6_IS_ADDR_LOOPBACK(&six));
+           (inet_pton(AF_INET, host, &ipv4) == 1 && ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET) ||
+           (inet_pton(AF_INET6, host, &ipv6) == 1 && IN6_IS_ADDR_LOOPBACK(&ipv6));
 }
 
 static bool read_token(struct http_access *access, const char *path, struct error *error) {
@@ -37,13 +37,13 @@ static bool read_token(struct http_access *access, const char *path, struct erro
     size_t length = 0;
     while (word && isgraph((unsigned char)word[length]))
         length++;
-    if (length >= TOKEN_LEAST && !word[length] && !strtok_r(NULL, " \t\n", &rest))
+    if (length >= TOKEN_LENGTH_MIN && !word[length] && !strtok_r(NULL, " \t\n", &rest))
         access->token = must(strdup(word));
     free(text);
     return access->token || FAIL(error,
                                  "%s must hold one word of at least %d ASCII characters; make one "
                                  "with `head -c 24 /dev/urandom | base64`",
-                                 path, TOKEN_LEAST);
+                                 path, TOKEN_LENGTH_MIN);
 }
 
 static bool resolve(const char *text, struct addrinfo **found, struct error *error) {
@@ -99,20 +99,20 @@ void http_access_clear(struct http_access *access) {
 }
 
 /* Any port will do, as a tunnel has its own. */
-bool http_access_admits(const struct http_access *access, const struct caller *caller,
+bool http_access_admits(const struct http_access *access, const struct request_headers *headers,
                         struct error *error) {
     char host[HOST_SIZE];
-    if (!caller->host)
+    if (!headers->host)
         return FAIL(error, "the request names no Host");
-    split_host(caller->host, host);
+    split_host(headers->host, host);
     if (access->is_loopback && !is_loopback(host))
         return FAIL(error, "this site is not %s; open it as localhost", host);
-    if (caller->site && !caller->wants_page && strcmp(caller->site, "same-origin") != 0 &&
-        strcmp(caller->site, "none") != 0)
+    if (headers->fetch_site && !headers->wants_page &&
+        strcmp(headers->fetch_site, "same-origin") != 0 && strcmp(headers->fetch_site, "none") != 0)
         return FAIL(error, "other sites may link to the page, and no more");
-    const char *origin = caller->origin ? strstr(caller->origin, "://") : NULL;
-    return !caller->origin || (origin && strcasecmp(origin + 3, caller->host) == 0) ||
-           FAIL(error, "pages of %.128s may not use this site", caller->origin);
+    const char *origin = headers->origin ? strstr(headers->origin, "://") : NULL;
+    return !headers->origin || (origin && strcasecmp(origin + 3, headers->host) == 0) ||
+           FAIL(error, "pages of %.128s may not use this site", headers->origin);
 }
 
 /* In a time that does not tell how much of it was right. */
@@ -124,15 +124,15 @@ static bool is_token(const char *token, const char *guess) {
     return !difference;
 }
 
-bool http_access_allows_change(const struct http_access *access, const struct caller *caller,
-                               struct error *error) {
+bool http_access_allows_change(const struct http_access *access,
+                               const struct request_headers *headers, struct error *error) {
     static const char scheme[] = "Bearer ";
     if (!access->token)
         return access->is_loopback ||
                FAIL(error, "this view is read-only; start `rimlight web` with "
                            "--token-file to make changes from the network");
-    if (!caller->authorization || strncasecmp(caller->authorization, scheme, strlen(scheme)) != 0)
+    if (!headers->authorization || strncasecmp(headers->authorization, scheme, strlen(scheme)) != 0)
         return FAIL(error, "changes need the token");
-    return is_token(access->token, caller->authorization + strlen(scheme)) ||
+    return is_token(access->token, headers->authorization + strlen(scheme)) ||
            FAIL(error, "the token is wrong");
 }

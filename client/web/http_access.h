@@ -17,15 +17,15 @@ enum exit_status http_access_open(struct http_access *access, const struct argum
 void http_access_clear(struct http_access *access);
 
 /* Headers of a request; NULL where it has none. */
-struct caller {
+struct request_headers {
     const char *host, *origin, *authorization;
-    const char *site; /* Sec-Fetch-Site */
+    const char *fetch_site; /* Sec-Fetch-Site */
     bool wants_page;
 };
 
 /* Turns away other sites' pages, also those whose name has been pointed at this machine. */
-bool http_access_admits(const struct http_access *access, const struct caller *caller,
+bool http_access_admits(const struct http_access *access, const struct request_headers *headers,
                         struct error *error);
 
-bool http_access_allows_change(const struct http_access *access, const struct caller *caller,
-                               struct error *error);
+bool http_access_allows_change(const struct http_access *access,
+                               const struct request_headers *headers, struct error *error);

@@ -6,7 +6,7 @@
 
 #include "client/common/remote.h"
 
-enum { BOUND_LEAST_US = 64, BOUND_MOST_US = 64 << 18 }; /* the status has these among its own */
+enum { BOUND_MIN_US = 64, BOUND_MAX_US = 64 << 18 }; /* the status has these among its own */
 
 static void write_label(FILE *out, const char *key, const char *value, char before) {
     fprintf(out, "%c%s=\"", before, key);
@@ -85,7 +85,7 @@ static void write_histogram(FILE *out, const struct metric *metric, json_object 
     const char **label = end_of(labels);
     label[0] = "le";
     label[1] = bound;
-    for (uint64_t us = BOUND_LEAST_US; us <= BOUND_MOST_US; us *= 2) {
+    for (uint64_t us = BOUND_MIN_US; us <= BOUND_MAX_US; us *= 2) {
         snprintf(bound, sizeof bound, "%.9g", (double)us / 1e6);
         write_sample(out, metric->name, "_bucket", labels, count_up_to(buckets, us));
     }

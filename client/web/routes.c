@@ -14,7 +14,7 @@
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 #define JSON_TEXT "application/json"
 
-enum { ASKING_MS = 2000, COMPILING_MS = 120 * 1000 };
+enum { REQUEST_MS = 2000, COMPILING_MS = 120 * 1000 };
 
 extern const struct embedded_file page_files[];
 
@@ -82,7 +82,7 @@ static bool read_view(const struct http_request *request, struct view *view, str
 }
 
 /* The shot that the request means, which the caller leaves; or NULL, and the reply to give. */
-static struct snapshot *find_shot(const struct http_request *request, struct reply *reply) {
+static struct snapshot *find_snapshot(const struct http_request *request, struct reply *reply) {
     const char *name = text_of(request, "topic", DEFAULT_STREAM),
                *kept = text_of(request, "shot", NULL);
     struct topic topic;
@@ -93,9 +93,10 @@ static struct snapshot *find_shot(const struct http_request *request, struct rep
         !integer_parse(kept ? kept : text_of(request, "seen", "0"), 0, INT64_C(1) << 53, &number,
                        &error))
         *reply = reply_refusal(MHD_HTTP_BAD_REQUEST, error.text);
-    else if (kept && !(snapshot = watches_recall(request->watches, (uint64_t)number)))
+    else if (kept && !(snapshot = sampler_table_find(request->samplers, (uint64_t)number)))
         *reply = reply_refusal(MHD_HTTP_GONE, "the paused frame is no longer kept; resume");
-    else if (!kept && !watches_look(request->watches, &topic, (uint64_t)number, &snapshot, &error))
+    else if (!kept &&
+             !sampler_table_wait(request->samplers, &topic, (uint64_t)number, &snapshot, &error))
         *reply = reply_refusal(MHD_HTTP_SERVICE_UNAVAILABLE, error.text);
     else if (!snapshot)
         *reply = reply_text(MHD_HTTP_NO_CONTENT, PLAIN_TEXT, must(strdup("")));
@@ -110,14 +111,14 @@ static struct reply get_picture(const struct http_request *request) {
     struct reply reply = {0};
     if (!read_view(request, &view, &error))
         return reply_refusal(MHD_HTTP_BAD_REQUEST, error.text);
-    struct snapshot *snapshot = find_shot(request, &reply);
+    struct snapshot *snapshot = find_snapshot(request, &reply);
     if (!snapshot)
         return reply;
     if (text_of(request, "keep", NULL))
-        watches_keep(request->watches, snapshot);
+        sampler_table_keep(request->samplers, snapshot);
     size_t size = 0;
     char *bytes = view_draw(&view, snapshot, &size);
-    snapshot_leave(snapshot);
+    snapshot_unref(snapshot);
     return reply_with(MHD_HTTP_OK, "application/octet-stream",
                       MHD_create_response_from_buffer(size, bytes, MHD_RESPMEM_MUST_FREE));
 }
@@ -128,13 +129,13 @@ static struct reply get_tiff(const struct http_request *request) {
     int side = word_find(text_of(request, "side", "result"), side_names, "side", &error);
     if (side < 0)
         return reply_refusal(MHD_HTTP_BAD_REQUEST, error.text);
-    struct snapshot *snapshot = find_shot(request, &reply);
+    struct snapshot *snapshot = find_snapshot(request, &reply);
     if (!snapshot)
         return reply;
-    const struct result_header *header = &snapshot->planes[side].header;
+    const struct result_header *header = &snapshot->copies[side].header;
     struct stat status;
     int file = -1;
-    if (!snapshot->planes[side].pixels) {
+    if (!snapshot->copies[side].pixels) {
         reply = reply_refusal(MHD_HTTP_NOT_FOUND, "this frame gave no such result");
     } else if ((file = snapshot_save(snapshot, side, &error)) < 0 || fstat(file, &status)) {
         reply = reply_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.text);
@@ -147,7 +148,7 @@ static struct reply get_tiff(const struct http_request *request) {
         MHD_add_response_header(reply.response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, name);
         free(name);
     }
-    snapshot_leave(snapshot);
+    snapshot_unref(snapshot);
     return reply;
 }
 
@@ -155,7 +156,7 @@ static struct reply relay(const struct http_request *request,
                           rim_code (*ask)(const char *, int, char **, rim_error *)) {
     char *text = NULL;
     rim_error cause;
-    rim_code code = ask(request->at, ASKING_MS, &text, &cause);
+    rim_code code = ask(request->at, REQUEST_MS, &text, &cause);
     return code ? reply_failure(code, &cause) : reply_text(MHD_HTTP_OK, JSON_TEXT, text);
 }
 
@@ -170,7 +171,7 @@ static struct reply get_stages(const struct http_request *request) {
 static struct reply get_metrics(const struct http_request *request) {
     json_object *status = NULL;
     struct error error;
-    remote_status(request->at, ASKING_MS, &status, &error);
+    remote_status(request->at, REQUEST_MS, &status, &error);
     char *text = metrics_write(status);
     json_object_put(status);
     return reply_text(MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
@@ -179,7 +180,7 @@ static struct reply get_metrics(const struct http_request *request) {
 /* 401 tells the page that a token would help. */
 static struct reply check_access(const struct http_request *request) {
     struct error error;
-    if (http_access_allows_change(request->access, &request->caller, &error))
+    if (http_access_allows_change(request->access, &request->headers, &error))
         return (struct reply){0};
     struct reply reply = reply_refusal(
         request->access->token ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_FORBIDDEN, error.text);
@@ -201,7 +202,7 @@ static struct reply post_set(const struct http_request *request) {
     rim_error cause;
     char *status =
         NULL; /* asked for first, so that nobody waits minutes for a daemon that is not there */
-    rim_code code = rim_status(request->at, ASKING_MS, &status, &cause);
+    rim_code code = rim_status(request->at, REQUEST_MS, &status, &cause);
     free(status);
     if (!code)
         code = rim_set(request->at, text_of(request, "output", DEFAULT_OUTPUT), request->body,

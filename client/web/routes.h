@@ -4,14 +4,14 @@
 #include <microhttpd.h>
 
 #include "client/web/http_access.h"
-#include "client/web/watch.h"
+#include "client/web/sampler.h"
 
 struct http_request {
     const char *at; /* the daemon */
     const struct http_access *access;
-    struct watches *watches;
+    struct sampler_table *samplers;
     struct MHD_Connection *connection;
-    struct caller caller;
+    struct request_headers headers;
     const char *method, *path, *body;
 };
 

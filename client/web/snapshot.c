@@ -13,37 +13,37 @@ const char *const side_names[] = {"raw", "result", NULL};
 
 struct snapshot *snapshot_create(const rim_result *const results[SIDES], struct error *error) {
     struct snapshot *snapshot = must(calloc(1, sizeof *snapshot));
-    snapshot->users = 1;
+    snapshot->references = 1;
     snapshot->number =
         (uint64_t)arc4random() << 20 | arc4random() >> 12 | 1; /* exact in a browser */
     for (enum side side = 0; side < SIDES; side++) {
         if (!results[side])
             continue;
-        if (!plane_copy(&snapshot->planes[side], results[side], error)) {
-            snapshot_leave(snapshot);
+        if (!result_copy_init(&snapshot->copies[side], results[side], error)) {
+            snapshot_unref(snapshot);
             return NULL;
         }
-        measures_take(&snapshot->planes[side], &snapshot->measures[side]);
+        measurements_compute(&snapshot->copies[side], &snapshot->measurements[side]);
     }
     return snapshot;
 }
 
-struct snapshot *snapshot_share(struct snapshot *snapshot) {
+struct snapshot *snapshot_ref(struct snapshot *snapshot) {
     if (snapshot)
-        snapshot->users++;
+        snapshot->references++;
     return snapshot;
 }
 
-void snapshot_leave(struct snapshot *snapshot) {
-    if (!snapshot || --snapshot->users)
+void snapshot_unref(struct snapshot *snapshot) {
+    if (!snapshot || --snapshot->references)
         return;
     for (enum side side = 0; side < SIDES; side++)
-        plane_clear(&snapshot->planes[side]);
+        result_copy_clear(&snapshot->copies[side]);
     free(snapshot);
 }
 
 int snapshot_save(const struct snapshot *snapshot, enum side side, struct error *error) {
-    const struct plane *plane = &snapshot->planes[side];
+    const struct result_copy *copy = &snapshot->copies[side];
     char folder[] = P_tmpdir "/rimlight-XXXXXX";
     if (!mkdtemp(folder)) {
         error_set(error, "cannot make a folder in " P_tmpdir ": %s", strerror(errno));
@@ -53,8 +53,8 @@ int snapshot_save(const struct snapshot *snapshot, enum side side, struct error 
     struct writer *writer = writer_create(path, false, error);
     bool written =
         writer &&
-        writer_write(writer, &plane->header.header.geometry, plane->pixels,
-                     plane->header.annotations.packed_width ? NULL : plane->description, error) &&
+        writer_write(writer, &copy->header.header.geometry, copy->pixels,
+                     copy->header.annotations.packed_width ? NULL : copy->description, error) &&
         writer_publish(writer, error);
     writer_destroy(writer);
     int file = written ? open(path, O_RDONLY | O_CLOEXEC) : -1;

@@ -13,79 +13,79 @@ enum { SHOWN_SIDE_MAX = 2048 };
 
 /* A view in one plane's own pixels. It begins on a multiple of the step, so that panning does not
  * shimmer. */
-struct window {
+struct view_region {
     int x, y, width, height, step;
     double black, white;
     int boost; /* of the brightness */
 };
 
-static int binning_of(const struct plane *plane) {
-    return MAX(plane->header.annotations.binning, 1);
+static int binning_of(const struct result_copy *copy) {
+    return MAX(copy->header.annotations.binning, 1);
 }
 
-static double own_x(const struct plane *plane, double x) {
-    return (x - plane->header.annotations.origin_x) / binning_of(plane);
+static double to_result_x(const struct result_copy *copy, double x) {
+    return (x - copy->header.annotations.origin_x) / binning_of(copy);
 }
 
-static double own_y(const struct plane *plane, double y) {
-    return (y - plane->header.annotations.origin_y) / binning_of(plane);
+static double to_result_y(const struct result_copy *copy, double y) {
+    return (y - copy->header.annotations.origin_y) / binning_of(copy);
 }
 
-static int within(double value, int most) {
-    return (int)fmin(fmax(value, 0), most);
+static int clamp_to(double value, int max) {
+    return (int)fmin(fmax(value, 0), max);
 }
 
-static struct window window_of(const struct view *view, const struct snapshot *snapshot,
-                               enum side side) {
-    const struct plane *plane = &snapshot->planes[side];
-    int left = within(own_x(plane, view->x), plane->width),
-        top = within(own_y(plane, view->y), plane->height);
-    int right = MAX(left, within(ceil(own_x(plane, view->x + view->width)), plane->width));
-    int bottom = MAX(top, within(ceil(own_y(plane, view->y + view->height)), plane->height));
-    int step = MAX(within(view->step / binning_of(plane), SIDE_MAX),
+static struct view_region region_of(const struct view *view, const struct snapshot *snapshot,
+                                    enum side side) {
+    const struct result_copy *copy = &snapshot->copies[side];
+    int left = clamp_to(to_result_x(copy, view->x), copy->width),
+        top = clamp_to(to_result_y(copy, view->y), copy->height);
+    int right = MAX(left, clamp_to(ceil(to_result_x(copy, view->x + view->width)), copy->width));
+    int bottom = MAX(top, clamp_to(ceil(to_result_y(copy, view->y + view->height)), copy->height));
+    int step = MAX(clamp_to(view->step / binning_of(copy), SIDE_MAX),
                    MAX(right - left, bottom - top) / (SHOWN_SIDE_MAX + 1) + 1);
-    const struct measures *measures = &snapshot->measures[side];
+    const struct measurements *measurements = &snapshot->measurements[side];
     /* Thin lines on black would fade as they shrink. */
-    bool sparse = side == SIDE_RESULT &&
-                  measures->mean - measures->black < (measures->white - measures->black) / 16;
+    bool sparse = side == SIDE_RESULT && measurements->mean - measurements->black <
+                                             (measurements->white - measurements->black) / 16;
     left -= left % step;
     top -= top % step;
-    return (struct window){left,
-                           top,
-                           MIN((int)round_up(right - left, step), plane->width - left),
-                           MIN((int)round_up(bottom - top, step), plane->height - top),
-                           step,
-                           isnan(view->black[side]) ? measures->black : view->black[side],
-                           isnan(view->white[side]) ? measures->white : view->white[side],
-                           sparse ? MIN(step, 4) : 1};
+    return (struct view_region){left,
+                                top,
+                                MIN((int)round_up(right - left, step), copy->width - left),
+                                MIN((int)round_up(bottom - top, step), copy->height - top),
+                                step,
+                                isnan(view->black[side]) ? measurements->black : view->black[side],
+                                isnan(view->white[side]) ? measurements->white : view->white[side],
+                                sparse ? MIN(step, 4) : 1};
 }
 
 /* The sum of each column of `rows` rows. */
-static void add_rows(const struct plane *plane, const struct window *window, int y, int rows,
-                     float *restrict sums, float *restrict row) {
-    int length = window->width * plane->channels;
-    plane_read(plane, window->x, y, window->width, sums);
+static void add_rows(const struct result_copy *copy, const struct view_region *region, int y,
+                     int rows, float *restrict sums, float *restrict row) {
+    int length = region->width * copy->channels;
+    result_copy_read(copy, region->x, y, region->width, sums);
     for (int below = 1; below < rows; below++) {
-        plane_read(plane, window->x, y + below, window->width, row);
+        result_copy_read(copy, region->x, y + below, region->width, row);
         for (int i = 0; i < length; i++)
             sums[i] += row[i];
     }
 }
 
 /* Each pixel shown is the mean of its square, as picking one of them would break thin edges. */
-static void draw_window(const struct plane *plane, struct window window, FILE *out) {
-    int channels = plane->channels, step = window.step;
-    size_t length = (size_t)window.width * channels;
+static void draw_region(const struct result_copy *copy, struct view_region region, FILE *out) {
+    int channels = copy->channels, step = region.step;
+    size_t length = (size_t)region.width * channels;
     float *sums = must(calloc(2 * length + 1, sizeof *sums));
     uint8_t *bytes = must(malloc(length + 1));
-    float black = (float)window.black,
-          gain = (float)(255 * window.boost / (window.white - window.black));
-    for (int y = 0; y < window.height; y += step) {
-        int rows = MIN(step, window.height - y);
-        add_rows(plane, &window, window.y + y, rows, sums, sums + length);
+    float black = (float)region.black,
+          gain = (float)(255 * region.boost / (region.white - region.black));
+    for (int y = 0; y < region.height; y += step) {
+        int rows = MIN(step, region.height - y);
+        add_rows(copy, &region, region.y + y, rows, sums, sums + length);
         float *means = sums + length, *mean = means;
-        for (int x = 0; x < window.width; x += step) {
-            int columns = MIN(step, window.width - x);
+        for (int x = 0; x < region.width; x += step) {
+            int columns = MIN(step, region.width - x);
             float share = 1 / (float)(rows * columns);
             for (int channel = 0; channel < channels; channel++) {
                 float sum = 0;
@@ -106,40 +106,40 @@ static void draw_window(const struct plane *plane, struct window window, FILE *o
 }
 
 /* As text, since JSON has no NaN. */
-static void describe_probe(const struct view *view, const struct plane *plane,
+static void describe_probe(const struct view *view, const struct result_copy *copy,
                            json_object *object) {
-    double x = own_x(plane, view->probe_x), y = own_y(plane, view->probe_y);
-    if (!(x >= 0 && x < plane->width && y >= 0 && y < plane->height))
+    double x = to_result_x(copy, view->probe_x), y = to_result_y(copy, view->probe_y);
+    if (!(x >= 0 && x < copy->width && y >= 0 && y < copy->height))
         return;
     json_object *values = json_add_list(object, "probe");
-    for (int channel = 0; channel < plane->channels; channel++) {
+    for (int channel = 0; channel < copy->channels; channel++) {
         char text[32];
-        snprintf(text, sizeof text, "%.*g", isinf(plane_ceiling(plane)) ? 7 : 10,
-                 plane_value(plane, (int)x, (int)y, channel));
+        snprintf(text, sizeof text, "%.*g", isinf(result_copy_type_max(copy)) ? 7 : 10,
+                 result_copy_value(copy, (int)x, (int)y, channel));
         json_object_array_add(values, must(json_object_new_string(text)));
     }
 }
 
-static void describe_side(const struct plane *plane, const struct window *window,
+static void describe_side(const struct result_copy *copy, const struct view_region *region,
                           json_object *object) {
-    const struct result_header *header = &plane->header;
+    const struct result_header *header = &copy->header;
     const struct {
         const char *key;
         double value;
     } numbers[] = {
-        {"width", plane->width},
-        {"height", plane->height},
-        {"channels", plane->channels},
+        {"width", copy->width},
+        {"height", copy->height},
+        {"channels", copy->channels},
         {"origin_x", header->annotations.origin_x},
         {"origin_y", header->annotations.origin_y},
-        {"binning", binning_of(plane)},
-        {"x", window->x},
-        {"y", window->y},
-        {"step", window->step},
-        {"columns", (double)divide_up(window->width, window->step)},
-        {"rows", (double)divide_up(window->height, window->step)},
-        {"black", window->black},
-        {"white", window->white},
+        {"binning", binning_of(copy)},
+        {"x", region->x},
+        {"y", region->y},
+        {"step", region->step},
+        {"columns", (double)divide_up(region->width, region->step)},
+        {"rows", (double)divide_up(region->height, region->step)},
+        {"black", region->black},
+        {"white", region->white},
         {"revision", (double)header->revision},
         {"age_ms", (double)(int64_t)(clock_unix_ns() - header->received_ns) / NS_PER_MS},
     };
@@ -157,21 +157,21 @@ char *view_draw(const struct view *view, const struct snapshot *snapshot, size_t
     json_object *root = must(json_object_new_object());
     json_add_count(root, "shot", snapshot->number);
     for (enum side side = 0; side < SIDES; side++) {
-        if (!snapshot->planes[side].pixels)
+        if (!snapshot->copies[side].pixels)
             continue;
         json_object *object = json_add_object(root, side_names[side]);
-        struct window window = window_of(view, snapshot, side);
-        describe_side(&snapshot->planes[side], &window, object);
-        describe_probe(view, &snapshot->planes[side], object);
-        measures_describe(&snapshot->measures[side], object);
+        struct view_region region = region_of(view, snapshot, side);
+        describe_side(&snapshot->copies[side], &region, object);
+        describe_probe(view, &snapshot->copies[side], object);
+        measurements_describe(&snapshot->measurements[side], object);
     }
     char *bytes = NULL;
     FILE *out = must(open_memstream(&bytes, size));
     fprintf(out, "%s\n", json_text(root));
     json_object_put(root);
     for (enum side side = 0; side < SIDES; side++)
-        if (snapshot->planes[side].pixels)
-            draw_window(&snapshot->planes[side], window_of(view, snapshot, side), out);
+        if (snapshot->copies[side].pixels)
+            draw_region(&snapshot->copies[side], region_of(view, snapshot, side), out);
     fclose(out);
     return must(bytes);
 }

@@ -12,7 +12,7 @@
 struct decoder {
     struct jpeg_decompress_struct jpeg; /* first, so that a callback can find the rest */
     struct jpeg_error_mgr handlers;
-    jmp_buf escape;
+    jmp_buf error_jump;
     struct error *error;
 };
 
@@ -27,7 +27,7 @@ static void on_error(j_common_ptr jpeg) {
     int code = jpeg->err->msg_code;
     bool unsupported = code == JERR_BAD_PRECISION || code == JERR_SOF_UNSUPPORTED;
     error_set(decoder->error, "JPEG: %s; %s", text, unsupported ? "save it as TIFF" : DAMAGED);
-    longjmp(decoder->escape, 1);
+    longjmp(decoder->error_jump, 1);
 }
 
 /* After most warnings libjpeg makes up the missing pixels. These few leave them as they are. */
@@ -40,7 +40,7 @@ static void on_message(j_common_ptr jpeg, int level) {
 
 static bool decode(struct decoder *decoder, FILE *file, struct image *image) {
     struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
-    if (setjmp(decoder->escape))
+    if (setjmp(decoder->error_jump))
         return false;
     jpeg_create_decompress(jpeg);
     jpeg_stdio_src(jpeg, file);

@@ -68,7 +68,7 @@ static bool add_folder(struct listing *listing, const char *folder, struct error
         free(entries[i]);
         if (is_folder(path))
             continue;
-        if (reader_may_take(path))
+        if (reader_may_be_image(path))
             append(listing, path);
         else
             listing->ignored++;

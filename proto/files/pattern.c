@@ -28,15 +28,15 @@ struct pattern {
 };
 
 /* SplitMix64's finaliser: a random number for each key. */
-static uint64_t scramble(uint64_t key) {
+static uint64_t hash(uint64_t key) {
     key += 0x9e3779b97f4a7c15;
     key = (key ^ key >> 30) * 0xbf58476d1ce4e5b9;
     key = (key ^ key >> 27) * 0x94d049bb133111eb;
     return key ^ key >> 31;
 }
 
-static int pick(uint64_t *state, int low, int high) {
-    *state = scramble(*state);
+static int random_between(uint64_t *state, int low, int high) {
+    *state = hash(*state);
     return low + (int)(*state % (uint64_t)(high - low + 1));
 }
 
@@ -47,9 +47,10 @@ bool pattern_check_format(const struct encoding *format, struct error *error) {
 }
 
 static void paint_shape(struct pattern *pattern, bool barred, uint64_t *state) {
-    int centre_x = pick(state, SIDE, 2 * SIDE), centre_y = pick(state, SIDE, 2 * SIDE);
-    int radius = pick(state, 12, 70), bar = pick(state, 6, 14);
-    int level = BACKGROUND + pick(state, CONTRAST / 2, CONTRAST);
+    int centre_x = random_between(state, SIDE, 2 * SIDE),
+        centre_y = random_between(state, SIDE, 2 * SIDE);
+    int radius = random_between(state, 12, 70), bar = random_between(state, 6, 14);
+    int level = BACKGROUND + random_between(state, CONTRAST / 2, CONTRAST);
     for (int y = -radius; y <= radius; y++) {
         for (int x = -radius; x <= radius; x++) {
             double cover = barred ? (x + radius) / bar % 2 : radius - hypot(x, y);
@@ -74,8 +75,8 @@ struct pattern *pattern_create(const struct geometry *geometry) {
     for (int i = 0; i < SHAPES; i++)
         paint_shape(pattern, i % 7 == 0, &state);
     for (size_t i = 0; i < COUNT(pattern->noise); i++) {
-        int first = pick(&state, 0, NOISE / 2);
-        pattern->noise[i] = (uint16_t)(first + pick(&state, 0, NOISE / 2));
+        int first = random_between(&state, 0, NOISE / 2);
+        pattern->noise[i] = (uint16_t)(first + random_between(&state, 0, NOISE / 2));
     }
     return pattern;
 }
@@ -88,12 +89,12 @@ void pattern_draw(const struct pattern *pattern, uint64_t number, void *pixels) 
     size_t width = pattern->geometry.width, height = pattern->geometry.height;
     enum sample sample = pattern->geometry.encoding.pixel.sample;
     int shift = pattern->shift;
-    uint64_t state = scramble(number);
+    uint64_t state = hash(number);
     for (size_t y = 0; y < height; y++) {
         for (size_t x = 0, run = 0; x < width; x += run) {
             size_t column = (x + number * STEP_X) % SIDE;
             const uint16_t *scene = &pattern->scene[(y + number * STEP_Y) % SIDE][column];
-            const uint16_t *noise = &pattern->noise[pick(&state, 0, NOISE_STARTS)];
+            const uint16_t *noise = &pattern->noise[random_between(&state, 0, NOISE_STARTS)];
             run = MIN(width - x, SIDE - column);
             for (size_t i = 0; i < run; i++)
                 sample_put(pixels, sample, y * width + x + i, (scene[i] + noise[i]) >> shift);
@@ -101,5 +102,5 @@ void pattern_draw(const struct pattern *pattern, uint64_t number, void *pixels) 
     }
     /* These belong to the sensor, and stay where they are. */
     for (size_t i = 0; i < divide_up(width * height, PIXELS_PER_HOT); i++)
-        sample_put(pixels, sample, scramble(i) % (width * height), UINT16_MAX >> shift);
+        sample_put(pixels, sample, hash(i) % (width * height), UINT16_MAX >> shift);
 }

@@ -12,18 +12,18 @@
 struct codec {
     struct pam pam;
     tuple *row;
-    jmp_buf escape;
+    jmp_buf error_jump;
 };
 
-static struct error complaint;
+static struct error library_error;
 
 static void on_error(const char *text) {
-    error_set(&complaint, "PGM/PPM: %s; " DAMAGED, text);
+    error_set(&library_error, "PGM/PPM: %s; " DAMAGED, text);
 }
 
 static void codec_begin(struct codec *codec) {
     pm_setusererrormsgfn(on_error);
-    pm_setjmpbuf(&codec->escape);
+    pm_setjmpbuf(&codec->error_jump);
 }
 
 static void codec_end(struct codec *codec) {
@@ -82,8 +82,8 @@ static bool another_follows(FILE *file) {
 }
 
 static bool read_header(struct codec *codec, FILE *file, struct error *error) {
-    if (setjmp(codec->escape))
-        return FAIL(error, "%s", complaint.text);
+    if (setjmp(codec->error_jump))
+        return FAIL(error, "%s", library_error.text);
     pnm_readpaminit(file, &codec->pam, PAM_STRUCT_SIZE(tuple_type));
     return true;
 }
@@ -113,8 +113,8 @@ static bool read_pnm(struct input *input, struct image *image, struct error *err
 
 static bool encode(struct codec *codec, enum sample type, const void *pixels, struct error *error) {
     struct pam *pam = &codec->pam;
-    if (setjmp(codec->escape))
-        return FAIL(error, "%s", complaint.text);
+    if (setjmp(codec->error_jump))
+        return FAIL(error, "%s", library_error.text);
     pnm_writepaminit(pam);
     codec->row = pnm_allocpamrow(pam);
     size_t index = 0;

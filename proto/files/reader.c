@@ -81,7 +81,7 @@ size_t reader_expected(const struct reader *reader) {
     return input->more ? MAX(input->expected, input->index + 1) : input->index;
 }
 
-bool reader_may_take(const char *path) {
+bool reader_may_be_image(const char *path) {
     if (filetype_by_name(path))
         return true;
     struct input input = {0};

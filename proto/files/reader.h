@@ -18,4 +18,4 @@ bool reader_read(struct reader *reader, struct image *image, struct error *error
 size_t reader_expected(const struct reader *reader);
 
 /* False only for what is an image neither by name nor by content, such as a folder's notes. */
-bool reader_may_take(const char *path);
+bool reader_may_be_image(const char *path);

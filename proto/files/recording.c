@@ -30,8 +30,9 @@ bool recording_read(struct image *image, struct header *header, struct error *er
     bool ok = result_header_parse(text, strlen(text), &result, error);
     *header = result.header;
     /* An editor may have converted the pixels and kept the description. */
-    struct pixel *stored = &image->geometry.encoding.pixel, said = header->geometry.encoding.pixel;
-    if (ok && said.sample == stored->sample && said.channels == stored->channels)
-        *stored = said;
+    struct pixel *stored = &image->geometry.encoding.pixel,
+                 declared = header->geometry.encoding.pixel;
+    if (ok && declared.sample == stored->sample && declared.channels == stored->channels)
+        *stored = declared;
     return ok;
 }

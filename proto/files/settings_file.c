@@ -46,7 +46,7 @@ struct settings_parser {
 };
 
 /* inih cuts a long heading short, and tells of none without keys. */
-static bool read_heading(struct settings_parser *reading, char *rest, struct error *error) {
+static bool read_heading(struct settings_parser *parser, char *rest, struct error *error) {
     char *inside = strsep(&rest, "]"), *words = NULL;
     if (!rest || !strchr(";#", rest[strspn(rest, SPACE)]))
         return FAIL(error, "a heading stands alone on its line, as in [output edges]");
@@ -54,32 +54,32 @@ static bool read_heading(struct settings_parser *reading, char *rest, struct err
     int section = word_find(kind ? kind : "", section_names, "section", error);
     if (section < 0)
         return false;
-    struct settings_entry *heading = &reading->heading;
+    struct settings_entry *heading = &parser->heading;
     *heading = (struct settings_entry){(enum section)section, .line = heading->line};
     if (!name != (section == SECTION_DAEMON) || strtok_r(NULL, SPACE, &words))
         return FAIL(error, "write this heading as [%s%s]", section_names[section],
                     section == SECTION_DAEMON ? "" : " NAME");
     if (name && !name_parse(name, strlen(name), section_names[section], &heading->name, error))
         return false;
-    for (size_t i = 0; i < reading->entries->count; i++) {
-        const struct settings_entry *other = &reading->entries->items[i];
+    for (size_t i = 0; i < parser->entries->count; i++) {
+        const struct settings_entry *other = &parser->entries->items[i];
         if (!other->key && other->section == heading->section &&
             name_equal(&other->name, &heading->name))
             return FAIL(error, "this section is on line %d already; join the two", other->line);
     }
-    entries_add(reading->entries, *heading);
-    return reading->in_section = true;
+    entries_add(parser->entries, *heading);
+    return parser->in_section = true;
 }
 
 static int on_key(void *context, const char *section, const char *key, const char *value) {
     (void)section;
-    struct settings_parser *reading = context;
-    struct settings_entry entry = reading->heading;
+    struct settings_parser *parser = context;
+    struct settings_entry entry = parser->heading;
     size_t length = strlen(value);
     bool quoted = length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
     entry.key = (char *)key;
     entry.value = must(strndup(value + quoted, length - 2 * (size_t)quoted));
-    entries_add(reading->entries, entry);
+    entries_add(parser->entries, entry);
     free(entry.value);
     return true;
 }
@@ -105,23 +105,23 @@ static bool has_rows(const char *line) {
     return end > sign + 1 && strspn(end + strspn(end, SPACE), ",;");
 }
 
-static bool read_line(struct settings_parser *reading, char *line, struct error *error) {
+static bool read_line(struct settings_parser *parser, char *line, struct error *error) {
     for (char *gap = line; (gap = strstr(gap, NO_BREAK_SPACE));)
         memset(gap, ' ', strlen(NO_BREAK_SPACE));
     line += strspn(line, SPACE);
     if (strchr(";#", *line))
         return true;
-    if (reading->entries->count >= ENTRIES_MAX)
+    if (parser->entries->count >= ENTRIES_MAX)
         return FAIL(error, "the file is past the limit of %d settings", ENTRIES_MAX);
     if (*line == '[')
-        return read_heading(reading, line + 1, error);
-    if (!reading->in_section)
+        return read_heading(parser, line + 1, error);
+    if (!parser->in_section)
         return FAIL(error, "this line is in no section; put [daemon] above it");
     ini_allow_inline_comments = !end_at_quote(line);
     if (ini_allow_inline_comments && has_rows(line))
         return FAIL(error, "\";\" begins a comment; put commas between the rows of a matrix, or "
                            "begin the comment with \"#\"");
-    return ini_parse_string(line, on_key, reading) == 0 ||
+    return ini_parse_string(line, on_key, parser) == 0 ||
            FAIL(error, "\"%.64s\" is no setting; write KEY = VALUE, on one line", line);
 }
 
@@ -132,12 +132,12 @@ bool entries_read(struct settings_entries *entries, const char *path, struct err
     ini_inline_comment_prefixes = ";#";
     entries->path = must(strdup(path));
     char *text = text_read(path, FILE_BYTES_MAX, error), *rest = text;
-    struct settings_parser reading = {entries};
+    struct settings_parser parser = {entries};
     bool ok = text;
     while (ok && rest) {
-        reading.heading.line++;
-        ok = read_line(&reading, strsep(&rest, "\n"), error) ||
-             entry_blame(entries, &reading.heading, error);
+        parser.heading.line++;
+        ok = read_line(&parser, strsep(&rest, "\n"), error) ||
+             entry_blame(entries, &parser.heading, error);
     }
     free(text);
     return ok;

@@ -20,13 +20,13 @@ __attribute__((format(printf, 4, 0))) static int
 on_message(TIFF *tiff, void *user, const char *module, const char *format, va_list arguments) {
     (void)tiff, (void)module;
     struct tiff_file *file = user;
-    if (file && !*file->complaint.text)
-        vsnprintf(file->complaint.text, sizeof file->complaint.text, format, arguments);
+    if (file && !*file->library_error.text)
+        vsnprintf(file->library_error.text, sizeof file->library_error.text, format, arguments);
     return 1;
 }
 
 bool tiff_fail(const struct tiff_file *file, struct error *error) {
-    const char *text = file->complaint.text;
+    const char *text = file->library_error.text;
     return FAIL(error, "TIFF: %s; " DAMAGED, *text ? text : "a page is incomplete");
 }
 
@@ -59,7 +59,7 @@ static bool advance(struct tiff_file *file) {
     do {
         if (TIFFLastDirectory(file->tiff))
             return false;
-        *file->complaint.text = '\0';
+        *file->library_error.text = '\0';
         file->broken = !TIFFReadDirectory(file->tiff);
     } while (!file->broken && is_thumbnail(file->tiff));
     return true;
@@ -83,7 +83,7 @@ static bool read_tiff(struct input *input, struct image *image, struct error *er
     struct tiff_file *file = input->state;
     if (file->broken)
         return tiff_fail(file, error);
-    *file->complaint.text = '\0';
+    *file->library_error.text = '\0';
     if (!tiff_read_page(file, file->stacked ? input->index : 0, image, error))
         return false;
     const char *description = NULL;

@@ -8,10 +8,10 @@
 
 struct tiff_file {
     TIFF *tiff;
-    struct error complaint; /* libtiff's first error since this was last emptied */
-    size_t stacked;         /* frames of a stack that has a directory only for its first, or 0 */
-    bool display_tables;    /* palettes only say how to show the values, and are not applied */
-    bool broken;            /* the current page cannot be read, or could not be written */
+    struct error library_error; /* libtiff's first error since this was last emptied */
+    size_t stacked;      /* frames of a stack that has a directory only for its first, or 0 */
+    bool display_tables; /* palettes only say how to show the values, and are not applied */
+    bool broken;         /* the current page cannot be read, or could not be written */
 };
 
 /* Sets `error` from the complaint, and returns false. */

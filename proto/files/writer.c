@@ -12,7 +12,7 @@
 
 struct writer {
     const char *path;
-    char *draft; /* the hidden name, until it is published */
+    char *temporary; /* the hidden name, until it is published */
     bool force;
     struct geometry first;
     size_t frames, alike; /* all that were written, and those before any differed from the first */
@@ -34,7 +34,7 @@ bool writer_holds_several(const char *path) {
     return filetype_by_name(path)->holds_anything;
 }
 
-static bool check_vacant(const char *path, bool force, struct error *error) {
+static bool check_path_is_free(const char *path, bool force, struct error *error) {
     struct stat status;
     if (lstat(path, &status) != 0)
         return true;
@@ -44,18 +44,19 @@ static bool check_vacant(const char *path, bool force, struct error *error) {
            FAIL(error, "%s exists; choose another name, or pass --force to replace it", path);
 }
 
-static bool open_draft(struct writer *writer, struct error *error) {
+static bool open_temporary(struct writer *writer, struct error *error) {
     char *copy = must(strdup(writer->path));
-    char *draft = text_format("%s/.rimlight-%08x%08x", dirname(copy), arc4random(), arc4random());
+    char *temporary =
+        text_format("%s/.rimlight-%08x%08x", dirname(copy), arc4random(), arc4random());
     free(copy);
-    int fd = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0) {
         error_set(error, "%s: cannot create it: %s; choose a folder that you can write to",
                   writer->path, strerror(errno));
-        free(draft);
+        free(temporary);
         return false;
     }
-    writer->draft = draft;
+    writer->temporary = temporary;
     writer->output.file = must(fdopen(fd, "w+b"));
     return true;
 }
@@ -66,8 +67,8 @@ struct writer *writer_create(const char *path, bool force, struct error *error) 
                               .force = force,
                               .type = filetype_by_name(path),
                               .output.large = has_extension(path, "btf")};
-    if (writer_check_name(path, false, error) && check_vacant(path, force, error) &&
-        open_draft(writer, error))
+    if (writer_check_name(path, false, error) && check_path_is_free(path, force, error) &&
+        open_temporary(writer, error))
         return writer;
     free(writer);
     return NULL;
@@ -79,14 +80,14 @@ void writer_destroy(struct writer *writer) {
     if (writer->output.state)
         writer->type->end_write(&writer->output);
     fclose(writer->output.file);
-    if (writer->draft)
-        unlink(writer->draft);
-    free(writer->draft);
+    if (writer->temporary)
+        unlink(writer->temporary);
+    free(writer->temporary);
     free(writer);
 }
 
-const char *writer_draft_path(const struct writer *writer) {
-    return writer->draft;
+const char *writer_temporary_path(const struct writer *writer) {
+    return writer->temporary;
 }
 
 void writer_expect_large(struct writer *writer) {
@@ -145,20 +146,20 @@ bool writer_publish(struct writer *writer, struct error *error) {
                     "%s was deleted or replaced while it was being written, so its frames are "
                     "lost; leave the file in place until it is complete",
                     writer->path);
-    if (!writer->draft)
+    if (!writer->temporary)
         return true;
     if (writer->force) /* or a power cut could leave neither the old file nor the new */
         fsync(fileno(writer->output.file));
     unsigned flags = writer->force ? 0 : RENAME_NOREPLACE;
     /* That also fails on network file systems, which lack the flag. */
-    if (renameat2(AT_FDCWD, writer->draft, AT_FDCWD, writer->path, flags) != 0) {
-        if (!check_vacant(writer->path, writer->force, error))
+    if (renameat2(AT_FDCWD, writer->temporary, AT_FDCWD, writer->path, flags) != 0) {
+        if (!check_path_is_free(writer->path, writer->force, error))
             return false;
-        if (rename(writer->draft, writer->path) != 0)
+        if (rename(writer->temporary, writer->path) != 0)
             return FAIL(error, "%s: cannot create it: %s; choose another name", writer->path,
                         strerror(errno));
     }
-    free(writer->draft);
-    writer->draft = NULL;
+    free(writer->temporary);
+    writer->temporary = NULL;
     return true;
 }

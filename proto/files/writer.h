@@ -24,7 +24,7 @@ struct writer *writer_create(const char *path, bool force, struct error *error);
 void writer_destroy(struct writer *writer);
 
 /* The hidden name, or NULL once the file is published. */
-const char *writer_draft_path(const struct writer *writer);
+const char *writer_temporary_path(const struct writer *writer);
 
 /* Before the first frame: says that the file may grow past CLASSIC_TIFF_BYTES_MAX. */
 void writer_expect_large(struct writer *writer);

@@ -15,7 +15,7 @@ static const struct option_use options[] = {
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     const char *command[2 * OPTIONS] = {"rimlightd", "--bench"};
     arguments_forward(arguments, options, command + 2);
-    program_become(command, error);
+    program_exec(command, error);
     return STATUS_FAILED;
 }
 

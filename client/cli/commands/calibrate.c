@@ -5,27 +5,28 @@
 #include "client/common/terminal.h"
 #include "proto/base/words.h"
 
-enum { USUAL_FRAMES = 32 };
+enum { DEFAULT_FRAMES = 32 };
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     static const char *const kinds[] = {"dark", "flat", NULL};
     int kind = word_find(*arguments->operands, kinds, "kind of calibration", error);
-    enum exit_status status = kind < 0 ? STATUS_USAGE : remote_reach(arguments, error);
+    enum exit_status status = kind < 0 ? STATUS_USAGE : remote_check_reachable(arguments, error);
     if (status)
         return status;
     const char *stream = arguments->stream ? arguments->stream : DEFAULT_STREAM;
-    char *usual_name = text_format("%s-%s", stream, kinds[kind]), *report = NULL;
-    uint64_t frames = arguments->count ? arguments->count : USUAL_FRAMES;
+    char *default_name = text_format("%s-%s", stream, kinds[kind]), *report = NULL;
+    uint64_t frames = arguments->count ? arguments->count : DEFAULT_FRAMES;
     say("waiting for %s of %s, %s", counted(frames, "frame").text, stream,
         kind ? "in even light" : "without light");
     rim_error cause;
     rim_code code = rim_calibrate_as(
-        arguments->at, kinds[kind], stream, arguments->name ? arguments->name : usual_name, frames,
-        arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms : RIM_FOREVER, &report, &cause);
+        arguments->at, kinds[kind], stream, arguments->name ? arguments->name : default_name,
+        frames, arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms : RIM_FOREVER, &report,
+        &cause);
     if (!code)
         say("%s", report);
     free(report);
-    free(usual_name);
+    free(default_name);
     if (code != RIM_TIMEOUT)
         return remote_outcome(code, &cause, error);
     error_set(

@@ -14,7 +14,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         end = arguments_forward(arguments, (struct option_use[]){{id}, {0}}, end);
     *end++ = "--";
     memcpy(end, arguments->operands, sizeof *words * arguments->operand_count);
-    program_become(words, error);
+    program_exec(words, error);
     free(words);
     return STATUS_FAILED;
 }

@@ -5,11 +5,11 @@
 
 #include "client/cli/batch_run.h"
 #include "client/cli/picture.h"
-#include "client/common/cleaner.h"
 #include "client/common/interrupt.h"
 #include "client/common/remote.h"
+#include "client/common/temporary_path.h"
 #include "client/common/terminal.h"
-#include "client/web/site.h"
+#include "client/web/http_server.h"
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
 #include "proto/files/writer.h"
@@ -46,7 +46,8 @@ static bool print_setup(const struct demo *demo, struct error *error) {
     return flush_output(error);
 }
 
-static bool make_room(struct image *image, const struct geometry *geometry, struct error *error) {
+static bool allocate_image(struct image *image, const struct geometry *geometry,
+                           struct error *error) {
     size_t bytes = geometry_bytes(geometry);
     *image = (struct image){*geometry, malloc(bytes), bytes};
     return image->pixels || FAIL(error, "no memory for a frame of %s", size_text(bytes).text);
@@ -55,20 +56,21 @@ static bool make_room(struct image *image, const struct geometry *geometry, stru
 static bool keep_result(const rim_result *result, void *user, struct error *error) {
     struct demo *demo = user;
     struct geometry geometry = result_geometry(result);
-    if (!make_room(&demo->after, &geometry, error))
+    if (!allocate_image(&demo->after, &geometry, error))
         return false;
     memcpy(demo->after.pixels, result->pixels, geometry_bytes(&geometry));
     return true;
 }
 
 /* This frame also has the kernels built, which would spoil the measurements. */
-static bool picture_first_frame(struct demo *demo, struct error *error) {
-    if (!batch_run_execute(demo->batch, &(struct pace){.count = 1}, keep_result, demo, error))
+static bool write_first_picture(struct demo *demo, struct error *error) {
+    if (!batch_run_execute(demo->batch, &(struct send_options){.count = 1}, keep_result, demo,
+                           error))
         return false;
     if (!demo->after.pixels)
         return FAIL(error, "the first frame gave no result");
     const struct geometry *in = source_geometry(demo->source), *out = &demo->after.geometry;
-    if (!make_room(&demo->before, in, error))
+    if (!allocate_image(&demo->before, in, error))
         return false;
     source_fill(demo->source, demo->before.pixels);
     print_line("frame     %dx%d %s in, %dx%d %s out", in->width, in->height,
@@ -92,13 +94,13 @@ static bool count_result(const rim_result *result, void *user, struct error *err
 
 static bool measure_rate(struct demo *demo, const struct arguments *arguments,
                          struct error *error) {
-    struct pace pace = {arguments->count, arguments->duration, arguments->fps};
-    if (!pace.count && !pace.seconds)
-        pace.seconds = STREAM_SECONDS;
-    const struct feed_counts *counts = feed_counts(batch_run_feed(demo->batch));
+    struct send_options options = {arguments->count, arguments->duration, arguments->fps};
+    if (!options.count && !options.seconds)
+        options.seconds = STREAM_SECONDS;
+    const struct send_counts *counts = frame_sender_counts(batch_run_sender(demo->batch));
     uint64_t bytes_before = counts->bytes;
     double began = clock_seconds();
-    if (!batch_run_execute(demo->batch, &pace, count_result, demo, error))
+    if (!batch_run_execute(demo->batch, &options, count_result, demo, error))
         return false;
     double seconds = (demo->results ? demo->last_result : clock_seconds()) - began;
     print_line("rate      %.1f frames/s, %.1f MB/s in (%s in %.2f s, process to process)",
@@ -124,10 +126,10 @@ static int compare_doubles(const void *a, const void *b) {
 /* One frame at a time: at the full rate it would measure only how long the queue is. */
 static bool measure_latency(struct demo *demo, const struct arguments *arguments,
                             struct error *error) {
-    struct pace pace = {LATENCY_FRAMES, LATENCY_SECONDS, .lockstep = true};
-    if (arguments->count && arguments->count < pace.count)
-        pace.count = arguments->count;
-    if (!batch_run_execute(demo->batch, &pace, time_result, demo, error))
+    struct send_options options = {LATENCY_FRAMES, LATENCY_SECONDS, .lockstep = true};
+    if (arguments->count && arguments->count < options.count)
+        options.count = arguments->count;
+    if (!batch_run_execute(demo->batch, &options, time_result, demo, error))
         return false;
     size_t count = demo->latency_count;
     qsort(demo->latencies_ms, count, sizeof *demo->latencies_ms, compare_doubles);
@@ -140,31 +142,32 @@ static bool measure_latency(struct demo *demo, const struct arguments *arguments
 
 static bool show(struct demo *demo, const struct arguments *arguments, const char *path,
                  struct error *error) {
-    if (!print_setup(demo, error) || !picture_first_frame(demo, error) ||
+    if (!print_setup(demo, error) || !write_first_picture(demo, error) ||
         !measure_rate(demo, arguments, error) || !measure_latency(demo, arguments, error))
         return false;
-    const struct feed_counts *counts = feed_counts(batch_run_feed(demo->batch));
+    const struct send_counts *counts = frame_sender_counts(batch_run_sender(demo->batch));
     print_line("losses    %s of %s", grouped(counts->sent - counts->processed).text,
                counted(counts->sent, "frame").text);
     print_line("picture   %s (before on the left, after on the right)", path);
     if (!arguments->given[OPTION_WEB])
         print_line("live view run this again with --web");
-    return flush_output(error) && feed_check_complete(batch_run_feed(demo->batch), error);
+    return flush_output(error) && frame_sender_check_complete(batch_run_sender(demo->batch), error);
 }
 
 static enum exit_status serve(struct demo *demo, const struct arguments *arguments,
                               struct error *error) {
-    struct site *site = NULL;
-    enum exit_status status = site_create(batch_run_address(demo->batch), arguments, &site, error);
-    struct pace pace = {.fps = arguments->fps ? arguments->fps : WEB_FPS};
+    struct http_server *server = NULL;
+    enum exit_status status =
+        http_server_create(batch_run_address(demo->batch), arguments, &server, error);
+    struct send_options options = {.fps = arguments->fps ? arguments->fps : WEB_FPS};
     if (!status)
-        print_line("live view %s (until Ctrl-C)", site_url(site));
+        print_line("live view %s (until Ctrl-C)", http_server_url(server));
     if (!status &&
         !(flush_output(error) &&
-          batch_run_execute(demo->batch, &pace, count_result, demo, error)) &&
+          batch_run_execute(demo->batch, &options, count_result, demo, error)) &&
         !interrupt_count())
         status = STATUS_FAILED;
-    site_destroy(site);
+    http_server_destroy(server);
     return status;
 }
 
@@ -178,17 +181,17 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         return STATUS_FAILED;
     interrupt_catch();
     demo.writer = writer_create(path, arguments->given[OPTION_FORCE] || !arguments->output, error);
-    struct cleaner *cleaner =
-        demo.writer ? cleaner_create(writer_draft_path(demo.writer), error) : NULL;
+    struct temporary_path *temporary =
+        demo.writer ? temporary_path_create(writer_temporary_path(demo.writer), error) : NULL;
     enum exit_status status =
-        cleaner ? batch_run_open(arguments, demo.source, &demo.batch, error) : STATUS_FAILED;
+        temporary ? batch_run_open(arguments, demo.source, &demo.batch, error) : STATUS_FAILED;
     if (!status && !show(&demo, arguments, path, error))
         status = STATUS_FAILED;
     if (!status && arguments->given[OPTION_WEB])
         status = serve(&demo, arguments, error);
     batch_run_destroy(demo.batch);
     writer_destroy(demo.writer);
-    cleaner_destroy(cleaner);
+    temporary_path_destroy(temporary);
     source_destroy(demo.source);
     image_clear(&demo.before);
     image_clear(&demo.after);

@@ -18,23 +18,25 @@ struct reception {
     bool latest;
     struct outage outage;
     uint64_t received, lost, last_number;
-    bool unsure;        /* frames may be lost that nobody has counted */
-    bool cut_off;       /* the daemon has cut us off, and no result has come since */
-    double quiet_until; /* losses are reported once a second */
+    bool losses_uncertain; /* frames may be lost that nobody has counted */
+    bool cut_off;          /* the daemon has cut us off, and no result has come since */
+    double next_report_at; /* losses are reported once a second */
 };
 
-static bool take(struct reception *reception, const rim_result *result, struct error *error) {
+static bool handle_result(struct reception *reception, const rim_result *result,
+                          struct error *error) {
     if (result->restarted)
         say("the daemon has restarted before frame %s", grouped(result->frame.number).text);
     /* Numbers that begin again hide what the old daemon took with it. */
-    reception->unsure |= result->restarted && result->frame.number <= reception->last_number;
+    reception->losses_uncertain |=
+        result->restarted && result->frame.number <= reception->last_number;
     reception->cut_off = false;
     reception->last_number = result->frame.number;
     reception->lost += result->lost_before;
-    if (result->lost_before && !reception->latest && clock_seconds() >= reception->quiet_until) {
+    if (result->lost_before && !reception->latest && clock_seconds() >= reception->next_report_at) {
         say("%s lost before frame %s; `rimlight status` tells why",
             counted(result->lost_before, "frame").text, grouped(result->frame.number).text);
-        reception->quiet_until = clock_seconds() + 1;
+        reception->next_report_at = clock_seconds() + 1;
     }
     if (reception->recorder)
         return recorder_write(reception->recorder, result, error);
@@ -48,16 +50,16 @@ static bool read_next(struct reception *reception, struct error *error) {
     rim_error cause;
     if (reception->recorder)
         progress_show(reception->received, reception->wanted);
-    rim_code code = outage_bear(
+    rim_code code = outage_tolerate(
         &reception->outage,
         rim_subscriber_read(reception->subscriber, INTERRUPT_POLL_MS, &result, &cause), &cause);
     if (code == RIM_CUT_OFF)
         say("%s", cause.text);
-    reception->unsure |= code == RIM_CUT_OFF;
+    reception->losses_uncertain |= code == RIM_CUT_OFF;
     reception->cut_off |= code == RIM_CUT_OFF;
     if (code)
         return code == RIM_TIMEOUT || code == RIM_CUT_OFF || FAIL(error, "%s", cause.text);
-    bool ok = take(reception, result, error);
+    bool ok = handle_result(reception, result, error);
     reception->received += ok;
     rim_subscriber_release(reception->subscriber, result);
     return ok;
@@ -67,7 +69,7 @@ static bool has_enough(const struct reception *reception) {
     return reception->wanted && reception->received == reception->wanted;
 }
 
-static bool may_read_on(const struct reception *reception) {
+static bool may_continue(const struct reception *reception) {
     return !has_enough(reception) && interrupt_count() < 2;
 }
 
@@ -80,8 +82,8 @@ static bool ask_what_remains(struct reception *reception, uint64_t *results, uin
     double deadline = clock_seconds() + timeout_ms / 1000.0;
     while (rim_subscriber_behind(reception->subscriber, timeout_ms, results, missing, NULL)) {
         uint64_t received = reception->received;
-        reception->unsure = true;
-        if (!may_read_on(reception))
+        reception->losses_uncertain = true;
+        if (!may_continue(reception))
             break;
         if (!read_next(reception, error))
             return false;
@@ -92,14 +94,14 @@ static bool ask_what_remains(struct reception *reception, uint64_t *results, uin
 }
 
 /* Takes the results that were made before the end, and counts the losses that none tells of. */
-static bool catch_up(struct reception *reception, struct error *error) {
+static bool read_remaining(struct reception *reception, struct error *error) {
     uint64_t results = 0, missing = 0;
     if (!ask_what_remains(reception, &results, &missing, error))
         return false;
     uint64_t goal = reception->received + results, frames = goal + reception->lost + missing;
     /* The results that were made while we were cut off will never come. */
     bool has_gap = reception->cut_off;
-    while (reception->received < goal && may_read_on(reception) && !reception->outage.began) {
+    while (reception->received < goal && may_continue(reception) && !reception->outage.began) {
         uint64_t received = reception->received;
         if (!read_next(reception, error))
             return false;
@@ -107,7 +109,7 @@ static bool catch_up(struct reception *reception, struct error *error) {
         if (has_gap && reception->received == received)
             break;
     }
-    reception->unsure |= reception->received < goal && !has_enough(reception);
+    reception->losses_uncertain |= reception->received < goal && !has_enough(reception);
     uint64_t known = reception->received + reception->lost;
     if (!has_enough(reception) && frames > known) {
         say("%s lost after the last result; `rimlight status` tells why",
@@ -124,11 +126,11 @@ static bool receive(struct reception *reception, struct error *error) {
     while (!interrupt_count() && clock_seconds() < deadline && !has_enough(reception))
         if (!read_next(reception, error))
             return false;
-    return reception->latest || has_enough(reception) || catch_up(reception, error);
+    return reception->latest || has_enough(reception) || read_remaining(reception, error);
 }
 
 static void say_totals(const struct reception *reception) {
-    bool exact = reception->latest || !reception->unsure;
+    bool exact = reception->latest || !reception->losses_uncertain;
     say("received %s; %s%s %s", counted(reception->received, "frame").text,
         !exact && reception->lost ? "at least " : "",
         exact || reception->lost ? grouped(reception->lost).text : "an unknown number",
@@ -147,9 +149,9 @@ static bool record(struct reception *reception, const char *topic, struct error 
                     "%s was not written, as %s had no result; `rimlight status` lists the streams",
                     reception->arguments->output, topic);
     if (!reception->latest && reception->lost)
-        return FAIL(error, "incomplete: %s%s lost", reception->unsure ? "at least " : "",
+        return FAIL(error, "incomplete: %s%s lost", reception->losses_uncertain ? "at least " : "",
                     counted(reception->lost, "frame").text);
-    return reception->latest || !reception->unsure ||
+    return reception->latest || !reception->losses_uncertain ||
            FAIL(error, "frames may be missing, as the connection to the daemon broke");
 }
 

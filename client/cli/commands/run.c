@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "client/cli/batch_run.h"
-#include "client/common/cleaner.h"
 #include "client/common/interrupt.h"
+#include "client/common/temporary_path.h"
 #include "client/common/terminal.h"
 #include "client/record/recorder.h"
 #include "proto/files/recording.h"
@@ -30,16 +30,16 @@ static bool write_page(const rim_result *result, void *writer, struct error *err
 /* What could be made is kept, so that one bad file does not cost a night's work. */
 static bool filter(struct batch_run *batch, struct writer *writer, const char *path,
                    struct error *error) {
-    if (!batch_run_execute(batch, &(struct pace){.replays = true, .meta = NOT_RECORDED}, write_page,
-                           writer, error))
+    if (!batch_run_execute(batch, &(struct send_options){.replays = true, .meta = NOT_RECORDED},
+                           write_page, writer, error))
         return false;
-    uint64_t written = feed_counts(batch_run_feed(batch))->processed;
+    uint64_t written = frame_sender_counts(batch_run_sender(batch))->processed;
     if (!written)
         return FAIL(error, "%s was not written, as no frame gave a result", path);
     if (!writer_publish(writer, error))
         return false;
     say("wrote %s to %s", counted(written, "frame").text, path);
-    return feed_check_complete(batch_run_feed(batch), error);
+    return frame_sender_check_complete(batch_run_sender(batch), error);
 }
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
@@ -59,14 +59,15 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     struct writer *writer = writer_create(path, arguments->given[OPTION_FORCE], error);
     if (writer && source_file_bytes(source) > LARGE_INPUT_BYTES)
         writer_expect_large(writer);
-    struct cleaner *cleaner = writer ? cleaner_create(writer_draft_path(writer), error) : NULL;
+    struct temporary_path *temporary =
+        writer ? temporary_path_create(writer_temporary_path(writer), error) : NULL;
     enum exit_status status =
-        cleaner ? batch_run_open(arguments, source, &batch, error) : STATUS_FAILED;
+        temporary ? batch_run_open(arguments, source, &batch, error) : STATUS_FAILED;
     if (!status && !filter(batch, writer, path, error))
         status = STATUS_FAILED;
     batch_run_destroy(batch);
     writer_destroy(writer);
-    cleaner_destroy(cleaner);
+    temporary_path_destroy(temporary);
     source_destroy(source);
     return status;
 }

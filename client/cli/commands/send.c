@@ -1,7 +1,7 @@
 /* rimlight send: files or the pattern to a running daemon. */
 #include <limits.h>
 
-#include "client/cli/feed.h"
+#include "client/cli/frame_sender.h"
 #include "client/common/interrupt.h"
 #include "client/common/remote.h"
 #include "client/common/terminal.h"
@@ -13,17 +13,18 @@ static bool send_all(const struct arguments *arguments, rim_producer *producer,
     interrupt_catch();
     if (*rim_producer_warning(producer))
         say("%s", rim_producer_warning(producer));
-    struct feed *feed = feed_create(producer, source, outage_allowed(arguments));
-    const struct feed_counts *counts = feed_counts(feed);
+    struct frame_sender *sender = frame_sender_create(producer, source, outage_allowed(arguments));
+    const struct send_counts *counts = frame_sender_counts(sender);
     double began = clock_seconds();
-    bool ok = feed_run(
-        feed, &(struct pace){arguments->count, .fps = arguments->fps, .replays = true}, error);
+    bool ok = frame_sender_run(
+        sender, &(struct send_options){arguments->count, .fps = arguments->fps, .replays = true},
+        error);
     double seconds = clock_seconds() - began;
     say("sent %s (%s) in %.2f s, %.1f frames/s; %s processed", counted(counts->sent, "frame").text,
         size_text(counts->bytes).text, seconds, (double)counts->sent / seconds,
         grouped(counts->processed).text);
-    ok = ok && feed_check_complete(feed, error);
-    feed_destroy(feed);
+    ok = ok && frame_sender_check_complete(sender, error);
+    frame_sender_destroy(sender);
     /* An interrupt is the way to end what has no end. */
     bool has_end = arguments->count || source_expected(source);
     return ok && (!has_end || !interrupt_count() || FAIL(error, "interrupted before the end"));

@@ -17,7 +17,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     }
     uint64_t revision = 0;
     rim_error cause;
-    enum exit_status status = remote_reach(arguments, error);
+    enum exit_status status = remote_check_reachable(arguments, error);
     if (!status)
         status = remote_outcome(
             rim_set(arguments->at, *arguments->operands, text,

@@ -11,7 +11,7 @@
 #include "proto/base/quantity.h"
 
 #define COUNT_AT(object, pointer) grouped(count_at(object, pointer)).text
-#define PACE "%-28s %9s %8s %8s"
+#define RATE_COLUMNS "%-28s %9s %8s %8s"
 
 static void print_settings(json_object *status) {
     static const char *const endpoints[] = {"/endpoints/ingest", "/endpoints/publish",
@@ -46,7 +46,7 @@ static void print_load(struct interval whole) {
         print_line("last loss %s", text_at(status, "/last_loss"));
 }
 
-static struct numeral figure(double value, int decimals) {
+static struct numeral format_number(double value, int decimals) {
     struct numeral out = {"-"};
     if (!isnan(value))
         snprintf(out.text, sizeof out.text, "%.*f", decimals, value);
@@ -54,12 +54,12 @@ static struct numeral figure(double value, int decimals) {
 }
 
 /* The columns that every row begins with. */
-static struct error pace_of(const char *name, struct interval interval, const char *count,
-                            const char *latency) {
+static struct error rate_columns(const char *name, struct interval interval, const char *count,
+                                 const char *latency) {
     struct error row;
-    error_set(&row, PACE, name, figure(interval_rate(interval, count), 1).text,
-              figure(interval_percentile(interval, latency, 0.5), 2).text,
-              figure(interval_percentile(interval, latency, 0.99), 2).text);
+    error_set(&row, RATE_COLUMNS, name, format_number(interval_rate(interval, count), 1).text,
+              format_number(interval_percentile(interval, latency, 0.5), 2).text,
+              format_number(interval_percentile(interval, latency, 0.99), 2).text);
     return row;
 }
 
@@ -81,7 +81,7 @@ static void print_frames(const char *name, struct interval interval) {
     add_loss(&losses, "without raw", count_at(owner, "/raw_failed"));
     uint64_t waiting = count_at(owner, "/waiting");
     print_line("%s %13s %8s %7s  %s%s",
-               pace_of(name, interval, "/frames/processed", "/latency").text,
+               rate_columns(name, interval, "/frames/processed", "/latency").text,
                COUNT_AT(owner, "/frames/processed"), grouped(waiting).text,
                grouped(count_at(owner, "/frames/in_flight") - waiting).text,
                *losses.text ? losses.text : "none",
@@ -103,15 +103,15 @@ static void print_client(struct interval client) {
     error_set(&name, "%s %s, to %s", text_at(now, "/number"), text_at(now, "/transport"),
               text_at(now, "/topic"));
     print_line("%s %13s %8s %7s  %s",
-               pace_of(name.text, client, "/delivered", "/delivery_latency").text,
+               rate_columns(name.text, client, "/delivered", "/delivery_latency").text,
                COUNT_AT(now, "/delivered"), COUNT_AT(now, "/backlog"), COUNT_AT(now, "/borrowed"),
                *losses.text ? losses.text : "none");
 }
 
 static void print_heading(const char *what, const char *done, const char *held) {
     putchar('\n');
-    print_line(PACE " %13s %8s %7s  %s", what, "frames/s", "p50 ms", "p99 ms", done, "waiting",
-               held, "lost");
+    print_line(RATE_COLUMNS " %13s %8s %7s  %s", what, "frames/s", "p50 ms", "p99 ms", done,
+               "waiting", held, "lost");
 }
 
 static void print_status(struct interval whole) {
@@ -130,16 +130,16 @@ static void print_status(struct interval whole) {
 }
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
-    bool watches = arguments->given[OPTION_WATCH];
+    bool repeats = arguments->given[OPTION_WATCH];
     json_object *before = NULL, *now = NULL;
     enum exit_status status = STATUS_OK;
-    if (watches)
+    if (repeats)
         interrupt_catch();
-    for (uint64_t turn = 1;
+    for (uint64_t reading = 1;
          !interrupt_count() &&
          !(status = remote_status(arguments->at, arguments->timeout_ms, &now, error));
-         turn++) {
-        if (watches && !arguments->given[OPTION_JSON])
+         reading++) {
+        if (repeats && !arguments->given[OPTION_JSON])
             fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : before ? "\n" : "", stdout);
         if (arguments->given[OPTION_JSON])
             print_json(json_text(now));
@@ -148,7 +148,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         json_object_put(before);
         before = now;
         status = flush_output(error) ? STATUS_OK : STATUS_FAILED;
-        if (status || !watches || turn == arguments->count)
+        if (status || !repeats || reading == arguments->count)
             break;
         clock_nap(0.999);
     }

@@ -2,20 +2,20 @@
 #include "client/common/interrupt.h"
 #include "client/common/remote.h"
 #include "client/common/terminal.h"
-#include "client/web/site.h"
+#include "client/web/http_server.h"
 #include "proto/base/clock.h"
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
-    struct site *site = NULL;
+    struct http_server *server = NULL;
     interrupt_catch();
-    enum exit_status status = site_create(arguments->at, arguments, &site, error);
+    enum exit_status status = http_server_create(arguments->at, arguments, &server, error);
     if (!status)
-        print_line("%s", site_url(site));
+        print_line("%s", http_server_url(server));
     if (!status && !flush_output(error))
         status = STATUS_FAILED;
     while (!status && !interrupt_count())
         clock_nap(0.2);
-    site_destroy(site);
+    http_server_destroy(server);
     return status;
 }
 

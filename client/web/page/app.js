@@ -1,6 +1,6 @@
 // Joins the parts: polls the status, and fetches pictures while the page can be seen.
 import { Chain } from "./chain.js";
-import { find, offer, say } from "./dom.js";
+import { find, setOptions, setText } from "./dom.js";
 import { Panel } from "./panel.js";
 import { SIDES, ask, askJson, askPicture, coalesced } from "./server.js";
 import { Trends } from "./trends.js";
@@ -8,11 +8,11 @@ import { Viewer } from "./viewer.js";
 
 const STATUS_MS = 1000;
 const RETRY_MS = 300;
-const MEASURES_MS = 100; // faster numbers cannot be read
+const MEASUREMENTS_MS = 100; // faster numbers cannot be read
 const IDLE_S = 2;
 const SHORTCUTS = { " ": "pause", o: "overlay", "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", 0: "zoom-fit", 1: "zoom-one" };
 
-const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const choices = { stream: find("#stream"), output: find("#output") };
 const wanted = new URLSearchParams(location.hash.slice(1));
 
@@ -20,7 +20,7 @@ let status = null;
 let statusFailure = null;
 let mayChange = false;
 let picture = null;
-let pictureCame = 0;
+let pictureTime = 0;
 let pictureFailure = null;
 let paused = null; // the shot that is kept for us, or true until we know it
 let requests = 0;
@@ -41,7 +41,7 @@ function diagnose() {
   if (paused) return ["", "Paused"];
   if (!picture) return ["", "No frame yet", `Waiting for the next frame of ${stream.name}.`];
   const cause = status.last_loss?.includes(` of ${stream.name} `) ? `: ${status.last_loss}` : "";
-  const age = (performance.now() - pictureCame) / 1000;
+  const age = (performance.now() - pictureTime) / 1000;
   if (!picture.result && cause) return ["bad", `No result${cause}`];
   if (age < IDLE_S) return ["good", "Live"];
   if (stream.idle_s + IDLE_S < age) return ["bad", `Frames come, but give no picture${cause}`];
@@ -49,38 +49,38 @@ function diagnose() {
 }
 
 function showState() {
-  const [mood, title, detail] = diagnose();
-  find("#state").className = mood;
-  say(find("#state"), title);
+  const [className, title, detail] = diagnose();
+  find("#state").className = className;
+  setText(find("#state"), title);
   find("#notice").hidden = !detail;
-  say(find("#notice h2"), detail ? title : "");
-  say(find("#notice p"), detail ?? "");
-  say(find("#pause"), paused ? "Resume" : "Pause");
+  setText(find("#notice h2"), detail ? title : "");
+  setText(find("#notice p"), detail ?? "");
+  setText(find("#pause"), paused ? "Resume" : "Pause");
   find("#pause").disabled = !picture && !paused;
   find("#controls").disabled = !mayChange || !status || !choices.output.value;
 }
 
 // Pictures
 
-const showMeasures = coalesced(async () => {
+const showMeasurements = coalesced(async () => {
   const side = picture?.raw ?? picture?.result;
   for (const panel of panels) panel.show(picture?.[panel.name]);
-  say(find("#frame"), side?.frame ?? "");
-  say(find("#meta"), side ? (side.meta ?? "no metadata") : "");
-  if (picture?.raw) chain.reach = 4 * Math.max(Math.abs(picture.raw.white), 1);
-  await sleep(MEASURES_MS);
+  setText(find("#frame"), side?.frame ?? "");
+  setText(find("#meta"), side ? (side.meta ?? "no metadata") : "");
+  if (picture?.raw) chain.sliderMax = 4 * Math.max(Math.abs(picture.raw.white), 1);
+  await sleep(MEASUREMENTS_MS);
 });
 
 function showPicture(next) {
-  if (next?.shot !== picture?.shot) pictureCame = performance.now();
+  if (next?.shot !== picture?.shot) pictureTime = performance.now();
   picture = next;
   viewer.show(picture);
-  showMeasures();
+  showMeasurements();
   document.dispatchEvent(new CustomEvent("picture", { detail: picture }));
 }
 
 // Asks for the frame on show. Unless the page is paused, a newer one that has replaced it will do.
-async function aboutShown(question) {
+async function askAboutShownFrame(question) {
   try {
     return await question({ shot: picture.shot });
   } catch (failure) {
@@ -94,7 +94,7 @@ async function fetchPicture(extra = {}) {
   const request = ++requests;
   const query = Object.assign(viewer.query(), ...panels.map((panel) => panel.query()), extra);
   try {
-    const next = await (extra.topic ? askPicture(query) : aboutShown((which) => askPicture({ ...query, ...which })));
+    const next = await (extra.topic ? askPicture(query) : askAboutShownFrame((which) => askPicture({ ...query, ...which })));
     if (request < shownRequest || (extra.topic && extra.topic !== topic())) return;
     pictureFailure = null;
     if (!next) return;
@@ -132,7 +132,7 @@ async function togglePause() {
 
 async function save(side) {
   try {
-    const response = await aboutShown((which) => ask("frame.tif", { side, ...which }, { signal: null }));
+    const response = await askAboutShownFrame((which) => ask("frame.tif", { side, ...which }, { signal: null }));
     const download = response.headers.get("Content-Disposition")?.split('"')[1];
     if (!download) throw new Error("it is no longer there; wait for the next");
     const href = URL.createObjectURL(await response.blob());
@@ -155,11 +155,11 @@ async function followPictures() {
 function showChoices() {
   if (!status) return chain.show(undefined);
   const before = topic();
-  offer(choices.stream, status.streams.map((stream) => stream.name).sort());
+  setOptions(choices.stream, status.streams.map((stream) => stream.name).sort());
   if (status.streams.some((stream) => stream.name === wanted.get("stream"))) choices.stream.value = wanted.get("stream");
   const takes = (output) => !currentStream() || !output.streams.length || output.streams.includes(choices.stream.value);
   const outputs = status.outputs.filter(takes);
-  offer(choices.output, outputs.map((output) => output.name));
+  setOptions(choices.output, outputs.map((output) => output.name));
   if (outputs.some((output) => output.name === wanted.get("output"))) choices.output.value = wanted.get("output");
   if (topic() !== before) forgetPicture();
   chain.show(outputs.find((output) => output.name === choices.output.value));
@@ -176,7 +176,7 @@ async function checkAccess() {
   mayChange = !refusal;
   find("#access").hidden = mayChange;
   find("#access label").hidden = refusal?.status !== 401;
-  say(find("#access p"), refusal?.message ?? "");
+  setText(find("#access p"), refusal?.message ?? "");
   showState();
 }
 
@@ -195,7 +195,7 @@ async function fetchStatus() {
   } catch (failure) {
     [status, statusFailure] = [null, failure];
   }
-  say(find("#device"), status?.device.name ?? "");
+  setText(find("#device"), status?.device.name ?? "");
   showChoices();
   showState();
 }

@@ -1,5 +1,5 @@
 // The chain's field, and a control for each option, made from the stages' descriptors.
-import { find, make, offer, say } from "./dom.js";
+import { find, make, setOptions, setText } from "./dom.js";
 import { askJson, coalesced } from "./server.js";
 import { scaleFor } from "./slider.js";
 
@@ -19,13 +19,13 @@ function showError(element, message) {
 }
 
 export class Chain {
-  reach = 65535; // the far end of sliders for pixel values
+  sliderMax = 65535; // the far end of sliders for pixel values
   #field = find("#chain");
   #stages = [];
   #output = null;
   #shape = ""; // what the controls were built for
   #rows = [];
-  #wishes = new Map(); // not yet sent, by what they change
+  #pending = new Map(); // not yet sent, by what they change
   #sending = false;
 
   // `onChanged` fetches the status.
@@ -33,7 +33,7 @@ export class Chain {
     this.onChanged = onChanged;
     find("#whole").onsubmit = (event) => {
       event.preventDefault();
-      this.#wish("chain", this.#field.value, find("#chain-error"), this.#field);
+      this.#requestChange("chain", this.#field.value, find("#chain-error"), this.#field);
     };
     this.#field.oninput = () => this.#markEdited(true);
     this.#field.onkeydown = (event) => {
@@ -49,7 +49,7 @@ export class Chain {
   setStages(stages) {
     this.#stages = stages;
     this.#shape = "";
-    offer(find("#add"), stages.map((stage) => stage.name));
+    setOptions(find("#add"), stages.map((stage) => stage.name));
   }
 
   // `output` is from the status, or undefined.
@@ -57,15 +57,15 @@ export class Chain {
     const switched = output && output.name !== this.#output?.name;
     this.#output = output ?? this.#output;
     if (switched) this.#revert();
-    say(find("#revision"), output ? `revision ${output.revision}` : "");
+    setText(find("#revision"), output ? `revision ${output.revision}` : "");
     if (!output || this.#sending) return;
     if (!this.edited && this.#field.value !== output.chain) this.#field.value = output.chain;
-    const links = parse(output.chain);
-    const shape = [output.name, ...links.map((link) => link.name)].join();
-    if (shape !== this.#shape) this.#build(links);
+    const calls = parse(output.chain);
+    const shape = [output.name, ...calls.map((call) => call.name)].join();
+    if (shape !== this.#shape) this.#build(calls);
     this.#shape = shape;
     for (const { index, option, update } of this.#rows) {
-      update(links[index].values[option.name.toLowerCase()] ?? option.default ?? "");
+      update(calls[index].values[option.name.toLowerCase()] ?? option.default ?? "");
     }
   }
 
@@ -78,7 +78,7 @@ export class Chain {
     this.#markEdited(false);
     this.#field.value = this.#output?.chain ?? "";
     this.#field.ariaInvalid = false;
-    say(find("#chain-error"), "");
+    setText(find("#chain-error"), "");
   }
 
   #replace(text) {
@@ -96,7 +96,7 @@ export class Chain {
 
   #remove(index) {
     const rest = parse(this.#output.chain).filter((_, i) => i !== index);
-    this.#replace(rest.map((link) => link.text).join(" | ") || "copy");
+    this.#replace(rest.map((call) => call.text).join(" | ") || "copy");
   }
 
   #descriptor(name) {
@@ -104,17 +104,17 @@ export class Chain {
     return found ?? { name, help: "", options: [] };
   }
 
-  #build(links) {
+  #build(calls) {
     this.#rows = [];
-    const items = links.map((link, index) => {
-      const stage = this.#descriptor(link.name);
-      const use = links.slice(0, index + 1).filter((other) => other.name === link.name).length;
+    const items = calls.map((call, index) => {
+      const stage = this.#descriptor(call.name);
+      const use = calls.slice(0, index + 1).filter((other) => other.name === call.name).length;
       const error = make("p", { className: "error", role: "alert" });
       const remove = make("button", { ariaLabel: `Remove ${stage.name}`, title: "Remove" }, "×");
       remove.onclick = () => this.#remove(index);
       const rows = stage.options.map((option) => {
         const key = `${stage.name}:${use}.${option.name}`;
-        const row = this.#row(option, key, (value, input) => this.#wish(key, `${key}=${value}`, error, input));
+        const row = this.#row(option, key, (value, input) => this.#requestChange(key, `${key}=${value}`, error, input));
         this.#rows.push({ index, option, update: row.update });
         return row.element;
       });
@@ -130,7 +130,7 @@ export class Chain {
     const element = make("div", { className: "option", title: option.help }, make("span", {}, option.name));
     let slider = null;
     let scale = null;
-    if (option.words) offer(input, [...new Set([option.default ?? option.words[0], ...option.words])]);
+    if (option.words) setOptions(input, [...new Set([option.default ?? option.words[0], ...option.words])]);
     input.onchange = () => send(input.value.trim() || option.default, input);
     if (["number", "level"].includes(option.type) || (option.type === "integer" && option.live)) {
       slider = make("input", { type: "range", min: 0, max: 1, step: 0.005, name: `${key} slider`, ariaLabel });
@@ -152,23 +152,23 @@ export class Chain {
       if (!busy) input.ariaInvalid = false;
       shown = text;
       if (!slider) return;
-      scale = scaleFor(option, text, this.reach);
-      slider.value = scale.travel(parseFloat(text) || 0);
+      scale = scaleFor(option, text, this.sliderMax);
+      slider.value = scale.position(parseFloat(text) || 0);
       slider.ariaValueText = text;
     };
     return { element, update };
   }
 
-  #wish(key, text, error, input) {
-    this.#wishes.set(key, { text, error, input, output: this.#output.name });
+  #requestChange(key, text, error, input) {
+    this.#pending.set(key, { text, error, input, output: this.#output.name });
     this.#send();
   }
 
   #send = coalesced(async () => {
     this.#sending = true;
-    for (const [key, { text, error, input, output }] of this.#wishes) {
-      this.#wishes.delete(key);
-      say(find("#revision"), "applying…");
+    for (const [key, { text, error, input, output }] of this.#pending) {
+      this.#pending.delete(key);
+      setText(find("#revision"), "applying…");
       const failure = await askJson("set", { output }, { method: "POST", body: text, signal: null }).then(
         () => "",
         (refusal) => refusal.message,

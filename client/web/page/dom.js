@@ -9,18 +9,18 @@ export function make(tag, properties = {}, ...children) {
 }
 
 // Leaves text alone that has not changed, so that selections last and screen readers stay quiet.
-export function say(element, text) {
+export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-export function offer(select, names) {
+export function setOptions(select, names) {
   if ([...select.options].map((option) => option.value).join() === names.join()) return;
   const chosen = select.value;
   select.replaceChildren(...names.map((name) => new Option(name, name)));
   if (names.includes(chosen)) select.value = chosen;
 }
 
-export function numeral(value) {
+export function formatNumber(value) {
   if (!Number.isFinite(value)) return "–";
   const size = Math.abs(value);
   if (size >= 1e10 || (size && size < 1e-3)) return value.toExponential(2);
@@ -31,7 +31,7 @@ const palette = getComputedStyle(document.documentElement);
 export const colour = (name) => palette.getPropertyValue(`--${name}`);
 
 // A cleared context that draws in CSS pixels.
-export function easel(canvas) {
+export function clearedContext(canvas) {
   const width = canvas.clientWidth;
   const height = canvas.clientHeight;
   const [across, down] = [width, height].map((side) => Math.round(side * devicePixelRatio));

@@ -1,5 +1,5 @@
 // One side's histogram, contrast and measures.
-import { colour, easel, find, numeral, say } from "./dom.js";
+import { colour, clearedContext, find, formatNumber, setText } from "./dom.js";
 
 export class Panel {
   #card = find("#panel").content.firstElementChild.cloneNode(true);
@@ -17,7 +17,7 @@ export class Panel {
       };
     }
     find("[name=save]", this.#card).onclick = onSave;
-    find("#measures").append(this.#card);
+    find("#measurements").append(this.#card);
     this.show();
   }
 
@@ -29,12 +29,12 @@ export class Panel {
   show(side) {
     const pair = (one, other, between) => (one === undefined ? "–" : one + between + other);
     const texts = {
-      range: pair(side && numeral(side.least), numeral(side?.most), " to "),
-      saturated: numeral(side?.saturated),
+      range: pair(side && formatNumber(side.least), formatNumber(side?.most), " to "),
+      saturated: formatNumber(side?.saturated),
       centroid: pair(side?.centroid_x?.toFixed(1), side?.centroid_y?.toFixed(1), ", "),
-      focus: numeral(side?.focus),
+      focus: formatNumber(side?.focus),
     };
-    for (const [key, text] of Object.entries(texts)) say(find(`.${key}`, this.#card), text);
+    for (const [key, text] of Object.entries(texts)) setText(find(`.${key}`, this.#card), text);
     find(".saturated", this.#card).classList.toggle("bad", this.name === "raw" && side?.saturated > 0);
     find("[name=save]", this.#card).disabled = !side;
     for (const level of this.#levels) {
@@ -46,24 +46,24 @@ export class Panel {
   }
 
   #drawHistogram(side) {
-    const { context, width, height } = easel(find("canvas", this.#card));
+    const { context, width, height } = clearedContext(find("canvas", this.#card));
     if (!side) return;
-    const floor = height - 13;
+    const baseline = height - 13;
     const span = side.bar_width * side.bars.length;
     const placeOf = (value) => ((value - side.least) / span) * width;
     context.fillStyle = colour("field");
-    context.fillRect(placeOf(side.black), 0, placeOf(side.white) - placeOf(side.black), floor);
+    context.fillRect(placeOf(side.black), 0, placeOf(side.white) - placeOf(side.black), baseline);
     const tallest = Math.log1p(Math.max(...side.bars));
     const pitch = width / side.bars.length;
     context.fillStyle = colour(this.name === "raw" ? "dim" : "accent");
     side.bars.forEach((count, i) => {
-      context.fillRect(i * pitch, floor, 0.8 * pitch, (-floor * Math.log1p(count)) / tallest);
+      context.fillRect(i * pitch, baseline, 0.8 * pitch, (-baseline * Math.log1p(count)) / tallest);
     });
     context.fillStyle = colour("dim");
     context.textAlign = "left";
-    context.fillText(numeral(side.least), 0, height - 2);
+    context.fillText(formatNumber(side.least), 0, height - 2);
     context.textAlign = "right";
     const beyond = side.most >= side.least + span ? "+" : "";
-    context.fillText(numeral(side.least + span - 1 * Number.isInteger(span)) + beyond, width, height - 2);
+    context.fillText(formatNumber(side.least + span - 1 * Number.isInteger(span)) + beyond, width, height - 2);
   }
 }

@@ -2,13 +2,13 @@
 
 export const SIDES = ["raw", "result"];
 
-const PATIENCE_MS = 8000;
+const TIMEOUT_MS = 8000;
 
 // With the option `signal: null` it waits as long as it takes.
 export async function ask(path, query = {}, options = {}) {
   const token = sessionStorage.getItem("token");
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   const response = await fetch(`${path}?${new URLSearchParams(query)}`, { headers, signal, ...options }).catch(
     () => Promise.reject(new Error("rimlight web does not answer; start it again")),
   );

@@ -1,5 +1,5 @@
 // Plots of a stream's rate, latency and losses, from one status to the next.
-import { colour, easel, find, numeral, say } from "./dom.js";
+import { colour, clearedContext, find, formatNumber, setText } from "./dom.js";
 
 const SHOWN_S = 60;
 
@@ -37,15 +37,15 @@ export class Trends {
     }
     this.#last = stream && { status, stream };
     this.#points = [...this.#points.filter((old) => old.time > time - SHOWN_S), { ...point, time }];
-    this.#plot("rate", `${numeral(point.rate)} frames/s`, { rate: "good" });
-    const latency = `${numeral(point.median)} ms, 99% in ${numeral(point.worst)}`;
+    this.#plot("rate", `${formatNumber(point.rate)} frames/s`, { rate: "good" });
+    const latency = `${formatNumber(point.median)} ms, 99% in ${formatNumber(point.worst)}`;
     this.#plot("latency", latency, { worst: "dim", median: "cool" });
-    this.#plot("losses", `${numeral(stream && lost(stream))} in all`, { losses: "bad" });
+    this.#plot("losses", `${formatNumber(stream && lost(stream))} in all`, { losses: "bad" });
   }
 
   #plot(id, heading, lines) {
-    say(find(`#${id} h2 span`), heading);
-    const { context, width, height } = easel(find(`#${id} canvas`));
+    setText(find(`#${id} h2 span`), heading);
+    const { context, width, height } = clearedContext(find(`#${id} canvas`));
     const values = this.#points.flatMap((point) => Object.keys(lines).map((key) => point[key] || 0));
     const most = Math.max(...values) || 1;
     const decade = 10 ** Math.floor(Math.log10(most));
@@ -57,10 +57,10 @@ export class Trends {
       context.fillStyle = colour("line");
       context.fillRect(left, heightOf(level) - 0.5, width, 1);
       context.fillStyle = colour("dim");
-      context.fillText(numeral(level), left - 6, heightOf(level) + 3.5);
+      context.fillText(formatNumber(level), left - 6, heightOf(level) + 3.5);
     }
     const now = this.#points.at(-1).time;
-    for (const [key, ink] of Object.entries(lines)) {
+    for (const [key, colourName] of Object.entries(lines)) {
       let joined = false;
       context.beginPath();
       for (const point of this.#points) {
@@ -68,7 +68,7 @@ export class Trends {
         if (point[key] >= 0) context[joined ? "lineTo" : "moveTo"](x, heightOf(point[key]));
         joined = point[key] >= 0;
       }
-      Object.assign(context, { strokeStyle: colour(ink), lineWidth: 1.5, lineJoin: "round" });
+      Object.assign(context, { strokeStyle: colour(colourName), lineWidth: 1.5, lineJoin: "round" });
       context.stroke();
     }
   }

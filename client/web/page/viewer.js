@@ -1,5 +1,5 @@
 // The two panes, which share one zoom and one pointer. Places are in pixels of the raw frame.
-import { colour, easel, find, make, numeral, say } from "./dom.js";
+import { colour, clearedContext, find, make, formatNumber, setText } from "./dom.js";
 import { SIDES } from "./server.js";
 
 const SCALE_MAX = 96;
@@ -26,7 +26,7 @@ export class Viewer {
   #canvases = SIDES.map((side) => find(`#${side} canvas`));
   #layers = SIDES.map(() => make("canvas"));
   #picture = null;
-  #camera = null; // the centre and scale; null fits the frame
+  #position = null; // the centre and scale; null fits the frame
   #pointer = null;
   #overlaid = false;
   #due = false;
@@ -37,11 +37,11 @@ export class Viewer {
     this.onMove = onMove;
     find("#overlay").onclick = () => this.#toggleOverlay();
     find("#zoom-fit").onclick = () => this.#move(null);
-    find("#zoom-one").onclick = () => this.#zoom(1 / this.#look().scale);
+    find("#zoom-one").onclick = () => this.#zoom(1 / this.#viewport().scale);
     find("#zoom-in").onclick = () => this.#zoom(2);
     find("#zoom-out").onclick = () => this.#zoom(0.5);
     for (const canvas of this.#canvases) this.#listen(canvas);
-    new ResizeObserver(() => this.#move(this.#camera)).observe(this.#canvases[1]);
+    new ResizeObserver(() => this.#move(this.#position)).observe(this.#canvases[1]);
   }
 
   show(picture) {
@@ -54,11 +54,11 @@ export class Viewer {
 
   // What to ask the server for. A margin keeps the edges filled while one drags.
   query() {
-    const { left, top, width, height, scale } = this.#look();
-    const margin = this.#camera ? 0.1 : 0;
+    const { left, top, width, height, scale } = this.#viewport();
+    const margin = this.#position ? 0.1 : 0;
     const query = { step: Math.max(1, Math.round(1 / (scale * devicePixelRatio))) };
     if (this.#pointer) [query.probe_x, query.probe_y] = this.#pointer.map(Math.floor);
-    if (!this.#camera) return query;
+    if (!this.#position) return query;
     return {
       ...query,
       x: left - margin * width,
@@ -74,27 +74,27 @@ export class Viewer {
     return [side.origin_x + side.width * side.binning, side.origin_y + side.height * side.binning];
   }
 
-  #look() {
+  #viewport() {
     const across = this.#canvases[1].clientWidth || 1;
     const down = this.#canvases[1].clientHeight || 1;
     const [wide, high] = this.#extent();
     const fit = Math.min(across / wide, down / high);
-    const { x, y, scale } = this.#camera ?? { x: wide / 2, y: high / 2, scale: fit };
+    const { x, y, scale } = this.#position ?? { x: wide / 2, y: high / 2, scale: fit };
     const [width, height] = [across / scale, down / scale];
     return { x, y, scale, fit, width, height, left: x - width / 2, top: y - height / 2 };
   }
 
-  #move(camera) {
+  #move(position) {
     const [wide, high] = this.#extent();
     const within = (value, side) => Math.min(Math.max(value, 0.5), side - 0.5);
-    this.#camera = camera && { ...camera, x: within(camera.x, wide), y: within(camera.y, high) };
+    this.#position = position && { ...position, x: within(position.x, wide), y: within(position.y, high) };
     this.#redraw();
     this.onMove();
   }
 
   // The point `about` stays where it is.
   #zoom(factor, about) {
-    const { x, y, scale, fit } = this.#look();
+    const { x, y, scale, fit } = this.#viewport();
     const next = Math.min(Math.max(scale * factor, Math.min(fit, 1)), Math.max(SCALE_MAX, fit));
     const [fixedX, fixedY] = about ?? [x, y];
     const share = scale / next;
@@ -103,18 +103,18 @@ export class Viewer {
   }
 
   #pan(right, down) {
-    const { x, y, scale } = this.#look();
+    const { x, y, scale } = this.#viewport();
     this.#move({ x: x + right, y: y + down, scale });
   }
 
   #point(place) {
     this.#pointer = place;
-    this.#move(this.#camera);
+    this.#move(this.#position);
   }
 
   #listen(canvas) {
     const placeOf = (event) => {
-      const { left, top, scale } = this.#look();
+      const { left, top, scale } = this.#viewport();
       return [left + event.offsetX / scale, top + event.offsetY / scale];
     };
     canvas.onpointerdown = (event) => {
@@ -136,9 +136,9 @@ export class Viewer {
       const direction = KEYS[event.key];
       if (!direction) return;
       event.preventDefault();
-      const pixels = event.shiftKey ? 1 : Math.ceil(32 / this.#look().scale);
+      const pixels = event.shiftKey ? 1 : Math.ceil(32 / this.#viewport().scale);
       this.#pan(...direction.map((sign) => sign * pixels));
-      this.#point([this.#camera.x, this.#camera.y]);
+      this.#point([this.#position.x, this.#position.y]);
     };
   }
 
@@ -147,7 +147,7 @@ export class Viewer {
     this.#painted = false;
     find("#overlay").setAttribute("aria-pressed", this.#overlaid);
     find("#raw").hidden = this.#overlaid;
-    say(find("#result b"), this.#overlaid ? "Filtered over raw" : "Filtered");
+    setText(find("#result b"), this.#overlaid ? "Filtered over raw" : "Filtered");
     this.#redraw();
   }
 
@@ -161,23 +161,23 @@ export class Viewer {
   }
 
   #draw() {
-    const look = this.#look();
+    const viewport = this.#viewport();
     const sides = SIDES.map((name) => this.#picture?.[name]);
-    const contexts = this.#canvases.map((canvas) => easel(canvas).context);
+    const contexts = this.#canvases.map((canvas) => clearedContext(canvas).context);
     sides.forEach((side, index) => {
       const caption = side && `${side.width} × ${side.height} ${side.type}`;
-      say(find(`#${SIDES[index]} span`), caption ?? (this.#picture ? "none for this frame" : ""));
+      setText(find(`#${SIDES[index]} span`), caption ?? (this.#picture ? "none for this frame" : ""));
       if (!side?.columns || !side.rows) return;
       if (!this.#painted) paint(this.#layers[index], side, this.#overlaid && index);
-      this.#drawSide(contexts[this.#overlaid ? 1 : index], this.#layers[index], side, look);
+      this.#drawSide(contexts[this.#overlaid ? 1 : index], this.#layers[index], side, viewport);
     });
     this.#painted = true;
-    for (const context of contexts) this.#drawPointer(context, look);
-    say(find("#zoom"), this.#picture ? `${numeral(100 * look.scale)}%` : "");
+    for (const context of contexts) this.#drawPointer(context, viewport);
+    setText(find("#zoom"), this.#picture ? `${formatNumber(100 * viewport.scale)}%` : "");
     const values = SIDES.map((name, i) => `${name} ${sides[i]?.probe?.join(" ") ?? "–"}`);
     const probed = this.#pointer && sides.some((side) => side?.probe);
     const [x, y] = this.#picture?.probed ?? [];
-    say(find("#pointer"), probed ? [`x ${x}  y ${y}`, ...values].join("   ") : "");
+    setText(find("#pointer"), probed ? [`x ${x}  y ${y}`, ...values].join("   ") : "");
   }
 
   #drawSide(context, layer, side, { left, top, scale }) {

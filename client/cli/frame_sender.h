@@ -1,5 +1,5 @@
 /* Sends a source's frames to a daemon, and accounts for each. One thread at a time, but for
- * feed_cancel. */
+ * frame_sender_cancel. */
 #pragma once
 
 #include <rimlight.h>
@@ -8,7 +8,7 @@
 #include "client/common/outage.h"
 
 /* With all zero: every frame, as fast as the daemon takes them. */
-struct pace {
+struct send_options {
     uint64_t count; /* the most frames */
     double seconds; /* stop after so long, once each file was sent */
     double fps;
@@ -18,25 +18,27 @@ struct pace {
 };
 
 /* Since the feed was created. */
-struct feed_counts {
+struct send_counts {
     uint64_t sent, processed, rejected, dropped;
     uint64_t bytes;
 };
 
-struct feed;
+struct frame_sender;
 
 /* Keeps both pointers. The producer is for this feed alone. */
-struct feed *feed_create(rim_producer *producer, struct source *source, struct outage outage);
-void feed_destroy(struct feed *feed);
+struct frame_sender *frame_sender_create(rim_producer *producer, struct source *source,
+                                         struct outage outage);
+void frame_sender_destroy(struct frame_sender *sender);
 
 /* Sends until the source ends, the pace says so or an interrupt comes, then waits for the acks.
  * Lost frames are reported and counted, and are no failure. May be called again. */
-bool feed_run(struct feed *feed, const struct pace *pace, struct error *error);
+bool frame_sender_run(struct frame_sender *sender, const struct send_options *options,
+                      struct error *error);
 
-/* Makes feed_run fail soon, now and ever after. */
-void feed_cancel(struct feed *feed);
+/* Makes frame_sender_run fail soon, now and ever after. */
+void frame_sender_cancel(struct frame_sender *sender);
 
-const struct feed_counts *feed_counts(const struct feed *feed);
+const struct send_counts *frame_sender_counts(const struct frame_sender *sender);
 
 /* Fails if a frame was lost or a file could not be read. */
-bool feed_check_complete(const struct feed *feed, struct error *error);
+bool frame_sender_check_complete(const struct frame_sender *sender, struct error *error);

@@ -1,4 +1,4 @@
-#include "client/common/cleaner.h"
+#include "client/common/temporary_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct cleaner {
+struct temporary_path {
     pid_t pid;
     int pipe; /* nothing is written to it: the child waits for it to close */
 };
@@ -20,7 +20,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
-static _Noreturn void become_cleaner(const int ends[2], const char *path) {
+static _Noreturn void remove_when_parent_exits(const int ends[2], const char *path) {
     setsid(); /* so that a signal to the command's process group does not reach it */
     close(ends[1]);
     dup2(ends[0], STDIN_FILENO);
@@ -31,11 +31,11 @@ static _Noreturn void become_cleaner(const int ends[2], const char *path) {
     _exit(EXIT_SUCCESS);
 }
 
-struct cleaner *cleaner_create(const char *path, struct error *error) {
+struct temporary_path *temporary_path_create(const char *path, struct error *error) {
     int ends[2] = {-1, -1};
     pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (pid == 0)
-        become_cleaner(ends, path);
+        remove_when_parent_exits(ends, path);
     if (pid < 0)
         error_set(error, "cannot start a process: %s; check `ulimit -u` and `ulimit -n`",
                   strerror(errno));
@@ -44,15 +44,15 @@ struct cleaner *cleaner_create(const char *path, struct error *error) {
         close(ends[1]);
         return NULL;
     }
-    struct cleaner *cleaner = must(malloc(sizeof *cleaner));
-    *cleaner = (struct cleaner){pid, ends[1]};
-    return cleaner;
+    struct temporary_path *temporary = must(malloc(sizeof *temporary));
+    *temporary = (struct temporary_path){pid, ends[1]};
+    return temporary;
 }
 
-void cleaner_destroy(struct cleaner *cleaner) {
-    if (!cleaner)
+void temporary_path_destroy(struct temporary_path *temporary) {
+    if (!temporary)
         return;
-    close(cleaner->pipe);
-    TEMP_FAILURE_RETRY(waitpid(cleaner->pid, NULL, 0));
-    free(cleaner);
+    close(temporary->pipe);
+    TEMP_FAILURE_RETRY(waitpid(temporary->pid, NULL, 0));
+    free(temporary);
 }

@@ -4,10 +4,10 @@
 
 #include "proto/base/base.h"
 
-struct cleaner;
+struct temporary_path;
 
 /* Call it before there are other threads. The path need not outlast the call. */
-struct cleaner *cleaner_create(const char *path, struct error *error);
+struct temporary_path *temporary_path_create(const char *path, struct error *error);
 
 /* Returns once the path is removed, with all that is in it. Takes NULL too. */
-void cleaner_destroy(struct cleaner *cleaner);
+void temporary_path_destroy(struct temporary_path *temporary);

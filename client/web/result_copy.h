@@ -5,7 +5,7 @@
 
 #include "proto/wire/header.h"
 
-struct plane {
+struct result_copy {
     struct result_header header;
     char *description;           /* as a recording has it */
     void *pixels;                /* NULL if there is no result */
@@ -13,14 +13,14 @@ struct plane {
 };
 
 /* Clear the plane afterwards, whatever this returns. */
-bool plane_copy(struct plane *plane, const rim_result *result, struct error *error);
-void plane_clear(struct plane *plane);
+bool result_copy_init(struct result_copy *copy, const rim_result *result, struct error *error);
+void result_copy_clear(struct result_copy *copy);
 
 /* The samples of `count` pixels from (x, y) on. NaN and the infinities read as 0. */
-void plane_read(const struct plane *plane, int x, int y, int count, float *samples);
+void result_copy_read(const struct result_copy *copy, int x, int y, int count, float *samples);
 
 /* One sample, exactly. */
-double plane_value(const struct plane *plane, int x, int y, int channel);
+double result_copy_value(const struct result_copy *copy, int x, int y, int channel);
 
 /* The greatest value that the type and format can hold; infinite for floats. */
-double plane_ceiling(const struct plane *plane);
+double result_copy_type_max(const struct result_copy *copy);

@@ -1,4 +1,4 @@
-#include "client/web/site.h"
+#include "client/web/http_server.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -16,11 +16,11 @@ enum {
     HEAP_KEPT_BYTES = 64 << 20
 };
 
-struct site {
+struct http_server {
     const char *at;
     struct http_access access;
-    struct watches *watches;
-    struct MHD_Daemon *server;
+    struct sampler_table *samplers;
+    struct MHD_Daemon *mhd;
 };
 
 struct upload {
@@ -50,7 +50,7 @@ static enum MHD_Result begin(const struct http_request *request, void **state) {
     const char *length = header_of(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t size = length ? strtoull(length, NULL, 10) : 0;
     struct error error;
-    if (!http_access_admits(request->access, &request->caller, &error))
+    if (!http_access_admits(request->access, &request->headers, &error))
         return send_reply(connection, reply_refusal(MHD_HTTP_FORBIDDEN, error.text));
     if (header_of(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING))
         return send_reply(
@@ -66,12 +66,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   const char *path, const char *method, const char *version,
                                   const char *data, size_t *size, void **state) {
     (void)version;
-    struct site *site = context;
+    struct http_server *server = context;
     struct upload *upload = *state;
     struct http_request request = {
-        site->at,
-        &site->access,
-        site->watches,
+        server->at,
+        &server->access,
+        server->samplers,
         connection,
         {header_of(connection, MHD_HTTP_HEADER_HOST), header_of(connection, MHD_HTTP_HEADER_ORIGIN),
          header_of(connection, MHD_HTTP_HEADER_AUTHORIZATION),
@@ -104,41 +104,41 @@ static enum exit_status check_address(const char *at, struct error *error) {
     return outcome == STATUS_USAGE ? outcome : STATUS_OK;
 }
 
-enum exit_status site_create(const char *at, const struct arguments *arguments, struct site **site,
-                             struct error *error) {
+enum exit_status http_server_create(const char *at, const struct arguments *arguments,
+                                    struct http_server **server, struct error *error) {
     /* Otherwise each shot would fault in new pages. */
     mallopt(M_MMAP_THRESHOLD, HEAP_KEPT_BYTES / 2);
     mallopt(M_TRIM_THRESHOLD, HEAP_KEPT_BYTES);
-    struct site *made = *site = must(malloc(sizeof *made));
-    *made = (struct site){at, .watches = watches_create(at)};
+    struct http_server *created = *server = must(malloc(sizeof *created));
+    *created = (struct http_server){at, .samplers = sampler_table_create(at)};
     enum exit_status status = check_address(at, error);
-    if (status || (status = http_access_open(&made->access, arguments, error)))
+    if (status || (status = http_access_open(&created->access, arguments, error)))
         return status;
-    made->server = MHD_start_daemon(
+    created->mhd = MHD_start_daemon(
         MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL |
             MHD_USE_ITC,
-        0, NULL, NULL, on_request, made, MHD_OPTION_LISTEN_SOCKET, made->access.socket,
+        0, NULL, NULL, on_request, created, MHD_OPTION_LISTEN_SOCKET, created->access.socket,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)IDLE_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADERS_MAX,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_END);
-    if (!made->server) {
+    if (!created->mhd) {
         error_set(error, "cannot start the web server; check `ulimit -u` and `ulimit -n`");
         return STATUS_FAILED;
     }
-    if (!made->access.is_loopback)
-        say("anyone who can reach %s sees the frames%s", made->access.url,
-            made->access.token ? "" : "; without --token-file nobody can make changes");
+    if (!created->access.is_loopback)
+        say("anyone who can reach %s sees the frames%s", created->access.url,
+            created->access.token ? "" : "; without --token-file nobody can make changes");
     return STATUS_OK;
 }
 
-void site_destroy(struct site *site) {
-    if (site->server)
-        MHD_stop_daemon(site->server);
-    watches_destroy(site->watches);
-    http_access_clear(&site->access);
-    free(site);
+void http_server_destroy(struct http_server *server) {
+    if (server->mhd)
+        MHD_stop_daemon(server->mhd);
+    sampler_table_destroy(server->samplers);
+    http_access_clear(&server->access);
+    free(server);
 }
 
-const char *site_url(const struct site *site) {
-    return site->access.url;
+const char *http_server_url(const struct http_server *server) {
+    return server->access.url;
 }

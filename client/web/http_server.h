@@ -3,15 +3,15 @@
 
 #include "client/common/command.h"
 
-struct site;
+struct http_server;
 
 /* Serves the daemon at `at`, which it keeps, as --listen and --token-file say. Destroy `*site`
  * afterwards, whatever this returns. */
-enum exit_status site_create(const char *at, const struct arguments *arguments, struct site **site,
-                             struct error *error);
+enum exit_status http_server_create(const char *at, const struct arguments *arguments,
+                                    struct http_server **server, struct error *error);
 
 /* Waits for the requests that are under way. */
-void site_destroy(struct site *site);
+void http_server_destroy(struct http_server *server);
 
 /* It belongs to the site. */
-const char *site_url(const struct site *site);
+const char *http_server_url(const struct http_server *server);

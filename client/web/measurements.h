@@ -1,14 +1,14 @@
 /* What someone who aligns optics wants to know of a frame (docs/web.md). Any thread may call. */
 #pragma once
 
-#include "client/web/plane.h"
+#include "client/web/result_copy.h"
 #include "proto/base/json.h"
 
 enum { HISTOGRAM_BARS = 128 };
 
 /* A value that the frame does not have is NaN. */
-struct measures {
-    double least, most, mean;
+struct measurements {
+    double min, max, mean;
     double black, white; /* for automatic contrast */
     double centroid_x, centroid_y, focus;
     uint64_t saturated;
@@ -16,5 +16,5 @@ struct measures {
     uint64_t bars[HISTOGRAM_BARS];
 };
 
-void measures_take(const struct plane *plane, struct measures *measures);
-void measures_describe(const struct measures *measures, json_object *object);
+void measurements_compute(const struct result_copy *copy, struct measurements *measurements);
+void measurements_describe(const struct measurements *measurements, json_object *object);
