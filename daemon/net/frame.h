@@ -1,8 +1,6 @@
 /* A frame from the moment it arrives until its sender has been told how it ended. */
 #pragma once
 
-#include <zmq.h>
-
 #include "daemon/net/context.h"
 #include "daemon/net/frame_counts.h"
 #include "daemon/net/series.h"
@@ -38,11 +36,11 @@ struct frame {
     /* The pixels are in a slot that the sender has leased, or else in a message. */
     const struct lease *lease;
     size_t slot;
-    bool *slot_taken; /* cleared when the frame ends */
-    zmq_msg_t part;
-    struct payload payload;      /* within that */
-    struct unpacking *unpacking; /* if it came compressed */
-    size_t weight;               /* in its stream's queue */
+    bool *slot_taken;                             /* cleared when the frame ends */
+    void (*release_message)(struct frame *frame); /* NULL unless the frame holds a message */
+    struct payload payload;                       /* within that */
+    struct unpacking *unpacking;                  /* if it came compressed */
+    size_t weight;                                /* in its stream's queue */
 
     struct sender *sender;
     uint64_t source; /* differs for each connection that is open */
@@ -52,15 +50,10 @@ struct frame {
 
 /* For a reader of frames: it fills in the header and pixels, or the loss, and hands the frame to
  * on_frame. The reason counts only with a loss, and may be overwritten. */
-struct frame *frame_create(struct sender *sender, uint64_t id);
+struct frame *frame_create(size_t size, struct sender *sender, uint64_t id);
 void frame_hand_over(struct net_context *net, struct frame *frame, struct error *reason);
 
 bool frame_check_size(size_t size, size_t max_frame, struct error *error);
-
-/* Makes frames of a message, however bad, and passes them to on_frame. It takes the pixels without
- * a copy. Of several, a sender that answers each gets only the first. False if it holds none. */
-bool frame_receive(struct net_context *net, struct sender *sender, uint64_t id, zmq_msg_t *parts,
-                   size_t count);
 
 /* The frame has found room, so its sender may send another. */
 void frame_admit(struct frame *frame);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/net/frame.h"
 #include "daemon/net/socket.h"
+#include "daemon/net/zeromq_frames.h"
 
 /* So many full queues are read at the end: a producer that never pauses must not keep us open. */
 enum { LAST_QUEUES = 16 };
@@ -33,7 +33,7 @@ static void reply(void *context, const struct frame *frame, const struct error *
 
 static void on_message(void *context, struct parts *parts) {
     struct ingest *ingest = context;
-    if (!frame_receive(ingest->net, &ingest->sender, 0, parts->list, parts->count) &&
+    if (!zeromq_read_frames(ingest->net, &ingest->sender, 0, parts->list, parts->count) &&
         ingest->sender.on_ended)
         reply(ingest, NULL, NULL);
     pause_if_need_be(ingest);

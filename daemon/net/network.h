@@ -29,7 +29,7 @@ void network_answer(struct network *network, uint64_t number, const struct messa
                     const char *body);
 bool network_awaits_answer(const struct network *network, uint64_t number);
 
-/* Tells a topic's subscribers why a result could not be made; see client_report_failure. */
+/* Tells a topic's subscribers why a result could not be made; see subscriber_report_failure. */
 void network_report_failure(struct network *network, const struct topic *topic,
                             const struct error *reason);
 

@@ -13,8 +13,8 @@
 
 #include "daemon/net/backlog.h"
 #include "daemon/net/exchange.h"
-#include "daemon/net/sending.h"
 #include "daemon/net/wait_budget.h"
+#include "daemon/net/zeromq_results.h"
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
 
@@ -83,9 +83,9 @@ static bool send_head(struct publisher *publisher) {
 }
 
 static void send_rest(struct publisher *publisher) {
-    result_send(backlog_pop(&publisher->backlog), publisher->endpoint->dialect->is_bgr,
-                publisher->socket, publisher->net->loans,
-                is_pub(publisher) ? publisher->net->published : publisher->unsent);
+    zeromq_send_result(backlog_pop(&publisher->backlog), publisher->endpoint->dialect->is_bgr,
+                       publisher->socket, publisher->net->loans,
+                       is_pub(publisher) ? publisher->net->published : publisher->unsent);
     publisher->moved_ms = uv_now(publisher->net->loop);
     report_unanswered(publisher);
     if (is_req(publisher))

@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/net/producer.h"
+#include "daemon/net/subscriber.h"
+#include "daemon/net/zeromq_frames.h"
+
 bool request_needs_client(const struct request *request) {
     enum message_type type = request->message.type;
     return type == MESSAGE_HELLO || type == MESSAGE_FRAME || type == MESSAGE_SUBSCRIBE ||
@@ -12,15 +16,15 @@ bool request_needs_client(const struct request *request) {
 
 static bool on_hello(struct net_context *net, const struct request *request, struct error *error) {
     (void)net, (void)error;
-    client_greet(request->client, &request->message, request->has_rival);
+    producer_hello(request->client, &request->message, request->has_rival);
     return true;
 }
 
 static bool on_frame(struct net_context *net, const struct request *request, struct error *error) {
     (void)error;
     if (!net->closed)
-        frame_receive(net, &request->client->sender, request->message.id, request->parts,
-                      request->part_count);
+        zeromq_read_frames(net, &request->client->sender, request->message.id, request->parts,
+                           request->part_count);
     return true;
 }
 
@@ -29,7 +33,7 @@ static bool on_subscribe(struct net_context *net, const struct request *request,
     struct topic_counts counts;
     if (!net->callbacks.find_topic(net->callbacks.context, &request->message.topic, &counts, error))
         return false;
-    client_subscribe(request->client, &request->message, &counts);
+    subscriber_start(request->client, &request->message, &counts);
     return true;
 }
 
@@ -39,7 +43,7 @@ static bool on_credit(struct net_context *net, const struct request *request, st
         MESSAGE_BYE, .reason = {"credit came without a subscription; subscribe again"}};
     struct client *client = request->client;
     if (client && client->subscribed)
-        client_add_credit(client, request->message.credit);
+        subscriber_add_credit(client, request->message.credit);
     else if (client)
         client_dismiss(client, bye.reason.text, false);
     else

@@ -1,6 +1,8 @@
 /* What clients ask of the daemon, through the serve endpoint or the local socket. */
 #pragma once
 
+#include <zmq.h>
+
 #include "daemon/net/client.h"
 
 struct request {

@@ -41,17 +41,6 @@ size_t result_size(const struct result *result) {
     return result->pixels.weight + (meta ? strlen(meta) : 0);
 }
 
-struct byte_account *byte_account_create(void) {
-    struct byte_account *account = must(malloc(sizeof *account));
-    *account = (struct byte_account){.users = 1};
-    return account;
-}
-
-void byte_account_leave(struct byte_account *account) {
-    if (!--account->users)
-        free(account);
-}
-
 const char *result_text(struct result *result) {
     if (!result->text)
         result->text = result_header_write(&result->header);

@@ -1,6 +1,7 @@
 /* A result on its way out. The endpoints and subscribers that it goes to share it. */
 #pragma once
 
+#include "daemon/net/byte_account.h"
 #include "proto/wire/header.h"
 #include "proto/wire/region.h"
 
@@ -37,14 +38,6 @@ void result_leave(struct result *result);
 
 /* The bytes that it keeps in memory. */
 size_t result_size(const struct result *result);
-
-/* The bytes of some results. It lasts until its owner and those results have left. */
-struct byte_account {
-    size_t bytes, users;
-};
-
-struct byte_account *byte_account_create(void);
-void byte_account_leave(struct byte_account *account);
 
 /* Its header in our own dialect, which it keeps. */
 const char *result_text(struct result *result);

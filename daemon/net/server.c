@@ -7,6 +7,7 @@
 #include "daemon/net/authenticator.h"
 #include "daemon/net/listener.h"
 #include "daemon/net/requests.h"
+#include "daemon/net/subscriber.h"
 
 enum {
     /* Credit bounds the results among these; the rest are short, such as a queue's worth of acks.
@@ -139,7 +140,7 @@ static void on_local_change(void *context) {
     struct client *client = context;
     if (!local_is_open(client->peer.connection))
         client_forget(client);
-    client_flush(client);
+    subscriber_flush(client);
     client->net->callbacks.on_change(client->net->callbacks.context);
 }
 
@@ -225,32 +226,32 @@ void server_review_topics(struct server *server) {
 void server_report_failure(struct server *server, const struct topic *topic,
                            const struct error *reason) {
     for (size_t i = 0; i < server->count; i++)
-        if (client_wants(server->clients[i], topic, true))
-            client_report_failure(server->clients[i], reason);
+        if (subscriber_wants(server->clients[i], topic, true))
+            subscriber_report_failure(server->clients[i], reason);
 }
 
 bool server_wants(const struct server *server, const struct topic *topic, bool sampled) {
     for (size_t i = 0; i < server->count; i++)
-        if (client_wants(server->clients[i], topic, sampled))
+        if (subscriber_wants(server->clients[i], topic, sampled))
             return true;
     return false;
 }
 
 void server_deliver(struct server *server, struct result *result) {
     for (size_t i = 0; i < server->count; i++)
-        if (client_wants(server->clients[i], &result->topic, result->sampled))
-            client_deliver(server->clients[i], result);
+        if (subscriber_wants(server->clients[i], &result->topic, result->sampled))
+            subscriber_deliver(server->clients[i], result);
 }
 
 void server_flush(struct server *server) {
     for (size_t i = 0; i < server->count; i++)
-        client_flush(server->clients[i]);
+        subscriber_flush(server->clients[i]);
 }
 
 bool server_is_full(const struct server *server, const struct name *stream) {
     for (size_t i = 0; i < server->count; i++) {
         const struct client *client = server->clients[i];
-        if (client_is_full(client) && name_equal(&client->topic.stream, stream))
+        if (subscriber_is_full(client) && name_equal(&client->topic.stream, stream))
             return true;
     }
     return false;
@@ -259,7 +260,7 @@ bool server_is_full(const struct server *server, const struct name *stream) {
 bool server_is_finished(const struct server *server) {
     for (size_t i = 0; i < server->count; i++) {
         const struct client *client = server->clients[i];
-        if (client_is_owed_results(client) ||
+        if (subscriber_has_unsent(client) ||
             (client->peer.connection && local_is_busy(client->peer.connection)))
             return false;
     }

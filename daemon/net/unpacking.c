@@ -25,11 +25,6 @@ static void unpack(uv_work_t *work) {
         frame->payload.unpack(&frame->payload, &frame->header.geometry, &unpacking->error);
 }
 
-static void free_pixels(void *pixels, void *hint) {
-    (void)hint;
-    free(pixels);
-}
-
 static void after_unpacking(uv_work_t *work, int status) {
     (void)status;
     struct unpacking *unpacking = work->data;
@@ -38,16 +33,19 @@ static void after_unpacking(uv_work_t *work, int status) {
     if (unpacking->pixels) {
         frame->payload.bytes =
             (struct bytes){unpacking->pixels, geometry_bytes(&frame->header.geometry)};
-        zmq_msg_close(&frame->part);
-        if (zmq_msg_init_data(&frame->part, unpacking->pixels, frame->payload.bytes.size,
-                              free_pixels, NULL))
-            must(NULL);
+        frame->release_message(frame);
     }
     unpacking->net->callbacks.on_change(unpacking->net->callbacks.context);
 }
 
 void unpacking_begin(struct frame *frame) {
     uv_queue_work(frame->unpacking->net->loop, &frame->unpacking->work, unpack, after_unpacking);
+}
+
+void unpacking_destroy(struct unpacking *unpacking) {
+    if (unpacking)
+        free(unpacking->pixels);
+    free(unpacking);
 }
 
 bool frame_is_packed(const struct frame *frame) {

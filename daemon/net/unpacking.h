@@ -8,6 +8,9 @@
 void unpacking_prepare(struct net_context *net, struct frame *frame);
 void unpacking_begin(struct frame *frame);
 
+/* Also frees the decompressed pixels. Accepts NULL. */
+void unpacking_destroy(struct unpacking *unpacking);
+
 /* Such a frame can be neither used nor ended. */
 bool frame_is_packed(const struct frame *frame);
 

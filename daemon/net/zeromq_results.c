@@ -1,4 +1,4 @@
-#include "daemon/net/sending.h"
+#include "daemon/net/zeromq_results.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,8 +38,8 @@ static void *reverse_channels(const char *pixels, size_t size, size_t sample) {
     return copy;
 }
 
-void result_send(struct result *result, bool as_bgr, struct socket *socket, struct loans *loans,
-                 struct byte_account *account) {
+void zeromq_send_result(struct result *result, bool as_bgr, struct socket *socket,
+                        struct loans *loans, struct byte_account *account) {
     const struct geometry *geometry = &result->header.header.geometry;
     const struct pixel *pixel = &geometry->encoding.pixel;
     size_t size = geometry_bytes(geometry);

@@ -1,0 +1,14 @@
+#include "daemon/net/byte_account.h"
+
+#include <stdlib.h>
+
+struct byte_account *byte_account_create(void) {
+    struct byte_account *account = must(malloc(sizeof *account));
+    *account = (struct byte_account){.users = 1};
+    return account;
+}
+
+void byte_account_leave(struct byte_account *account) {
+    if (!--account->users)
+        free(account);
+}

@@ -1,0 +1,68 @@
+/* Lends results to a local client, which reads them directly from the daemon's pools. */
+#include <stdlib.h>
+
+#include "daemon/net/local_state.h"
+
+enum { LOANS_ALWAYS = 4 }; /* a client may hold this many results of any size */
+
+static bool introduce(struct local_connection *connection, const struct region *region) {
+    for (size_t i = 0; i < connection->pool_count; i++)
+        if (connection->pools[i] == region->id)
+            return true;
+    connection->pools = must(
+        reallocarray(connection->pools, connection->pool_count + 1, sizeof *connection->pools));
+    connection->pools[connection->pool_count] = region->id;
+    bool sent = channel_put_pool(local_output(connection), region);
+    connection->pool_count += sent;
+    return sent;
+}
+
+void local_tidy(struct local_connection *connection) {
+    const struct net_callbacks *callbacks = &connection->net->callbacks;
+    for (size_t i = connection->pool_count; connection->channel && i-- > 0;) {
+        if (callbacks->has_pool(callbacks->context, connection->pools[i]))
+            continue;
+        channel_put(local_output(connection),
+                    &(struct record){RECORD_POOL_GONE, .pool = connection->pools[i]}, NULL);
+        connection->pools[i] = connection->pools[--connection->pool_count];
+    }
+}
+
+bool local_can_borrow(const struct local_connection *connection) {
+    return connection->channel && connection->borrowed < LOANS_MAX &&
+           (connection->borrowed < LOANS_ALWAYS || !quota_is_full(&connection->quota));
+}
+
+void local_lend(struct local_connection *connection, struct result *result) {
+    if (!introduce(connection, result->pixels.region)) {
+        result_leave(result); /* the client sees a gap in seq */
+        return;
+    }
+    while (connection->loans[connection->next_loan])
+        connection->next_loan = (connection->next_loan + 1) % LOANS_MAX;
+    connection->loans[connection->next_loan] = result;
+    connection->borrowed++;
+    quota_add(&connection->quota, result_size(result));
+
+    struct record record = record_of_result(&result->header);
+    record.kind = RECORD_RESULT;
+    record.id = connection->next_loan;
+    record.pool = result->pixels.region->id;
+    record.offset = result->pixels.offset;
+    record.size = geometry_bytes(&result->header.header.geometry);
+    channel_put(local_output(connection), &record, result->header.header.meta);
+}
+
+bool local_take_back(struct local_connection *connection, uint64_t id) {
+    if (id >= LOANS_MAX || !connection->loans[id])
+        return false;
+    connection->borrowed--;
+    quota_remove(&connection->quota, result_size(connection->loans[id]));
+    result_leave(connection->loans[id]);
+    connection->loans[id] = NULL;
+    return true;
+}
+
+size_t local_borrowed(const struct local_connection *connection) {
+    return connection->borrowed;
+}

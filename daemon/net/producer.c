@@ -1,0 +1,66 @@
+#include "daemon/net/producer.h"
+
+enum {
+    FRAME_CREDIT = 8,
+    FRAME_CREDIT_BATCH = FRAME_CREDIT / 2,
+    /* After a restart the producers wait this long, so that the subscribers reconnect first. */
+    WELCOME_DELAY_TICKS = 2,
+};
+
+/* A local client needs no credit: it has only so many slots. */
+static void on_admitted(void *context) {
+    struct client *client = context;
+    if (client->greeted && !client->peer.connection &&
+        ++client->credit_owed == FRAME_CREDIT_BATCH) {
+        client->credit_owed = 0;
+        client_send(client, &(struct message){MESSAGE_CREDIT, .credit = FRAME_CREDIT_BATCH}, NULL);
+    }
+}
+
+static void on_ended(void *context, const struct frame *frame, const struct error *reason) {
+    struct client *client = context;
+    enum outcome outcome = loss_outcome(frame->loss);
+    if (client->peer.connection) {
+        local_acknowledge(client->peer.connection, frame->id, outcome, reason);
+        return;
+    }
+    struct message ack = {MESSAGE_ACK, .id = frame->id, .outcome = outcome};
+    if (reason)
+        ack.reason = *reason;
+    client_send(client, &ack, NULL);
+}
+
+static void welcome(struct client *client) {
+    const struct net_settings *settings = &client->net->settings;
+    struct message message = {MESSAGE_WELCOME,
+                              .credit = FRAME_CREDIT - MIN(client->sender.held, FRAME_CREDIT),
+                              .max_frame = settings->max_frame, .instance = settings->instance};
+    if (client->has_rival)
+        error_set(&message.reason, RIVALS, client->sender.stream.text);
+    client->credit_owed = 0;
+    client_send(client, &message, NULL);
+}
+
+void producer_hello(struct client *client, const struct message *message, bool has_rival) {
+    client->greeted = true;
+    client->has_rival = has_rival;
+    if (*message->stream.text)
+        client->sender.stream = message->stream;
+    if (!(client->ticks_to_welcome = message->again ? WELCOME_DELAY_TICKS : 0))
+        welcome(client);
+}
+
+void producer_tick(struct client *client) {
+    if (client->ticks_to_welcome && !--client->ticks_to_welcome)
+        welcome(client);
+}
+
+void producer_init(struct client *client) {
+    client->sender = (struct sender){client,
+                                     on_admitted,
+                                     on_ended,
+                                     &dialect_own,
+                                     .held_max = FRAME_CREDIT,
+                                     .number = ++client->net->senders,
+                                     .stream = {DEFAULT_STREAM}};
+}

@@ -1,0 +1,119 @@
+#include "daemon/net/subscriber.h"
+
+#include <string.h>
+
+#include "daemon/net/zeromq_results.h"
+
+enum { RESULT_CREDIT_MAX = 32, STOP_DELAY_MAX_MS = 3000 };
+
+/* Locally, returning a result is the credit for the next, unless only the newest is wanted. */
+static bool can_take_result(const struct client *client) {
+    const struct local_connection *connection = client->peer.connection;
+    return connection
+               ? local_can_borrow(connection) && (client->credit || client->mode == DELIVERY_ALL)
+               : client->credit && client->unsent->bytes < client->net->settings.queue_bytes;
+}
+
+static bool tell_chain(struct client *client, const struct result *result) {
+    if (client->revision_told == result->header.revision)
+        return true;
+    client->revision_told = result->header.revision;
+    return client_send(client, &(struct message){MESSAGE_CHAIN, .revision = client->revision_told},
+                       result->chain);
+}
+
+static void end_with_result(struct client *client, struct result *result) {
+    socket_send(client->peer.socket, result_text(result), strlen(result_text(result)), true);
+    zeromq_send_result(result, false, client->peer.socket, client->net->loans, client->unsent);
+}
+
+void subscriber_flush(struct client *client) {
+    const struct peer *peer = &client->peer;
+    while (client->backlog.oldest && can_take_result(client) &&
+           tell_chain(client, client->backlog.oldest->result)) {
+        latency_add(&client->latency, client->backlog.oldest->result->header.received_ns);
+        if (peer->connection)
+            local_lend(peer->connection, backlog_pop(&client->backlog));
+        else if (peer_begin_message(peer, &(struct message){MESSAGE_RESULT}, true))
+            end_with_result(client, backlog_pop(&client->backlog));
+        else
+            client_forget(client);
+        client->credit -= client->credit > 0;
+        client->delivered++;
+        client->moved_ms = uv_now(client->net->loop);
+    }
+}
+
+void subscriber_start(struct client *client, const struct message *message,
+                      const struct topic_counts *counts) {
+    if (!subscriber_wants(client, &message->topic, true) || client->mode != message->mode)
+        backlog_clear(&client->backlog);
+    client->subscribed = true;
+    client->topic = message->topic;
+    client->mode = message->mode;
+    client->sampled = message->sampled;
+    client->credit = client->revision_told = 0;
+    *client->failure.text = '\0';
+    struct message answer = {MESSAGE_SUBSCRIBED,
+                             .topic = message->topic,
+                             .seq = counts->seq,
+                             .missing = counts->missing,
+                             .frame_step = counts->frame_step,
+                             .instance = client->net->settings.instance};
+    if (client_send(client, &answer, NULL))
+        subscriber_add_credit(client, message->credit);
+}
+
+void subscriber_add_credit(struct client *client, uint64_t credit) {
+    uint64_t most = client->mode == DELIVERY_LATEST ? 1 : RESULT_CREDIT_MAX;
+    client->credit += MIN(credit, most - client->credit);
+    subscriber_flush(client);
+}
+
+bool subscriber_wants(const struct client *client, const struct topic *topic, bool sampled) {
+    return client->subscribed && (sampled || !client->sampled) &&
+           topic_equal(&client->topic, topic);
+}
+
+void subscriber_report_failure(struct client *client, const struct error *reason) {
+    if (!*client->failure.text && !client->sampled)
+        client_send(client, &(struct message){MESSAGE_ERROR, .reason = *reason}, NULL);
+    client->failure = *reason;
+}
+
+void subscriber_deliver(struct client *client, struct result *result) {
+    *client->failure.text = '\0';
+    if (client->mode == DELIVERY_LATEST) {
+        client->skipped += client->backlog.count;
+        backlog_clear(&client->backlog);
+    }
+    backlog_push(&client->backlog, result_share(result));
+    subscriber_flush(client);
+}
+
+bool subscriber_is_full(const struct client *client) {
+    return client->mode == DELIVERY_ALL && quota_is_full(&client->backlog.quota);
+}
+
+bool subscriber_has_unsent(const struct client *client) {
+    const struct local_connection *connection = client->peer.connection;
+    return client->subscribed && client->mode == DELIVERY_ALL &&
+           (client->backlog.oldest || (connection && local_is_clogged(connection)));
+}
+
+bool subscriber_check_progress(struct client *client, struct error *reason) {
+    const struct net_context *net = client->net;
+    const char *stream = client->topic.stream.text;
+    if (!subscriber_is_full(client))
+        client->moved_ms = uv_now(net->loop);
+    if ((double)(uv_now(net->loop) - client->moved_ms) > 1000 * net->settings.stall_s)
+        return FAIL(reason,
+                    "cut off after keeping %s waiting for %g s; read and release results sooner, "
+                    "subscribe in "
+                    "mode \"latest\", or raise the daemon's --stall",
+                    stream, net->settings.stall_s);
+    client->delayed_ticks += net->closed && subscriber_has_unsent(client);
+    return client->delayed_ticks * CLIENT_TICK_MS < STOP_DELAY_MAX_MS ||
+           FAIL(reason, "cut off with %zu results of %s unread, because the daemon is stopping",
+                client->backlog.count, stream);
+}

@@ -1,0 +1,33 @@
+/* A client in its role as a subscriber: its results wait in a backlog until it has credit. */
+#pragma once
+
+#include "daemon/net/client.h"
+
+/* These handle the messages `subscribe` and `credit`. */
+void subscriber_start(struct client *client, const struct message *message,
+                      const struct topic_counts *counts);
+void subscriber_add_credit(struct client *client, uint64_t credit);
+
+/* Whether the client wants this topic's result for a frame that is, or is not, `sampled`. */
+bool subscriber_wants(const struct client *client, const struct topic *topic, bool sampled);
+
+/* The caller keeps its reference to the result. */
+void subscriber_deliver(struct client *client, struct result *result);
+
+/* Reports that a result could not be computed. The first of consecutive failures is sent as an
+ * error. A `sampled` viewer gets no error, so that it continues with its other topics; it finds the
+ * reason in the answer to its next ping. */
+void subscriber_report_failure(struct client *client, const struct error *reason);
+
+/* Sends as many waiting results as the client can take now. */
+void subscriber_flush(struct client *client);
+
+/* Whether the client's stream must wait for the client. */
+bool subscriber_is_full(const struct client *client);
+
+/* Whether results that the client must not miss are still unsent. */
+bool subscriber_has_unsent(const struct client *client);
+
+/* Fails if the client has blocked its stream, or the daemon's exit, for too long. Call it every
+ * CLIENT_TICK_MS. */
+bool subscriber_check_progress(struct client *client, struct error *reason);
