@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "proto/base/clock.h"
 #include "proto/base/quantity.h"
 
 static bool is_journal(void) {
@@ -34,7 +34,7 @@ void log_line(int priority, const char *format, ...) {
 }
 
 void log_limited(struct log_limit *limit, int priority, const char *text) {
-    uint64_t now = uv_hrtime();
+    uint64_t now = clock_ns();
     if (now >= limit->period_end_ns) {
         limit->period_end_ns = now + LOG_PERIOD_S * NS_PER_S;
         limit->lines = 0;
