@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 import zmq
-from harness import frame_parts, noise, wait_until
+from harness import TIMEOUT, frame_parts, noise, wait_until
 
 IMAGE = noise((256, 512))  # a quarter of a MiB
 
@@ -86,6 +86,30 @@ def test_latest_gives_the_newest_and_slows_nobody(start):
         client.process(IMAGE)
     viewer.send("credit", credit=1)
     assert viewer.receive().header["seq"] == 49
+
+
+def test_a_small_high_water_mark_gives_the_oldest_result_and_latest_the_newest(start):
+    daemon = start("--chain", "copy")
+    plain, client = daemon.subscriber(rcvhwm=1), daemon.client()
+    viewer = daemon.client().subscribe(mode="latest", credit=0)
+    for _ in range(50):
+        client.process(IMAGE)
+    viewer.send("credit", credit=1)
+    assert viewer.receive().header["seq"] == 49
+    assert [plain.receive().header["seq"] for _ in range(3)] == [0, 1, 2]
+
+
+def test_conflate_keeps_the_pixels_without_the_topic_and_the_header(start):
+    daemon = start("--chain", "copy")
+    plain = daemon.subscriber().socket
+    daemon.client().process(IMAGE)
+    # Forwarded over inproc, where all parts of the result have arrived when the send returns.
+    with plain.context.socket(zmq.XPUB) as forwarder:
+        forwarder.bind("inproc://results")
+        conflating = daemon.connect(zmq.SUB, "inproc://results", conflate=True, subscribe=b"")
+        assert forwarder.poll(1000 * TIMEOUT)
+        forwarder.send_multipart(plain.recv_multipart())
+        assert conflating.recv_multipart() == [IMAGE.tobytes()]
 
 
 def test_raw_is_made_beside_main_for_who_asks(start):
