@@ -10,8 +10,8 @@ function(add_man_page program section summary)
           DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
 endfunction()
 
-# A unit names its paths, so it is written once `cmake --install` knows the prefix. The further
-# arguments are pairs of a name in the template and its value.
+# A systemd unit contains absolute paths, so it is written by `cmake --install`, which knows the
+# prefix. The remaining arguments are pairs: a variable in the template, and its value.
 function(add_unit name template)
   set(values "")
   while(ARGN)

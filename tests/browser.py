@@ -20,7 +20,7 @@ class Site:
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=TIMEOUT)
 
     def ask(self, path, body=None, headers=None, **query):
-        """The status and the bytes of the answer. With a body it is a POST."""
+        """Returns the response's status and body. The request is a POST if `body` is given."""
         connection = self.connect()
         method = "GET" if body is None else "POST"
         connection.request(method, f"{path}?{urlencode(query)}", body, headers or {})
@@ -30,7 +30,7 @@ class Site:
         return answer
 
     def picture(self, **query):
-        """None if no frame came. Each side has its `image`."""
+        """Returns the picture, or None if no frame came. "raw" and "result" get an "image"."""
         status, body = self.ask("/picture", **query)
         assert status in (200, 204), body
         if status == 204:

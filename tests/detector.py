@@ -1,4 +1,4 @@
-"""Messages of DECTRIS's streams, made with cbor2 and the real compressors, and of ADZMQ."""
+"""Builds the messages of ADZMQ and of DECTRIS detectors, with cbor2 and the real compressors."""
 
 import json
 import struct
@@ -68,7 +68,7 @@ def v1_end(series=5):
 
 
 def adzmq_header(image, frame, attributes, time=b"1.5"):
-    """The attributes go in as they are, since ADZMQ escapes nothing."""
+    """The attributes are inserted unchanged, because ADZMQ escapes nothing."""
     return (
         b'{"htype":"array-1.0", "type":"%b", "shape":[%d,%d], "frame":%d, "timeStamp":%b, '
         b'"encoding":"", "ndattr":{%b}}'

@@ -38,7 +38,7 @@ def environment(**extra: str) -> dict[str, str]:
 
 
 def run(program: str, *arguments, prefix=(), env: dict[str, str] | None = None, **options):
-    """Runs one of our programs to its end, and returns its CompletedProcess, with text."""
+    """Runs one of our programs until it exits. Returns its CompletedProcess, with text output."""
     done = subprocess.run(
         [*prefix, BIN / program, *map(str, arguments)],
         env=environment(**(env or {})),
@@ -53,7 +53,7 @@ def run(program: str, *arguments, prefix=(), env: dict[str, str] | None = None, 
 
 @contextmanager
 def running(program, *arguments, prefix=(), env: dict[str, str] | None = None, **options):
-    """One of our programs, which is killed if it outlasts the block."""
+    """Starts one of our programs, and kills it if it is still running when the block ends."""
     command = [*prefix, BIN / program, *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment(**(env or {})), **pipes, **options) as process:
@@ -64,7 +64,7 @@ def running(program, *arguments, prefix=(), env: dict[str, str] | None = None, *
 
 
 def finish(process: subprocess.Popen, status=0) -> tuple[str, str]:
-    """Waits for its end, and returns what it printed."""
+    """Waits for the process to exit, checks its status, and returns its stdout and stderr."""
     out, err = process.communicate(timeout=TIMEOUT)
     assert process.returncode == status and not SANITIZER_REPORT.search(err), err
     return out, err
@@ -80,7 +80,7 @@ def frame_parts(image: np.ndarray, **keys) -> list:
 
 
 def wait_until(look: Callable, holds: Callable = bool):
-    """Looks until what it sees holds, and returns that. For state that announces no change."""
+    """Polls `look` until `holds` accepts its value, and returns it. For state without an event."""
     deadline = time.monotonic() + TIMEOUT
     while not holds(seen := look()):
         assert time.monotonic() < deadline, f"still waiting, and seeing {seen}"
@@ -102,7 +102,7 @@ class Result:
 
 
 class Pusher:
-    """A plain producer."""
+    """A producer on a plain PUSH socket."""
 
     def __init__(self, push: zmq.Socket):
         self.socket = push
@@ -112,7 +112,7 @@ class Pusher:
 
 
 class Subscriber:
-    """A plain subscriber."""
+    """A subscriber on a plain SUB socket."""
 
     def __init__(self, sub: zmq.Socket):
         self.socket = sub
@@ -134,7 +134,7 @@ class Client:
         self.socket.send_multipart([message, *parts])
 
     def expect(self, kind: str) -> dict:
-        """The oldest message of this type, with its further "parts". Others stay in `unread`."""
+        """Returns the oldest message of this type, with its "parts". Others go to `unread`."""
         for index, message in enumerate(self.unread):
             if message["type"] == kind:
                 return self.unread.pop(index)
@@ -173,11 +173,11 @@ class Client:
 
 
 class Silence(AssertionError):
-    """Its arguments are the daemon's exit status, or None, and its log."""
+    """An expected notice never came. The arguments are the exit status, or None, and the log."""
 
 
 class Daemon:
-    """rimlightd, ready, on ipc endpoints in a temporary folder unless others are given.
+    """Starts rimlightd and waits until it is ready. By default it uses temporary ipc endpoints.
 
     Leaving its `with` block stops it, and requires exit status 0 and no sanitizer report.
     """
@@ -296,11 +296,11 @@ class Daemon:
         return status
 
     def wait_for(self, holds: Callable[[dict], bool]) -> dict:
-        """The first status for which `holds` is true."""
+        """Polls the status, and returns the first for which `holds` is true."""
         return wait_until(self.status, holds)
 
     def settle(self, received: int) -> dict:
-        """The status once so many frames have arrived, and all have ended."""
+        """Waits until this many frames have arrived and all are finished. Returns the status."""
         return self.wait_for(
             lambda s: s["frames"]["received"] >= received and not s["frames"]["in_flight"]
         )
@@ -313,7 +313,7 @@ class Daemon:
         return int(pages) * os.sysconf("SC_PAGE_SIZE")
 
     def peak_bytes(self) -> int:
-        """The greater of what it has now and, where the kernel says, the most that it had."""
+        """The daemon's peak resident memory, or the current one if the kernel reports no peak."""
         peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
         return max(self.resident_bytes(), 1024 * int(peak[1]) if peak else 0)
 

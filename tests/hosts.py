@@ -1,4 +1,4 @@
-"""Machines on a network of their own: namespaces, joined by a bridge in the first."""
+"""Simulates machines on a private network. Each is a namespace, and the first has the bridge."""
 
 import os
 import shutil
@@ -21,7 +21,7 @@ class Host:
 
     @property
     def prefix(self):
-        """To put before a command."""
+        """The words to put before a command to run it on this host."""
         return ["ip", "netns", "exec", self.name]
 
 

@@ -24,7 +24,7 @@ class Run:
 
 
 class KernelBench:
-    """`prefix` is a command to run it under. Calibrations are read from `state`."""
+    """Runs the driver, under the command `prefix` if given. It reads calibrations from `state`."""
 
     def __init__(self, prefix=(), device=DEVICE, stages=STAGES, env=None):
         self._folder = tempfile.TemporaryDirectory(prefix="rimlight-")
@@ -74,7 +74,7 @@ class KernelBench:
         return self._ask(chain, image, None, {"sources": 1, "schedule": schedule})["sources"]
 
     def run(self, chain, image, header=None, **request) -> Run:
-        """`header` adds to the frame's. tests/driver/main.c reads the request's keys."""
+        """`header` adds keys to the frame's header. tests/driver/main.c defines `request`."""
         facts = self._ask(chain, image, header, request)
         header = json.loads(self._line())
         result = np.empty(header["shape"], header["dtype"])

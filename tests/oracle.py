@@ -1,4 +1,4 @@
-"""What each stage must give: OpenCV's result wherever OpenCV takes the input, else numpy's.
+"""The expected result of each stage: from OpenCV if it accepts the input, otherwise from numpy.
 
 `check` compares one stage by the rule of docs/filters.md. `apply` runs a whole chain.
 """
@@ -32,7 +32,7 @@ def windows(image, radius, border):
 
 
 def correlate(image, weights, border):
-    """In float64, and by plain sums: filter2D takes the Fourier way for large matrices."""
+    """Sums directly in float64, because filter2D uses a Fourier transform for large matrices."""
     y, x = weights.shape[0] // 2, weights.shape[1] // 2
     padding = [(y, y), (x, x)] + [(0, 0)] * (image.ndim - 2)
     padded = np.pad(image.astype(np.float64), padding, BORDERS[border][1])
@@ -94,7 +94,7 @@ def despeckle(image, threshold, border="replicate", mosaic=None):
 
 def gaussian(image, sigma, size=None, border="mirror"):
     size = size or round(sigma * (6 if image.dtype == np.uint8 else 8) + 1) | 1
-    # OpenCV leaves out the pass along a side of one pixel, whatever the border.
+    # OpenCV does not blur along a side that is one pixel long, whatever the border mode.
     if image.dtype in (np.uint8, np.uint16) and (border != "zero" or min(image.shape[:2]) > 1):
         return cv2.GaussianBlur(image, (size, size), sigma, borderType=BORDERS[border][0])
     taps = cv2.getGaussianKernel(size, sigma)
@@ -209,7 +209,7 @@ def parse(stage):
 
 
 def apply(chain, image, **first):
-    """`first` are further arguments for the first stage, such as `mosaic`."""
+    """`first` holds extra arguments for the first stage, such as `mosaic`."""
     for stage in chain.split("|"):
         name, options = parse(stage)
         image, first = globals()[name](image, **options | first), {}

@@ -1,8 +1,8 @@
 #!/usr/bin/python3
-"""Runs one daemon for half an hour under changing sizes, changing chains and unruly clients.
+"""Runs one daemon for half an hour while sizes and chains change, and clients misbehave.
 
-Every result of two `all` subscribers is checked, every frame must be in the books, and memory and
-descriptors must stay flat. RIMLIGHT_BIN and RIMLIGHT_DEVICE choose the build and the device.
+Every result of two `all` subscribers is checked, every frame must be counted, and memory and
+descriptors must not grow. RIMLIGHT_BIN and RIMLIGHT_DEVICE choose the build and the device.
 """
 
 import argparse
@@ -31,7 +31,7 @@ CHAINS = [
     "despeckle threshold={}",
     "threshold level={}",
 ]
-GROWTH_MAX = 1.15  # of the last third's peak over the first two thirds'
+GROWTH_MAX = 1.15  # the peak in the last third of the run, divided by the peak before it
 UNRULY = [
     ["recv", "local/main"],
     ["recv", "plain/raw"],
@@ -42,7 +42,7 @@ UNRULY = [
 
 
 def frame_of(number):
-    """Its size and type change every 50 frames."""
+    """Returns the frame with this number. The size and type change every 50 frames."""
     rng = random.Random(number // 50)
     most = rng.choice([16, 64, 256, 1024])
     shape = rng.randint(2, most), rng.randint(2, most)
@@ -56,7 +56,7 @@ class Soak:
         self.changes = self.guests = self.pictures = 0
 
     def numbers(self, stream):
-        """In bursts, so that there are batches, and pauses too."""
+        """Yields frame numbers in bursts, so that the daemon sees both batches and pauses."""
         for number in itertools.count():
             if number % 25 == 0 and self.over.wait(0.2):
                 self.sent[stream] = number
@@ -112,11 +112,11 @@ class Soak:
 
 
 def watch(soak, tasks, seconds):
-    """Memory and descriptors for each second, until the time is up or a task fails."""
+    """Samples memory and descriptors each second, until the time is up or a task fails."""
     samples, began = [], time.monotonic()
     while time.monotonic() < began + seconds and not wait(tasks, 1, FIRST_EXCEPTION).done:
         samples.append(soak.usage())
-        frames = soak.daemon.status()["frames"]  # which checks that they add up
+        frames = soak.daemon.status()["frames"]  # status() checks that the counts add up
         if len(samples) % 60 == 0:
             print("{:.0f} MiB, {} descriptors, {}".format(*samples[-1], frames), flush=True)
     return np.array(samples)
@@ -149,7 +149,7 @@ def main():
         flags = "--chain", CHAINS[0], "--memory", "256M", "--stall", "2s"
         daemon = stack.enter_context(Daemon(*flags, quiet=True))
         web, soak = stack.enter_context(site(daemon.serve)), Soak(daemon)
-        daemon.subscriber()  # a plain one, which never reads
+        daemon.subscriber()  # a plain subscriber that never reads
         work = [
             (soak.check, name, stack.enter_context(rimlight.Subscriber(daemon.serve, name)))
             for name in ("local", "plain")

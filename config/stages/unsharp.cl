@@ -1,4 +1,4 @@
-/* An example of a stage of your own. With `--stages` naming this folder, a chain can say
+/* An example of a stage of your own. If `--stages` names this folder, a chain can use
  * `unsharp amount=2`. docs/stages.md explains each line. */
 #pragma rimlight help sharpens by adding the difference from the 3x3 mean
 #pragma rimlight radius 1

@@ -1,9 +1,10 @@
 #!/bin/bash
-# One daemon for each task, all with the same settings, such as config/worker.ini:
+# Runs one daemon for each task. All use the same settings file, such as config/worker.ini:
 #
 #     sbatch --ntasks=4 --gpus-per-task=1 rimlight.sbatch worker.ini
 #
-# `scancel --signal=TERM JOB` lets each finish its frames. One that dies does not end the others.
+# `scancel --signal=TERM JOB` lets each daemon finish its frames. If one daemon dies, the others
+# keep running.
 #SBATCH --job-name=rimlight
 #SBATCH --signal=TERM@30
 set -euo pipefail

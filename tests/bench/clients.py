@@ -17,7 +17,7 @@ C, PYTHON = ["traffic"], [sys.executable, Path(__file__).with_name("traffic.py")
 
 
 def stream(daemon, image, count, program=C, fps=0, how="stamp", others=0):
-    """The subscriber's report, with every frame's stamp and all of the last frame checked."""
+    """Returns the subscriber's report. Checks every frame's stamp and the whole last frame."""
     source, last = daemon.folder / "source", daemon.folder / "last"
     image.tofile(source)
     daemon.wait_for_subscribers(others)

@@ -7,7 +7,7 @@ from report import Row
 from workloads import MAIN, WIDTH
 
 SECONDS = 0.3
-ROUNDS = 3  # ours and the peer's alternate, and each one's best counts
+ROUNDS = 3  # rimlight and the peer take turns, and the best round of each counts
 NEAR_FLOOR = 1.2
 
 
@@ -17,7 +17,7 @@ def check_ours(workload, result, expected):
 
 
 def check_peer(workload, result, expected):
-    """Peers round otherwise, and Sobel magnifies that. NPP's Canny and debayer differ by rule."""
+    """Peers round differently, which Sobel magnifies. NPP's Canny and debayer use other rules."""
     result, expected = (frame[16:-16, 16:-16].astype(float) for frame in (result, expected))
     if workload.key in ("canny", "debayer"):
         assert np.corrcoef(result.ravel(), expected.ravel())[0, 1] > 0.5, workload.name
@@ -32,7 +32,7 @@ def our_ns(bench, chain, image, header=None):
 
 
 def floor_ns(bench, image, result):
-    """A plain copy that moves as many bytes as the chain reads and writes."""
+    """The time of a plain copy of as many bytes as the chain reads and writes."""
     rows = round((image.nbytes + result.nbytes) / (4 * WIDTH))
     return our_ns(bench, "copy", np.resize(image.ravel().view(np.uint16), (rows, WIDTH)))[0]
 
@@ -64,7 +64,7 @@ def chain_row(bench, workload, photo, tune):
 
 
 def overlap(timelines):
-    """Of the time spent uploading, the share during which another frame was downloading."""
+    """The fraction of the upload time during which another frame was downloading."""
     spans = np.array(timelines)
     ends = np.minimum(spans[:, None, 1], spans[None, :, 5])
     starts = np.maximum(spans[:, None, 0], spans[None, :, 4])

@@ -1,8 +1,8 @@
 """The workloads in NVIDIA's NPP, called through ctypes on CuPy's arrays.
 
 Each function takes a frame on the device, and returns the ways that NPP has of doing the work, each
-as its calls and its output. The fastest counts. Where NPP is faster without a border, it is spared
-the border.
+as its calls and its output. The fastest way counts. NPP may leave out the frame's border where that
+is faster.
 """
 
 import ctypes
@@ -46,7 +46,7 @@ def function(name):
 
 
 def call(name, *arguments):
-    """An array stands for its address, and an image for its address and its step."""
+    """Calls NPP. An array is passed as its address, and an image as its address and row step."""
     flat = []
     for argument in arguments:
         if isinstance(argument, cupy.ndarray):
@@ -294,7 +294,7 @@ def measure(key, image, _seconds):
 
 
 def host_to_host(key, image, streams, frames=3000):
-    """Frames a second from pinned memory to pinned memory, on streams in turn; and a result."""
+    """Returns the frames per second between pinned buffers, using streams in turn, and a result."""
     lanes = []
     for _ in range(streams):
         source, target = cupyx.empty_like_pinned(image), cupyx.empty_like_pinned(image)

@@ -1,4 +1,4 @@
-"""The script that rimlight replaces, at its best. Usage: opencv_service.py INGEST PUBLISH"""
+"""A well-tuned pyzmq and OpenCV service. Usage: opencv_service.py INGEST PUBLISH"""
 
 import json
 import sys
@@ -8,7 +8,7 @@ import zmq
 from opencv_peer import fastest, median_sobel
 from workloads import MAIN
 
-OUTPUTS = 16  # more than can be under way, so that none is copied or overwritten
+OUTPUTS = 16  # more buffers than frames in flight, so that none is copied or overwritten
 
 context = zmq.Context(2)
 ingest, publish = context.socket(zmq.PULL), context.socket(zmq.PUB)

@@ -1,4 +1,4 @@
-"""Measures the running daemon: its rate beside another service's, its idling, and its memory."""
+"""Measures the running daemon: its rate beside another service's, its idle load and its memory."""
 
 import os
 import subprocess
@@ -16,7 +16,7 @@ from harness import BIN, TIMEOUT, Daemon, Result, frame_parts
 from report import Row
 from workloads import MAIN
 
-WINDOW = 8  # frames under way, so that no service has to drop any
+WINDOW = 8  # frames in flight, few enough that no service has to drop any
 SECONDS, ROUNDS = 1, 3
 STREAMS = 4
 TOGETHER = threading.Barrier(STREAMS)
@@ -86,7 +86,7 @@ def opencv_service():
 
 @contextmanager
 def daemon_and_relay(image, expected, *flags):
-    """What `rate` takes for the daemon and a relay with as many I/O threads, and their count."""
+    """Yields the arguments of `rate` for the daemon and for a relay, and their I/O thread count."""
     with Daemon("--chain", MAIN.chain, *flags, quiet=True) as daemon:
         threads = daemon.status()["io_threads"]
         with peer_service(BIN / "relay", str(threads)) as relay:
@@ -112,7 +112,7 @@ def joint_row(on_gpu, *flags):
 
 def rate_rows(on_gpu):
     yield joint_row(on_gpu)
-    if on_gpu:  # with fewer, the senders, the subscribers and the service leave some cores idle
+    if on_gpu:  # with fewer threads, some cores stay idle
         yield joint_row(on_gpu, "--io-threads", 2)
     image = MAIN.frame()
     expected = MAIN.expected(image)

@@ -18,7 +18,7 @@ SMALL_SIDE, SMALL_TARGET = 256, 100_000
 
 
 def our_rate(image):
-    """And the daemon's memory at its peak."""
+    """Returns rimlight's rate, and the daemon's peak memory."""
     with Daemon("--chain", WORK.chain, "--memory", "4G", quiet=True) as daemon:
         count = min(100_000, RUN_BYTES // image.size)
         return max(stream(daemon, image, count)["per_s"] for _ in range(2)), daemon.peak_bytes()

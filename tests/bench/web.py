@@ -15,7 +15,7 @@ from workloads import MAIN
 
 SECONDS, FRAMES = 6, 20_000
 
-# A picture counts once the browser has drawn it, and is as old as its frame is by then.
+# A picture counts once the browser has drawn it, and its age is the frame's age at that moment.
 WATCH = """
 const [seconds, done] = arguments, ages = [];
 let newest = null;
@@ -41,7 +41,7 @@ def verdict(measure, ages):
 
 
 def look(web, until):
-    """Asks as the page does for panes of 520 pixels, and returns the pictures' ages."""
+    """Requests pictures of 520 pixels as the page does, and returns their ages."""
     ages, seen = [], 0
     while not until():
         if picture := web.picture(seen=seen, step=3):

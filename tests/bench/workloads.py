@@ -22,7 +22,7 @@ class Workload:
     key: str  # names the peers' functions
     chain: str
     dtype: str
-    gpu: float = 1  # times as fast as NPP; with 1, nearness to the floor does too
+    gpu: float = 1  # target speed relative to NPP; if 1, the speed of a plain copy also passes
     cpu: float = 1  # the same, against OpenCV
     format: str = ""
     label: str = ""

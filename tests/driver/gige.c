@@ -1,11 +1,11 @@
-/* Aravis's simulated GigE Vision camera with an automatic exposure added, until it is killed.
+/* Aravis's simulated GigE Vision camera with automatic exposure added. It runs until killed.
  * Usage: gige INTERFACE LOST_SHARE */
 #include <arv.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Its register starts as 0, so it is on. */
+/* The register starts as 0, so automatic exposure is on at first. */
 static const char automatic_exposure[] =
     "<Enumeration Name='ExposureAuto'>"
     "<EnumEntry Name='Continuous'><Value>0</Value></EnumEntry>"

@@ -1,4 +1,4 @@
-/* Numbered frames through librimlight, for tests and benchmarks. The daemon is at RIMLIGHT_AT.
+/* Sends or reads numbered frames through librimlight. The daemon's address is in RIMLIGHT_AT.
  *
  *     traffic send WIDTH HEIGHT DTYPE COUNT FPS stamp|copy [FILE]
  *     traffic read all|latest COUNT PAUSE_US copy|edges [FILE]

@@ -1,4 +1,4 @@
-/* A frame's header, and a result's. What is accepted means the same once it has been written. */
+/* Fuzzes frame and result headers. An accepted header must mean the same after it is written. */
 #include "proto/wire/header.h"
 
 #include "tests/fuzz/fuzz.h"

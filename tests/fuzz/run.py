@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Builds the fuzzers with clang, ASan and UBSan, and runs each from its seeds and past findings.
 
-A new finding is left in tests/fuzz/findings/TARGET. Mend it, and commit the file.
+A new finding is left in tests/fuzz/findings/TARGET. Fix the fault, and commit the file.
 """
 
 import argparse

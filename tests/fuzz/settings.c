@@ -1,9 +1,9 @@
-/* A settings file. What is accepted is accepted again once it has been printed. */
+/* Fuzzes the settings file. Accepted settings must be accepted again after they are printed. */
 #include "daemon/settings/settings.h"
 
 #include "tests/fuzz/fuzz.h"
 
-/* In the current folder, which is the fuzzer's own. */
+/* Writes the file in the current folder, which belongs to the fuzzer. */
 static struct settings *load(const void *text, size_t size, struct error *error) {
     static char *const arguments[] = {"--config", "fuzzed.ini", NULL};
     FILE *file = must(fopen(arguments[1], "w"));

@@ -1,6 +1,6 @@
 """Stages, frames and sizes for the kernel tests.
 
-Each case costs a build, so only a fixed share runs unless RIMLIGHT_THOROUGH is set.
+Each case must be compiled, so only a fixed sample runs unless RIMLIGHT_THOROUGH is set.
 """
 
 import os
@@ -64,14 +64,14 @@ def seeded(*key):
 
 
 def shapes(rng, least=1):
-    """Smaller than any radius, with rows of whole quads, and of several tiles and strips."""
+    """Some shapes are smaller than any radius, some divisible by 4, and some span many tiles."""
     fixed = [(1, 1), (1, 9), (7, 1), (2, 3), (37, 132), (70, 263), (19, 2100)]
     drawn = [tuple(rng.integers(1, 90, 2)) for _ in range(3)]
     return [(max(int(h), least), max(int(w), least)) for h, w in fixed + drawn]
 
 
 def frame(rng, shape, dtype):
-    """Values of every magnitude, and runs of the type's extremes."""
+    """A frame with values of every magnitude, and runs of the type's minimum and maximum."""
     if dtype == "float32":
         return rng.normal(0, 300, shape).astype(dtype)
     limits = np.iinfo(dtype)
@@ -83,5 +83,5 @@ def frame(rng, shape, dtype):
 
 
 def schedules(bench):
-    """The fusing schedules that this device can run. Those for GPUs run everywhere."""
+    """The fusing schedules that this device can run. The GPU schedules run on every device."""
     return FUSING if bench.preferred_schedule == "bands" else FUSING[:2]
