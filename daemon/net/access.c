@@ -72,13 +72,13 @@ static bool is_exposed(const struct endpoint *endpoint) {
     return !loopback;
 }
 
-bool access_by_key(const struct access *access, const struct endpoint *endpoint) {
+bool access_checks_key(const struct access *access, const struct endpoint *endpoint) {
     return endpoint->curve == CURVE_ON ||
            (endpoint->curve == CURVE_AUTO && (*access->secret.text || access->key_count) &&
             is_exposed(endpoint));
 }
 
-bool access_by_network(const struct access *access, const struct endpoint *endpoint) {
+bool access_checks_network(const struct access *access, const struct endpoint *endpoint) {
     return access->network_count && is_exposed(endpoint);
 }
 
@@ -88,7 +88,7 @@ bool access_check(const struct access *access, const struct endpoint *endpoint,
     if (listens_on_tcp(endpoint) &&
         strncasecmp(address, "tcp://localhost:", strlen("tcp://localhost:")) == 0)
         return FAIL(error, "ZeroMQ cannot listen on a host's name; write 127.0.0.1 for localhost");
-    if (!access_by_key(access, endpoint))
+    if (!access_checks_key(access, endpoint))
         return !is_exposed(endpoint) || access->network_count ||
                FAIL(error,
                     "%s is open to other machines; list their networks with `allow`, or give "

@@ -32,8 +32,8 @@ bool access_add_networks(struct access *access, const char *text, struct error *
 bool access_add_key(struct access *access, const char *path, bool admin, struct error *error);
 
 /* What guards an endpoint. */
-bool access_by_key(const struct access *access, const struct endpoint *endpoint);
-bool access_by_network(const struct access *access, const struct endpoint *endpoint);
+bool access_checks_key(const struct access *access, const struct endpoint *endpoint);
+bool access_checks_network(const struct access *access, const struct endpoint *endpoint);
 
 /* Fails for an endpoint that other machines can reach, unless something guards it. */
 bool access_check(const struct access *access, const struct endpoint *endpoint,

@@ -47,7 +47,7 @@ bool address_check(const char *address, struct error *error) {
                 address);
 }
 
-static const char *cure(int number) {
+static const char *advice_for(int number) {
     switch (number) {
     case EADDRINUSE:
         return "another program listens there; stop it, or choose another address";
@@ -65,7 +65,8 @@ static const char *cure(int number) {
 }
 
 static bool fail_to_bind(const char *address, int number, struct error *error) {
-    return FAIL(error, "cannot listen on %s: %s; %s", address, zmq_strerror(number), cure(number));
+    return FAIL(error, "cannot listen on %s: %s; %s", address, zmq_strerror(number),
+                advice_for(number));
 }
 
 /* Keeps two daemons that start together from both finding a path free. A folder's lock leaves no

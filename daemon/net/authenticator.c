@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "daemon/net/access.h"
-#include "daemon/net/descriptors.h"
+#include "daemon/net/connection_limit.h"
 
 /* A socket's ZAP domain says what to check. */
 #define BY_KEY "key"
@@ -19,7 +19,7 @@ struct authenticator {
     struct net_context *net;
     struct endpoint endpoint;
     struct socket *socket;
-    struct descriptors *descriptors;
+    struct connection_limit *connection_limit;
 };
 
 struct field {
@@ -77,14 +77,14 @@ struct authenticator *authenticator_create(struct net_context *net, struct error
         free(authenticator);
         return NULL;
     }
-    authenticator->descriptors = descriptors_create(net);
+    authenticator->connection_limit = connection_limit_create(net);
     return authenticator;
 }
 
 void authenticator_destroy(struct authenticator *authenticator) {
     if (!authenticator)
         return;
-    descriptors_destroy(authenticator->descriptors);
+    connection_limit_destroy(authenticator->connection_limit);
     socket_destroy(authenticator->socket);
     free(authenticator);
 }
@@ -92,7 +92,8 @@ void authenticator_destroy(struct authenticator *authenticator) {
 bool authenticator_protect(const struct net_context *net, const struct endpoint *endpoint,
                            void *zmq, struct error *error) {
     const struct access *access = net->settings.access;
-    bool by_key = access_by_key(access, endpoint), by_network = access_by_network(access, endpoint);
+    bool by_key = access_checks_key(access, endpoint),
+         by_network = access_checks_network(access, endpoint);
     const char *domain = !by_key ? BY_NETWORK : by_network ? BY_KEY " and " BY_NETWORK : BY_KEY;
     if (!by_key && !by_network)
         return true;
@@ -108,5 +109,5 @@ bool authenticator_protect(const struct net_context *net, const struct endpoint 
 bool authenticator_is_admin(const struct net_context *net, const struct endpoint *endpoint,
                             const zmq_msg_t *part) {
     const char *user = zmq_msg_gets(part, "User-Id");
-    return access_by_key(net->settings.access, endpoint) && user && strcmp(user, "admin") == 0;
+    return access_checks_key(net->settings.access, endpoint) && user && strcmp(user, "admin") == 0;
 }

@@ -1,6 +1,6 @@
 /* Answers libzmq's question (ZAP) whether to admit a peer. Without it libzmq would admit all, so it
  * is made before the endpoints, and goes after them. It also owns the limit on connections that
- * descriptors.h describes. */
+ * connection_limit.h describes. */
 #pragma once
 
 #include "daemon/net/socket.h"

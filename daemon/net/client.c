@@ -8,7 +8,7 @@
 bool client_send(struct client *client, const struct message *message, const char *body) {
     bool sent = peer_send(&client->peer, message, body);
     if (!sent)
-        client_forget(client);
+        client_reset(client);
     return sent;
 }
 
@@ -18,12 +18,12 @@ bool client_tick(struct client *client, bool ping, struct error *reason) {
     producer_tick(client);
     /* The ping is how we learn that a client has gone: libzmq tells only those who send. */
     if (ping && client->peer.connection)
-        local_tidy(client->peer.connection);
+        local_report_freed_pools(client->peer.connection);
     else if (ping)
         client_send(client, &(struct message){MESSAGE_PING}, NULL);
     if (subscriber_check_progress(client, reason))
         return true;
-    client_dismiss(client, reason->text, true);
+    client_disconnect(client, reason->text, true);
     return false;
 }
 
@@ -43,7 +43,7 @@ struct client *client_create(struct net_context *net, const struct peer *peer) {
         .peer = *peer,
         .backlog.quota.bound = net->settings.queue_bytes,
         .unsent = byte_account_create(),
-        .moved_ms = uv_now(net->loop),
+        .progress_ms = uv_now(net->loop),
     };
     producer_init(client);
     return client;
@@ -52,21 +52,21 @@ struct client *client_create(struct net_context *net, const struct peer *peer) {
 struct client *client_create_local(struct net_context *net, int socket,
                                    struct local_handler handler) {
     struct client *client = handler.context = client_create(net, &(struct peer){0});
-    client->sender.held_max = 0;
+    client->sender.unadmitted_max = 0;
     client->peer.connection = local_create(net, socket, &client->sender, &handler);
     return client;
 }
 
-void client_forget(struct client *client) {
+void client_reset(struct client *client) {
     client->greeted = client->subscribed = client->awaits_answer = false;
     backlog_clear(&client->backlog);
 }
 
-void client_dismiss(struct client *client, const char *reason, bool cut_off) {
+void client_disconnect(struct client *client, const char *reason, bool cut_off) {
     struct message bye = {MESSAGE_BYE, .cut_off = cut_off};
     error_set(&bye.reason, "%s", reason);
     peer_send(&client->peer, &bye, NULL);
-    client_forget(client);
+    client_reset(client);
     if (client->peer.connection)
         local_close(client->peer.connection);
 }
@@ -79,7 +79,7 @@ bool client_is_in_use(const struct client *client) {
 }
 
 void client_destroy(struct client *client) {
-    client_forget(client);
+    client_reset(client);
     local_destroy(client->peer.connection);
     byte_account_leave(client->unsent);
     free(client);

@@ -12,22 +12,22 @@ struct client {
     bool awaits_answer;
 
     struct sender sender;
-    bool greeted, has_rival;
+    bool greeted, has_other_producer;
     int ticks_to_welcome;
-    uint64_t credit_owed;
+    uint64_t credit_unsent;
 
     bool subscribed, sampled;
     struct topic topic;
     enum delivery mode;
-    uint64_t credit, revision_told;
+    uint64_t credit, revision_sent;
     struct backlog backlog;
     struct byte_account *unsent;
     uint64_t delivered, skipped;
     struct error failure;   /* why the topic's last result could not be made; else empty */
     struct latency latency; /* until results were sent */
 
-    uint64_t moved_ms; /* when it was last seen not to keep its stream waiting */
-    int delayed_ticks; /* for which it has kept the daemon from stopping */
+    uint64_t progress_ms; /* when it was last seen not to keep its stream waiting */
+    int delayed_ticks;    /* for which it has kept the daemon from stopping */
 };
 
 enum { CLIENT_TICK_MS = 250 };
@@ -48,14 +48,14 @@ bool client_is_in_use(const struct client *client);
 bool client_send(struct client *client, const struct message *message, const char *body);
 
 /* Ends the client's hello, its subscription and its wait for an answer. */
-void client_forget(struct client *client);
+void client_reset(struct client *client);
 
 /* The client has asked for a change of the settings, and client_answer will give the outcome. */
 void client_await_answer(struct client *client);
 void client_answer(struct client *client, const struct message *answer, const char *body);
 
 /* Says bye, and forgets it. */
-void client_dismiss(struct client *client, const char *reason, bool cut_off);
+void client_disconnect(struct client *client, const char *reason, bool cut_off);
 
 /* Call it every CLIENT_TICK_MS, and each second with `ping`. False, with the reason, if the client
  * has just been cut off. */

@@ -44,10 +44,10 @@ struct net_callbacks {
     bool (*find_topic)(void *context, const struct topic *topic, struct topic_counts *counts,
                        struct error *error);
     /* The answer to `status`, `config` or `stages`, which the caller frees. */
-    char *(*describe)(void *context, enum message_type question);
+    char *(*describe)(void *context, enum message_type query);
     /* A `set` or `calibrate` from a client that may make changes. Unless it fails at once, it is
      * answered by network_answer. */
-    bool (*on_change_request)(void *context, uint64_t client, const struct message *order,
+    bool (*on_change_request)(void *context, uint64_t client, const struct message *request,
                               const char *text, struct error *error);
 
     /* Pools. These may come at any time. */

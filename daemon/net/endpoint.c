@@ -87,7 +87,7 @@ bool endpoint_parse(const char *text, enum role role, struct endpoint *endpoint,
                     struct error *error) {
     *endpoint = (struct endpoint){.pattern = roles[role].first,
                                   .hwm = HWM_DEFAULT,
-                                  .dialect = &dialect_own,
+                                  .dialect = &dialect_native,
                                   .stream = {DEFAULT_STREAM}};
     char *copy = must(strdup(text));
     bool ok = read_full_form(copy, role, endpoint, error);

@@ -19,16 +19,16 @@ struct frame *frame_create(size_t size, struct sender *sender, uint64_t id) {
     return frame;
 }
 
-void frame_hand_over(struct net_context *net, struct frame *frame, struct error *reason) {
+void frame_dispatch(struct net_context *net, struct frame *frame, struct error *reason) {
     struct sender *sender = frame->sender;
-    if (!frame->loss && sender->held_max && sender->held >= sender->held_max) {
+    if (!frame->loss && sender->unadmitted_max && sender->unadmitted >= sender->unadmitted_max) {
         frame->loss = LOSS_NO_CREDIT;
         error_set(reason,
                   "it came without credit while %zu others waited for room; send only what the "
                   "credit allows",
-                  sender->held);
+                  sender->unadmitted);
     }
-    sender->held++;
+    sender->unadmitted++;
     frame_counts_begin(&sender->counts);
     net->arrivals++;
     net->callbacks.on_frame(net->callbacks.context, frame, frame->loss ? reason : NULL);
@@ -40,7 +40,7 @@ void frame_admit(struct frame *frame) {
     frame->admitted = true;
     if (frame->unpacking && !frame->loss)
         unpacking_begin(frame);
-    frame->sender->held--;
+    frame->sender->unadmitted--;
     frame->sender->on_admitted(frame->sender->context);
 }
 

@@ -19,11 +19,11 @@ struct sender {
     /* Optional. `reason` is NULL for a frame that was processed. */
     void (*on_ended)(void *context, const struct frame *frame, const struct error *reason);
     const struct dialect *dialect; /* NULL for any */
-    size_t held_max;               /* a frame past this is dropped; 0 for no limit */
+    size_t unadmitted_max;         /* a frame past this is dropped; 0 for no limit */
     struct name stream;            /* for frames that name none */
     uint64_t number;               /* among all that the daemon has had */
 
-    size_t held; /* frames not yet admitted: the measure by which to push back */
+    size_t unadmitted; /* frames not yet admitted: the measure by which to push back */
     struct frame_counts counts;
     struct series series;
 };
@@ -51,7 +51,7 @@ struct frame {
 /* For a reader of frames: it fills in the header and pixels, or the loss, and hands the frame to
  * on_frame. The reason counts only with a loss, and may be overwritten. */
 struct frame *frame_create(size_t size, struct sender *sender, uint64_t id);
-void frame_hand_over(struct net_context *net, struct frame *frame, struct error *reason);
+void frame_dispatch(struct net_context *net, struct frame *frame, struct error *reason);
 
 bool frame_check_size(size_t size, size_t max_frame, struct error *error);
 

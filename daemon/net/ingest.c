@@ -7,7 +7,7 @@
 #include "daemon/net/zeromq_frames.h"
 
 /* So many full queues are read at the end: a producer that never pauses must not keep us open. */
-enum { LAST_QUEUES = 16 };
+enum { QUEUES_READ_AT_CLOSE = 16 };
 
 struct ingest {
     struct net_context *net;
@@ -17,7 +17,7 @@ struct ingest {
     bool closed;
 };
 
-static void pause_if_need_be(void *context) {
+static void update_pause(void *context) {
     struct ingest *ingest = context;
     if (ingest->socket)
         socket_pause(ingest->socket, ingest->closed || ingest_is_pushing_back(ingest));
@@ -36,7 +36,7 @@ static void on_message(void *context, struct parts *parts) {
     if (!zeromq_read_frames(ingest->net, &ingest->sender, 0, parts->list, parts->count) &&
         ingest->sender.on_ended)
         reply(ingest, NULL, NULL);
-    pause_if_need_be(ingest);
+    update_pause(ingest);
 }
 
 struct ingest *ingest_create(struct net_context *net, struct endpoint *endpoint,
@@ -45,7 +45,7 @@ struct ingest *ingest_create(struct net_context *net, struct endpoint *endpoint,
     *ingest = (struct ingest){
         .net = net,
         .endpoint = endpoint,
-        .sender = {ingest, pause_if_need_be, endpoint->pattern == PATTERN_REP ? reply : NULL,
+        .sender = {ingest, update_pause, endpoint->pattern == PATTERN_REP ? reply : NULL,
                    .stream = endpoint->stream, .number = ++net->senders},
     };
     const struct socket_option options[] = {{ZMQ_RCVHWM, endpoint->hwm}, {0}};
@@ -65,15 +65,15 @@ void ingest_destroy(struct ingest *ingest) {
 }
 
 bool ingest_is_pushing_back(const struct ingest *ingest) {
-    return ingest->sender.held > 0;
+    return ingest->sender.unadmitted > 0;
 }
 
 void ingest_close(struct ingest *ingest) {
     ingest->closed = true;
-    pause_if_need_be(ingest);
+    update_pause(ingest);
     if (ingest->endpoint->pattern == PATTERN_REP)
         return; /* it may still owe a reply, and without one its producers count nothing as sent */
-    socket_drain(ingest->socket, LAST_QUEUES * (size_t)ingest->endpoint->hwm);
+    socket_drain(ingest->socket, QUEUES_READ_AT_CLOSE * (size_t)ingest->endpoint->hwm);
     socket_destroy(ingest->socket);
     ingest->socket = NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "proto/base/clock.h"
 
-enum { LATENCY_BUCKETS = 96, LATENCY_LEAST_US = 16 }; /* the last takes all that is longer */
+enum { LATENCY_BUCKETS = 96, LATENCY_MIN_US = 16 }; /* the last takes all that is longer */
 
 struct latency {
     uint64_t counts[LATENCY_BUCKETS], sum_ns;
@@ -12,7 +12,7 @@ struct latency {
 
 /* The longest time in a bucket. */
 static inline uint64_t latency_bound_us(size_t bucket) {
-    return (uint64_t)(LATENCY_LEAST_US / 4 * (4 + bucket % 4)) << bucket / 4;
+    return (uint64_t)(LATENCY_MIN_US / 4 * (4 + bucket % 4)) << bucket / 4;
 }
 
 static inline void latency_add(struct latency *latency, uint64_t received_ns) {

@@ -8,9 +8,9 @@
 /* ThreadSanitizer cannot see that libzmq's pipes order a loan's beginning before its end. */
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
-#define PASS(direction, entry) __tsan_##direction(entry)
+#define TSAN_SYNC(direction, entry) __tsan_##direction(entry)
 #else
-#define PASS(direction, entry) (void)(entry)
+#define TSAN_SYNC(direction, entry) (void)(entry)
 #endif
 
 struct active_loan {
@@ -31,7 +31,7 @@ struct loans {
 static void on_loan_ended(void *data, void *hint) {
     (void)data;
     struct active_loan *entry = hint;
-    PASS(acquire, entry);
+    TSAN_SYNC(acquire, entry);
     struct loans *loans = entry->loans;
     pthread_mutex_lock(&loans->lock);
     entry->next = loans->ended;
@@ -40,14 +40,14 @@ static void on_loan_ended(void *data, void *hint) {
     uv_async_send(&loans->wake);
 }
 
-static void give_back_ended(struct loans *loans) {
+static void release_ended(struct loans *loans) {
     pthread_mutex_lock(&loans->lock);
     struct active_loan *entry = loans->ended;
     loans->ended = NULL;
     pthread_mutex_unlock(&loans->lock);
     while (entry) {
         struct active_loan *next = entry->next;
-        entry->loan.give_back(entry->loan.owner);
+        entry->loan.release(entry->loan.owner);
         free(entry);
         entry = next;
     }
@@ -55,7 +55,7 @@ static void give_back_ended(struct loans *loans) {
 
 static void on_wake(uv_async_t *wake) {
     struct loans *loans = wake->data;
-    give_back_ended(loans);
+    release_ended(loans);
     loans->on_returned(loans->context);
 }
 
@@ -73,7 +73,7 @@ static void on_closed(uv_handle_t *wake) {
 }
 
 void loans_destroy(struct loans *loans) {
-    give_back_ended(loans);
+    release_ended(loans);
     pthread_mutex_destroy(&loans->lock);
     uv_close((uv_handle_t *)&loans->wake, on_closed);
 }
@@ -81,7 +81,7 @@ void loans_destroy(struct loans *loans) {
 void loans_lend(struct loans *loans, const struct loan *loan, zmq_msg_t *part) {
     struct active_loan *entry = must(malloc(sizeof *entry));
     *entry = (struct active_loan){*loan, loans};
-    PASS(release, entry);
+    TSAN_SYNC(release, entry);
     if (zmq_msg_init_data(part, loan->data, loan->size, on_loan_ended, entry))
         must(NULL);
 }

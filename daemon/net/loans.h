@@ -10,7 +10,7 @@ struct loans;
 struct loan {
     void *data;
     size_t size;
-    void (*give_back)(void *owner);
+    void (*release)(void *owner);
     void *owner;
 };
 

@@ -7,7 +7,7 @@
 #include "daemon/net/local_state.h"
 
 enum {
-    RECORDS_PER_TURN = 256,
+    RECORDS_PER_ITERATION = 256,
     UNSENT_BYTES_MAX = 32 << 20, /* more than all loans with the largest meta */
 };
 
@@ -19,7 +19,7 @@ static void before_sleep(uv_prepare_t *prepare) {
     size_t unsent = channel_flush(connection->channel);
     if (unsent > UNSENT_BYTES_MAX) /* it asks and never reads; the next poll finds the end */
         shutdown(channel_descriptor(connection->channel), SHUT_RDWR);
-    if ((connection->clogged = unsent))
+    if ((connection->has_unsent = unsent))
         uv_poll_start(&connection->poll, UV_READABLE | UV_WRITABLE, on_poll);
 }
 
@@ -38,14 +38,14 @@ void local_send_error(struct local_connection *connection, const struct error *r
     local_send(connection, &(struct message){MESSAGE_ERROR, .reason = *reason}, NULL);
 }
 
-static bool take_record(struct local_connection *connection, const struct record *record,
-                        const char *tail, struct error *error) {
+static bool handle_record(struct local_connection *connection, const struct record *record,
+                          const char *tail, struct error *error) {
     if (record->kind == RECORD_FRAME) {
         local_read_frame(connection, record, tail);
         return true;
     }
     if (record->kind == RECORD_RELEASE)
-        return local_take_back(connection, record->id) ||
+        return local_end_loan(connection, record->id) ||
                FAIL(error, "result %" PRIu64 " is not lent to this client", record->id);
     if (record->kind != RECORD_MESSAGE)
         return FAIL(error, "a client sends no records of kind %u", record->kind);
@@ -60,18 +60,18 @@ static bool take_record(struct local_connection *connection, const struct record
     return true;
 }
 
-static void leave(struct local_connection *connection) {
-    if (!--connection->users)
+static void release_connection(struct local_connection *connection) {
+    if (!--connection->references)
         free(connection);
 }
 
 static void on_closed(uv_handle_t *handle) {
-    leave(handle->data);
+    release_connection(handle->data);
 }
 
-static void hang_up(struct local_connection *connection) {
+static void disconnect(struct local_connection *connection) {
     for (size_t id = 0; id < LOANS_MAX; id++)
-        local_take_back(connection, id);
+        local_end_loan(connection, id);
     uv_close((uv_handle_t *)&connection->poll, on_closed);
     uv_close((uv_handle_t *)&connection->prepare, on_closed);
     channel_destroy(connection->channel);
@@ -79,9 +79,9 @@ static void hang_up(struct local_connection *connection) {
 }
 
 /* A turn ends only between packets, as the socket tells of no record that was read already. */
-static void take_turn(struct local_connection *connection) {
-    for (int i = 0;
-         connection->channel && (i < RECORDS_PER_TURN || channel_has_more(connection->channel));
+static void read_some(struct local_connection *connection) {
+    for (int i = 0; connection->channel &&
+                    (i < RECORDS_PER_ITERATION || channel_has_more(connection->channel));
          i++) {
         struct record record;
         const char *tail = NULL;
@@ -90,14 +90,14 @@ static void take_turn(struct local_connection *connection) {
         if (state == CHANNEL_EMPTY)
             return;
         if (state == CHANNEL_CLOSED) {
-            hang_up(connection);
+            disconnect(connection);
         } else if (state == CHANNEL_GARBLED) {
             local_send(connection,
                        &(struct message){MESSAGE_BYE, .cut_off = true,
                                          .reason = {"a packet does not consist of whole records"}},
                        NULL);
             local_close(connection);
-        } else if (!take_record(connection, &record, tail, &error)) {
+        } else if (!handle_record(connection, &record, tail, &error)) {
             local_send_error(connection, &error);
         }
     }
@@ -110,16 +110,19 @@ static void on_poll(uv_poll_t *poll, int status, int events) {
         uv_poll_start(poll, UV_READABLE, on_poll);
         local_output(connection);
     }
-    take_turn(connection);
+    read_some(connection);
     connection->handler.on_change(connection->handler.context);
 }
 
 struct local_connection *local_create(struct net_context *net, int socket, struct sender *sender,
                                       const struct local_handler *handler) {
     struct local_connection *connection = must(malloc(sizeof *connection));
-    *connection = (struct local_connection){net,        sender,
-                                            *handler,   channel_create(socket),
-                                            .users = 3, .quota.bound = net->settings.queue_bytes};
+    *connection = (struct local_connection){net,
+                                            sender,
+                                            *handler,
+                                            channel_create(socket),
+                                            .references = 3,
+                                            .quota.bound = net->settings.queue_bytes};
     getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &connection->peer,
                &(socklen_t){sizeof connection->peer});
     must(uv_poll_init(net->loop, &connection->poll, socket) ? NULL : connection);
@@ -136,7 +139,7 @@ void local_close(struct local_connection *connection) {
     for (size_t id = 0; id < LOANS_MAX; id++)
         if (connection->loans[id])
             connection->loans[id]->pixels.forfeit(connection->loans[id]->pixels.owner);
-    hang_up(connection);
+    disconnect(connection);
 }
 
 void local_destroy(struct local_connection *connection) {
@@ -144,7 +147,7 @@ void local_destroy(struct local_connection *connection) {
         return;
     local_end_lease(connection);
     free(connection->pools);
-    leave(connection);
+    release_connection(connection);
 }
 
 bool local_is_open(const struct local_connection *connection) {
@@ -159,6 +162,6 @@ int local_peer(const struct local_connection *connection) {
     return connection->peer.pid;
 }
 
-bool local_is_clogged(const struct local_connection *connection) {
-    return connection->channel && connection->clogged;
+bool local_has_unsent(const struct local_connection *connection) {
+    return connection->channel && connection->has_unsent;
 }

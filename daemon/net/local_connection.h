@@ -29,7 +29,7 @@ bool local_is_open(const struct local_connection *connection);
 bool local_is_busy(const struct local_connection *connection);
 
 /* Whether the socket has refused something that it was to send. */
-bool local_is_clogged(const struct local_connection *connection);
+bool local_has_unsent(const struct local_connection *connection);
 
 /* Sends what it can, and hangs up. The results that the client holds keep their pixels. */
 void local_close(struct local_connection *connection);
@@ -49,4 +49,4 @@ void local_lend(struct local_connection *connection, struct result *result);
 size_t local_borrowed(const struct local_connection *connection);
 
 /* Tells the client of the pools that have gone, so that it lets go of their memory. */
-void local_tidy(struct local_connection *connection);
+void local_report_freed_pools(struct local_connection *connection);

@@ -80,7 +80,7 @@ void local_read_frame(struct local_connection *connection, const struct record *
     else if (!frame_check_size(record->size, connection->net->settings.max_frame, &reason))
         frame->loss = LOSS_TOO_LARGE;
     frame->header.stream = connection->sender->stream;
-    frame_hand_over(connection->net, frame, &reason);
+    frame_dispatch(connection->net, frame, &reason);
 }
 
 void local_acknowledge(struct local_connection *connection, uint64_t id, enum outcome outcome,

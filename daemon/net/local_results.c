@@ -5,7 +5,7 @@
 
 enum { LOANS_ALWAYS = 4 }; /* a client may hold this many results of any size */
 
-static bool introduce(struct local_connection *connection, const struct region *region) {
+static bool send_pool_if_new(struct local_connection *connection, const struct region *region) {
     for (size_t i = 0; i < connection->pool_count; i++)
         if (connection->pools[i] == region->id)
             return true;
@@ -17,7 +17,7 @@ static bool introduce(struct local_connection *connection, const struct region *
     return sent;
 }
 
-void local_tidy(struct local_connection *connection) {
+void local_report_freed_pools(struct local_connection *connection) {
     const struct net_callbacks *callbacks = &connection->net->callbacks;
     for (size_t i = connection->pool_count; connection->channel && i-- > 0;) {
         if (callbacks->has_pool(callbacks->context, connection->pools[i]))
@@ -34,7 +34,7 @@ bool local_can_borrow(const struct local_connection *connection) {
 }
 
 void local_lend(struct local_connection *connection, struct result *result) {
-    if (!introduce(connection, result->pixels.region)) {
+    if (!send_pool_if_new(connection, result->pixels.region)) {
         result_leave(result); /* the client sees a gap in seq */
         return;
     }
@@ -53,7 +53,7 @@ void local_lend(struct local_connection *connection, struct result *result) {
     channel_put(local_output(connection), &record, result->header.header.meta);
 }
 
-bool local_take_back(struct local_connection *connection, uint64_t id) {
+bool local_end_loan(struct local_connection *connection, uint64_t id) {
     if (id >= LOANS_MAX || !connection->loans[id])
         return false;
     connection->borrowed--;

@@ -15,11 +15,11 @@ struct local_connection {
     struct sender *sender;
     struct local_handler handler;
     struct channel *channel; /* NULL once it is closed */
-    bool clogged;
+    bool has_unsent;
     struct ucred peer;
     uv_poll_t poll;
     uv_prepare_t prepare;
-    int users; /* the owner, and the two handles */
+    int references; /* the owner, and the two handles */
 
     struct lease lease;
     bool leasing;
@@ -45,4 +45,4 @@ void local_read_frame(struct local_connection *connection, const struct record *
                       const char *tail);
 
 /* Ends the loan of a result. Returns false if there is no loan with this id. */
-bool local_take_back(struct local_connection *connection, uint64_t id);
+bool local_end_loan(struct local_connection *connection, uint64_t id);

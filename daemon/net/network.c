@@ -24,7 +24,7 @@ struct network {
     uint64_t closing_deadline_ms, arrivals_seen;
 };
 
-static bool fail_in(const char *flag, struct error *error) {
+static bool fail_with_flag(const char *flag, struct error *error) {
     error_prefix(error, "%s", flag);
     return false;
 }
@@ -36,10 +36,10 @@ static bool open_endpoints(struct network *network, struct error *error) {
     network->publisher_count = endpoints->publish.count;
     for (size_t i = 0; i < network->ingest_count; i++)
         if (!(network->ingests[i] = ingest_create(net, &endpoints->ingest.items[i], error)))
-            return fail_in("--ingest", error);
+            return fail_with_flag("--ingest", error);
     for (size_t i = 0; i < network->publisher_count; i++)
         if (!(network->publishers[i] = publisher_create(net, &endpoints->publish.items[i], error)))
-            return fail_in("--publish", error);
+            return fail_with_flag("--publish", error);
     net->server = server_create(net, error);
     return net->server;
 }
@@ -101,10 +101,10 @@ void network_deliver(struct network *network, struct result *result) {
     server_deliver(network->net.server, result);
 }
 
-bool network_publish(struct network *network, struct result *result, bool spent) {
+bool network_publish(struct network *network, struct result *result, bool over_budget) {
     bool everywhere = true;
     for (size_t i = 0; i < network->publisher_count; i++)
-        everywhere &= publisher_deliver(network->publishers[i], result, spent);
+        everywhere &= publisher_deliver(network->publishers[i], result, over_budget);
     return everywhere;
 }
 

@@ -20,9 +20,9 @@ bool network_has_subscriber(const struct network *network, const struct topic *t
 size_t network_published_bytes(const struct network *network);
 
 /* To the clients that want it, and to the plain endpoints. The caller keeps its use of the result.
- * With `spent` it is kept from PUB sockets, and false means that one wanted it. */
+ * With `over_budget` it is kept from PUB sockets, and false means that one wanted it. */
 void network_deliver(struct network *network, struct result *result);
-bool network_publish(struct network *network, struct result *result, bool spent);
+bool network_publish(struct network *network, struct result *result, bool over_budget);
 
 /* For on_change_request. The client may have gone. */
 void network_answer(struct network *network, uint64_t number, const struct message *answer,

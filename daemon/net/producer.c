@@ -11,8 +11,8 @@ enum {
 static void on_admitted(void *context) {
     struct client *client = context;
     if (client->greeted && !client->peer.connection &&
-        ++client->credit_owed == FRAME_CREDIT_BATCH) {
-        client->credit_owed = 0;
+        ++client->credit_unsent == FRAME_CREDIT_BATCH) {
+        client->credit_unsent = 0;
         client_send(client, &(struct message){MESSAGE_CREDIT, .credit = FRAME_CREDIT_BATCH}, NULL);
     }
 }
@@ -33,17 +33,17 @@ static void on_ended(void *context, const struct frame *frame, const struct erro
 static void welcome(struct client *client) {
     const struct net_settings *settings = &client->net->settings;
     struct message message = {MESSAGE_WELCOME,
-                              .credit = FRAME_CREDIT - MIN(client->sender.held, FRAME_CREDIT),
+                              .credit = FRAME_CREDIT - MIN(client->sender.unadmitted, FRAME_CREDIT),
                               .max_frame = settings->max_frame, .instance = settings->instance};
-    if (client->has_rival)
+    if (client->has_other_producer)
         error_set(&message.reason, RIVALS, client->sender.stream.text);
-    client->credit_owed = 0;
+    client->credit_unsent = 0;
     client_send(client, &message, NULL);
 }
 
-void producer_hello(struct client *client, const struct message *message, bool has_rival) {
+void producer_hello(struct client *client, const struct message *message, bool has_other_producer) {
     client->greeted = true;
-    client->has_rival = has_rival;
+    client->has_other_producer = has_other_producer;
     if (*message->stream.text)
         client->sender.stream = message->stream;
     if (!(client->ticks_to_welcome = message->again ? WELCOME_DELAY_TICKS : 0))
@@ -59,8 +59,8 @@ void producer_init(struct client *client) {
     client->sender = (struct sender){client,
                                      on_admitted,
                                      on_ended,
-                                     &dialect_own,
-                                     .held_max = FRAME_CREDIT,
+                                     &dialect_native,
+                                     .unadmitted_max = FRAME_CREDIT,
                                      .number = ++client->net->senders,
                                      .stream = {DEFAULT_STREAM}};
 }

@@ -5,8 +5,9 @@
 
 void producer_init(struct client *client);
 
-/* Answers `hello`. With `has_rival` the answer warns that another client sends the same stream. */
-void producer_hello(struct client *client, const struct message *message, bool has_rival);
+/* Answers `hello`. With `has_other_producer` the answer warns that another client sends the same
+ * stream. */
+void producer_hello(struct client *client, const struct message *message, bool has_other_producer);
 
 /* Sends a delayed `welcome` when its time has come. Call it every CLIENT_TICK_MS. */
 void producer_tick(struct client *client);

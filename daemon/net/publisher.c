@@ -12,7 +12,7 @@
 #include <json-c/json.h>
 
 #include "daemon/net/backlog.h"
-#include "daemon/net/exchange.h"
+#include "daemon/net/reply_tracker.h"
 #include "daemon/net/wait_budget.h"
 #include "daemon/net/zeromq_results.h"
 #include "proto/base/clock.h"
@@ -28,12 +28,12 @@ struct publisher {
     const struct endpoint *endpoint;
     struct socket *socket;
     struct backlog backlog;
-    size_t past_full; /* results in a row that found the backlog full */
+    size_t batches_past_full; /* results in a row that found the backlog full */
     struct wait_budget wait_budget;
     struct byte_account *unsent; /* unless it is PUB */
     size_t unsent_seen;
-    uint64_t moved_ms;        /* when its peers last took a result, or had none to take */
-    struct exchange exchange; /* if it is REQ */
+    uint64_t progress_ms;         /* when its peers last took a result, or had none to take */
+    struct reply_tracker tracker; /* if it is REQ */
     uv_timer_t timer;
     json_object *prefixes; /* as its keys, those that anyone is subscribed to */
     uint64_t subscriptions, sent, forced, dropped, drops_reported;
@@ -53,25 +53,25 @@ static void warn(const struct publisher *publisher, const struct error *warning)
 }
 
 static void report_unanswered(const struct publisher *publisher) {
-    const struct exchange *exchange = &publisher->exchange;
-    if (!exchange->is_open)
+    const struct reply_tracker *tracker = &publisher->tracker;
+    if (!tracker->is_open)
         return;
     struct error warning;
     error_set(
         &warning,
         "results without a reply from %s: %s so far; they are lost if it has hung or restarted",
         endpoint_text(publisher->endpoint).text,
-        grouped(exchange->requests - exchange->replies).text);
+        grouped(tracker->requests - tracker->replies).text);
     warn(publisher, &warning);
 }
 
 /* Sends all that comes before the pixels. The first part decides which peers get the message. */
-static bool send_head(struct publisher *publisher) {
+static bool send_leading_parts(struct publisher *publisher) {
     const struct dialect *dialect = publisher->endpoint->dialect;
     struct result *result = publisher->backlog.oldest->result;
     struct topic_text topic = topic_text(&result->topic);
-    char *foreign = dialect == &dialect_own ? NULL : dialect->write(&result->header);
-    struct numeral label = exchange_next_label(&publisher->exchange);
+    char *foreign = dialect == &dialect_native ? NULL : dialect->write(&result->header);
+    struct numeral label = reply_tracker_next_label(&publisher->tracker);
     const char *parts[] = {is_req(publisher) ? label.text : NULL, is_req(publisher) ? "" : NULL,
                            dialect->has_topic ? topic.text : NULL,
                            foreign ? foreign : result_text(result)};
@@ -82,14 +82,14 @@ static bool send_head(struct publisher *publisher) {
     return sent;
 }
 
-static void send_rest(struct publisher *publisher) {
+static void send_pixels(struct publisher *publisher) {
     zeromq_send_result(backlog_pop(&publisher->backlog), publisher->endpoint->dialect->is_bgr,
                        publisher->socket, publisher->net->loans,
                        is_pub(publisher) ? publisher->net->published : publisher->unsent);
-    publisher->moved_ms = uv_now(publisher->net->loop);
+    publisher->progress_ms = uv_now(publisher->net->loop);
     report_unanswered(publisher);
     if (is_req(publisher))
-        exchange_ask(&publisher->exchange, publisher->net->stopping);
+        reply_tracker_add_request(&publisher->tracker, publisher->net->stopping);
     wait_budget_end(&publisher->wait_budget, uv_hrtime());
     publisher->sent++;
 }
@@ -100,9 +100,9 @@ static void on_timer(uv_timer_t *timer) {
 }
 
 static bool await_reply(struct publisher *publisher) {
-    uint64_t now = uv_now(publisher->net->loop), end = publisher->moved_ms + EXCHANGE_SILENCE_MS;
-    if (!publisher->exchange.is_open || now >= end)
-        return publisher->exchange.is_last_try;
+    uint64_t now = uv_now(publisher->net->loop), end = publisher->progress_ms + REPLY_TIMEOUT_MS;
+    if (!publisher->tracker.is_open || now >= end)
+        return publisher->tracker.is_final_attempt;
     uv_timer_start(&publisher->timer, on_timer, end - now, 0);
     return true;
 }
@@ -110,19 +110,19 @@ static bool await_reply(struct publisher *publisher) {
 static bool try_to_send(struct publisher *publisher) {
     if (await_reply(publisher))
         return false;
-    if (!send_head(publisher)) {
+    if (!send_leading_parts(publisher)) {
         socket_refresh(publisher->socket);
-        if (!send_head(publisher))
+        if (!send_leading_parts(publisher))
             return false;
     }
-    send_rest(publisher);
+    send_pixels(publisher);
     return true;
 }
 
-static void force(struct publisher *publisher) {
+static void send_despite_full_peer(struct publisher *publisher) {
     socket_set(publisher->socket, ZMQ_XPUB_NODROP, false);
-    send_head(publisher);
-    send_rest(publisher);
+    send_leading_parts(publisher);
+    send_pixels(publisher);
     socket_set(publisher->socket, ZMQ_XPUB_NODROP, true);
     publisher->forced++;
 }
@@ -135,22 +135,22 @@ static void drop(struct publisher *publisher) {
 
 /* Streams that drop do not stop for a full backlog, so it has a second bound. Those that wait do
  * stop, and what they had under way by then must still fit. */
-static bool is_overrun(const struct publisher *publisher) {
+static bool is_past_hard_limit(const struct publisher *publisher) {
     const struct backlog *backlog = &publisher->backlog;
     return backlog->quota.used / 2 >= backlog->quota.bound &&
-           publisher->past_full > publisher->net->settings.results_under_way;
+           publisher->batches_past_full > publisher->net->settings.results_under_way;
 }
 
-static bool is_given_up(const struct publisher *publisher) {
+static bool has_stop_timed_out(const struct publisher *publisher) {
     return publisher->net->stopping &&
-           uv_now(publisher->net->loop) >= publisher->moved_ms + STOP_DELAY_MS;
+           uv_now(publisher->net->loop) >= publisher->progress_ms + STOP_DELAY_MS;
 }
 
 /* Whether the oldest result may wait on for a full peer. */
-static bool keep_waiting(struct publisher *publisher) {
+static bool may_wait(struct publisher *publisher) {
     if (!is_pub(publisher))
-        return !is_given_up(publisher);
-    uint64_t left_ms = is_overrun(publisher)
+        return !has_stop_timed_out(publisher);
+    uint64_t left_ms = is_past_hard_limit(publisher)
                            ? 0
                            : wait_budget_left(&publisher->wait_budget, uv_hrtime()) / NS_PER_MS;
     uv_timer_start(&publisher->timer, on_timer, left_ms, 0);
@@ -161,12 +161,12 @@ static void flush(struct publisher *publisher) {
     while (publisher->backlog.oldest) {
         if (try_to_send(publisher))
             continue;
-        if (keep_waiting(publisher))
+        if (may_wait(publisher))
             return;
         if (!is_pub(publisher))
             drop(publisher);
         else
-            force(publisher);
+            send_despite_full_peer(publisher);
     }
     uv_timer_stop(&publisher->timer);
 }
@@ -183,15 +183,15 @@ static void report_drops(struct publisher *publisher) {
     warn(publisher, &warning);
 }
 
-static bool is_under_way(const struct publisher *publisher) {
-    return publisher->unsent->bytes || publisher->exchange.is_open;
+static bool has_unfinished_sends(const struct publisher *publisher) {
+    return publisher->unsent->bytes || publisher->tracker.is_open;
 }
 
 static bool before_sleep(void *context) {
     struct publisher *publisher = context;
     size_t waiting = publisher->backlog.count, unsent = publisher->unsent->bytes;
-    if (unsent < publisher->unsent_seen || (!waiting && !is_under_way(publisher)))
-        publisher->moved_ms = uv_now(publisher->net->loop);
+    if (unsent < publisher->unsent_seen || (!waiting && !has_unfinished_sends(publisher)))
+        publisher->progress_ms = uv_now(publisher->net->loop);
     publisher->unsent_seen = unsent;
     flush(publisher);
     report_drops(publisher);
@@ -220,8 +220,9 @@ static void on_subscription(void *context, struct parts *parts) {
 /* Its label, an empty part, and the peer's own words. */
 static void on_reply(void *context, struct parts *parts) {
     struct publisher *publisher = context;
-    exchange_hear(&publisher->exchange, zmq_msg_data(parts->list), zmq_msg_size(parts->list));
-    publisher->moved_ms = uv_now(publisher->net->loop);
+    reply_tracker_add_reply(&publisher->tracker, zmq_msg_data(parts->list),
+                            zmq_msg_size(parts->list));
+    publisher->progress_ms = uv_now(publisher->net->loop);
 }
 
 struct publisher *publisher_create(struct net_context *net, struct endpoint *endpoint,
@@ -279,13 +280,13 @@ static bool wants(const struct publisher *publisher, const struct topic *topic) 
     return !is_pub(publisher);
 }
 
-bool publisher_deliver(struct publisher *publisher, struct result *result, bool spent) {
+bool publisher_deliver(struct publisher *publisher, struct result *result, bool over_budget) {
     if (!wants(publisher, &result->topic))
         return true;
-    if (spent && is_pub(publisher))
+    if (over_budget && is_pub(publisher))
         return false;
     bool full = quota_is_full(&publisher->backlog.quota);
-    publisher->past_full = full ? publisher->past_full + result->leads : 0;
+    publisher->batches_past_full = full ? publisher->batches_past_full + result->leads : 0;
     backlog_push(&publisher->backlog, result_share(result));
     flush(publisher);
     return true;
@@ -303,7 +304,8 @@ bool publisher_holds_back(const struct publisher *publisher, const struct name *
 
 /* What libzmq still holds would get only a moment once the socket is closed. */
 bool publisher_is_empty(const struct publisher *publisher) {
-    return !publisher->backlog.oldest && (!is_under_way(publisher) || is_given_up(publisher));
+    return !publisher->backlog.oldest &&
+           (!has_unfinished_sends(publisher) || has_stop_timed_out(publisher));
 }
 
 void publisher_add_usage(const struct publisher *publisher, struct net_usage *usage) {

@@ -16,8 +16,8 @@ struct publisher *publisher_create(struct net_context *net, struct endpoint *end
 void publisher_destroy(struct publisher *publisher);
 
 /* Sends the result if anyone wants it; the caller keeps its use. False if a PUB socket wanted it,
- * but the memory for those is `spent`. */
-bool publisher_deliver(struct publisher *publisher, struct result *result, bool spent);
+ * but the memory for those is `over_budget`. */
+bool publisher_deliver(struct publisher *publisher, struct result *result, bool over_budget);
 
 /* Whether `stream` is to wait for it. One that `drops` does not wait for PUB. */
 bool publisher_holds_back(const struct publisher *publisher, const struct name *stream, bool drops);

@@ -14,16 +14,16 @@ struct quota {
     size_t used, bound;
 };
 
-static inline size_t quota_weight(const struct quota *quota, size_t bytes) {
+static inline size_t quota_cost(const struct quota *quota, size_t bytes) {
     return MAX(bytes + QUOTA_OVERHEAD, divide_up(quota->bound, QUOTA_ITEMS_MAX));
 }
 
 static inline void quota_add(struct quota *quota, size_t bytes) {
-    quota->used += quota_weight(quota, bytes);
+    quota->used += quota_cost(quota, bytes);
 }
 
 static inline void quota_remove(struct quota *quota, size_t bytes) {
-    quota->used -= quota_weight(quota, bytes);
+    quota->used -= quota_cost(quota, bytes);
 }
 
 static inline bool quota_is_full(const struct quota *quota) {

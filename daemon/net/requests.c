@@ -16,7 +16,7 @@ bool request_needs_client(const struct request *request) {
 
 static bool on_hello(struct net_context *net, const struct request *request, struct error *error) {
     (void)net, (void)error;
-    producer_hello(request->client, &request->message, request->has_rival);
+    producer_hello(request->client, &request->message, request->has_other_producer);
     return true;
 }
 
@@ -45,14 +45,13 @@ static bool on_credit(struct net_context *net, const struct request *request, st
     if (client && client->subscribed)
         subscriber_add_credit(client, request->message.credit);
     else if (client)
-        client_dismiss(client, bye.reason.text, false);
+        client_disconnect(client, bye.reason.text, false);
     else
         peer_send(&request->peer, &bye, NULL);
     return true;
 }
 
-static bool on_question(struct net_context *net, const struct request *request,
-                        struct error *error) {
+static bool on_query(struct net_context *net, const struct request *request, struct error *error) {
     if (request->peer.connection)
         return FAIL(error,
                     "the answer may be too long for the local socket; ask the serve endpoint");
@@ -100,7 +99,7 @@ static bool on_ping(struct net_context *net, const struct request *request, stru
 static bool on_bye(struct net_context *net, const struct request *request, struct error *error) {
     (void)net, (void)error;
     if (request->client)
-        client_forget(request->client);
+        client_reset(request->client);
     return true;
 }
 
@@ -111,9 +110,9 @@ bool request_answer(struct net_context *net, const struct request *request, stru
         [MESSAGE_FRAME] = on_frame,
         [MESSAGE_SUBSCRIBE] = on_subscribe,
         [MESSAGE_CREDIT] = on_credit,
-        [MESSAGE_STATUS] = on_question,
-        [MESSAGE_CONFIG] = on_question,
-        [MESSAGE_STAGES] = on_question,
+        [MESSAGE_STATUS] = on_query,
+        [MESSAGE_CONFIG] = on_query,
+        [MESSAGE_STAGES] = on_query,
         [MESSAGE_SET] = on_change_request,
         [MESSAGE_CALIBRATE] = on_change_request,
         [MESSAGE_PING] = on_ping,

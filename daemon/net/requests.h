@@ -11,8 +11,8 @@ struct request {
     struct client *client; /* NULL for a peer that needs no remembering */
     zmq_msg_t *parts;      /* that follow the message on the serve endpoint */
     size_t part_count;
-    bool may_change; /* it came through the local socket, or with an admin key */
-    bool has_rival;  /* another client has said hello for the same stream */
+    bool may_change;         /* it came through the local socket, or with an admin key */
+    bool has_other_producer; /* another client has said hello for the same stream */
 };
 
 /* Whether the request is to have a client. */

@@ -36,31 +36,31 @@ static void count_image(struct series_channel *channel, bool seen_from_start,
 }
 
 /* Start and end messages can be lost like any other, so a new id also ends a series. */
-static bool ends_series(const struct series *series, const struct reading *reading) {
-    const struct series_mark *mark = &reading->series;
+static bool ends_series(const struct series *series, const struct parsed_frame *parsed) {
+    const struct series_mark *mark = &parsed->series;
     bool is_other = series->is_open && mark->id != series->id;
     if (mark->step == SERIES_IMAGE)
-        return is_other && reading->header.has_frame;
+        return is_other && parsed->header.has_frame;
     return mark->step == SERIES_END || is_other || series->has_images;
 }
 
 void series_follow(struct series *series, const struct net_context *net,
-                   const struct parcel *parcel, struct reading *reading) {
-    const struct series_mark *mark = &reading->series;
+                   const struct multipart *message, struct parsed_frame *parsed) {
+    const struct series_mark *mark = &parsed->series;
     if (mark->step == SERIES_NONE)
         return;
-    if (ends_series(series, reading))
-        finish(series, net, &parcel->stream);
+    if (ends_series(series, parsed))
+        finish(series, net, &message->stream);
     if (mark->step == SERIES_START) {
         series->seen_from_start = true;
         series->images = mark->images;
     }
-    if (mark->step == SERIES_START || reading->header.has_frame) {
+    if (mark->step == SERIES_START || parsed->header.has_frame) {
         series->is_open = true;
         series->id = mark->id;
     }
     if (mark->step == SERIES_IMAGE) {
         series->has_images = true;
-        count_image(&series->channels[parcel->index], series->seen_from_start, &reading->header);
+        count_image(&series->channels[message->index], series->seen_from_start, &parsed->header);
     }
 }

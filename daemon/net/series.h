@@ -17,10 +17,10 @@ struct series {
     bool is_open, has_images;
     bool seen_from_start; /* false in a series that was under way when the daemon joined it */
     uint64_t id, images;
-    struct series_channel channels[PARCEL_FRAMES_MAX];
+    struct series_channel channels[MULTIPART_FRAMES_MAX];
 };
 
 /* Takes each reading of a sender's messages, in order. It sets the header's `skipped`, and calls
  * on_skipped when a series ends short. */
 void series_follow(struct series *series, const struct net_context *net,
-                   const struct parcel *parcel, struct reading *reading);
+                   const struct multipart *message, struct parsed_frame *parsed);

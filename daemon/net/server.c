@@ -33,7 +33,7 @@ struct server {
 };
 
 /* Clients are freed only here, so that a failed send never pulls one from under its caller. */
-static void sweep(struct server *server) {
+static void remove_unused_clients(struct server *server) {
     size_t kept = 0;
     for (size_t i = 0; i < server->count; i++) {
         if (client_is_in_use(server->clients[i]))
@@ -58,12 +58,12 @@ static void on_tick(uv_timer_t *timer) {
             callbacks->on_warning(callbacks->context, reason.text);
         }
     }
-    sweep(server);
+    remove_unused_clients(server);
     callbacks->on_change(callbacks->context);
 }
 
-static bool make_room(struct server *server, struct error *error) {
-    sweep(server);
+static bool prepare_to_add_client(struct server *server, struct error *error) {
+    remove_unused_clients(server);
     if (!server->count)
         uv_timer_start(&server->timer, on_tick, CLIENT_TICK_MS, CLIENT_TICK_MS);
     return server->count < CLIENTS_MAX ||
@@ -76,7 +76,7 @@ static bool answer(struct server *server, struct request *request, struct error 
         const struct client *other = server->clients[i];
         const struct name *stream = *request->message.stream.text ? &request->message.stream
                                                                   : &request->client->sender.stream;
-        request->has_rival |=
+        request->has_other_producer |=
             other != request->client && other->greeted && name_equal(&other->sender.stream, stream);
     }
     return request_answer(server->net, request, error);
@@ -94,7 +94,7 @@ static bool find_client(struct server *server, struct request *request, struct e
     }
     if (request->client || !request_needs_client(request))
         return true;
-    if (make_room(server, error))
+    if (prepare_to_add_client(server, error))
         request->client = server->clients[server->count++] = client_create(server->net, peer);
     return request->client;
 }
@@ -139,7 +139,7 @@ static void on_local_message(void *context, const struct message *message, const
 static void on_local_change(void *context) {
     struct client *client = context;
     if (!local_is_open(client->peer.connection))
-        client_forget(client);
+        client_reset(client);
     subscriber_flush(client);
     client->net->callbacks.on_change(client->net->callbacks.context);
 }
@@ -148,7 +148,7 @@ static void on_local_change(void *context) {
 static void on_local_client(void *context, int socket) {
     struct server *server = context;
     struct error ignored;
-    if (!server->net->closed && make_room(server, &ignored))
+    if (!server->net->closed && prepare_to_add_client(server, &ignored))
         server->clients[server->count++] = client_create_local(
             server->net, socket, (struct local_handler){NULL, on_local_message, on_local_change});
     else
@@ -157,8 +157,8 @@ static void on_local_client(void *context, int socket) {
 
 /* Both */
 
-static bool open_door(struct serve_socket *serve_socket, struct endpoint *endpoint,
-                      struct error *error) {
+static bool open_serve_socket(struct serve_socket *serve_socket, struct endpoint *endpoint,
+                              struct error *error) {
     const struct socket_option options[] = {{ZMQ_SNDHWM, MESSAGES_OUT_PER_PEER},
                                             {ZMQ_RCVHWM, endpoint->hwm},
                                             {ZMQ_ROUTER_MANDATORY, true},
@@ -178,7 +178,7 @@ struct server *server_create(struct net_context *net, struct error *error) {
     bool open = true;
     for (size_t i = 0; open && i < serve->count; i++) {
         server->serve_sockets[i].server = server;
-        open = open_door(&server->serve_sockets[i], &serve->items[i], error);
+        open = open_serve_socket(&server->serve_sockets[i], &serve->items[i], error);
     }
     if (open && (server->listener = listener_create(net, on_local_client, server, error)))
         return server;
@@ -195,7 +195,7 @@ void server_destroy(struct server *server) {
     if (!server)
         return;
     for (size_t i = 0; i < server->count; i++) {
-        client_dismiss(server->clients[i], "the daemon is stopping", false);
+        client_disconnect(server->clients[i], "the daemon is stopping", false);
         client_destroy(server->clients[i]);
     }
     listener_destroy(server->listener);

@@ -12,13 +12,13 @@
 #include "daemon/net/reconnector.h"
 
 enum {
-    MESSAGES_PER_TURN = 32,
+    MESSAGES_PER_ITERATION = 32,
     LINGER_MS = 2000, /* for results on their way out when the daemon stops */
     PROBE_S = 5,      /* of silence, before TCP asks whether the peer is still there */
     PROBES = 127, /* the most that Linux allows: giving up loses what the peer has sent meanwhile */
     IO_THREAD_IN = 0x15555555, /* every other one */
     IO_THREAD_OUT = IO_THREAD_IN << 1,
-    IO_THREAD_FIRSTS = 3, /* of either direction */
+    IO_THREAD_FIRST_PAIR = 3, /* of either direction */
 };
 
 /* Copying to and from the kernel is most of the daemon's work: each direction gets its threads. */
@@ -66,20 +66,20 @@ static bool read_message(struct socket *socket) {
     return true;
 }
 
-static void take_turn(struct socket *socket) {
+static void read_some(struct socket *socket) {
     if (!socket->handler.on_message)
         return;
-    for (int i = 0; i < MESSAGES_PER_TURN && !socket->paused && read_message(socket);)
+    for (int i = 0; i < MESSAGES_PER_ITERATION && !socket->paused && read_message(socket);)
         i++;
 }
 
 static void on_poll(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
-    take_turn(poll->data);
+    read_some(poll->data);
 }
 
 static void on_idle(uv_idle_t *idle) {
-    take_turn(idle->data);
+    read_some(idle->data);
 }
 
 static int read_events(struct socket *socket) {
@@ -105,11 +105,12 @@ static void on_prepare(uv_prepare_t *prepare) {
  * endpoint keeps off the threads where the others listen, or these would never get a peer. */
 static uint64_t choose_threads(struct net_context *net, const struct endpoint *endpoint) {
     uint64_t threads = patterns[endpoint->pattern].threads;
-    int each_way = net->settings.io_threads;
+    int per_direction = net->settings.io_threads;
     if (endpoint->connects)
-        return (threads & IO_THREAD_FIRSTS) << 2 * (net->connecting++ % each_way);
-    return endpoint->pattern == PATTERN_ROUTER && each_way > 1 ? threads & ~IO_THREAD_FIRSTS
-                                                               : threads;
+        return (threads & IO_THREAD_FIRST_PAIR) << 2 * (net->connecting++ % per_direction);
+    return endpoint->pattern == PATTERN_ROUTER && per_direction > 1
+               ? threads & ~IO_THREAD_FIRST_PAIR
+               : threads;
 }
 
 static void configure(struct socket *socket, struct net_context *net,

@@ -6,7 +6,7 @@
 #include "daemon/net/context.h"
 
 /* Three parts may come before a frame's on the serve endpoint. A ZAP request has seven. */
-enum { PARTS_MAX = 3 + PARCEL_PARTS_MAX };
+enum { PARTS_MAX = 3 + MULTIPART_PARTS_MAX };
 
 /* The first parts of a message, and how many it had. */
 struct parts {

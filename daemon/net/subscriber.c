@@ -14,15 +14,15 @@ static bool can_take_result(const struct client *client) {
                : client->credit && client->unsent->bytes < client->net->settings.queue_bytes;
 }
 
-static bool tell_chain(struct client *client, const struct result *result) {
-    if (client->revision_told == result->header.revision)
+static bool send_chain_if_new(struct client *client, const struct result *result) {
+    if (client->revision_sent == result->header.revision)
         return true;
-    client->revision_told = result->header.revision;
-    return client_send(client, &(struct message){MESSAGE_CHAIN, .revision = client->revision_told},
+    client->revision_sent = result->header.revision;
+    return client_send(client, &(struct message){MESSAGE_CHAIN, .revision = client->revision_sent},
                        result->chain);
 }
 
-static void end_with_result(struct client *client, struct result *result) {
+static void send_header_and_pixels(struct client *client, struct result *result) {
     socket_send(client->peer.socket, result_text(result), strlen(result_text(result)), true);
     zeromq_send_result(result, false, client->peer.socket, client->net->loans, client->unsent);
 }
@@ -30,17 +30,17 @@ static void end_with_result(struct client *client, struct result *result) {
 void subscriber_flush(struct client *client) {
     const struct peer *peer = &client->peer;
     while (client->backlog.oldest && can_take_result(client) &&
-           tell_chain(client, client->backlog.oldest->result)) {
+           send_chain_if_new(client, client->backlog.oldest->result)) {
         latency_add(&client->latency, client->backlog.oldest->result->header.received_ns);
         if (peer->connection)
             local_lend(peer->connection, backlog_pop(&client->backlog));
         else if (peer_begin_message(peer, &(struct message){MESSAGE_RESULT}, true))
-            end_with_result(client, backlog_pop(&client->backlog));
+            send_header_and_pixels(client, backlog_pop(&client->backlog));
         else
-            client_forget(client);
+            client_reset(client);
         client->credit -= client->credit > 0;
         client->delivered++;
-        client->moved_ms = uv_now(client->net->loop);
+        client->progress_ms = uv_now(client->net->loop);
     }
 }
 
@@ -52,7 +52,7 @@ void subscriber_start(struct client *client, const struct message *message,
     client->topic = message->topic;
     client->mode = message->mode;
     client->sampled = message->sampled;
-    client->credit = client->revision_told = 0;
+    client->credit = client->revision_sent = 0;
     *client->failure.text = '\0';
     struct message answer = {MESSAGE_SUBSCRIBED,
                              .topic = message->topic,
@@ -98,15 +98,15 @@ bool subscriber_is_full(const struct client *client) {
 bool subscriber_has_unsent(const struct client *client) {
     const struct local_connection *connection = client->peer.connection;
     return client->subscribed && client->mode == DELIVERY_ALL &&
-           (client->backlog.oldest || (connection && local_is_clogged(connection)));
+           (client->backlog.oldest || (connection && local_has_unsent(connection)));
 }
 
 bool subscriber_check_progress(struct client *client, struct error *reason) {
     const struct net_context *net = client->net;
     const char *stream = client->topic.stream.text;
     if (!subscriber_is_full(client))
-        client->moved_ms = uv_now(net->loop);
-    if ((double)(uv_now(net->loop) - client->moved_ms) > 1000 * net->settings.stall_s)
+        client->progress_ms = uv_now(net->loop);
+    if ((double)(uv_now(net->loop) - client->progress_ms) > 1000 * net->settings.stall_s)
         return FAIL(reason,
                     "cut off after keeping %s waiting for %g s; read and release results sooner, "
                     "subscribe in "

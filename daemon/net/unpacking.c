@@ -18,11 +18,11 @@ void unpacking_prepare(struct net_context *net, struct frame *frame) {
     *frame->unpacking = (struct unpacking){net, frame, .work.data = frame->unpacking};
 }
 
-static void unpack(uv_work_t *work) {
+static void decompress(uv_work_t *work) {
     struct unpacking *unpacking = work->data;
     const struct frame *frame = unpacking->frame;
     unpacking->pixels =
-        frame->payload.unpack(&frame->payload, &frame->header.geometry, &unpacking->error);
+        frame->payload.decompress(&frame->payload, &frame->header.geometry, &unpacking->error);
 }
 
 static void after_unpacking(uv_work_t *work, int status) {
@@ -39,7 +39,8 @@ static void after_unpacking(uv_work_t *work, int status) {
 }
 
 void unpacking_begin(struct frame *frame) {
-    uv_queue_work(frame->unpacking->net->loop, &frame->unpacking->work, unpack, after_unpacking);
+    uv_queue_work(frame->unpacking->net->loop, &frame->unpacking->work, decompress,
+                  after_unpacking);
 }
 
 void unpacking_destroy(struct unpacking *unpacking) {

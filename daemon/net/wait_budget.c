@@ -4,9 +4,9 @@
 
 static void update(struct wait_budget *wait_budget, uint64_t now) {
     uint64_t elapsed = now - wait_budget->updated;
-    uint64_t spent = wait_budget->spent + (wait_budget->waiting ? elapsed : 0);
-    spent -= MIN(spent, elapsed / WAIT_BUDGET_REFILL_DIVISOR);
-    wait_budget->spent = MIN(spent, (uint64_t)WAIT_BUDGET_FULL_NS);
+    uint64_t used = wait_budget->used + (wait_budget->waiting ? elapsed : 0);
+    used -= MIN(used, elapsed / WAIT_BUDGET_REFILL_DIVISOR);
+    wait_budget->used = MIN(used, (uint64_t)WAIT_BUDGET_FULL_NS);
     wait_budget->updated = now;
 }
 
@@ -14,7 +14,7 @@ uint64_t wait_budget_left(struct wait_budget *wait_budget, uint64_t now) {
     if (!wait_budget->waiting) {
         update(wait_budget, now);
         /* Half, so that some is left for a healthy subscriber after a stalled one has had its. */
-        uint64_t half = (WAIT_BUDGET_FULL_NS - wait_budget->spent) / 2;
+        uint64_t half = (WAIT_BUDGET_FULL_NS - wait_budget->used) / 2;
         wait_budget->deadline = now + MIN(half, (uint64_t)WAIT_BUDGET_WAIT_MAX_NS);
         wait_budget->waiting = true;
     }

@@ -13,7 +13,7 @@ enum {
 };
 
 struct wait_budget {
-    uint64_t spent, updated;
+    uint64_t used, updated;
     bool waiting;
     uint64_t deadline;
 };

@@ -186,11 +186,11 @@ const struct flag flags[] = {
 };
 
 const struct flag *flag_find(const char *name, bool in_file, struct error *error) {
-    char spelt[64];
-    snprintf(spelt, sizeof spelt, "%s", name);
-    for (char *gap = spelt; (gap = strchr(gap, '_'));)
+    char normalized[64];
+    snprintf(normalized, sizeof normalized, "%s", name);
+    for (char *gap = normalized; (gap = strchr(gap, '_'));)
         *gap = '-';
-    struct word_search search = {.word = spelt};
+    struct word_search search = {.word = normalized};
     for (const struct flag *flag = flags; flag->name; flag++)
         if ((!in_file || (flag->value && !(flag->traits & FLAG_NO_FILE))) &&
             word_offer(&search, in_file ? flag_key(flag) : flag->name))

@@ -7,7 +7,7 @@
 #include "proto/base/quantity.h"
 #include "proto/base/words.h"
 
-struct draft {
+struct section_reader {
     const struct settings_entries *entries;
     struct live_settings *live;
     const struct settings_entry *chains[OUTPUTS_MAX], *headings[OUTPUTS_MAX]; /* by output */
@@ -31,11 +31,11 @@ static bool read_frame_step(const char *text, uint64_t *step, struct error *erro
     return true;
 }
 
-static bool read_stream(struct draft *draft, const struct settings_entry *entry,
+static bool read_stream(struct section_reader *reader, const struct settings_entry *entry,
                         struct error *error) {
     enum { OVERFLOW, SHARED, FRAME_STEP };
     static const char *const keys[] = {"overflow", "shared", "frame-step", NULL};
-    struct live_settings *live = draft->live;
+    struct live_settings *live = reader->live;
     if (!entry->key) {
         if (live->stream_count == STREAMS_MAX)
             return FAIL(error, "the limit is %d streams", STREAMS_MAX);
@@ -59,15 +59,15 @@ static bool read_stream(struct draft *draft, const struct settings_entry *entry,
     }
 }
 
-static bool add_output(struct draft *draft, const struct name *name,
+static bool add_output(struct section_reader *reader, const struct name *name,
                        const struct settings_entry *heading, struct error *error) {
-    struct outputs *outputs = &draft->live->outputs;
+    struct outputs *outputs = &reader->live->outputs;
     if (strcmp(name->text, RAW_OUTPUT) == 0)
         return FAIL(error,
                     "every stream has the output " RAW_OUTPUT " already; choose another name");
     if (outputs->count == OUTPUTS_MAX - 1)
         return FAIL(error, "the limit is %d outputs", OUTPUTS_MAX - 1);
-    draft->headings[outputs->count] = heading;
+    reader->headings[outputs->count] = heading;
     outputs->items[outputs->count++] = (struct output){*name, .revision = 1};
     return true;
 }
@@ -85,70 +85,71 @@ static bool add_streams(struct output *output, const char *text, struct error *e
     return true;
 }
 
-static bool read_output(struct draft *draft, const struct settings_entry *entry,
+static bool read_output(struct section_reader *reader, const struct settings_entry *entry,
                         struct error *error) {
     static const char *const keys[] = {"stream", "chain", NULL};
     if (!entry->key)
-        return add_output(draft, &entry->name, entry, error);
-    size_t index = draft->live->outputs.count - 1;
+        return add_output(reader, &entry->name, entry, error);
+    size_t index = reader->live->outputs.count - 1;
     int key = word_find(entry->key, keys, "key", error);
     if (key <= 0)
-        return key == 0 && add_streams(&draft->live->outputs.items[index], entry->value, error);
-    if (draft->chains[index])
-        return FAIL(error, "it is on line %d already; keep one", draft->chains[index]->line);
-    draft->chains[index] = entry;
+        return key == 0 && add_streams(&reader->live->outputs.items[index], entry->value, error);
+    if (reader->chains[index])
+        return FAIL(error, "it is on line %d already; keep one", reader->chains[index]->line);
+    reader->chains[index] = entry;
     return true;
 }
 
 /* The daemon's own `chain` is that of the output main, which is also there if no other is. */
-static bool add_main(struct draft *draft, const struct settings_entry *chain, struct error *error) {
-    struct outputs *outputs = &draft->live->outputs;
+static bool add_main(struct section_reader *reader, const struct settings_entry *chain,
+                     struct error *error) {
+    struct outputs *outputs = &reader->live->outputs;
     const struct name name = {DEFAULT_OUTPUT};
     if (!chain && outputs->count)
         return true;
-    if (!outputs_find(outputs, &name, NULL) && !add_output(draft, &name, NULL, error))
+    if (!outputs_find(outputs, &name, NULL) && !add_output(reader, &name, NULL, error))
         return false;
     const struct settings_entry **own =
-        &draft->chains[outputs_find(outputs, &name, NULL) - outputs->items];
+        &reader->chains[outputs_find(outputs, &name, NULL) - outputs->items];
     if (*own && chain && chain->line)
         return FAIL(error, "[output main] has a chain too, on line %d; keep one", (*own)->line);
     *own = chain;
     return true;
 }
 
-static bool make_chains(struct draft *draft, struct error *error) {
-    struct outputs *outputs = &draft->live->outputs;
+static bool create_chains(struct section_reader *reader, struct error *error) {
+    struct outputs *outputs = &reader->live->outputs;
     for (size_t i = 0; i < outputs->count; i++) {
-        const struct settings_entry *chain = draft->chains[i];
-        if (!chain && draft->headings[i]) {
+        const struct settings_entry *chain = reader->chains[i];
+        if (!chain && reader->headings[i]) {
             error_set(error,
                       "this output has no chain; add a line such as \"chain = " DEFAULT_CHAIN "\"");
-            return entry_blame(draft->entries, draft->headings[i], error);
+            return entry_blame(reader->entries, reader->headings[i], error);
         }
         if (!(outputs->items[i].chain =
-                  chain_create(chain ? chain->value : DEFAULT_CHAIN, draft->live->library, error)))
-            return chain && entry_blame(draft->entries, chain, error);
+                  chain_create(chain ? chain->value : DEFAULT_CHAIN, reader->live->library, error)))
+            return chain && entry_blame(reader->entries, chain, error);
     }
     outputs->items[outputs->count++] =
-        (struct output){{RAW_OUTPUT}, chain_create("copy", draft->live->library, error), 1, true};
+        (struct output){{RAW_OUTPUT}, chain_create("copy", reader->live->library, error), 1, true};
     return true;
 }
 
 bool sections_read(const struct settings_entries *entries, struct live_settings *live,
                    struct error *error) {
-    struct draft draft = {entries, live};
+    struct section_reader reader = {entries, live};
     const struct settings_entry *chain = NULL;
     for (const struct settings_entry *entry = entries->items;
          entry && entry < entries->items + entries->count; entry++) {
         if (entry->section == SECTION_DAEMON)
             chain = entry->key && strcmp(entry->key, "chain") == 0 ? entry : chain;
-        else if (!(entry->section == SECTION_STREAM ? read_stream : read_output)(&draft, entry,
+        else if (!(entry->section == SECTION_STREAM ? read_stream : read_output)(&reader, entry,
                                                                                  error))
             return entry_blame(entries, entry, error);
     }
-    if (!add_main(&draft, chain, error))
+    if (!add_main(&reader, chain, error))
         return chain && entry_blame(entries, chain, error);
-    return make_chains(&draft, error);
+    return create_chains(&reader, error);
 }
 
 static void write_stream(FILE *out, const struct stream_section *stream) {

@@ -7,9 +7,9 @@
 
 #define HTYPE "array-1.0"
 
-static bool recognise(const struct parcel *parcel) {
-    return parcel->count == 2 && json_object_object_get(parcel->json, "htype") &&
-           !json_object_object_get(parcel->json, "dtype");
+static bool recognise(const struct multipart *message) {
+    return message->count == 2 && json_object_object_get(message->json, "htype") &&
+           !json_object_object_get(message->json, "dtype");
 }
 
 /* The older forms give the shape from the fastest side to the slowest. */
@@ -41,29 +41,31 @@ static bool read_byte_order(json_object *json, bool *big, struct error *error) {
 
 static bool read_geometry(json_object *json, struct geometry *geometry, struct error *error) {
     static const char *const plain[] = {"", "raw", "none", NULL};
-    struct description said = {0};
+    struct description description = {0};
     const char *encoding = "";
     bool reversed = false, big = false;
-    if (!read_htype(json, &reversed, error) || !header_read_shape(json, reversed, &said, error) ||
-        !json_get_text(json, "type", &said.dtype, error) || !read_byte_order(json, &big, error) ||
-        !json_get_text(json, "encoding", &encoding, error))
+    if (!read_htype(json, &reversed, error) ||
+        !header_read_shape(json, reversed, &description, error) ||
+        !json_get_text(json, "type", &description.dtype, error) ||
+        !read_byte_order(json, &big, error) || !json_get_text(json, "encoding", &encoding, error))
         return false;
     if (word_find(encoding, plain, "encoding", error) < 0)
         return FAIL(error, "the encoding \"%.64s\" is not supported; send the pixels uncompressed",
                     encoding);
-    if (!said.dtype)
+    if (!description.dtype)
         return FAIL(error, "the header has no \"type\"; give one such as \"uint16\"");
-    if (!geometry_describe(geometry, &said, error))
+    if (!geometry_describe(geometry, &description, error))
         return false;
     geometry->encoding.big_endian |= big && geometry->encoding.pixel.sample != SAMPLE_U8;
     return true;
 }
 
-static bool read_array(const struct parcel *parcel, struct reading *reading, struct error *error) {
+static bool read_array(const struct multipart *message, struct parsed_frame *parsed,
+                       struct error *error) {
     static const char *const understood[] = {"htype",      "shape",     "type",    "frame",
                                              "endianness", "endianess", "encoding"};
-    json_object *json = parcel->json;
-    struct header *header = &reading->header;
+    json_object *json = message->json;
+    struct header *header = &parsed->header;
     if (!json_get_count(json, "frame", &header->frame, error))
         return false;
     header->has_frame = json_object_object_get(json, "frame");

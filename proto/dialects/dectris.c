@@ -3,16 +3,16 @@
 #include <string.h>
 
 #include "proto/base/words.h"
-#include "proto/dialects/blocks.h"
-#include "proto/dialects/cursor.h"
+#include "proto/dialects/cbor_cursor.h"
+#include "proto/dialects/lz4_blocks.h"
 
 #define MARK "\xD9\xD9\xF7"
 
 enum { TAG_ARRAY = 40, TAG_UINT8 = 64, TAG_UINT16 = 69, TAG_UINT32 = 70, TAG_COMPRESSED = 56500 };
 
-static bool recognise(const struct parcel *parcel) {
-    return parcel->count == 1 && parcel->parts->size >= strlen(MARK) &&
-           memcmp(parcel->parts->data, MARK, strlen(MARK)) == 0;
+static bool recognise(const struct multipart *message) {
+    return message->count == 1 && message->parts->size >= strlen(MARK) &&
+           memcmp(message->parts->data, MARK, strlen(MARK)) == 0;
 }
 
 static bool expect_number(struct cursor *cursor, enum token_kind kind, uint64_t number,
@@ -24,7 +24,8 @@ static bool expect_number(struct cursor *cursor, enum token_kind kind, uint64_t 
 }
 
 /* [algorithm, element size, bytes] */
-static bool read_compressed(struct cursor *cursor, struct reading *reading, struct error *error) {
+static bool read_compressed(struct cursor *cursor, struct parsed_frame *parsed,
+                            struct error *error) {
     static const char *const algorithms[] = {"lz4", "bslz4", NULL};
     struct token name, element, data;
     if (!expect_number(cursor, TOKEN_TAG, TAG_COMPRESSED, "the pixels", error) ||
@@ -39,13 +40,13 @@ static bool read_compressed(struct cursor *cursor, struct reading *reading, stru
     if (shuffled && (!element.number || element.number > 4 || element.number == 3))
         return FAIL(error, "bslz4 has elements of %ju bytes; they must be of 1, 2 or 4",
                     (uintmax_t)element.number);
-    reading->payload =
-        (struct payload){0, data.bytes, blocks_unpack, shuffled ? element.number : 0};
-    return blocks_check(&reading->payload, geometry_bytes(&reading->header.geometry), error);
+    parsed->payload =
+        (struct payload){0, data.bytes, lz4_blocks_decompress, shuffled ? element.number : 0};
+    return lz4_blocks_check(&parsed->payload, geometry_bytes(&parsed->header.geometry), error);
 }
 
 /* [[rows, columns], typed array] */
-static bool read_channel(struct cursor *cursor, struct reading *reading, struct error *error) {
+static bool read_channel(struct cursor *cursor, struct parsed_frame *parsed, struct error *error) {
     struct token rows, columns, type, pixels;
     if (!expect_number(cursor, TOKEN_TAG, TAG_ARRAY, "a channel's array", error) ||
         !expect_number(cursor, TOKEN_LIST, 2, "a shape and pixels", error) ||
@@ -61,19 +62,19 @@ static bool read_channel(struct cursor *cursor, struct reading *reading, struct 
                                  : type.number == TAG_UINT16 ? SAMPLE_U16
                                                              : SAMPLE_U32,
                                  1}};
-    if (!geometry_init(&reading->header.geometry, columns.number, rows.number, &encoding, 0,
+    if (!geometry_init(&parsed->header.geometry, columns.number, rows.number, &encoding, 0,
                        error) ||
         !cursor_peek(cursor, &pixels, error))
         return false;
-    reading->payload = (struct payload){0, pixels.bytes};
-    return pixels.kind == TOKEN_BYTES || read_compressed(cursor, reading, error);
+    parsed->payload = (struct payload){0, pixels.bytes};
+    return pixels.kind == TOKEN_BYTES || read_compressed(cursor, parsed, error);
 }
 
 /* The first channel keeps the stream's name, and the others add theirs. */
-static bool name_channel(const struct parcel *parcel, const char *channel, struct header *header,
-                         struct error *error) {
-    char *name = text_format("%s.%s", parcel->stream.text, channel);
-    bool ok = !parcel->index || name_parse(name, strlen(name), "stream", &header->stream, error);
+static bool name_channel(const struct multipart *message, const char *channel,
+                         struct header *header, struct error *error) {
+    char *name = text_format("%s.%s", message->stream.text, channel);
+    bool ok = !message->index || name_parse(name, strlen(name), "stream", &header->stream, error);
     if (!ok)
         header->stream = (struct name){""};
     free(name);
@@ -112,14 +113,14 @@ static struct series_mark read_mark(json_object *keys, enum series_step step) {
     return mark;
 }
 
-static bool read_message(const struct parcel *parcel, json_object *meta, struct reading *reading,
-                         struct error *error) {
+static bool read_message(const struct multipart *message, json_object *meta,
+                         struct parsed_frame *parsed, struct error *error) {
     static const char *const types[] = {"image", "start", "end", NULL};
     static const enum series_step steps[] = {SERIES_IMAGE, SERIES_START, SERIES_END};
-    struct cursor cursor = {{parcel->parts->data + strlen(MARK),
-                             parcel->parts->size - strlen(MARK)}},
+    struct cursor cursor = {{message->parts->data + strlen(MARK),
+                             message->parts->size - strlen(MARK)}},
                   data = {0}, channel = {0};
-    struct header *header = &reading->header;
+    struct header *header = &parsed->header;
     const char *type = "", *name = "";
     size_t count = 0;
     /* A start may hold more than we would read, but its type comes first. */
@@ -129,31 +130,31 @@ static bool read_message(const struct parcel *parcel, json_object *meta, struct 
                     ? word_find(type, types, "type of message", error)
                     : -1;
     if (index >= 0)
-        reading->series = read_mark(meta, steps[index]);
+        parsed->series = read_mark(meta, steps[index]);
     if (!whole && index <= 0)
         return FAIL(error, "%s", damage.text);
     if (index != 0) {
-        reading->frames = index < 0;
+        parsed->frames = index < 0;
         return index > 0;
     }
     json_object_object_del(meta, "type");
     if (!json_get_count(meta, "image_id", &header->frame, error))
         return false;
     header->has_frame = json_object_object_get(meta, "image_id");
-    if (data.rest.data && !take_map(&data, NULL, parcel->index, meta, &channel, &count, error))
+    if (data.rest.data && !take_map(&data, NULL, message->index, meta, &channel, &count, error))
         return false;
-    if (!channel.rest.data || count > PARCEL_FRAMES_MAX)
-        return FAIL(error, "an image needs \"data\" with 1 to %d channels", PARCEL_FRAMES_MAX);
-    reading->frames = count;
+    if (!channel.rest.data || count > MULTIPART_FRAMES_MAX)
+        return FAIL(error, "an image needs \"data\" with 1 to %d channels", MULTIPART_FRAMES_MAX);
+    parsed->frames = count;
     return json_get_text(meta, "channel", &name, error) &&
-           name_channel(parcel, name, header, error) && read_channel(&channel, reading, error) &&
+           name_channel(message, name, header, error) && read_channel(&channel, parsed, error) &&
            dialect_keep_meta(meta, header, error);
 }
 
-static bool read_dectris(const struct parcel *parcel, struct reading *reading,
+static bool read_dectris(const struct multipart *message, struct parsed_frame *parsed,
                          struct error *error) {
     json_object *meta = must(json_object_new_object());
-    bool ok = read_message(parcel, meta, reading, error);
+    bool ok = read_message(message, meta, parsed, error);
     json_object_put(meta);
     return ok;
 }

@@ -6,16 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/dialects/blocks.h"
+#include "proto/dialects/lz4_blocks.h"
 
 enum { PART_CONFIGURATION = 1 };
 enum { PART_DESCRIPTION = 1, PART_PIXELS, PART_TIMES, PART_APPENDIX };
 
-static enum series_step step_of(const struct parcel *parcel) {
+static enum series_step step_of(const struct multipart *message) {
     static const char *const htypes[] = {[SERIES_START] = "dheader-1.0",
                                          [SERIES_IMAGE] = "dimage-1.0",
                                          [SERIES_END] = "dseries_end-1.0"};
-    const char *htype = json_object_get_string(json_object_object_get(parcel->json, "htype"));
+    const char *htype = json_object_get_string(json_object_object_get(message->json, "htype"));
     for (enum series_step step = SERIES_START; htype && step <= SERIES_END; step++)
         if (strcmp(htype, htypes[step]) == 0)
             return step;
@@ -23,22 +23,22 @@ static enum series_step step_of(const struct parcel *parcel) {
 }
 
 /* A header with a shape is one of our own, into which a relay has copied the detector's keys. */
-static bool recognise(const struct parcel *parcel) {
-    return step_of(parcel) && !json_object_object_get(parcel->json, "shape");
+static bool recognise(const struct multipart *message) {
+    return step_of(message) && !json_object_object_get(message->json, "shape");
 }
 
-static json_object *parse_part(const struct parcel *parcel, size_t index, const char *what,
+static json_object *parse_part(const struct multipart *message, size_t index, const char *what,
                                struct error *error) {
-    const struct bytes *part = &parcel->parts[index];
+    const struct bytes *part = &message->parts[index];
     return header_check_size(part->size, error)
                ? json_parse_object(part->data, part->size, what, error)
                : NULL;
 }
 
 /* Returns 0 if the message does not say. In the two "enable" modes a trigger makes one image. */
-static uint64_t count_images(const struct parcel *parcel) {
+static uint64_t count_images(const struct multipart *message) {
     struct error ignored;
-    json_object *configuration = parse_part(parcel, PART_CONFIGURATION, "configuration", &ignored);
+    json_object *configuration = parse_part(message, PART_CONFIGURATION, "configuration", &ignored);
     uint64_t images = 0, triggers = 1, total = 0;
     const char *mode = "";
     json_get_count(configuration, "nimages", &images, &ignored);
@@ -51,10 +51,10 @@ static uint64_t count_images(const struct parcel *parcel) {
 }
 
 /* An encoding is a compression followed by the byte order, as in "bs16-lz4<". */
-static bool read_encoding(const char *encoding, struct reading *reading, struct error *error) {
+static bool read_encoding(const char *encoding, struct parsed_frame *parsed, struct error *error) {
     static const char *const compressions[] = {"", "lz4", "bs8-lz4", "bs16-lz4", "bs32-lz4"};
-    struct geometry *geometry = &reading->header.geometry;
-    struct payload *payload = &reading->payload;
+    struct geometry *geometry = &parsed->header.geometry;
+    struct payload *payload = &parsed->payload;
     size_t length = strcspn(encoding, "<>"), index = 0;
     while (index < COUNT(compressions) && (strlen(compressions[index]) != length ||
                                            memcmp(encoding, compressions[index], length) != 0))
@@ -71,24 +71,24 @@ static bool read_encoding(const char *encoding, struct reading *reading, struct 
     payload->element = index > 1 ? (size_t)1 << (index - 2) : 0;
     /* Plain LZ4 is one block without framing. A block cannot begin with a zero, as framing does. */
     bool is_framed = payload->element || !payload->bytes.size || !*payload->bytes.data;
-    payload->unpack = is_framed ? blocks_unpack : blocks_unpack_single;
-    return !is_framed || blocks_check(payload, geometry_bytes(geometry), error);
+    payload->decompress = is_framed ? lz4_blocks_decompress : lz4_blocks_decompress_single;
+    return !is_framed || lz4_blocks_check(payload, geometry_bytes(geometry), error);
 }
 
-static bool read_description(json_object *json, struct reading *reading, struct error *error) {
-    struct description said = {0};
+static bool read_description(json_object *json, struct parsed_frame *parsed, struct error *error) {
+    struct description description = {0};
     const char *encoding = "";
-    return header_read_shape(json, true, &said, error) &&
-           json_get_text(json, "type", &said.dtype, error) &&
+    return header_read_shape(json, true, &description, error) &&
+           json_get_text(json, "type", &description.dtype, error) &&
            json_get_text(json, "encoding", &encoding, error) &&
-           geometry_describe(&reading->header.geometry, &said, error) &&
-           read_encoding(encoding, reading, error);
+           geometry_describe(&parsed->header.geometry, &description, error) &&
+           read_encoding(encoding, parsed, error);
 }
 
 /* The times and the appendix are optional, and a fault in them does not cost the pixels. */
-static void read_meta(const struct parcel *parcel, struct header *header) {
+static void read_meta(const struct multipart *message, struct header *header) {
     struct error ignored;
-    json_object *meta = parcel->json, *times = parse_part(parcel, PART_TIMES, "times", &ignored);
+    json_object *meta = message->json, *times = parse_part(message, PART_TIMES, "times", &ignored);
     if (times) {
         json_object_object_foreach(times, key, value) {
             json_object_object_add(meta, key, json_object_get(value));
@@ -97,7 +97,7 @@ static void read_meta(const struct parcel *parcel, struct header *header) {
     json_object_put(times);
     json_object_object_del(meta, "htype");
     json_object_object_del(meta, "frame");
-    const struct bytes *appendix = &parcel->parts[PART_APPENDIX];
+    const struct bytes *appendix = &message->parts[PART_APPENDIX];
     if (appendix->size > HEADER_BYTES_MAX) {
         dialect_note_omission(meta, "appendix");
     } else if (appendix->size) {
@@ -108,33 +108,35 @@ static void read_meta(const struct parcel *parcel, struct header *header) {
     dialect_keep_optional_meta(meta, header);
 }
 
-static bool read_image(const struct parcel *parcel, struct reading *reading, struct error *error) {
-    struct header *header = &reading->header;
-    if (!json_get_count(parcel->json, "frame", &header->frame, error))
+static bool read_image(const struct multipart *message, struct parsed_frame *parsed,
+                       struct error *error) {
+    struct header *header = &parsed->header;
+    if (!json_get_count(message->json, "frame", &header->frame, error))
         return false;
-    header->has_frame = json_object_object_get(parcel->json, "frame");
-    if (parcel->count <= PART_PIXELS)
+    header->has_frame = json_object_object_get(message->json, "frame");
+    if (message->count <= PART_PIXELS)
         return FAIL(error,
                     "an image has %zu part%s instead of 4; a relay must pass on all the parts as "
                     "one message",
-                    parcel->count, parcel->count == 1 ? "" : "s");
-    reading->payload = (struct payload){PART_PIXELS, parcel->parts[PART_PIXELS]};
-    json_object *description = parse_part(parcel, PART_DESCRIPTION, "image's description", error);
-    bool ok = description && read_description(description, reading, error);
+                    message->count, message->count == 1 ? "" : "s");
+    parsed->payload = (struct payload){PART_PIXELS, message->parts[PART_PIXELS]};
+    json_object *description = parse_part(message, PART_DESCRIPTION, "image's description", error);
+    bool ok = description && read_description(description, parsed, error);
     json_object_put(description);
-    read_meta(parcel, header);
+    read_meta(message, header);
     return ok;
 }
 
-static bool read_v1(const struct parcel *parcel, struct reading *reading, struct error *error) {
-    struct series_mark *mark = &reading->series;
+static bool read_v1(const struct multipart *message, struct parsed_frame *parsed,
+                    struct error *error) {
+    struct series_mark *mark = &parsed->series;
     struct error ignored;
-    mark->step = step_of(parcel);
-    json_get_count(parcel->json, "series", &mark->id, &ignored);
+    mark->step = step_of(message);
+    json_get_count(message->json, "series", &mark->id, &ignored);
     if (mark->step == SERIES_IMAGE)
-        return read_image(parcel, reading, error);
-    mark->images = mark->step == SERIES_START ? count_images(parcel) : 0;
-    reading->frames = 0;
+        return read_image(message, parsed, error);
+    mark->images = mark->step == SERIES_START ? count_images(message) : 0;
+    parsed->frames = 0;
     return true;
 }
 

@@ -7,8 +7,8 @@
 #include "proto/dialects/adzmq.h"
 
 /* The last takes whatever the others do not. */
-static const struct dialect *const dialects[] = {&dialect_dectris, &dialect_dectris_v1,
-                                                 &dialect_array, &dialect_imagezmq, &dialect_own};
+static const struct dialect *const dialects[] = {
+    &dialect_dectris, &dialect_dectris_v1, &dialect_array, &dialect_imagezmq, &dialect_native};
 
 const struct dialect *dialect_find(const char *name, struct error *error) {
     struct word_search search = {.word = name};
@@ -20,31 +20,31 @@ const struct dialect *dialect_find(const char *name, struct error *error) {
 }
 
 /* The first of two parts is a header in every dialect. Otherwise it may be a topic, or CBOR. */
-static json_object *parse_first_part(const struct parcel *parcel) {
-    const struct bytes *first = parcel->parts;
-    if (!first->size || (parcel->count != 2 && *first->data != '{'))
+static json_object *parse_first_part(const struct multipart *message) {
+    const struct bytes *first = message->parts;
+    if (!first->size || (message->count != 2 && *first->data != '{'))
         return NULL;
     struct error ignored; /* the dialect that is chosen reports it */
     json_object *json = first->size <= HEADER_BYTES_MAX
                             ? json_parse_object(first->data, first->size, "header", &ignored)
                             : NULL;
-    return json || parcel->count != 2 ? json : adzmq_parse(first);
+    return json || message->count != 2 ? json : adzmq_parse(first);
 }
 
-bool dialect_read(const struct dialect *dialect, struct parcel *parcel, struct reading *reading,
-                  struct error *error) {
-    size_t last = parcel->count == 3 ? 2 : 1;
-    *reading = (struct reading){1, .payload = {last, parcel->parts[last]}};
-    parcel->json = dialect ? NULL : parse_first_part(parcel);
+bool dialect_read(const struct dialect *dialect, struct multipart *message,
+                  struct parsed_frame *parsed, struct error *error) {
+    size_t last = message->count == 3 ? 2 : 1;
+    *parsed = (struct parsed_frame){1, .payload = {last, message->parts[last]}};
+    message->json = dialect ? NULL : parse_first_part(message);
     for (size_t i = 0; !dialect; i++)
-        dialect = dialects[i]->recognise(parcel) ? dialects[i] : NULL;
-    if (dialect != &dialect_own)
-        reading->header.stream = parcel->stream;
-    bool ok = dialect->read(parcel, reading, error);
-    if (!ok && dialect != &dialect_own)
+        dialect = dialects[i]->recognise(message) ? dialects[i] : NULL;
+    if (dialect != &dialect_native)
+        parsed->header.stream = message->stream;
+    bool ok = dialect->read(message, parsed, error);
+    if (!ok && dialect != &dialect_native)
         error_prefix(error, "as %s", dialect->name);
-    json_object_put(parcel->json);
-    parcel->json = NULL;
+    json_object_put(message->json);
+    message->json = NULL;
     return ok;
 }
 

@@ -5,7 +5,7 @@
 #include "proto/base/json.h"
 #include "proto/wire/header.h"
 
-enum { PARCEL_PARTS_MAX = 5, PARCEL_FRAMES_MAX = 8 };
+enum { MULTIPART_PARTS_MAX = 5, MULTIPART_FRAMES_MAX = 8 };
 
 struct bytes {
     const uint8_t *data;
@@ -13,8 +13,8 @@ struct bytes {
 };
 
 /* A message as it came. */
-struct parcel {
-    struct bytes parts[PARCEL_PARTS_MAX]; /* the first ones */
+struct multipart {
+    struct bytes parts[MULTIPART_PARTS_MAX]; /* the first ones */
     size_t count;
     struct name stream; /* for a frame that names none */
     size_t index;       /* of the frame that is wanted, where it holds several */
@@ -27,8 +27,8 @@ struct payload {
     struct bytes bytes;
     /* NULL if they are plain. Else it is slow, and returns memory for the caller to free, or NULL.
      */
-    void *(*unpack)(const struct payload *payload, const struct geometry *geometry,
-                    struct error *error);
+    void *(*decompress)(const struct payload *payload, const struct geometry *geometry,
+                        struct error *error);
     size_t element; /* the bytes that were shuffled as one */
 };
 
@@ -41,7 +41,7 @@ struct series_mark {
     uint64_t images; /* that a start announces; 0 if it does not say */
 };
 
-struct reading {
+struct parsed_frame {
     size_t frames; /* in the message; some have none */
     struct header header;
     struct payload payload;
@@ -50,8 +50,8 @@ struct reading {
 
 struct dialect {
     const char *name;
-    bool (*recognise)(const struct parcel *parcel);
-    bool (*read)(const struct parcel *parcel, struct reading *reading, struct error *error);
+    bool (*recognise)(const struct multipart *message);
+    bool (*read)(const struct multipart *message, struct parsed_frame *parsed, struct error *error);
 
     /* Optional. The header of a result, which the caller frees. */
     char *(*write)(const struct result_header *result);
@@ -59,7 +59,7 @@ struct dialect {
     bool is_bgr;
 };
 
-extern const struct dialect dialect_own, dialect_imagezmq, dialect_array, dialect_dectris,
+extern const struct dialect dialect_native, dialect_imagezmq, dialect_array, dialect_dectris,
     dialect_dectris_v1;
 
 /* One that can write, or NULL. */
@@ -67,8 +67,8 @@ const struct dialect *dialect_find(const char *name, struct error *error);
 
 /* Reads in the dialect given or, with NULL, in whichever it is. Nothing is unpacked yet. Clear the
  * header afterwards; even on failure it has the stream and number, if those could be read. */
-bool dialect_read(const struct dialect *dialect, struct parcel *parcel, struct reading *reading,
-                  struct error *error);
+bool dialect_read(const struct dialect *dialect, struct multipart *message,
+                  struct parsed_frame *parsed, struct error *error);
 
 /* For dialects: makes `value` the header's meta. */
 bool dialect_keep_meta(json_object *value, struct header *header, struct error *error);

@@ -6,18 +6,18 @@
 #include "proto/dialects/dialect.h"
 #include "proto/files/filetype.h"
 
-static bool has(const struct parcel *parcel, const char *key) {
-    return json_object_object_get_ex(parcel->json, key, NULL);
+static bool has(const struct multipart *message, const char *key) {
+    return json_object_object_get_ex(message->json, key, NULL);
 }
 
 /* With any further key it is a header of our own, in which "msg" is only an unknown one. */
-static bool recognise(const struct parcel *parcel) {
-    return parcel->count == 2 && has(parcel, "msg") &&
-           json_object_object_length(parcel->json) ==
-               1 + has(parcel, "dtype") + has(parcel, "shape");
+static bool recognise(const struct multipart *message) {
+    return message->count == 2 && has(message, "msg") &&
+           json_object_object_length(message->json) ==
+               1 + has(message, "dtype") + has(message, "shape");
 }
 
-static void *unpack_jpeg(const struct payload *payload, const struct geometry *geometry,
+static void *decode_jpeg(const struct payload *payload, const struct geometry *geometry,
                          struct error *error) {
     struct input input = {must(fmemopen((void *)payload->bytes.data, payload->bytes.size, "rb")),
                           payload->bytes.size};
@@ -30,39 +30,39 @@ static void *unpack_jpeg(const struct payload *payload, const struct geometry *g
     return image.pixels;
 }
 
-static bool read_jpeg(struct reading *reading, struct error *error) {
-    const struct bytes *jpeg = &reading->payload.bytes;
+static bool read_jpeg(struct parsed_frame *parsed, struct error *error) {
+    const struct bytes *jpeg = &parsed->payload.bytes;
     int width = 0, height = 0, channels = 0;
     if (jpeg->size < MAGIC_BYTES || jpeg->size > INT_MAX || !filetype_jpeg.recognise(jpeg->data) ||
         !stbi_info_from_memory(jpeg->data, (int)jpeg->size, &width, &height, &channels))
         return FAIL(error,
                     "without \"shape\" the pixels must be a JPEG, but they do not begin as one");
-    reading->payload.unpack = unpack_jpeg;
-    return geometry_init(&reading->header.geometry, width, height,
+    parsed->payload.decompress = decode_jpeg;
+    return geometry_init(&parsed->header.geometry, width, height,
                          &(struct encoding){{SAMPLE_U8, channels > 1 ? 3 : 1}}, 0, error);
 }
 
 static bool read_array(json_object *json, struct geometry *geometry, struct error *error) {
-    struct description said = {0};
-    if (!header_read_shape(json, false, &said, error) ||
-        !json_get_text(json, "dtype", &said.dtype, error))
+    struct description description = {0};
+    if (!header_read_shape(json, false, &description, error) ||
+        !json_get_text(json, "dtype", &description.dtype, error))
         return false;
-    said.format = said.channels == 4 ? "BGRa8" : NULL;
-    bool ok = geometry_describe(geometry, &said, error);
-    geometry->encoding.reversed = said.channels > 1;
+    description.format = description.channels == 4 ? "BGRa8" : NULL;
+    bool ok = geometry_describe(geometry, &description, error);
+    geometry->encoding.reversed = description.channels > 1;
     return ok;
 }
 
-static bool read_imagezmq(const struct parcel *parcel, struct reading *reading,
+static bool read_imagezmq(const struct multipart *message, struct parsed_frame *parsed,
                           struct error *error) {
     json_object *meta = must(json_object_new_object());
     json_object_object_add(meta, "msg",
-                           json_object_get(json_object_object_get(parcel->json, "msg")));
-    json_get_name(meta, "msg", &reading->header.stream, error); /* if it is a valid one */
-    bool ok = dialect_keep_meta(meta, &reading->header, error);
+                           json_object_get(json_object_object_get(message->json, "msg")));
+    json_get_name(meta, "msg", &parsed->header.stream, error); /* if it is a valid one */
+    bool ok = dialect_keep_meta(meta, &parsed->header, error);
     json_object_put(meta);
-    return ok && (has(parcel, "shape") ? read_array(parcel->json, &reading->header.geometry, error)
-                                       : read_jpeg(reading, error));
+    return ok && (has(message, "shape") ? read_array(message->json, &parsed->header.geometry, error)
+                                        : read_jpeg(parsed, error));
 }
 
 static char *write_imagezmq(const struct result_header *result) {

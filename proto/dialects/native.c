@@ -1,22 +1,23 @@
 /* Ours: [header, pixels] or [topic, header, pixels] (docs/protocol.md). */
 #include "proto/dialects/dialect.h"
 
-static bool recognise(const struct parcel *parcel) {
-    (void)parcel;
+static bool recognise(const struct multipart *message) {
+    (void)message;
     return true;
 }
 
 /* The topic only stands in for the header's "stream", so beside that one it may be anything. */
-static bool read_header(const struct parcel *parcel, struct header *header, struct error *error) {
-    const struct bytes *first = parcel->parts, *text = first + (parcel->count == 3);
+static bool read_header(const struct multipart *message, struct header *header,
+                        struct error *error) {
+    const struct bytes *first = message->parts, *text = first + (message->count == 3);
     struct topic topic = {0};
     struct error topic_error;
-    bool has_topic = parcel->count == 3 && first->size;
+    bool has_topic = message->count == 3 && first->size;
     bool topic_ok =
         has_topic && topic_parse((const char *)first->data, first->size, &topic, &topic_error);
-    const char *fallback = topic_ok ? topic.stream.text : has_topic ? "" : parcel->stream.text;
-    bool ok = parcel->json && text == first
-                  ? header_read(parcel->json, fallback, header, error)
+    const char *fallback = topic_ok ? topic.stream.text : has_topic ? "" : message->stream.text;
+    bool ok = message->json && text == first
+                  ? header_read(message->json, fallback, header, error)
                   : header_parse(text->data, text->size, fallback, header, error);
     if (*header->stream.text)
         return ok;
@@ -25,15 +26,16 @@ static bool read_header(const struct parcel *parcel, struct header *header, stru
     return ok && FAIL(error, "in its topic part, %s", topic_error.text);
 }
 
-static bool read_own(const struct parcel *parcel, struct reading *reading, struct error *error) {
-    size_t count = parcel->count;
+static bool read_native(const struct multipart *message, struct parsed_frame *parsed,
+                        struct error *error) {
+    size_t count = message->count;
     /* Even with a wrong number of parts, the header may tell whose loss this is. */
-    bool ok = count && read_header(parcel, &reading->header, error);
+    bool ok = count && read_header(message, &parsed->header, error);
     return count == 2 || count == 3
                ? ok
                : FAIL(error, "it has %zu part%s; send [header, pixels] as one multipart message",
                       count, count == 1 ? "" : "s");
 }
 
-const struct dialect dialect_own = {"rimlight", recognise, read_own, result_header_write,
-                                    .has_topic = true};
+const struct dialect dialect_native = {"rimlight", recognise, read_native, result_header_write,
+                                       .has_topic = true};

@@ -6,16 +6,16 @@
 
 #include "proto/base/quantity.h"
 
-enum { EXCHANGE_SILENCE_MS = 3000 };
+enum { REPLY_TIMEOUT_MS = 3000 };
 
-struct exchange {
+struct reply_tracker {
     uint64_t requests, replies;
-    bool is_open;     /* the last request has no reply */
-    bool is_last_try; /* and it followed a silence during a stop, so no other may */
+    bool is_open;          /* the last request has no reply */
+    bool is_final_attempt; /* and it followed a silence during a stop, so no other may */
 };
 
 /* For the next request's envelope, which a REP socket returns with the reply. */
-struct numeral exchange_next_label(const struct exchange *exchange);
+struct numeral reply_tracker_next_label(const struct reply_tracker *tracker);
 
-void exchange_ask(struct exchange *exchange, bool stopping);
-void exchange_hear(struct exchange *exchange, const void *label, size_t size);
+void reply_tracker_add_request(struct reply_tracker *tracker, bool stopping);
+void reply_tracker_add_reply(struct reply_tracker *tracker, const void *label, size_t size);

@@ -2,7 +2,7 @@
  * accept4 fails with EMFILE, it aborts on ipc and retries without a pause on tcp. So this file
  * defines accept4, which the dynamic linker then gives to libzmq in place of the C library's. A
  * connection for which there is no room is closed, and looks as if its peer had hung up. */
-#include "daemon/net/descriptors.h"
+#include "daemon/net/connection_limit.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -23,14 +23,14 @@ enum {
     WARNING_PERIOD_MS = 10 * 1000, /* a refused peer tries again ten times a second */
 };
 
-struct descriptors {
+struct connection_limit {
     struct net_context *net;
     uv_async_t refused;
     uint64_t next_warning_ms;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct descriptors *current;
+static struct connection_limit *current;
 static int spare = -1; /* is closed for a moment to refuse a connection when no other is free */
 
 static rlim_t descriptor_limit(void) {
@@ -77,11 +77,11 @@ __attribute__((visibility("default"))) int accept4(int listener, __SOCKADDR_ARG 
 }
 
 static void on_refused(uv_async_t *async) {
-    struct descriptors *descriptors = async->data;
-    const struct net_context *net = descriptors->net;
-    if (uv_now(net->loop) < descriptors->next_warning_ms)
+    struct connection_limit *connection_limit = async->data;
+    const struct net_context *net = connection_limit->net;
+    if (uv_now(net->loop) < connection_limit->next_warning_ms)
         return;
-    descriptors->next_warning_ms = uv_now(net->loop) + WARNING_PERIOD_MS;
+    connection_limit->next_warning_ms = uv_now(net->loop) + WARNING_PERIOD_MS;
     struct error warning;
     error_set(&warning,
               "new connections are refused, because the daemon is near its limit of %s open files; "
@@ -90,25 +90,26 @@ static void on_refused(uv_async_t *async) {
     net->callbacks.on_warning(net->callbacks.context, warning.text);
 }
 
-struct descriptors *descriptors_create(struct net_context *net) {
-    struct descriptors *descriptors = must(malloc(sizeof *descriptors));
-    *descriptors = (struct descriptors){net, .refused.data = descriptors};
-    must(uv_async_init(net->loop, &descriptors->refused, on_refused) ? NULL : descriptors);
+struct connection_limit *connection_limit_create(struct net_context *net) {
+    struct connection_limit *connection_limit = must(malloc(sizeof *connection_limit));
+    *connection_limit = (struct connection_limit){net, .refused.data = connection_limit};
+    must(uv_async_init(net->loop, &connection_limit->refused, on_refused) ? NULL
+                                                                          : connection_limit);
     pthread_mutex_lock(&lock);
-    current = descriptors;
+    current = connection_limit;
     if (spare < 0)
         spare = eventfd(0, EFD_CLOEXEC);
     pthread_mutex_unlock(&lock);
-    return descriptors;
+    return connection_limit;
 }
 
 static void on_closed(uv_handle_t *async) {
     free(async->data);
 }
 
-void descriptors_destroy(struct descriptors *descriptors) {
+void connection_limit_destroy(struct connection_limit *connection_limit) {
     pthread_mutex_lock(&lock);
     current = NULL;
     pthread_mutex_unlock(&lock);
-    uv_close((uv_handle_t *)&descriptors->refused, on_closed);
+    uv_close((uv_handle_t *)&connection_limit->refused, on_closed);
 }

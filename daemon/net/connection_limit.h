@@ -4,8 +4,8 @@
 
 #include "daemon/net/context.h"
 
-struct descriptors;
+struct connection_limit;
 
 /* Logs the refusals through on_warning. A process has one at a time. */
-struct descriptors *descriptors_create(struct net_context *net);
-void descriptors_destroy(struct descriptors *descriptors);
+struct connection_limit *connection_limit_create(struct net_context *net);
+void connection_limit_destroy(struct connection_limit *connection_limit);

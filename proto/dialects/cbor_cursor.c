@@ -1,4 +1,4 @@
-#include "proto/dialects/cursor.h"
+#include "proto/dialects/cbor_cursor.h"
 
 #include <cbor.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Big-endian: the total in 8 bytes, a block's size in 4, then each block after its length in 4. */
-#include "proto/dialects/blocks.h"
+#include "proto/dialects/lz4_blocks.h"
 
 #include <lz4.h>
 #include <stdlib.h>
@@ -21,7 +21,7 @@ static const char *name_of(const struct payload *payload) {
     return payload->element ? "bslz4" : "lz4";
 }
 
-bool blocks_check(const struct payload *payload, size_t size, struct error *error) {
+bool lz4_blocks_check(const struct payload *payload, size_t size, struct error *error) {
     const struct bytes *bytes = &payload->bytes;
     if (bytes->size < HEAD_BYTES)
         return FAIL(error, "the %s data is truncated", name_of(payload));
@@ -56,7 +56,7 @@ static void unshuffle(const uint8_t *rows, uint8_t *out, size_t size, size_t ele
 }
 
 /* Plain LZ4 stores a block as it is where that is no longer. */
-static bool unpack_block(struct bytes *rest, bool may_be_plain, uint8_t *out, size_t size) {
+static bool decompress_block(struct bytes *rest, bool may_be_plain, uint8_t *out, size_t size) {
     size_t length = rest->size < LENGTH_BYTES ? 0 : big_endian(rest->data, LENGTH_BYTES);
     if (!length || length > rest->size - LENGTH_BYTES || length > LZ4_MAX_INPUT_SIZE)
         return false;
@@ -67,22 +67,22 @@ static bool unpack_block(struct bytes *rest, bool may_be_plain, uint8_t *out, si
                : LZ4_decompress_safe(block, (char *)out, (int)length, (int)size) == (int)size;
 }
 
-void *blocks_unpack(const struct payload *payload, const struct geometry *geometry,
-                    struct error *error) {
+void *lz4_blocks_decompress(const struct payload *payload, const struct geometry *geometry,
+                            struct error *error) {
     size_t total = geometry_bytes(geometry), element = payload->element, done = 0;
     size_t block = MIN(big_endian(payload->bytes.data + 8, LENGTH_BYTES), total);
-    size_t loose = element ? total % (8 * element) : 0; /* these follow as they are */
+    size_t remainder_bytes = element ? total % (8 * element) : 0; /* these follow as they are */
     struct bytes rest = {payload->bytes.data + HEAD_BYTES, payload->bytes.size - HEAD_BYTES};
     bool ok = total / LZ4_RATIO_MAX <= rest.size;
     uint8_t *out = ok ? malloc(total) : NULL, *rows = ok && element ? malloc(block) : NULL;
-    for (size_t size = 0;
-         (ok = ok && out && (rows || !element)) && (size = MIN(block, total - loose - done));
+    for (size_t size = 0; (ok = ok && out && (rows || !element)) &&
+                          (size = MIN(block, total - remainder_bytes - done));
          done += size)
-        if ((ok = unpack_block(&rest, !element, element ? rows : out + done, size)) && element)
+        if ((ok = decompress_block(&rest, !element, element ? rows : out + done, size)) && element)
             unshuffle(rows, out + done, size, element);
     free(rows);
-    if (ok && rest.size == loose) {
-        memcpy(out + done, rest.data, loose);
+    if (ok && rest.size == remainder_bytes) {
+        memcpy(out + done, rest.data, remainder_bytes);
         return out;
     }
     error_set(error, "the %s data is truncated or damaged", name_of(payload));
@@ -90,8 +90,8 @@ void *blocks_unpack(const struct payload *payload, const struct geometry *geomet
     return NULL;
 }
 
-void *blocks_unpack_single(const struct payload *payload, const struct geometry *geometry,
-                           struct error *error) {
+void *lz4_blocks_decompress_single(const struct payload *payload, const struct geometry *geometry,
+                                   struct error *error) {
     size_t total = geometry_bytes(geometry), size = payload->bytes.size;
     bool plausible = MAX(total, size) <= LZ4_MAX_INPUT_SIZE && total / LZ4_RATIO_MAX <= size;
     char *out = plausible ? malloc(total) : NULL;
