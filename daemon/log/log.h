@@ -1,14 +1,14 @@
-/* The daemon's messages, one line each on stderr. Any thread may call, each with limits of its own.
- */
+/* Writes the daemon's messages to stderr, one line each. Any thread may call, but threads must not
+ * share a log_limit. */
 #pragma once
 
-#include <syslog.h> /* for the priorities, which the journal is told */
+#include <syslog.h> /* for the priorities, which are passed to the systemd journal */
 
 #include "proto/base/base.h"
 
 enum { LOG_BURST = 5, LOG_PERIOD_S = 10 };
 
-/* Lets LOG_BURST lines of one kind through in each period. Start with all zeros. */
+/* Allows LOG_BURST lines of one kind in each period. Start with all zeros. */
 struct log_limit {
     uint64_t period_end_ns, lines, left_out;
 };
@@ -16,5 +16,6 @@ struct log_limit {
 /* Control characters become '?', so nothing that a peer sent can forge a line. */
 void log_line(int priority, const char *format, ...) PRINTF(2);
 
-/* The next line that gets through says how many did not. */
+/* Logs `text` unless the limit is reached. The next line that is logged says how many were
+ * omitted. */
 void log_limited(struct log_limit *limit, int priority, const char *text);

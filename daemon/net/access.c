@@ -6,7 +6,7 @@
 
 #include "proto/base/quantity.h"
 
-/* Returns how many bits the address has as it was written, or 0. */
+/* Returns 32 for an IPv4 address, 128 for an IPv6 address, and 0 for any other text. */
 static int read_address(const char *text, struct in6_addr *address) {
     *address = (struct in6_addr){.s6_addr = {[10] = 0xff, 0xff}};
     return inet_pton(AF_INET, text, &address->s6_addr[12]) == 1 ? 32

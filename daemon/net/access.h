@@ -1,4 +1,4 @@
-/* Who may connect. Any thread may call. */
+/* The rules that say which peers may connect. Any thread may call. */
 #pragma once
 
 #include <netinet/in.h>
@@ -8,7 +8,7 @@
 
 enum { NETWORKS_MAX = 64, KEYS_MAX = 256 };
 
-/* IPv4 is held in its IPv6 form. */
+/* An IPv4 network is stored as IPv4-mapped IPv6. */
 struct ip_network {
     struct in6_addr address;
     int bits;
@@ -27,15 +27,15 @@ struct access {
     size_t network_count, key_count;
 };
 
-/* ADDRESS or ADDRESS/BITS; several have commas or spaces between them. */
+/* `text` lists networks as ADDRESS or ADDRESS/BITS, separated by commas or spaces. */
 bool access_add_networks(struct access *access, const char *text, struct error *error);
 bool access_add_key(struct access *access, const char *path, bool admin, struct error *error);
 
-/* What guards an endpoint. */
+/* Whether the peers of an endpoint are checked by their CURVE key, or by their address. */
 bool access_checks_key(const struct access *access, const struct endpoint *endpoint);
 bool access_checks_network(const struct access *access, const struct endpoint *endpoint);
 
-/* Fails for an endpoint that other machines can reach, unless something guards it. */
+/* Fails if other machines can reach the endpoint and neither check protects it. */
 bool access_check(const struct access *access, const struct endpoint *endpoint,
                   struct error *error);
 
@@ -43,5 +43,5 @@ bool access_has_same_keys(const struct access *a, const struct access *b);
 
 bool access_allows(const struct access *access, const char *address);
 
-/* NULL for one that is not listed. */
+/* Returns a pointer into `access`, or NULL if the key is not listed. */
 const struct known_key *access_find_key(const struct access *access, const struct key *key);

@@ -20,7 +20,7 @@ static const char *after(const char *scheme, const char *address) {
     return strncmp(address, scheme, strlen(scheme)) == 0 ? address + strlen(scheme) : NULL;
 }
 
-/* NULL unless the address is a file: abstract sockets and "*" are none. */
+/* Returns the path of an ipc address, or NULL. An abstract socket and "*" have no file. */
 static const char *file_of(const char *address) {
     const char *path = after("ipc://", address);
     return path && *path != '@' && *path != '*' ? path : NULL;
@@ -69,8 +69,9 @@ static bool fail_to_bind(const char *address, int number, struct error *error) {
                 advice_for(number));
 }
 
-/* Keeps two daemons that start together from both finding a path free. A folder's lock leaves no
- * file behind, but anyone may hold it, so after a moment we go on without. */
+/* Prevents two daemons that start at the same time from both finding a path free. Locking the
+ * folder leaves no file behind. Any program may hold that lock, so after half a second the daemon
+ * continues without it. */
 static int lock_folder(const char *path) {
     char copy[PATH_LENGTH_MAX + 1];
     snprintf(copy, sizeof copy, "%s", path);
@@ -80,7 +81,8 @@ static int lock_folder(const char *path) {
     return folder;
 }
 
-/* 0 if the socket at `path` is left over from a program that has ended, else why it is not ours. */
+/* Returns 0 if the socket at `path` was left by a program that has exited. Otherwise returns an
+ * errno value that says why the path cannot be used. */
 static int probe(const char *path) {
     struct sockaddr_un peer = {.sun_family = AF_UNIX};
     snprintf(peer.sun_path, sizeof peer.sun_path, "%s", path);

@@ -34,7 +34,7 @@ static struct field field_of(struct parts *parts, size_t index) {
     return field;
 }
 
-/* Who the peer is, or NULL. */
+/* Returns the peer's user id, which is "client" or "admin", or NULL if the peer is refused. */
 static const char *identify(const struct access *access, struct parts *parts, struct error *error) {
     struct field domain = field_of(parts, DOMAIN), address = field_of(parts, ADDRESS);
     if (strcmp(domain.text, BY_KEY) != 0 && !access_allows(access, address.text)) {
@@ -105,7 +105,7 @@ bool authenticator_protect(const struct net_context *net, const struct endpoint 
                 endpoint->address, zmq_strerror(errno));
 }
 
-/* Where we are not asked, a peer can claim any User-Id. */
+/* On an endpoint that does not check keys, a peer can claim any User-Id. */
 bool authenticator_is_admin(const struct net_context *net, const struct endpoint *endpoint,
                             const zmq_msg_t *part) {
     const char *user = zmq_msg_gets(part, "User-Id");

@@ -1,6 +1,6 @@
-/* Answers libzmq's question (ZAP) whether to admit a peer. Without it libzmq would admit all, so it
- * is made before the endpoints, and goes after them. It also owns the limit on connections that
- * connection_limit.h describes. */
+/* Tells libzmq whether to admit a peer, by the ZeroMQ Authentication Protocol (ZAP). Without an
+ * authenticator libzmq would admit every peer, so create it before the endpoints and destroy it
+ * after them. It also owns the limit that connection_limit.h describes. */
 #pragma once
 
 #include "daemon/net/socket.h"
@@ -9,10 +9,10 @@ struct authenticator;
 
 struct authenticator *authenticator_create(struct net_context *net, struct error *error);
 
-/* Takes NULL. */
+/* Accepts NULL. */
 void authenticator_destroy(struct authenticator *authenticator);
 
-/* Before `zmq` is bound: has libzmq ask for each peer, as far as the settings say. */
+/* Makes libzmq ask about each peer, if the settings require that. Call it before binding `zmq`. */
 bool authenticator_protect(const struct net_context *net, const struct endpoint *endpoint,
                            void *zmq, struct error *error);
 

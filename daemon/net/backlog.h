@@ -1,4 +1,5 @@
-/* Results in order, of each of which it is a user. Start with only `quota.bound` set. */
+/* A queue of results that wait to be sent. It holds a reference to each result. Start with only
+ * `quota.bound` set. */
 #pragma once
 
 #include "daemon/net/quota.h"
@@ -15,11 +16,12 @@ struct backlog {
     size_t count;
 };
 
-/* Takes over the caller's use, even if the backlog is full: that is for stopping the results still
- * to be made. */
+/* Takes over the caller's reference. A full backlog still accepts results: being full only tells
+ * the stream to start no more frames. */
 void backlog_push(struct backlog *backlog, struct result *result);
 
-/* The oldest, whose use is then the caller's. There must be one. */
+/* Removes the oldest result, and gives its reference to the caller. The backlog must not be
+ * empty. */
 struct result *backlog_pop(struct backlog *backlog);
 
 void backlog_clear(struct backlog *backlog);

@@ -16,7 +16,7 @@ bool client_tick(struct client *client, bool ping, struct error *reason) {
     if (!client->greeted && !client->subscribed && !client->awaits_answer)
         return true;
     producer_tick(client);
-    /* The ping is how we learn that a client has gone: libzmq tells only those who send. */
+    /* libzmq reports a disconnected peer only to a sender, so the ping is what detects one. */
     if (ping && client->peer.connection)
         local_report_freed_pools(client->peer.connection);
     else if (ping)

@@ -1,11 +1,11 @@
-/* One client, of the serve endpoint or the local socket: the credit that it has as a producer, and
- * its subscription. */
+/* One client of the serve endpoint or of the local socket. It can be a producer (producer.h), a
+ * subscriber (subscriber.h), or both. */
 #pragma once
 
 #include "daemon/net/backlog.h"
 #include "daemon/net/peer.h"
 
-/* Others read these fields, and only this module changes them. */
+/* Any module may read these fields. Only client.c, producer.c and subscriber.c change them. */
 struct client {
     struct net_context *net;
     struct peer peer;
@@ -23,25 +23,26 @@ struct client {
     struct backlog backlog;
     struct byte_account *unsent;
     uint64_t delivered, skipped;
-    struct error failure;   /* why the topic's last result could not be made; else empty */
-    struct latency latency; /* until results were sent */
+    struct error failure;   /* why the topic's last result failed, or empty */
+    struct latency latency; /* from a frame's arrival until its result was sent */
 
-    uint64_t progress_ms; /* when it was last seen not to keep its stream waiting */
-    int delayed_ticks;    /* for which it has kept the daemon from stopping */
+    uint64_t progress_ms; /* when the client was last seen not to block its stream */
+    int delayed_ticks;    /* how long the client has delayed the daemon's exit */
 };
 
 enum { CLIENT_TICK_MS = 250 };
 
 struct client *client_create(struct net_context *net, const struct peer *peer);
 
-/* The same for an accepted local socket. The handler's context is the client. */
+/* The same for an accepted local socket, which the client takes over. The handler's context is set
+ * to the client. */
 struct client *client_create_local(struct net_context *net, int socket,
                                    struct local_handler handler);
 
-/* Once it is not in use. */
+/* Call it only when client_is_in_use returns false. */
 void client_destroy(struct client *client);
 
-/* False once there is nothing to remember about it. */
+/* Returns false when the daemon has no more state to keep for the client. */
 bool client_is_in_use(const struct client *client);
 
 /* Like peer_send, but a failure resets the client: after a lost message its counts are wrong. */
@@ -54,9 +55,9 @@ void client_reset(struct client *client);
 void client_await_answer(struct client *client);
 void client_answer(struct client *client, const struct message *answer, const char *body);
 
-/* Says bye, and forgets it. */
+/* Sends `bye`, resets the client, and closes its connection if that is local. */
 void client_disconnect(struct client *client, const char *reason, bool cut_off);
 
-/* Call it every CLIENT_TICK_MS, and each second with `ping`. False, with the reason, if the client
- * has just been cut off. */
+/* Call it every CLIENT_TICK_MS, with `ping` set once a second. Returns false, with the reason, if
+ * it has just disconnected the client. */
 bool client_tick(struct client *client, bool ping, struct error *reason);

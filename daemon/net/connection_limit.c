@@ -1,7 +1,7 @@
 /* libzmq accepts connections on its own threads, and has no option that limits their number. When
  * accept4 fails with EMFILE, it aborts on ipc and retries without a pause on tcp. So this file
  * defines accept4, which the dynamic linker then gives to libzmq in place of the C library's. A
- * connection for which there is no room is closed, and looks as if its peer had hung up. */
+ * connection past the limit is closed, and libzmq sees it as a peer that has disconnected. */
 #include "daemon/net/connection_limit.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,6 @@
-/* What the endpoints share: their settings, and the way back to their owner. Only the loop's
- * thread may call anything in this room, and callbacks come on it. */
+/* The state that all endpoints share: their settings, and the callbacks to their owner. Unless its
+ * header says otherwise, a function in daemon/net may be called only from the event loop's thread.
+ * The callbacks also run on that thread. */
 #pragma once
 
 #include <uv.h>
@@ -11,10 +12,10 @@ struct client;
 struct frame;
 struct lease;
 
-/* What a topic's next result says. */
+/* The counters that a topic's next result will carry. */
 struct topic_counts {
     uint64_t seq, missing;
-    uint64_t frame_step; /* by which the frame numbers rise, or FRAME_STEP_ANY */
+    uint64_t frame_step; /* the step between frame numbers, or FRAME_STEP_ANY */
 };
 
 struct net_settings {
@@ -22,35 +23,38 @@ struct net_settings {
     const struct access *access;
     struct name instance;
     size_t max_frame;
-    int io_threads;           /* in each direction */
-    size_t queue_bytes;       /* of a stream's waiting frames, and of each backlog of results */
-    double stall_s;           /* for which a subscriber may keep its stream waiting */
-    size_t results_under_way; /* the most that can still come once no more are begun; a batch counts
-                                 as one */
+    int io_threads;     /* in each direction */
+    size_t queue_bytes; /* the limit for each queue of frames or results */
+    double stall_s;     /* how long a subscriber may block its stream */
+    /* The most results that can still arrive after the streams stop starting frames, where a batch
+     * counts as one. */
+    size_t results_under_way;
 };
 
-/* These come straight from the loop, never from inside a call into this room. */
+/* These are called directly from the event loop, never from inside a call into daemon/net. */
 struct net_callbacks {
     void *context;
-    /* Takes the frame, to end it with frame_end. If it has a `loss` already, `reason` says why. */
+    /* Takes over the frame, and must end it with frame_end. If the frame already has a `loss`,
+     * `reason` says why. */
     void (*on_frame)(void *context, struct frame *frame, const struct error *reason);
     /* The source of `stream` lost `count` frames after the last one that it sent, as at the end of
      * a detector's series. They are counted like a header's `skipped`. */
     void (*on_skipped)(void *context, const struct name *stream, uint64_t count);
     /* A backlog has shrunk or an input has closed. */
     void (*on_change)(void *context);
-    /* One line for the log, of something that may happen often. */
+    /* Gives one line for the log. It may be called often, so the receiver limits the rate. */
     void (*on_warning)(void *context, const char *text);
     bool (*find_topic)(void *context, const struct topic *topic, struct topic_counts *counts,
                        struct error *error);
-    /* The answer to `status`, `config` or `stages`, which the caller frees. */
+    /* Returns the answer to `status`, `config` or `stages`. The caller frees it. */
     char *(*describe)(void *context, enum message_type query);
-    /* A `set` or `calibrate` from a client that may make changes. Unless it fails at once, it is
-     * answered by network_answer. */
+    /* Handles `set` or `calibrate` from a client that may make changes. Unless the call fails, the
+     * owner gives the answer later with network_answer. */
     bool (*on_change_request)(void *context, uint64_t client, const struct message *request,
                               const char *text, struct error *error);
 
-    /* Pools. These may come at any time. */
+    /* These manage shared-memory pools. Unlike the others, they may be called from inside a call
+     * into daemon/net. */
     void (*lease)(void *context, struct lease *lease);
     void (*end_lease)(struct lease *lease);
     bool (*has_pool)(void *context, uint64_t id);
@@ -62,19 +66,20 @@ struct net_context {
     struct net_settings settings;
     struct net_callbacks callbacks;
     struct loans *loans;
-    struct byte_account *published; /* for all plain subscribers */
+    struct byte_account *published; /* the results that libzmq holds for PUB sockets */
     struct server *server;
-    uint64_t arrivals, senders; /* so far */
-    int connecting;             /* endpoints so far */
+    uint64_t arrivals, senders; /* the numbers of frames and of senders so far */
+    int connecting;             /* the number of connecting endpoints so far */
     bool stopping;
-    bool closed; /* clients' frames are not even acknowledged, so they keep them for the next daemon
-                  */
+    /* Once this is set, clients' frames are not acknowledged, so the clients keep them for the next
+     * daemon. */
+    bool closed;
 };
 
-/* Totals over all endpoints; docs/protocol.md explains them with the status. */
+/* Totals over all endpoints. The section on the status in docs/protocol.md explains them. */
 struct net_usage {
     uint64_t subscriptions, sent, forced, dropped, waiting;
     uint64_t cut_off;
-    const struct client *const *clients; /* until the loop goes on */
+    const struct client *const *clients; /* valid until the event loop continues */
     size_t client_count;
 };

@@ -10,7 +10,7 @@
 
 enum { HWM_DEFAULT = 16, HWM_MAX = 1000 * 1000 };
 
-/* A role's patterns follow one another in their enum, the default first. */
+/* The patterns of one role are consecutive in their enum, and the first is the default. */
 static const struct {
     enum socket_pattern first;
     const char *types[4], *keys[8];
@@ -20,7 +20,7 @@ static const struct {
     [ROLE_SERVE] = {PATTERN_ROUTER, {"router"}, {"hwm", "curve"}},
 };
 
-/* TYPE+bind or TYPE+connect. */
+/* Reads TYPE+bind or TYPE+connect. */
 static bool read_type(char *text, enum role role, struct endpoint *endpoint, struct error *error) {
     static const char *const ways[] = {"bind", "connect", NULL};
     int type = word_find(strsep(&text, "+"), roles[role].types, "socket type", error);

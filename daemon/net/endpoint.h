@@ -1,5 +1,5 @@
-/* Where and how one socket meets its peers: [TYPE+bind:|TYPE+connect:]ADDRESS[?key=value&...]. Any
- * thread may call. */
+/* An endpoint is the type, address and options of one socket. It is written as
+ * [TYPE+bind:|TYPE+connect:]ADDRESS[?key=value&...]. Any thread may call. */
 #pragma once
 
 #include "proto/dialects/dialect.h"
@@ -22,13 +22,13 @@ enum curve { CURVE_AUTO, CURVE_ON, CURVE_OFF };
 
 struct endpoint {
     enum socket_pattern pattern;
-    bool connects; /* else it binds */
+    bool connects; /* otherwise the socket binds */
     char address[ADDRESS_SIZE];
-    int hwm; /* frames or results that libzmq holds for each peer */
+    int hwm; /* high-water mark: how many messages libzmq holds for each peer */
     enum curve curve;
-    const struct dialect *dialect; /* publish */
-    struct name stream;            /* ingest: for frames that name none */
-    struct topic topic;            /* publish: the only one to send, or empty for all */
+    const struct dialect *dialect; /* publish: the format of the results */
+    struct name stream;            /* ingest: the stream of frames that name none */
+    struct topic topic;            /* publish: the only topic to send, or empty for all */
 };
 
 struct endpoint_list {
@@ -48,5 +48,5 @@ struct endpoint_text {
     char text[ADDRESS_SIZE + 16];
 };
 
-/* The address, after its type unless that is the default. Without the keys. */
+/* Returns the address without the options. The type comes first, unless it is the default. */
 struct endpoint_text endpoint_text(const struct endpoint *endpoint);

@@ -1,4 +1,4 @@
-/* A frame from the moment it arrives until its sender has been told how it ended. */
+/* A frame, from its arrival until its sender has been told the outcome. */
 #pragma once
 
 #include "daemon/net/context.h"
@@ -11,25 +11,27 @@
     "two producers send the stream %s, so its frames and their numbers mix; give each a stream "   \
     "of its own"
 
-/* Where frames come from. It outlives them, and its callbacks call nothing outside this room. */
+/* A source of frames: a client or an ingest endpoint. It must outlive its frames. Its callbacks
+ * call nothing outside daemon/net. */
 struct sender {
     void *context;
-    /* `held` has fallen by one. */
+    /* Called when `unadmitted` has fallen by one. */
     void (*on_admitted)(void *context);
     /* Optional. `reason` is NULL for a frame that was processed. */
     void (*on_ended)(void *context, const struct frame *frame, const struct error *reason);
-    const struct dialect *dialect; /* NULL for any */
-    size_t unadmitted_max;         /* a frame past this is dropped; 0 for no limit */
-    struct name stream;            /* for frames that name none */
-    uint64_t number;               /* among all that the daemon has had */
+    const struct dialect *dialect; /* NULL to accept any dialect */
+    size_t unadmitted_max;         /* further frames are dropped; 0 for no limit */
+    struct name stream;            /* the stream of frames that name none */
+    uint64_t number;               /* unique for the life of the daemon */
 
-    size_t unadmitted; /* frames not yet admitted: the measure by which to push back */
+    size_t unadmitted; /* frames that wait for space in a queue; this drives back pressure */
     struct frame_counts counts;
     struct series series;
 };
 
 struct frame {
-    struct header header; /* with a loss, only the stream and number, where they could be read */
+    /* After a loss it holds only the stream and the number, if those could be read. */
+    struct header header;
     uint64_t received_ns;
     enum loss loss;
 
@@ -38,25 +40,26 @@ struct frame {
     size_t slot;
     bool *slot_taken;                             /* cleared when the frame ends */
     void (*release_message)(struct frame *frame); /* NULL unless the frame holds a message */
-    struct payload payload;                       /* within that */
-    struct unpacking *unpacking;                  /* if it came compressed */
-    size_t weight;                                /* in its stream's queue */
+    struct payload payload;                       /* where in the message the pixels are */
+    struct unpacking *unpacking;                  /* NULL unless the frame arrived compressed */
+    size_t weight; /* the bytes that it counts for in its stream's queue */
 
     struct sender *sender;
     uint64_t source; /* differs for each connection that is open */
-    uint64_t id;     /* by which its sender knows it */
+    uint64_t id;     /* the sender's own id for the frame */
     bool admitted;
 };
 
-/* For a reader of frames: it fills in the header and pixels, or the loss, and hands the frame to
- * on_frame. The reason counts only with a loss, and may be overwritten. */
+/* A transport creates a frame, fills in either the header and pixels or the loss, and dispatches
+ * the frame to on_frame. `size` is that of the transport's own struct, whose first member is the
+ * frame. `reason` is read only if there is a loss, and may be overwritten. */
 struct frame *frame_create(size_t size, struct sender *sender, uint64_t id);
 void frame_dispatch(struct net_context *net, struct frame *frame, struct error *reason);
 
 bool frame_check_size(size_t size, size_t max_frame, struct error *error);
 
-/* The frame has found room, so its sender may send another. */
+/* Records that the frame has space in its stream's queue, so that its sender may send another. */
 void frame_admit(struct frame *frame);
 
-/* Tells the sender the outcome of `frame->loss`, and frees the frame. */
+/* Tells the sender the outcome that `frame->loss` implies, and frees the frame. */
 void frame_end(struct frame *frame, const struct error *reason);

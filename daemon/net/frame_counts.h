@@ -1,4 +1,4 @@
-/* How frames have ended. */
+/* Counts frames by their outcome. */
 #pragma once
 
 #include "daemon/net/latency.h"
@@ -20,11 +20,11 @@ enum loss {
 const char *loss_name(enum loss loss);
 enum outcome loss_outcome(enum loss loss);
 
-/* Every frame received ends in one way. Start with all zeros. */
+/* Every frame that is received ends in exactly one way. Start with all zeros. */
 struct frame_counts {
     uint64_t received, in_flight;
     uint64_t ended[LOSS_COUNT];
-    struct latency latency; /* of those that were processed */
+    struct latency latency; /* of the frames that were processed */
 };
 
 void frame_counts_begin(struct frame_counts *counts);

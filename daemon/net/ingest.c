@@ -6,13 +6,14 @@
 #include "daemon/net/socket.h"
 #include "daemon/net/zeromq_frames.h"
 
-/* So many full queues are read at the end: a producer that never pauses must not keep us open. */
+/* When the endpoint closes, it reads at most this many times its high-water mark. Otherwise a
+ * producer that never pauses would keep the daemon from exiting. */
 enum { QUEUES_READ_AT_CLOSE = 16 };
 
 struct ingest {
     struct net_context *net;
     const struct endpoint *endpoint;
-    struct socket *socket; /* NULL once it has hung up */
+    struct socket *socket; /* NULL once the endpoint is closed */
     struct sender sender;
     bool closed;
 };
@@ -72,7 +73,7 @@ void ingest_close(struct ingest *ingest) {
     ingest->closed = true;
     update_pause(ingest);
     if (ingest->endpoint->pattern == PATTERN_REP)
-        return; /* it may still owe a reply, and without one its producers count nothing as sent */
+        return; /* a reply may still be due, and REQ producers count no frame as sent without one */
     socket_drain(ingest->socket, QUEUES_READ_AT_CLOSE * (size_t)ingest->endpoint->hwm);
     socket_destroy(ingest->socket);
     ingest->socket = NULL;

@@ -1,16 +1,16 @@
-/* How long frames took since their arrival, as a histogram with four buckets to an octave. Start
- * with all zeros. */
+/* A histogram of the time since frames arrived, with four buckets for each doubling of the time.
+ * Start with all zeros. */
 #pragma once
 
 #include "proto/base/clock.h"
 
-enum { LATENCY_BUCKETS = 96, LATENCY_MIN_US = 16 }; /* the last takes all that is longer */
+enum { LATENCY_BUCKETS = 96, LATENCY_MIN_US = 16 }; /* the last bucket has no upper bound */
 
 struct latency {
     uint64_t counts[LATENCY_BUCKETS], sum_ns;
 };
 
-/* The longest time in a bucket. */
+/* Returns the upper bound of a bucket. */
 static inline uint64_t latency_bound_us(size_t bucket) {
     return (uint64_t)(LATENCY_MIN_US / 4 * (4 + bucket % 4)) << bucket / 4;
 }

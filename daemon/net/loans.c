@@ -27,7 +27,7 @@ struct loans {
     struct active_loan *ended; /* under the lock */
 };
 
-/* On any thread. */
+/* libzmq may call this on any thread. */
 static void on_loan_ended(void *data, void *hint) {
     (void)data;
     struct active_loan *entry = hint;

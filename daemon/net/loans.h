@@ -1,5 +1,5 @@
-/* Lends memory to libzmq without a copy. libzmq is done with it on one of its own threads; the
- * owner gets it back on the loop's. */
+/* Lends memory to libzmq, so that it is sent without a copy. libzmq finishes with the memory on one
+ * of its own threads, but `release` is called on the event loop's thread. */
 #pragma once
 
 #include <uv.h>
@@ -14,10 +14,11 @@ struct loan {
     void *owner;
 };
 
-/* `on_returned` follows the loans that came back in one turn of the loop. */
+/* `on_returned` is called once after all the loans that ended in one loop iteration. */
 struct loans *loans_create(uv_loop_t *loop, void (*on_returned)(void *context), void *context);
 
-/* Once every message is closed and libzmq's context has ended. Gives back the last loans. */
+/* Call it after every message is closed and libzmq's context has ended. It releases the last
+ * loans. */
 void loans_destroy(struct loans *loans);
 
 /* Initialises `part`. The loan ends when the last zmq_msg_copy of it has been sent or closed. */

@@ -8,7 +8,8 @@
 
 enum {
     RECORDS_PER_ITERATION = 256,
-    UNSENT_BYTES_MAX = 32 << 20, /* more than all loans with the largest meta */
+    /* More than the records of all loans, each with the largest meta. */
+    UNSENT_BYTES_MAX = 32 << 20,
 };
 
 static void on_poll(uv_poll_t *poll, int status, int events);
@@ -17,7 +18,7 @@ static void before_sleep(uv_prepare_t *prepare) {
     struct local_connection *connection = prepare->data;
     uv_prepare_stop(prepare);
     size_t unsent = channel_flush(connection->channel);
-    if (unsent > UNSENT_BYTES_MAX) /* it asks and never reads; the next poll finds the end */
+    if (unsent > UNSENT_BYTES_MAX) /* the client never reads; the next poll closes it */
         shutdown(channel_descriptor(connection->channel), SHUT_RDWR);
     if ((connection->has_unsent = unsent))
         uv_poll_start(&connection->poll, UV_READABLE | UV_WRITABLE, on_poll);
@@ -78,7 +79,8 @@ static void disconnect(struct local_connection *connection) {
     connection->channel = NULL;
 }
 
-/* A turn ends only between packets, as the socket tells of no record that was read already. */
+/* Stops only between packets, because the poll does not report records that have already been read
+ * from the socket. */
 static void read_some(struct local_connection *connection) {
     for (int i = 0; connection->channel &&
                     (i < RECORDS_PER_ITERATION || channel_has_more(connection->channel));

@@ -1,5 +1,5 @@
-/* One connection to the `local` socket. Its frames come in a pool that it leases, and results are
- * lent to it where they lie. */
+/* One connection to the local socket. The client writes its frames into a shared-memory pool that
+ * it leases from the daemon, and it reads its results directly from the daemon's pools. */
 #pragma once
 
 #include "daemon/net/frame.h"
@@ -7,46 +7,47 @@
 
 struct local_connection;
 
-/* These come straight from the loop. */
+/* These are called directly from the event loop. */
 struct local_handler {
     void *context;
     void (*on_message)(void *context, const struct message *message, const char *body,
                        size_t body_size);
-    /* It has been read from: results may have come back, or it may have closed. */
+    /* Called after each read: results may have been returned, or the connection may have closed. */
     void (*on_change)(void *context);
 };
 
-/* Takes the socket. The sender, through which its frames go, outlives it. */
+/* Takes over the socket. Its frames belong to `sender`, which must outlive the connection. */
 struct local_connection *local_create(struct net_context *net, int socket, struct sender *sender,
                                       const struct local_handler *handler);
 
-/* Once it is closed and not busy, and its frames have ended. Takes NULL. */
+/* Call it when the connection is closed and not busy, and its frames have ended. Accepts NULL. */
 void local_destroy(struct local_connection *connection);
 
 bool local_is_open(const struct local_connection *connection);
 
-/* Whether a pool is being made for it. */
+/* Whether a pool is being allocated for the client. */
 bool local_is_busy(const struct local_connection *connection);
 
-/* Whether the socket has refused something that it was to send. */
+/* Whether records are waiting because the socket's buffer is full. */
 bool local_has_unsent(const struct local_connection *connection);
 
-/* Sends what it can, and hangs up. The results that the client holds keep their pixels. */
+/* Sends what the socket accepts, and disconnects. The slots of the results that the client still
+ * holds are not reused, so their pixels stay valid. */
 void local_close(struct local_connection *connection);
 
-/* The process at the other end. */
+/* Returns the client's process id. */
 int local_peer(const struct local_connection *connection);
 
-/* `body` may be NULL. A closed link takes these, and does nothing. */
+/* `body` may be NULL. On a closed connection these two do nothing. */
 void local_send(struct local_connection *connection, const struct message *message,
                 const char *body);
 void local_acknowledge(struct local_connection *connection, uint64_t id, enum outcome outcome,
                        const struct error *reason);
 
-/* Lending takes over the caller's use of the result. */
+/* local_lend takes over the caller's reference to the result. */
 bool local_can_borrow(const struct local_connection *connection);
 void local_lend(struct local_connection *connection, struct result *result);
 size_t local_borrowed(const struct local_connection *connection);
 
-/* Tells the client of the pools that have gone, so that it lets go of their memory. */
+/* Tells the client which pools have been freed, so that it unmaps them. */
 void local_report_freed_pools(struct local_connection *connection);

@@ -62,8 +62,8 @@ static bool claim_slot(struct local_connection *connection, const struct record 
     frame->lease = lease;
     frame->slot = index;
     *(frame->slot_taken = &connection->taken[index]) = true;
-    /* Its queue is full at half of the pool, so that one that drops never keeps the client waiting.
-     */
+    /* With this size, half of the pool fills the stream's queue. A stream that drops frames
+     * therefore always leaves the client a free slot. */
     frame->weight = divide_up(2 * connection->net->settings.queue_bytes, lease->count);
     return true;
 }

@@ -19,17 +19,17 @@ struct local_connection {
     struct ucred peer;
     uv_poll_t poll;
     uv_prepare_t prepare;
-    int references; /* the owner, and the two handles */
+    int references; /* the owner and the two libuv handles */
 
     struct lease lease;
     bool leasing;
-    bool *taken; /* for each slot: whether its frame has yet to end */
+    bool *taken; /* for each slot, whether it holds a frame that has not ended */
     struct layout_memo memo;
 
     struct result *loans[LOANS_MAX]; /* by id */
     size_t borrowed, next_loan;
     struct quota quota;
-    uint64_t *pools; /* that the client has been given */
+    uint64_t *pools; /* the ids of the pools that were sent to the client */
     size_t pool_count;
 };
 

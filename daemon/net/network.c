@@ -136,9 +136,9 @@ bool network_holds_back(const struct network *network, const struct name *stream
     return server_is_full(network->net.server, stream);
 }
 
-/* A plain producer counts a frame as sent while it still lies in some buffer on the way. So we read
- * on until the inputs have gone quiet, or for as long as a producer that never pauses may have.
- * After that the timer goes on, for the publishers that give up in the end. */
+/* A plain ZeroMQ producer counts a frame as sent while the frame is still in a network buffer. So
+ * the daemon keeps reading until no more frames arrive, or for at most CLOSING_MAX_MS. The timer
+ * keeps running after that, so that the publishers notice their own timeouts. */
 static void close_when_quiet(uv_timer_t *timer) {
     struct network *network = timer->data;
     struct net_context *net = &network->net;

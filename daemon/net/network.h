@@ -1,4 +1,4 @@
-/* All of the daemon's endpoints, as one: frames come out of it, and results go into it. */
+/* The interface to all of the daemon's endpoints. It receives frames and sends results. */
 #pragma once
 
 #include "daemon/net/frame.h"
@@ -9,22 +9,23 @@ struct network;
 struct network *network_create(uv_loop_t *loop, const struct net_settings *settings,
                                const struct net_callbacks *callbacks, struct error *error);
 
-/* Once every frame has ended. Blocks for a moment while the last results leave, and gives back
- * every loan. The memory goes once the loop has run on until it is empty. */
+/* Call it after every frame has ended. It blocks briefly while the last results are sent, and ends
+ * every loan. The memory is freed when the event loop has run until it has nothing left to do. */
 void network_destroy(struct network *network);
 
 /* Whether a client wants a frame's result. */
 bool network_has_subscriber(const struct network *network, const struct topic *topic, bool sampled);
 
-/* Of the results that libzmq holds for plain subscribers. */
+/* Returns the bytes of the results that libzmq holds for the subscribers of PUB sockets. */
 size_t network_published_bytes(const struct network *network);
 
-/* To the clients that want it, and to the plain endpoints. The caller keeps its use of the result.
- * With `over_budget` it is kept from PUB sockets, and false means that one wanted it. */
+/* network_deliver sends a result to the clients that want it, and network_publish sends it to the
+ * publish endpoints. The caller keeps its reference. With `over_budget`, PUB sockets are skipped,
+ * and network_publish returns false if one of them had a subscriber for the result. */
 void network_deliver(struct network *network, struct result *result);
 bool network_publish(struct network *network, struct result *result, bool over_budget);
 
-/* For on_change_request. The client may have gone. */
+/* Answers the request that on_change_request reported. The client may have disconnected. */
 void network_answer(struct network *network, uint64_t number, const struct message *answer,
                     const char *body);
 bool network_awaits_answer(const struct network *network, uint64_t number);
@@ -33,20 +34,21 @@ bool network_awaits_answer(const struct network *network, uint64_t number);
 void network_report_failure(struct network *network, const struct topic *topic,
                             const struct error *reason);
 
-/* Tells the subscribers of topics that are no more. */
+/* Sends an error to each subscriber whose topic no longer exists. */
 void network_review_topics(struct network *network);
 
-/* Whether to make no more results of `stream` for now: for the sake of an `all` subscriber or a
- * PUSH or REQ peer, or, unless it `drops`, of plain subscribers. on_change follows. */
+/* Whether `stream` must start no more frames for now, because a receiver is full. Subscribers in
+ * mode `all` and PUSH and REQ peers can block any stream. Subscribers of a PUB socket cannot block
+ * a stream that `drops`. on_change is called when the answer may have changed. */
 bool network_holds_back(const struct network *network, const struct name *stream, bool drops);
 
-/* Takes the frames that are on their way, then no more. */
+/* Accepts the frames that are already in transit, and then no more. */
 void network_close(struct network *network);
 
-/* Whether it is closed, and no result waits to be sent. */
+/* Whether the network is closed, and no result waits to be sent. */
 bool network_is_finished(const struct network *network);
 
-/* As bound. They belong to the network. */
+/* Returns the endpoints with the addresses that were actually bound. The network owns them. */
 const struct endpoints *network_endpoints(const struct network *network);
 
 struct net_usage network_usage(const struct network *network);

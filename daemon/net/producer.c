@@ -7,7 +7,7 @@ enum {
     WELCOME_DELAY_TICKS = 2,
 };
 
-/* A local client needs no credit: it has only so many slots. */
+/* A local client needs no credit, because the number of its slots limits it. */
 static void on_admitted(void *context) {
     struct client *client = context;
     if (client->greeted && !client->peer.connection &&

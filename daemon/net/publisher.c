@@ -1,8 +1,8 @@
-/* libzmq bounds a subscriber's queue in messages. A bound that is safe for large frames drops
- * bursts of small ones, and with ZMQ_XPUB_NODROP one stalled subscriber stops all. So the option
- * stays on, results wait in a backlog while a subscriber is full, and once patience runs out one
- * result is forced through with the option off. libzmq then leaves that subscriber out until it
- * reads again, so each stall is paid for once. */
+/* libzmq limits a subscriber's queue by the number of messages. A limit that is safe for large
+ * frames drops bursts of small frames, and with ZMQ_XPUB_NODROP one stalled subscriber blocks all
+ * the others. So that option stays on, and results wait in a backlog while a subscriber is full.
+ * When the wait budget is used up, one result is sent with the option off. libzmq then skips the
+ * full subscriber until it reads again, so each stall causes only one wait. */
 #include "daemon/net/publisher.h"
 
 #include <stdio.h>
@@ -19,8 +19,8 @@
 #include "proto/base/quantity.h"
 
 enum {
-    STOP_DELAY_MS = 3000, /* for which a PUSH or REQ peer that takes nothing delays a stop */
-    UNSENT_QUEUES = 4,    /* libzmq may hold so many backlogs' bytes for such peers */
+    STOP_DELAY_MS = 3000, /* how long a stalled PUSH or REQ peer delays the exit */
+    UNSENT_QUEUES = 4,    /* libzmq may hold this many times queue_bytes for such peers */
 };
 
 struct publisher {
@@ -28,14 +28,14 @@ struct publisher {
     const struct endpoint *endpoint;
     struct socket *socket;
     struct backlog backlog;
-    size_t batches_past_full; /* results in a row that found the backlog full */
+    size_t batches_past_full; /* consecutive batches that found the backlog full */
     struct wait_budget wait_budget;
-    struct byte_account *unsent; /* unless it is PUB */
+    struct byte_account *unsent; /* what libzmq holds for PUSH or REQ peers */
     size_t unsent_seen;
     uint64_t progress_ms;         /* when its peers last took a result, or had none to take */
-    struct reply_tracker tracker; /* if it is REQ */
+    struct reply_tracker tracker; /* used only for REQ */
     uv_timer_t timer;
-    json_object *prefixes; /* as its keys, those that anyone is subscribed to */
+    json_object *prefixes; /* its keys are the topic prefixes that have subscribers */
     uint64_t subscriptions, sent, forced, dropped, drops_reported;
 };
 
@@ -65,7 +65,7 @@ static void report_unanswered(const struct publisher *publisher) {
     warn(publisher, &warning);
 }
 
-/* Sends all that comes before the pixels. The first part decides which peers get the message. */
+/* Sends the parts before the pixels. The first part decides which peers get the message. */
 static bool send_leading_parts(struct publisher *publisher) {
     const struct dialect *dialect = publisher->endpoint->dialect;
     struct result *result = publisher->backlog.oldest->result;
@@ -94,7 +94,7 @@ static void send_pixels(struct publisher *publisher) {
     publisher->sent++;
 }
 
-/* Waking the loop is all that it takes: before_sleep follows. */
+/* The timer only has to wake the event loop, which then calls before_sleep. */
 static void on_timer(uv_timer_t *timer) {
     (void)timer;
 }
@@ -127,14 +127,15 @@ static void send_despite_full_peer(struct publisher *publisher) {
     publisher->forced++;
 }
 
-/* Only PUB has a way past a full peer. */
+/* PUSH and REQ cannot skip a full peer as PUB does, so the result is dropped. */
 static void drop(struct publisher *publisher) {
     result_leave(backlog_pop(&publisher->backlog));
     publisher->dropped++;
 }
 
-/* Streams that drop do not stop for a full backlog, so it has a second bound. Those that wait do
- * stop, and what they had under way by then must still fit. */
+/* Streams that drop frames do not stop for a full backlog, so the backlog has a second, higher
+ * limit. Streams that wait do stop, but the results that they had already started must still
+ * fit. */
 static bool is_past_hard_limit(const struct publisher *publisher) {
     const struct backlog *backlog = &publisher->backlog;
     return backlog->quota.used / 2 >= backlog->quota.bound &&
@@ -146,7 +147,7 @@ static bool has_stop_timed_out(const struct publisher *publisher) {
            uv_now(publisher->net->loop) >= publisher->progress_ms + STOP_DELAY_MS;
 }
 
-/* Whether the oldest result may wait on for a full peer. */
+/* Whether the oldest result may keep waiting for a full peer. */
 static bool may_wait(struct publisher *publisher) {
     if (!is_pub(publisher))
         return !has_stop_timed_out(publisher);
@@ -201,7 +202,8 @@ static bool before_sleep(void *context) {
     return true;
 }
 
-/* A byte, then the prefix. libzmq tells of each subscription, and of the end of a prefix's last. */
+/* The message is one byte, 1 to subscribe or 0 to unsubscribe, followed by the prefix. libzmq
+ * reports every subscription, but reports an unsubscription only for a prefix's last subscriber. */
 static void on_subscription(void *context, struct parts *parts) {
     struct publisher *publisher = context;
     const char *notice = zmq_msg_data(&parts->list[0]);
@@ -217,7 +219,7 @@ static void on_subscription(void *context, struct parts *parts) {
     free(prefix);
 }
 
-/* Its label, an empty part, and the peer's own words. */
+/* A reply consists of the request's label, an empty part, and the peer's own text. */
 static void on_reply(void *context, struct parts *parts) {
     struct publisher *publisher = context;
     reply_tracker_add_reply(&publisher->tracker, zmq_msg_data(parts->list),
@@ -302,7 +304,8 @@ bool publisher_holds_back(const struct publisher *publisher, const struct name *
            carries(publisher, &(struct topic){*stream, publisher->endpoint->topic.output});
 }
 
-/* What libzmq still holds would get only a moment once the socket is closed. */
+/* This includes the results that libzmq still holds, because closing the socket would leave little
+ * time to send them. */
 bool publisher_is_empty(const struct publisher *publisher) {
     return !publisher->backlog.oldest &&
            (!has_unfinished_sends(publisher) || has_stop_timed_out(publisher));

@@ -1,6 +1,7 @@
-/* A plain endpoint that sends results. Of a PUB socket's subscribers, one that keeps up gets them
- * all, bursts included; one that does not costs bounded memory and a brief wait. PUSH and REQ
- * wait for their peers, and at a stop for as long as those go on reading. */
+/* An endpoint that sends results to plain ZeroMQ sockets. On a PUB socket, a subscriber that keeps
+ * up gets every result, even in bursts. A slower subscriber costs a limited amount of memory and a
+ * short wait. PUSH and REQ sockets wait for their peers. When the daemon is stopping, they wait for
+ * as long as the peers keep reading. */
 #pragma once
 
 #include "daemon/net/context.h"
@@ -8,18 +9,18 @@
 
 struct publisher;
 
-/* `endpoint` outlives it; see socket_create. */
+/* `endpoint` must outlive the publisher; see socket_create. */
 struct publisher *publisher_create(struct net_context *net, struct endpoint *endpoint,
                                    struct error *error);
 
-/* Takes NULL. */
+/* Accepts NULL. */
 void publisher_destroy(struct publisher *publisher);
 
-/* Sends the result if anyone wants it; the caller keeps its use. False if a PUB socket wanted it,
- * but the memory for those is `over_budget`. */
+/* Sends the result if any peer wants it. The caller keeps its reference. With `over_budget` a PUB
+ * socket sends nothing, and the call returns false if a subscriber wanted the result. */
 bool publisher_deliver(struct publisher *publisher, struct result *result, bool over_budget);
 
-/* Whether `stream` is to wait for it. One that `drops` does not wait for PUB. */
+/* Whether `stream` must wait for this endpoint. A stream that `drops` never waits for PUB. */
 bool publisher_holds_back(const struct publisher *publisher, const struct name *stream, bool drops);
 
 bool publisher_is_empty(const struct publisher *publisher);

@@ -1,4 +1,5 @@
-/* How full a queue of frames or results is. A queue that is not full takes one more of any size. */
+/* Measures how full a queue of frames or results is. A queue that is not full accepts one more item
+ * of any size. */
 #pragma once
 
 #include <sys/param.h>
@@ -6,7 +7,9 @@
 #include "proto/base/base.h"
 
 enum {
-    QUOTA_OVERHEAD = 16 * 1024, /* our records, and the buffer that libzmq keeps for a small part */
+    /* Each item also costs the daemon's own records, and the buffer that libzmq keeps for a small
+     * part. */
+    QUOTA_OVERHEAD = 16 * 1024,
     QUOTA_ITEMS_MAX = 4096,
 };
 

@@ -1,5 +1,6 @@
-/* libzmq has no event for giving up. When it means to try again, it reports a retry straight after
- * the disconnection, so a disconnection that nothing follows for a whole period is final. */
+/* libzmq has no event that says it has stopped reconnecting. When it will try again, it reports a
+ * retry directly after the disconnection. So a disconnection is final if no event follows it for a
+ * whole period. */
 #include "daemon/net/reconnector.h"
 
 #include <errno.h>
@@ -31,8 +32,8 @@ struct reconnector {
     bool refusal_reported; /* since the last handshake that succeeded */
 };
 
-/* Returns whether there were any. An event is its number and value, then a part with the address.
- */
+/* Returns whether there were any events. Each event has two parts: its number and value, and then
+ * the address. */
 static bool read_events(struct reconnector *reconnector) {
     bool any = false;
     uint16_t event = 0;

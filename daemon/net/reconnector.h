@@ -1,6 +1,6 @@
-/* Keeps a socket that connects trying. libzmq reconnects after a broken connection, but after a
- * protocol error, such as a peer of the wrong socket type, it gives up without telling its owner.
- * A reconnector notices that, logs the cause and connects the socket again. */
+/* Makes sure that a connecting socket never stops trying. libzmq reconnects after a broken
+ * connection, but after a protocol error, such as a peer of the wrong socket type, it stops without
+ * telling its owner. A reconnector notices that, logs the cause and connects the socket again. */
 #pragma once
 
 #include "daemon/net/context.h"
@@ -11,5 +11,5 @@ struct reconnector;
 struct reconnector *reconnector_create(struct net_context *net, const struct endpoint *endpoint,
                                        void *zmq, struct error *error);
 
-/* Takes NULL. */
+/* Accepts NULL. */
 void reconnector_destroy(struct reconnector *reconnector);

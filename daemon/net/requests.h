@@ -1,4 +1,4 @@
-/* What clients ask of the daemon, through the serve endpoint or the local socket. */
+/* Handles the requests that clients send through the serve endpoint or the local socket. */
 #pragma once
 
 #include <zmq.h>
@@ -8,15 +8,15 @@
 struct request {
     struct peer peer;
     struct message message;
-    struct client *client; /* NULL for a peer that needs no remembering */
-    zmq_msg_t *parts;      /* that follow the message on the serve endpoint */
+    struct client *client; /* NULL if the daemon keeps no state for this peer */
+    zmq_msg_t *parts;      /* the parts that follow the message */
     size_t part_count;
     bool may_change;         /* it came through the local socket, or with an admin key */
-    bool has_other_producer; /* another client has said hello for the same stream */
+    bool has_other_producer; /* another client has sent `hello` for the same stream */
 };
 
-/* Whether the request is to have a client. */
+/* Whether `client` must be set for this type of request. */
 bool request_needs_client(const struct request *request);
 
-/* Does what it asks, and answers. The caller sends the error. */
+/* Carries out the request, and answers it. On failure the caller sends the error to the peer. */
 bool request_answer(struct net_context *net, const struct request *request, struct error *error);

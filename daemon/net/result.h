@@ -1,4 +1,5 @@
-/* A result on its way out. The endpoints and subscribers that it goes to share it. */
+/* A result that is being sent. It is reference-counted, because several endpoints and subscribers
+ * can share it. */
 #pragma once
 
 #include "daemon/net/byte_account.h"
@@ -8,12 +9,13 @@
 /* The slot that holds a result. */
 struct pixels {
     void *data;
-    size_t weight; /* the memory that it takes */
+    size_t weight; /* the bytes of memory that the result occupies */
     const struct region *region;
     size_t offset;
     void *owner;
     void (*give_back)(void *owner);
-    void (*forfeit)(void *owner); /* before that: someone may go on reading it */
+    /* Called before the release if a client may keep reading the slot. */
+    void (*forfeit)(void *owner);
 };
 
 struct result {
@@ -21,23 +23,24 @@ struct result {
     struct topic topic;
     struct pixels pixels;
     char *chain;
-    char *text; /* the header as JSON, once someone has needed it */
+    char *text; /* the header as JSON; NULL until it is first needed */
     struct byte_account *account;
     size_t users;
-    bool leads;   /* it is the first of its batch */
-    bool sampled; /* its frame is one of those that viewers get */
+    bool leads;   /* whether this is the first result of its batch */
+    bool sampled; /* whether its frame is one of the sample that viewers get */
 };
 
-/* Copies the header and the chain's text. It is on the tab for as long as it lasts. */
+/* Copies the header and the chain's text. The result's bytes count in `account` until the result is
+ * freed. The caller gets the first reference. */
 struct result *result_create(const struct result_header *header, const char *chain,
                              const struct pixels *pixels, struct byte_account *account);
 
-/* Adds a user, and returns the result. The last to leave destroys it. */
+/* These add and drop a reference. Dropping the last one frees the result. */
 struct result *result_share(struct result *result);
 void result_leave(struct result *result);
 
-/* The bytes that it keeps in memory. */
+/* Returns the bytes of memory that the result's pixels and meta occupy. */
 size_t result_size(const struct result *result);
 
-/* Its header in our own dialect, which it keeps. */
+/* Returns the header in the native dialect. The result owns the text. */
 const char *result_text(struct result *result);

@@ -23,7 +23,8 @@ static void finish(struct series *series, const struct net_context *net, const s
 static void count_image(struct series_channel *channel, bool seen_from_start,
                         struct header *header) {
     channel->stream = header->stream;
-    if (!header->has_frame) { /* it is too damaged to tell, and its stream takes it for the next */
+    /* The number is unreadable, so the stream assumes that this is the next image. */
+    if (!header->has_frame) {
         channel->expected++;
         channel->next_number++;
         return;

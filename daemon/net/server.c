@@ -10,8 +10,8 @@
 #include "daemon/net/subscriber.h"
 
 enum {
-    /* Credit bounds the results among these; the rest are short, such as a queue's worth of acks.
-     */
+    /* Credit limits how many of these messages are results. The others, such as the acks for a
+     * whole queue, are short. */
     MESSAGES_OUT_PER_PEER = 4 * QUOTA_ITEMS_MAX,
     TICKS_PER_PING = 1000 / CLIENT_TICK_MS,
 };
@@ -32,7 +32,8 @@ struct server {
     uint64_t ticks, cut_off;
 };
 
-/* Clients are freed only here, so that a failed send never pulls one from under its caller. */
+/* Clients are freed only here, so that a failed send never frees a client that its caller is
+ * using. */
 static void remove_unused_clients(struct server *server) {
     size_t kept = 0;
     for (size_t i = 0; i < server->count; i++) {
@@ -144,7 +145,7 @@ static void on_local_change(void *context) {
     client->net->callbacks.on_change(client->net->callbacks.context);
 }
 
-/* One that finds no room here turns to the serve endpoint, which tells it why. */
+/* A client that is refused here tries the serve endpoint next, which tells it the reason. */
 static void on_local_client(void *context, int socket) {
     struct server *server = context;
     struct error ignored;
@@ -155,7 +156,7 @@ static void on_local_client(void *context, int socket) {
         close(socket);
 }
 
-/* Both */
+/* Both transports */
 
 static bool open_serve_socket(struct serve_socket *serve_socket, struct endpoint *endpoint,
                               struct error *error) {

@@ -1,5 +1,6 @@
-/* The clients of the serve endpoint and of the local socket (docs/protocol.md). It never stops
- * reading: it pushes back with credit, or by keeping slots. */
+/* Manages the clients of the serve endpoint and of the local socket (docs/protocol.md). The server
+ * never stops reading. It slows a producer down by withholding credit, or by not freeing its
+ * slots. */
 #pragma once
 
 #include "daemon/net/context.h"
@@ -11,10 +12,10 @@ struct server;
 
 struct server *server_create(struct net_context *net, struct error *error);
 
-/* Once its frames have ended. Says bye to the clients. Takes NULL. */
+/* Call it after all of its frames have ended. It sends `bye` to the clients. Accepts NULL. */
 void server_destroy(struct server *server);
 
-/* NULL if it has gone. */
+/* Returns NULL if the client has disconnected. The server owns the client. */
 struct client *server_find(const struct server *server, uint64_t number);
 
 void server_review_topics(struct server *server);
@@ -23,7 +24,7 @@ void server_report_failure(struct server *server, const struct topic *topic,
 
 bool server_wants(const struct server *server, const struct topic *topic, bool sampled);
 
-/* The caller keeps its use of the result. */
+/* The caller keeps its reference to the result. */
 void server_deliver(struct server *server, struct result *result);
 
 /* Sends each client the results that it can take now. */
@@ -32,7 +33,8 @@ void server_flush(struct server *server);
 /* Whether `stream` must wait for one of its subscribers. */
 bool server_is_full(const struct server *server, const struct name *stream);
 
-/* Whether every result that a subscriber must not miss has been sent, and no pool is being made. */
+/* Whether every result that a subscriber must not miss has been sent, and no pool is being
+ * allocated. */
 bool server_is_finished(const struct server *server);
 
 void server_add_usage(const struct server *server, struct net_usage *usage);

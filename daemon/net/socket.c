@@ -1,5 +1,6 @@
-/* ZMQ_FD signals only an edge, and any call on the socket can swallow it with messages left. So
- * before each sleep the loop asks libzmq itself, and stays awake while there is input to read. */
+/* ZMQ_FD is edge-triggered, and any call on the socket can clear the signal while messages are
+ * still waiting. So before the event loop sleeps, it asks libzmq for the socket's state, and it
+ * stays awake while there is input to read. */
 #include "daemon/net/socket.h"
 
 #include <errno.h>
@@ -13,15 +14,18 @@
 
 enum {
     MESSAGES_PER_ITERATION = 32,
-    LINGER_MS = 2000, /* for results on their way out when the daemon stops */
-    PROBE_S = 5,      /* of silence, before TCP asks whether the peer is still there */
-    PROBES = 127, /* the most that Linux allows: giving up loses what the peer has sent meanwhile */
-    IO_THREAD_IN = 0x15555555, /* every other one */
+    LINGER_MS = 2000, /* the time to send the last results when the daemon exits */
+    PROBE_S = 5,      /* the idle time before TCP checks that the peer is still there */
+    /* This is the most that Linux allows, because giving up on a connection loses what the peer has
+     * sent meanwhile. */
+    PROBES = 127,
+    IO_THREAD_IN = 0x15555555, /* a mask of every second I/O thread */
     IO_THREAD_OUT = IO_THREAD_IN << 1,
-    IO_THREAD_FIRST_PAIR = 3, /* of either direction */
+    IO_THREAD_FIRST_PAIR = 3, /* the first thread of each direction */
 };
 
-/* Copying to and from the kernel is most of the daemon's work: each direction gets its threads. */
+/* Copying to and from the operating system is most of the daemon's work, so each direction has its
+ * own I/O threads. */
 static const struct {
     int type;
     uint64_t threads;
@@ -39,7 +43,7 @@ struct socket {
     void *zmq;
     const struct endpoint *endpoint;
     struct socket_handler handler;
-    struct reconnector *reconnector; /* if it connects */
+    struct reconnector *reconnector; /* NULL if the socket binds */
     uv_poll_t poll;
     uv_prepare_t prepare;
     uv_idle_t idle;
@@ -91,7 +95,8 @@ static int read_events(struct socket *socket) {
 static void on_prepare(uv_prepare_t *prepare) {
     struct socket *socket = prepare->data;
     bool readable = (read_events(socket) & ZMQ_POLLIN) && !socket->paused;
-    /* Work done here may touch a socket that was asked already, so it earns another turn too. */
+    /* before_sleep may use a socket whose state was already checked, so any work that it does
+     * causes another loop iteration. */
     const struct socket_handler *handler = &socket->handler;
     bool worked = handler->before_sleep && handler->before_sleep(handler->context);
     if (readable || worked)
@@ -100,9 +105,10 @@ static void on_prepare(uv_prepare_t *prepare) {
         uv_idle_stop(&socket->idle);
 }
 
-/* libzmq gives a connection to its least loaded thread, by counts that lag while the endpoints are
- * opened. So those that connect take the threads in turn. And a listener counts as load: the serve
- * endpoint keeps off the threads where the others listen, or these would never get a peer. */
+/* libzmq assigns a connection to its least loaded thread, but its load counts are out of date while
+ * the endpoints are being opened. So connecting endpoints are assigned to the threads in rotation.
+ * A listening socket also counts as load. The serve endpoint therefore avoids the threads on which
+ * the other endpoints listen, or those threads would never get a peer. */
 static uint64_t choose_threads(struct net_context *net, const struct endpoint *endpoint) {
     uint64_t threads = patterns[endpoint->pattern].threads;
     int per_direction = net->settings.io_threads;
@@ -118,11 +124,13 @@ static void configure(struct socket *socket, struct net_context *net,
     enum socket_pattern pattern = socket->endpoint->pattern;
     uint64_t threads = choose_threads(net, socket->endpoint);
     zmq_setsockopt(socket->zmq, ZMQ_AFFINITY, &threads, sizeof threads);
-    /* libzmq enforces this by hanging up without a word, so it lies well above our own limit. */
+    /* libzmq enforces this limit by disconnecting without a message, so it is set well above
+     * --max-frame. */
     int64_t largest = MAX(2 * (int64_t)net->settings.max_frame, 512 << 20);
     zmq_setsockopt(socket->zmq, ZMQ_MAXMSGSIZE, &largest, sizeof largest);
     socket_set(socket, ZMQ_LINGER, LINGER_MS);
-    /* A machine that loses its power closes nothing, and a socket that only reads would wait on. */
+    /* A machine that loses power does not close its connections. Without keepalive, a socket that
+     * only reads would wait for ever. */
     socket_set(socket, ZMQ_TCP_KEEPALIVE, true);
     socket_set(socket, ZMQ_TCP_KEEPALIVE_IDLE, PROBE_S);
     socket_set(socket, ZMQ_TCP_KEEPALIVE_INTVL, PROBE_S);

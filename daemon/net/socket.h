@@ -8,7 +8,8 @@
 /* Three parts may come before a frame's on the serve endpoint. A ZAP request has seven. */
 enum { PARTS_MAX = 3 + MULTIPART_PARTS_MAX };
 
-/* The first parts of a message, and how many it had. */
+/* Up to PARTS_MAX parts of a message. `count` is the number of all its parts, which may be
+ * larger. */
 struct parts {
     zmq_msg_t list[PARTS_MAX];
     size_t count;
@@ -22,35 +23,37 @@ struct socket_option {
 
 struct socket_handler {
     void *context;
-    /* Optional. May move parts out of the message. */
+    /* Optional. It may move parts out of the message. */
     void (*on_message)(void *context, struct parts *parts);
-    /* Optional: the last chance to send before the loop sleeps. Returns whether it did anything. */
+    /* Optional. It is called before the event loop sleeps, and returns whether it did any work. */
     bool (*before_sleep)(void *context);
 };
 
-/* `endpoint` outlives it. Where it binds, its address becomes the one that was bound, with a number
- * for a port of *. `options` end with a name of 0. */
+/* `endpoint` must outlive the socket. If the socket binds, the endpoint's address is replaced by
+ * the bound address, in which a port of * has become a number. The last of `options` has a name of
+ * 0. */
 struct socket *socket_create(struct net_context *net, struct endpoint *endpoint,
                              const struct socket_option *options,
                              const struct socket_handler *handler, struct error *error);
 
-/* Not from one of its own callbacks. Takes NULL. */
+/* Do not call it from one of the socket's own callbacks. Accepts NULL. */
 void socket_destroy(struct socket *socket);
 
 const struct endpoint *socket_endpoint(const struct socket *socket);
 
 void socket_set(struct socket *socket, int name, int value);
 
-/* A paused socket reads nothing, and so pushes back on its peers. */
+/* A paused socket reads nothing, so its peers have to wait. */
 void socket_pause(struct socket *socket, bool paused);
 
-/* Hands up to `limit` waiting messages to the handler, paused or not. */
+/* Passes up to `limit` waiting messages to the handler, even if the socket is paused. */
 void socket_drain(struct socket *socket, size_t limit);
 
-/* Brings libzmq's view of which peers have room up to date; sending does so only now and then. */
+/* Makes libzmq check again which peers can take a message. Sending checks this only
+ * occasionally. */
 void socket_refresh(struct socket *socket);
 
-/* These never block, and set errno where they return false. Only a message's first part can fail.
- * The first copies the bytes; the second leaves `part` empty. */
+/* These never block, and they set errno when they return false. Only the first part of a message
+ * can fail. socket_send copies the bytes, and socket_send_part leaves `part` empty. */
 bool socket_send(struct socket *socket, const void *data, size_t size, bool more);
 bool socket_send_part(struct socket *socket, zmq_msg_t *part, bool more);

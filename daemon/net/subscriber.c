@@ -6,7 +6,7 @@
 
 enum { RESULT_CREDIT_MAX = 32, STOP_DELAY_MAX_MS = 3000 };
 
-/* Locally, returning a result is the credit for the next, unless only the newest is wanted. */
+/* For a local client in mode `all`, returning a result is the credit for the next result. */
 static bool can_take_result(const struct client *client) {
     const struct local_connection *connection = client->peer.connection;
     return connection

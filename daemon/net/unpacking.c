@@ -7,7 +7,7 @@ struct unpacking {
     struct frame *frame;
     bool done;
 
-    /* The worker's until it is done. */
+    /* Only the worker thread may use these until `done` is set. */
     uv_work_t work;
     void *pixels;
     struct error error;

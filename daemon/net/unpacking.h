@@ -1,18 +1,20 @@
-/* Decompresses a frame off the loop. It keeps its place in its stream's queue meanwhile. */
+/* Decompresses a frame on a worker thread. Meanwhile the frame keeps its place in its stream's
+ * queue. */
 #pragma once
 
 #include "daemon/net/frame.h"
 
-/* Makes a frame wait to be unpacked. That begins once it is admitted, so that its queue bounds the
- * memory, and on_change follows. */
+/* Marks a frame as compressed. Decompression begins only when the frame is admitted, so that the
+ * queue's limit also limits the memory. on_change is called when it has finished. */
 void unpacking_prepare(struct net_context *net, struct frame *frame);
 void unpacking_begin(struct frame *frame);
 
 /* Also frees the decompressed pixels. Accepts NULL. */
 void unpacking_destroy(struct unpacking *unpacking);
 
-/* Such a frame can be neither used nor ended. */
+/* Whether the frame still waits for decompression. Until that is done, it can be neither used nor
+ * ended. */
 bool frame_is_packed(const struct frame *frame);
 
-/* Why a frame could not be unpacked, or NULL. */
+/* Returns why the frame could not be decompressed, or NULL. The frame owns the error. */
 const struct error *unpacking_failure(const struct frame *frame);

@@ -13,7 +13,7 @@ static void update(struct wait_budget *wait_budget, uint64_t now) {
 uint64_t wait_budget_left(struct wait_budget *wait_budget, uint64_t now) {
     if (!wait_budget->waiting) {
         update(wait_budget, now);
-        /* Half, so that some is left for a healthy subscriber after a stalled one has had its. */
+        /* Using only half leaves time for a healthy subscriber after a wait for a stalled one. */
         uint64_t half = (WAIT_BUDGET_FULL_NS - wait_budget->used) / 2;
         wait_budget->deadline = now + MIN(half, (uint64_t)WAIT_BUDGET_WAIT_MAX_NS);
         wait_budget->waiting = true;

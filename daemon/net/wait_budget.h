@@ -1,7 +1,7 @@
-/* How long to wait for a full subscriber. A healthy one is full for moments during a burst, and a
- * stalled one for ever, and only waiting tells them apart. So waiting draws on a token bucket: in
- * the long run it takes at most a tenth of the time. Times are nanoseconds on a monotonic clock.
- * Start with all zeros. */
+/* Decides how long to wait for a subscriber whose queue is full. A healthy subscriber is full
+ * briefly during a burst, and a stalled one stays full. Only waiting can tell them apart. A token
+ * bucket limits the waiting to a tenth of the time in the long run. Times are nanoseconds on a
+ * monotonic clock. Start with all zeros. */
 #pragma once
 
 #include "proto/base/base.h"
@@ -18,8 +18,8 @@ struct wait_budget {
     uint64_t deadline;
 };
 
-/* Begins a wait unless one is under way, and returns how much is left of it. */
+/* Begins a wait unless one has already begun, and returns its remaining time. */
 uint64_t wait_budget_left(struct wait_budget *wait_budget, uint64_t now);
 
-/* Ends the wait, if there is one, and pays for it. */
+/* Ends the wait, if there is one, and subtracts its duration from the budget. */
 void wait_budget_end(struct wait_budget *wait_budget, uint64_t now);

@@ -26,7 +26,7 @@ static inline void reverse_samples(char *to, const char *from, size_t size, size
     }
 }
 
-/* Constant sizes turn each memcpy into one move. */
+/* With a constant sample size, the compiler turns each memcpy into one instruction. */
 static void *reverse_channels(const char *pixels, size_t size, size_t sample) {
     char *copy = must(malloc(size));
     if (sample == 1)

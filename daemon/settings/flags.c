@@ -206,7 +206,7 @@ const struct flag *flag_of(const char *key) {
     return flag;
 }
 
-/* Each is --NAME, --NAME=VALUE or --NAME VALUE. */
+/* Each flag is written as --NAME, --NAME=VALUE or --NAME VALUE. */
 bool flags_read(struct settings_entries *entries, char *const *arguments, struct error *error) {
     while (*arguments) {
         const char *argument = *arguments++, *value = strchr(argument, '=');

@@ -100,7 +100,8 @@ static bool read_output(struct section_reader *reader, const struct settings_ent
     return true;
 }
 
-/* The daemon's own `chain` is that of the output main, which is also there if no other is. */
+/* The `chain` of [daemon] belongs to the output main. That output is also created if the settings
+ * define no other output. */
 static bool add_main(struct section_reader *reader, const struct settings_entry *chain,
                      struct error *error) {
     struct outputs *outputs = &reader->live->outputs;

@@ -1,9 +1,10 @@
-/* The streams and outputs of the settings. One thread at a time. */
+/* Reads and writes the [stream] and [output] sections of the settings. Only one thread may call at
+ * a time. */
 #pragma once
 
 #include "daemon/settings/settings.h"
 
-/* Fills in `live`, whose library and overflow are set. */
+/* Fills in `live`. Its `library` and `overflow` must already be set. */
 bool sections_read(const struct settings_entries *entries, struct live_settings *live,
                    struct error *error);
 

@@ -1,5 +1,4 @@
-/* PSI's array-1.0, as areaDetector's ADZMQ speaks it: [{htype, shape, type, frame, ...}, pixels].
- */
+/* PSI's array-1.0, as areaDetector's ADZMQ uses it: [{htype, shape, type, frame, ...}, pixels]. */
 #include <string.h>
 
 #include "proto/base/words.h"
@@ -12,7 +11,7 @@ static bool recognise(const struct multipart *message) {
            !json_object_object_get(message->json, "dtype");
 }
 
-/* The older forms give the shape from the fastest side to the slowest. */
+/* The older forms list the dimensions in reverse, with the fastest-changing one first. */
 static bool read_htype(json_object *json, bool *reversed, struct error *error) {
     static const char *const htypes[] = {HTYPE, "chunk-1.0", NULL};
     json_object *htype = json_object_object_get(json, "htype");
@@ -78,7 +77,7 @@ static bool read_array(const struct multipart *message, struct parsed_frame *par
     return true;
 }
 
-/* Without the meta: ADZMQ copies a header into 1,024 bytes. */
+/* The meta is omitted, because ADZMQ copies a header into a buffer of 1,024 bytes. */
 static char *write_array(const struct result_header *result) {
     const struct header *header = &result->header;
     json_object *object = must(json_object_new_object());

@@ -104,7 +104,7 @@ bool cursor_expect(struct cursor *cursor, enum token_kind kind, const char *what
 
 bool cursor_has_item(struct cursor *cursor, struct token *collection) {
     struct token token;
-    struct error later; /* taking the item finds it again */
+    struct error later; /* the error is reported when the item is read */
     if (collection->number != UNCOUNTED)
         return collection->number && collection->number--;
     return !cursor_peek(cursor, &token, &later) || token.kind != TOKEN_END ||
@@ -131,7 +131,7 @@ static json_object *text_of(const struct token *token) {
     return text;
 }
 
-/* A key becomes text, and keys within keys would double their quoting at each level. */
+/* Keys are converted to text. With nested keys, the escaping would double in size at each level. */
 static bool check_key(json_object *key, struct error *error) {
     return (!json_object_is_type(key, json_type_object) &&
             !json_object_is_type(key, json_type_array)) ||

@@ -70,7 +70,7 @@ static bool read_channel(struct cursor *cursor, struct parsed_frame *parsed, str
     return pixels.kind == TOKEN_BYTES || read_compressed(cursor, parsed, error);
 }
 
-/* The first channel keeps the stream's name, and the others add theirs. */
+/* The first channel uses the stream's name. The others are named STREAM.CHANNEL. */
 static bool name_channel(const struct multipart *message, const char *channel,
                          struct header *header, struct error *error) {
     char *name = text_format("%s.%s", message->stream.text, channel);
@@ -81,7 +81,8 @@ static bool name_channel(const struct multipart *message, const char *channel,
     return ok;
 }
 
-/* Takes the map's items, and leaves `wanted` at the value of the one with this key or index. */
+/* Reads a map, and points `wanted` at the value that has this key or, if `key` is NULL, this
+ * index. */
 static bool take_map(struct cursor *cursor, const char *key, size_t index, json_object *others,
                      struct cursor *wanted, size_t *count, struct error *error) {
     struct token map, name;
@@ -123,7 +124,8 @@ static bool read_message(const struct multipart *message, json_object *meta,
     struct header *header = &parsed->header;
     const char *type = "", *name = "";
     size_t count = 0;
-    /* A start may hold more than we would read, but its type comes first. */
+    /* A start message may exceed the cursor's limits, but its type comes first and is still
+     * read. */
     struct error damage;
     bool whole = take_map(&cursor, "data", 0, meta, &data, &count, &damage);
     int index = json_get_text(meta, "type", &type, error)

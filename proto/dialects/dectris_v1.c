@@ -22,7 +22,7 @@ static enum series_step step_of(const struct multipart *message) {
     return SERIES_NONE;
 }
 
-/* A header with a shape is one of our own, into which a relay has copied the detector's keys. */
+/* A header with a shape is a native one, into which a relay has copied the detector's keys. */
 static bool recognise(const struct multipart *message) {
     return step_of(message) && !json_object_object_get(message->json, "shape");
 }
@@ -85,7 +85,7 @@ static bool read_description(json_object *json, struct parsed_frame *parsed, str
            read_encoding(encoding, parsed, error);
 }
 
-/* The times and the appendix are optional, and a fault in them does not cost the pixels. */
+/* The times and the appendix are optional, so an error in them does not reject the frame. */
 static void read_meta(const struct multipart *message, struct header *header) {
     struct error ignored;
     json_object *meta = message->json, *times = parse_part(message, PART_TIMES, "times", &ignored);

@@ -6,7 +6,7 @@
 #include "proto/base/words.h"
 #include "proto/dialects/adzmq.h"
 
-/* The last takes whatever the others do not. */
+/* The last dialect accepts every message that the others do not recognise. */
 static const struct dialect *const dialects[] = {
     &dialect_dectris, &dialect_dectris_v1, &dialect_array, &dialect_imagezmq, &dialect_native};
 
@@ -19,7 +19,8 @@ const struct dialect *dialect_find(const char *name, struct error *error) {
     return NULL;
 }
 
-/* The first of two parts is a header in every dialect. Otherwise it may be a topic, or CBOR. */
+/* In every dialect, the first of two parts is a header. With any other number of parts, the first
+ * may be a topic or CBOR. */
 static json_object *parse_first_part(const struct multipart *message) {
     const struct bytes *first = message->parts;
     if (!first->size || (message->count != 2 && *first->data != '{'))

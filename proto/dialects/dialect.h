@@ -1,5 +1,6 @@
-/* The forms in which frames come and results go on plain sockets (docs/integrations.md). A new one
- * is a file, and a line in dialect.c. Any thread may call. */
+/* A dialect is a message format for frames and results on plain ZeroMQ sockets
+ * (docs/integrations.md). To add one, write a source file and list the dialect in dialect.c. Any
+ * thread may call. */
 #pragma once
 
 #include "proto/base/json.h"
@@ -12,12 +13,12 @@ struct bytes {
     size_t size;
 };
 
-/* A message as it came. */
+/* A ZeroMQ message as it was received. The caller owns the bytes. */
 struct multipart {
-    struct bytes parts[MULTIPART_PARTS_MAX]; /* the first ones */
+    struct bytes parts[MULTIPART_PARTS_MAX]; /* further parts are only counted */
     size_t count;
-    struct name stream; /* for a frame that names none */
-    size_t index;       /* of the frame that is wanted, where it holds several */
+    struct name stream; /* the stream of a frame that names none */
+    size_t index;       /* which frame to read, if the message holds several */
     json_object *json;  /* the first part, if it is an object; set by dialect_read */
 };
 
@@ -25,11 +26,11 @@ struct multipart {
 struct payload {
     size_t part;
     struct bytes bytes;
-    /* NULL if they are plain. Else it is slow, and returns memory for the caller to free, or NULL.
-     */
+    /* NULL if the pixels are not compressed. The function is slow. It returns memory that the
+     * caller frees, or NULL on failure. */
     void *(*decompress)(const struct payload *payload, const struct geometry *geometry,
                         struct error *error);
-    size_t element; /* the bytes that were shuffled as one */
+    size_t element; /* the element size of bitshuffle, in bytes */
 };
 
 /* A detector sends its images in series, numbered from 0, between a start and an end message. */
@@ -38,11 +39,11 @@ enum series_step { SERIES_NONE, SERIES_START, SERIES_IMAGE, SERIES_END };
 struct series_mark {
     enum series_step step;
     uint64_t id;
-    uint64_t images; /* that a start announces; 0 if it does not say */
+    uint64_t images; /* the number that a start message announces, or 0 */
 };
 
 struct parsed_frame {
-    size_t frames; /* in the message; some have none */
+    size_t frames; /* how many the message holds, which may be 0 */
     struct header header;
     struct payload payload;
     struct series_mark series;
@@ -53,24 +54,26 @@ struct dialect {
     bool (*recognise)(const struct multipart *message);
     bool (*read)(const struct multipart *message, struct parsed_frame *parsed, struct error *error);
 
-    /* Optional. The header of a result, which the caller frees. */
+    /* Optional. Returns the header of a result, which the caller frees. */
     char *(*write)(const struct result_header *result);
-    bool has_topic; /* a part before the header */
+    bool has_topic; /* whether a topic part precedes the header */
     bool is_bgr;
 };
 
 extern const struct dialect dialect_native, dialect_imagezmq, dialect_array, dialect_dectris,
     dialect_dectris_v1;
 
-/* One that can write, or NULL. */
+/* Returns the dialect of this name if it can write results, and otherwise NULL. */
 const struct dialect *dialect_find(const char *name, struct error *error);
 
-/* Reads in the dialect given or, with NULL, in whichever it is. Nothing is unpacked yet. Clear the
- * header afterwards; even on failure it has the stream and number, if those could be read. */
+/* Reads one frame in the given dialect, or detects the dialect if that is NULL. The pixels are not
+ * decompressed yet. The caller clears the header afterwards. Even on failure, the header holds the
+ * stream and the frame number if those could be read. */
 bool dialect_read(const struct dialect *dialect, struct multipart *message,
                   struct parsed_frame *parsed, struct error *error);
 
-/* For dialects: makes `value` the header's meta. */
+/* The functions below are for the dialects themselves. This one stores `value` as the header's
+ * meta. */
 bool dialect_keep_meta(json_object *value, struct header *header, struct error *error);
 
 /* The same, but a value that is too large is replaced by a note, so that the frame is kept. */

@@ -10,7 +10,7 @@ static bool has(const struct multipart *message, const char *key) {
     return json_object_object_get_ex(message->json, key, NULL);
 }
 
-/* With any further key it is a header of our own, in which "msg" is only an unknown one. */
+/* A header with any other key is a native one, in which "msg" is merely an unknown key. */
 static bool recognise(const struct multipart *message) {
     return message->count == 2 && has(message, "msg") &&
            json_object_object_length(message->json) ==
@@ -58,7 +58,7 @@ static bool read_imagezmq(const struct multipart *message, struct parsed_frame *
     json_object *meta = must(json_object_new_object());
     json_object_object_add(meta, "msg",
                            json_object_get(json_object_object_get(message->json, "msg")));
-    json_get_name(meta, "msg", &parsed->header.stream, error); /* if it is a valid one */
+    json_get_name(meta, "msg", &parsed->header.stream, error); /* used only if it is a valid name */
     bool ok = dialect_keep_meta(meta, &parsed->header, error);
     json_object_put(meta);
     return ok && (has(message, "shape") ? read_array(message->json, &parsed->header.geometry, error)

@@ -1,4 +1,5 @@
-/* Big-endian: the total in 8 bytes, a block's size in 4, then each block after its length in 4. */
+/* The framing is the total size in 8 bytes, the block size in 4 bytes, and then the blocks, each
+ * preceded by its compressed length in 4 bytes. All numbers are big-endian. */
 #include "proto/dialects/lz4_blocks.h"
 
 #include <lz4.h>
@@ -35,7 +36,8 @@ bool lz4_blocks_check(const struct payload *payload, size_t size, struct error *
                 grouped(block).text);
 }
 
-/* A shuffled block is rows of bits: for each byte of an element, one row for each of its bits. */
+/* A shuffled block consists of rows of bits, with one row for each bit of each byte of an
+ * element. */
 static void unshuffle(const uint8_t *rows, uint8_t *out, size_t size, size_t element) {
     size_t row = size / element / 8;
     for (size_t byte = 0; byte < element; byte++) {
@@ -55,7 +57,7 @@ static void unshuffle(const uint8_t *rows, uint8_t *out, size_t size, size_t ele
     }
 }
 
-/* Plain LZ4 stores a block as it is where that is no longer. */
+/* Without bitshuffle, a block is stored uncompressed if compression would not make it shorter. */
 static bool decompress_block(struct bytes *rest, bool may_be_plain, uint8_t *out, size_t size) {
     size_t length = rest->size < LENGTH_BYTES ? 0 : big_endian(rest->data, LENGTH_BYTES);
     if (!length || length > rest->size - LENGTH_BYTES || length > LZ4_MAX_INPUT_SIZE)
@@ -71,7 +73,8 @@ void *lz4_blocks_decompress(const struct payload *payload, const struct geometry
                             struct error *error) {
     size_t total = geometry_bytes(geometry), element = payload->element, done = 0;
     size_t block = MIN(big_endian(payload->bytes.data + 8, LENGTH_BYTES), total);
-    size_t remainder_bytes = element ? total % (8 * element) : 0; /* these follow as they are */
+    /* These bytes follow the blocks, uncompressed. */
+    size_t remainder_bytes = element ? total % (8 * element) : 0;
     struct bytes rest = {payload->bytes.data + HEAD_BYTES, payload->bytes.size - HEAD_BYTES};
     bool ok = total / LZ4_RATIO_MAX <= rest.size;
     uint8_t *out = ok ? malloc(total) : NULL, *rows = ok && element ? malloc(block) : NULL;

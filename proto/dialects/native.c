@@ -1,4 +1,4 @@
-/* Ours: [header, pixels] or [topic, header, pixels] (docs/protocol.md). */
+/* Rimlight's own dialect: [header, pixels] or [topic, header, pixels] (docs/protocol.md). */
 #include "proto/dialects/dialect.h"
 
 static bool recognise(const struct multipart *message) {
@@ -6,7 +6,8 @@ static bool recognise(const struct multipart *message) {
     return true;
 }
 
-/* The topic only stands in for the header's "stream", so beside that one it may be anything. */
+/* The topic is only a default for the header's "stream". If the header names a stream, the topic
+ * may be any text. */
 static bool read_header(const struct multipart *message, struct header *header,
                         struct error *error) {
     const struct bytes *first = message->parts, *text = first + (message->count == 3);
@@ -29,7 +30,7 @@ static bool read_header(const struct multipart *message, struct header *header,
 static bool read_native(const struct multipart *message, struct parsed_frame *parsed,
                         struct error *error) {
     size_t count = message->count;
-    /* Even with a wrong number of parts, the header may tell whose loss this is. */
+    /* Even with a wrong number of parts, the header may say which stream has lost a frame. */
     bool ok = count && read_header(message, &parsed->header, error);
     return count == 2 || count == 3
                ? ok
