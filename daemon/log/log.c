@@ -44,10 +44,11 @@ void log_limited(struct log_limit *limit, int priority, const char *text) {
         return;
     }
     if (limit->left_out)
-        log_line(priority, "%s (after %s like it that were not logged)", text,
+        log_line(priority, "%s (%s similar messages were not logged)", text,
                  grouped(limit->left_out).text);
     else if (limit->lines == LOG_BURST)
-        log_line(priority, "%s (more like it are only counted for a while; see rimlight status)",
+        log_line(priority,
+                 "%s (for a few seconds, similar messages are only counted; see rimlight status)",
                  text);
     else
         log_line(priority, "%s", text);

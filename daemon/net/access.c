@@ -23,7 +23,8 @@ static bool contains(const struct ip_network *network, const struct in6_addr *ad
 
 static bool add_network(struct access *access, char *text, struct error *error) {
     if (access->network_count == NETWORKS_MAX)
-        return FAIL(error, "the limit is %d networks; list wider ones", NETWORKS_MAX);
+        return FAIL(error, "the limit is %d networks; combine them into wider networks",
+                    NETWORKS_MAX);
     struct ip_network *network = &access->networks[access->network_count++];
     const char *address = strsep(&text, "/");
     int width = read_address(address, &network->address);
@@ -87,7 +88,8 @@ bool access_check(const struct access *access, const struct endpoint *endpoint,
     const char *address = endpoint->address;
     if (listens_on_tcp(endpoint) &&
         strncasecmp(address, "tcp://localhost:", strlen("tcp://localhost:")) == 0)
-        return FAIL(error, "ZeroMQ cannot listen on a host's name; write 127.0.0.1 for localhost");
+        return FAIL(error,
+                    "ZeroMQ cannot listen on a host name; write 127.0.0.1 instead of localhost");
     if (!access_checks_key(access, endpoint))
         return !is_exposed(endpoint) || access->network_count ||
                FAIL(error,
@@ -95,11 +97,13 @@ bool access_check(const struct access *access, const struct endpoint *endpoint,
                     "`secret-key` and `client-key` (see `rimlight keygen`)",
                     address);
     if (!listens_on_tcp(endpoint))
-        return FAIL(error, "%s cannot have curve=on, which is for a tcp address that is bound",
-                    address);
+        return FAIL(
+            error,
+            "%s cannot have curve=on, which applies only to a tcp address that the daemon binds",
+            address);
     return (*access->secret.text && access->key_count) ||
            FAIL(error,
-                "%s is to use CURVE, and needs `secret-key` and at least one `client-key` or "
+                "%s uses CURVE, so it needs `secret-key` and at least one `client-key` or "
                 "`admin-key`",
                 address);
 }

@@ -53,7 +53,8 @@ static const char *advice_for(int number) {
         return "another program listens there; stop it, or choose another address";
     case EADDRNOTAVAIL:
     case ENODEV:
-        return "give a numeric address of this machine, such as 127.0.0.1, or an interface's name";
+        return "give a numeric address of this machine, such as 127.0.0.1, or the name of an "
+               "interface";
     case EACCES:
     case EROFS:
         return "choose a port above 1023, or a folder that this user may write to";
@@ -99,10 +100,11 @@ static bool check_file_is_free(const char *address, const char *path, struct err
     if (lstat(path, &file))
         return true;
     if (!S_ISSOCK(file.st_mode))
-        return FAIL(error,
-                    "cannot listen on %s: a file that is no socket is there; move it, or choose "
-                    "another path",
-                    address);
+        return FAIL(
+            error,
+            "cannot listen on %s: the path is a file that is not a socket; move it, or choose "
+            "another path",
+            address);
     int number = probe(path);
     return !number || fail_to_bind(address, number, error);
 }

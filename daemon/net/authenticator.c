@@ -38,7 +38,8 @@ static struct field field_of(struct parts *parts, size_t index) {
 static const char *identify(const struct access *access, struct parts *parts, struct error *error) {
     struct field domain = field_of(parts, DOMAIN), address = field_of(parts, ADDRESS);
     if (strcmp(domain.text, BY_KEY) != 0 && !access_allows(access, address.text)) {
-        error_set(error, "refused a peer at %s, which no `allow` lists", address.text);
+        error_set(error, "refused a peer at %s, because no `allow` lists its address",
+                  address.text);
         return NULL;
     }
     if (strcmp(domain.text, BY_NETWORK) == 0)
@@ -48,8 +49,8 @@ static const char *identify(const struct access *access, struct parts *parts, st
         zmq_z85_encode(key.text, zmq_msg_data(&parts->list[CLIENT_KEY]), KEY_BYTES);
     const struct known_key *known = access_find_key(access, &key);
     if (!known)
-        error_set(error, "refused a peer at %s, whose key %s no `client-key` lists", address.text,
-                  key.text);
+        error_set(error, "refused a peer at %s, because no `client-key` lists its key %s",
+                  address.text, key.text);
     return !known ? NULL : known->admin ? "admin" : "client";
 }
 
@@ -101,7 +102,8 @@ bool authenticator_protect(const struct net_context *net, const struct endpoint 
             (!by_key || (zmq_setsockopt(zmq, ZMQ_CURVE_SERVER, &(int){true}, sizeof(int)) == 0 &&
                          zmq_setsockopt(zmq, ZMQ_CURVE_SECRETKEY, access->secret.text,
                                         sizeof access->secret.text) == 0))) ||
-           FAIL(error, "cannot guard %s: %s; check the secret key, and that libzmq has CURVE",
+           FAIL(error,
+                "cannot restrict access to %s: %s; check the secret key, and that libzmq has CURVE",
                 endpoint->address, zmq_strerror(errno));
 }
 

@@ -24,7 +24,7 @@ static const struct {
 static bool read_type(char *text, enum role role, struct endpoint *endpoint, struct error *error) {
     static const char *const ways[] = {"bind", "connect", NULL};
     int type = word_find(strsep(&text, "+"), roles[role].types, "socket type", error);
-    int way = type < 0 ? -1 : word_find(text, ways, "way to meet peers", error);
+    int way = type < 0 ? -1 : word_find(text, ways, "connection mode", error);
     if (way < 0)
         return false;
     endpoint->pattern = roles[role].first + (unsigned)type;

@@ -24,7 +24,8 @@ void frame_dispatch(struct net_context *net, struct frame *frame, struct error *
     if (!frame->loss && sender->unadmitted_max && sender->unadmitted >= sender->unadmitted_max) {
         frame->loss = LOSS_NO_CREDIT;
         error_set(reason,
-                  "it came without credit while %zu others waited for room; send only what the "
+                  "it was sent without credit while %zu other frames waited for space in the "
+                  "queue; send only what the "
                   "credit allows",
                   sender->unadmitted);
     }

@@ -8,8 +8,8 @@
 #include "proto/wire/region.h"
 
 #define RIVALS                                                                                     \
-    "two producers send the stream %s, so its frames and their numbers mix; give each a stream "   \
-    "of its own"
+    "two producers send the stream %s, so its frames and their numbers mix; give each producer "   \
+    "its own stream"
 
 /* A source of frames: a client or an ingest endpoint. It must outlive its frames. Its callbacks
  * call nothing outside daemon/net. */

@@ -49,7 +49,7 @@ static bool handle_record(struct local_connection *connection, const struct reco
         return local_end_loan(connection, record->id) ||
                FAIL(error, "result %" PRIu64 " is not lent to this client", record->id);
     if (record->kind != RECORD_MESSAGE)
-        return FAIL(error, "a client sends no records of kind %u", record->kind);
+        return FAIL(error, "a client may not send records of kind %u", record->kind);
     struct message message;
     const char *body = NULL;
     size_t body_size = 0;

@@ -54,10 +54,10 @@ static bool claim_slot(struct local_connection *connection, const struct record 
         record->offset % lease->pitch || connection->taken[index])
         return FAIL(error,
                     "offset %" PRIu64 " of pool %" PRIu64
-                    " is no free slot of this client; use a slot again only after its ack",
+                    " is not a free slot of this client; use a slot again only after its ack",
                     record->offset, record->pool);
     if (record->size > lease->slot_size)
-        return FAIL(error, "%s bytes do not fit a slot of %s; reserve larger ones",
+        return FAIL(error, "%s bytes do not fit a slot of %s; reserve larger slots",
                     grouped(record->size).text, grouped(lease->slot_size).text);
     frame->lease = lease;
     frame->slot = index;

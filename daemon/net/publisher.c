@@ -57,11 +57,11 @@ static void report_unanswered(const struct publisher *publisher) {
     if (!tracker->is_open)
         return;
     struct error warning;
-    error_set(
-        &warning,
-        "results without a reply from %s: %s so far; they are lost if it has hung or restarted",
-        endpoint_text(publisher->endpoint).text,
-        grouped(tracker->requests - tracker->replies).text);
+    error_set(&warning,
+              "results without a reply from %s: %s so far; they are lost if that peer has hung or "
+              "restarted",
+              endpoint_text(publisher->endpoint).text,
+              grouped(tracker->requests - tracker->replies).text);
     warn(publisher, &warning);
 }
 
@@ -178,8 +178,8 @@ static void report_drops(struct publisher *publisher) {
     publisher->drops_reported = publisher->dropped;
     struct error warning;
     error_set(&warning,
-              "%s results so far were not sent, because no peer of %s took them; connect one that "
-              "keeps up",
+              "%s results so far were not sent, because no peer of %s accepted them; connect a "
+              "peer that keeps up",
               grouped(publisher->dropped).text, endpoint_text(publisher->endpoint).text);
     warn(publisher, &warning);
 }

@@ -40,7 +40,7 @@ static bool on_subscribe(struct net_context *net, const struct request *request,
 static bool on_credit(struct net_context *net, const struct request *request, struct error *error) {
     (void)net, (void)error;
     static const struct message bye = {
-        MESSAGE_BYE, .reason = {"credit came without a subscription; subscribe again"}};
+        MESSAGE_BYE, .reason = {"credit was sent without a subscription; subscribe again"}};
     struct client *client = request->client;
     if (client && client->subscribed)
         subscriber_add_credit(client, request->message.credit);
@@ -70,7 +70,7 @@ static bool on_change_request(struct net_context *net, const struct request *req
                     net->settings.endpoints.local);
     if (net->stopping || request->client->awaits_answer)
         return FAIL(error, net->stopping ? "the daemon is stopping"
-                                         : "a change is under way; wait for its answer");
+                                         : "another change is in progress; wait for its answer");
     char *text = must(request->part_count
                           ? strndup(zmq_msg_data(request->parts), zmq_msg_size(request->parts))
                           : strdup(""));
@@ -119,7 +119,7 @@ bool request_answer(struct net_context *net, const struct request *request, stru
         [MESSAGE_BYE] = on_bye,
     };
     enum message_type type = request->message.type;
-    return handlers[type]
-               ? handlers[type](net, request, error)
-               : FAIL(error, "the daemon takes no \"%s\" messages here", message_type_names[type]);
+    return handlers[type] ? handlers[type](net, request, error)
+                          : FAIL(error, "the daemon does not accept \"%s\" messages here",
+                                 message_type_names[type]);
 }

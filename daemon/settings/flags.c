@@ -40,7 +40,7 @@ static bool set_serve(struct settings *settings, const char *text, struct error 
 static bool set_local(struct settings *settings, const char *text, struct error *error) {
     return (*text &&
             snprintf(settings->endpoints.local, LOCAL_PATH_SIZE, "%s", text) < LOCAL_PATH_SIZE) ||
-           FAIL(error, "\"%.200s\" cannot name a socket; give a path of 1 to %d bytes", text,
+           FAIL(error, "\"%.200s\" is not a valid socket path; give a path of 1 to %d bytes", text,
                 LOCAL_PATH_SIZE - 1);
 }
 
@@ -63,7 +63,7 @@ static bool set_admin_key(struct settings *settings, const char *text, struct er
 static bool set_stall(struct settings *settings, const char *text, struct error *error) {
     return duration_parse(text, &settings->stall_s, error) &&
            (settings->stall_s > 0 ||
-            FAIL(error, "%.64s is no time at all; give more than 0", text));
+            FAIL(error, "%.64s is too short; give a time greater than 0", text));
 }
 
 static bool set_hang(struct settings *settings, const char *text, struct error *error) {
@@ -135,39 +135,43 @@ static bool set_retune(struct settings *settings, const char *text, struct error
     return true;
 }
 
-_Static_assert(QUEUES_DEFAULT == 2, "the table has it as text");
+_Static_assert(QUEUES_DEFAULT == 2, "the default of --queues below must match");
 
 const struct flag flags[] = {
-    {"--config", "FILE", "a settings file; flags override it", NULL, NULL, FLAG_NO_FILE},
-    {"--ingest", "ENDPOINT", "where frames come in", "tcp://127.0.0.1:5555", set_ingest,
+    {"--config", "FILE", "read settings from this file; flags override it", NULL, NULL,
+     FLAG_NO_FILE},
+    {"--ingest", "ENDPOINT", "where the daemon receives frames", "tcp://127.0.0.1:5555", set_ingest,
      FLAG_REPEATS},
-    {"--publish", "ENDPOINT", "where results go out", "tcp://127.0.0.1:5556", set_publish,
-     FLAG_REPEATS},
+    {"--publish", "ENDPOINT", "where the daemon publishes results", "tcp://127.0.0.1:5556",
+     set_publish, FLAG_REPEATS},
     {"--serve", "ADDRESS", "where rimlight's clients connect", DEFAULT_SERVE, set_serve,
      FLAG_REPEATS},
-    {"--local", "PATH", "the socket for shared memory and changes", NULL, set_local, FLAG_PATH},
+    {"--local", "PATH", "the Unix socket for shared memory and for changing settings", NULL,
+     set_local, FLAG_PATH},
     {"--chain", "TEXT", "the stages of the output main [" DEFAULT_CHAIN "]", NULL, NULL, FLAG_LIVE},
-    {"--device", "SPEC", "auto, gpu, cpu, a number, or part of a name", "auto", set_device},
-    {"--queues", "N", "OpenCL queues, which take frames in turn", "2", set_queues},
-    {"--io-threads", "N", "ZeroMQ's, in each direction; auto is a quarter of the cores, up to 4",
-     "auto", set_io_threads},
-    {"--memory", "SIZE", "for all pinned pools", "1G", set_memory},
+    {"--device", "SPEC", "the OpenCL device: auto, gpu, cpu, its number, or part of its name",
+     "auto", set_device},
+    {"--queues", "N", "the number of OpenCL queues, which are used in rotation", "2", set_queues},
+    {"--io-threads", "N", "ZeroMQ threads per direction; auto is 1 per 4 cores, up to 4", "auto",
+     set_io_threads},
+    {"--memory", "SIZE", "the limit on pinned memory for frames and results", "1G", set_memory},
     {"--max-frame", "SIZE", "the largest frame to accept", "256M", set_max_frame},
-    {"--overflow", "wait|drop", "at a full queue: push back, or drop the oldest", "wait",
+    {"--overflow", "wait|drop", "when a queue is full, wait or drop its oldest frame", "wait",
      set_overflow, FLAG_LIVE},
-    {"--stall", "TIME", "how long a subscriber may hold up a stream", "10s", set_stall},
-    {"--hang", "TIME", "exit if the device takes longer for a frame", "25s", set_hang},
-    {"--stages", "DIR", "a folder of your own stages, NAME.cl", NULL, set_stages,
+    {"--stall", "TIME", "how long a subscriber may block a stream before it is cut off", "10s",
+     set_stall},
+    {"--hang", "TIME", "exit if the device needs longer than this for a frame", "25s", set_hang},
+    {"--stages", "DIR", "the folder that holds your own stages, as NAME.cl", NULL, set_stages,
      FLAG_PATH | FLAG_LIVE},
-    {"--state", "DIR", "the folder of calibrations, NAME.tif", NULL, set_state,
+    {"--state", "DIR", "the folder that holds calibrations, as NAME.tif", NULL, set_state,
      FLAG_PATH | FLAG_LIVE},
-    {"--allow", "NETWORK", "who may connect from other machines", NULL, set_allow, FLAG_REPEATS},
-    {"--secret-key", "FILE", "the daemon's key, which turns CURVE on", NULL, set_secret_key,
-     FLAG_PATH},
-    {"--client-key", "FILE", "a public key that may connect", NULL, set_client_key,
+    {"--allow", "NETWORK", "a network whose machines may connect", NULL, set_allow, FLAG_REPEATS},
+    {"--secret-key", "FILE", "the daemon's secret key, which turns on CURVE encryption", NULL,
+     set_secret_key, FLAG_PATH},
+    {"--client-key", "FILE", "the public key of a client that may connect", NULL, set_client_key,
      FLAG_PATH | FLAG_REPEATS},
-    {"--admin-key", "FILE", "one that may also make changes", NULL, set_admin_key,
-     FLAG_PATH | FLAG_REPEATS},
+    {"--admin-key", "FILE", "the public key of a client that may also change settings", NULL,
+     set_admin_key, FLAG_PATH | FLAG_REPEATS},
     {"--check", .help = "check the settings and the chains, and exit", .action = ACTION_CHECK},
     {"--list-devices", .help = "list the OpenCL devices", .action = ACTION_LIST_DEVICES},
     {"--list-stages", .help = "list the stages and their options", .action = ACTION_LIST_STAGES},
@@ -176,11 +180,11 @@ const struct flag flags[] = {
     {"--bench", .help = "tune each chain for the device, and time it", .action = ACTION_BENCH},
     {"--format", "NAME", "the format or dtype for --explain and --bench", "Mono16", set_format,
      FLAG_NO_FILE, ACTION_EXPLAIN},
-    {"--size", "WxH", "of the frames for --bench", "1480x1552", set_size, FLAG_NO_FILE,
+    {"--size", "WxH", "the frame size for --bench", "1480x1552", set_size, FLAG_NO_FILE,
      ACTION_BENCH},
-    {"--retune", NULL, "makes --bench ignore a cached tuning", NULL, set_retune, FLAG_NO_FILE,
+    {"--retune", NULL, "make --bench ignore a cached tuning", NULL, set_retune, FLAG_NO_FILE,
      ACTION_BENCH},
-    {"--help", .help = "show this", .action = ACTION_HELP},
+    {"--help", .help = "show this help", .action = ACTION_HELP},
     {"--version", .help = "show the version", .action = ACTION_VERSION},
     {0},
 };
@@ -212,7 +216,8 @@ bool flags_read(struct settings_entries *entries, char *const *arguments, struct
         const char *argument = *arguments++, *value = strchr(argument, '=');
         if (*argument != '-')
             return FAIL(
-                error, "\"%.64s\" follows no flag; if it is part of a chain, quote the whole chain",
+                error,
+                "\"%.64s\" does not follow a flag; if it is part of a chain, quote the whole chain",
                 argument);
         char name[64];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
@@ -234,7 +239,7 @@ bool flags_read(struct settings_entries *entries, char *const *arguments, struct
 
 void flags_print_help(FILE *out) {
     fputs("Usage: rimlightd [FLAG]...\n"
-          "Takes frames over ZeroMQ, filters them with OpenCL, and publishes the results.\n\n",
+          "Receives frames, processes them with OpenCL, and publishes the results.\n\n",
           out);
     for (const struct flag *flag = flags; flag->name; flag++) {
         int used = fprintf(out, "  %s %s", flag->name, flag->value ? flag->value : "");

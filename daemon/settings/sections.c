@@ -23,10 +23,11 @@ static bool read_yes_or_no(const char *text, bool *yes, struct error *error) {
 static bool read_frame_step(const char *text, uint64_t *step, struct error *error) {
     int64_t number = FRAME_STEP_ANY;
     if (strcasecmp(text, "any") != 0 && !integer_parse(text, 1, INT64_C(1) << 53, &number, error))
-        return FAIL(error,
-                    "\"%.64s\" is no step between frame numbers; give a whole number from 1 up, "
-                    "or \"any\"",
-                    text);
+        return FAIL(
+            error,
+            "\"%.64s\" is not a valid step between frame numbers; give a whole number from 1 up, "
+            "or \"any\"",
+            text);
     *step = (uint64_t)number;
     return true;
 }
@@ -76,7 +77,7 @@ static bool add_streams(struct output *output, const char *text, struct error *e
     do {
         size_t length = strcspn(text, ", \t");
         if (output->stream_count == OUTPUT_STREAMS_MAX)
-            return FAIL(error, "the limit is %d streams; leave the key out to take all",
+            return FAIL(error, "the limit is %d streams; omit the key to select all streams",
                         OUTPUT_STREAMS_MAX);
         if (!name_parse(text, length, "stream", &output->streams[output->stream_count++], error))
             return false;

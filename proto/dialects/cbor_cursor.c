@@ -88,7 +88,7 @@ static bool next(struct cursor *cursor, struct token *token, struct error *error
                     size_text(HEADER_BYTES_MAX).text);
     *rest = (struct bytes){rest->data + result.read, rest->size - result.read};
     return token->kind != TOKEN_CHUNKS ||
-           FAIL(error, "the CBOR has a string in chunks; send each whole");
+           FAIL(error, "the CBOR has a string in chunks; send each string in one piece");
 }
 
 bool cursor_peek(const struct cursor *cursor, struct token *token, struct error *error) {
@@ -99,7 +99,8 @@ bool cursor_peek(const struct cursor *cursor, struct token *token, struct error 
 bool cursor_expect(struct cursor *cursor, enum token_kind kind, const char *what,
                    struct token *token, struct error *error) {
     return next(cursor, token, error) &&
-           (token->kind == kind || FAIL(error, "the CBOR has something else in place of %s", what));
+           (token->kind == kind ||
+            FAIL(error, "the CBOR has an unexpected item in place of %s", what));
 }
 
 bool cursor_has_item(struct cursor *cursor, struct token *collection) {

@@ -20,7 +20,7 @@ static bool expect_number(struct cursor *cursor, enum token_kind kind, uint64_t 
     struct token token;
     return cursor_expect(cursor, kind, what, &token, error) &&
            (token.number == number ||
-            FAIL(error, "the CBOR has something else in place of %s", what));
+            FAIL(error, "the CBOR has an unexpected item in place of %s", what));
 }
 
 /* [algorithm, element size, bytes] */
@@ -38,7 +38,7 @@ static bool read_compressed(struct cursor *cursor, struct parsed_frame *parsed,
     if (shuffled < 0)
         return false;
     if (shuffled && (!element.number || element.number > 4 || element.number == 3))
-        return FAIL(error, "bslz4 has elements of %ju bytes; they must be of 1, 2 or 4",
+        return FAIL(error, "bslz4 has elements of %ju bytes; the size must be 1, 2 or 4",
                     (uintmax_t)element.number);
     parsed->payload =
         (struct payload){0, data.bytes, lz4_blocks_decompress, shuffled ? element.number : 0};

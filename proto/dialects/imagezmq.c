@@ -24,7 +24,7 @@ static void *decode_jpeg(const struct payload *payload, const struct geometry *g
     struct image image = {.limit = geometry_bytes(geometry)};
     if (!filetype_jpeg.read(&input, &image, error) ||
         (geometry_bytes(&image.geometry) != image.limit &&
-         !FAIL(error, "JPEG: it gives its size in two ways")))
+         !FAIL(error, "JPEG: it declares two different sizes")))
         image_clear(&image);
     fclose(input.file);
     return image.pixels;
@@ -35,8 +35,8 @@ static bool read_jpeg(struct parsed_frame *parsed, struct error *error) {
     int width = 0, height = 0, channels = 0;
     if (jpeg->size < MAGIC_BYTES || jpeg->size > INT_MAX || !filetype_jpeg.recognise(jpeg->data) ||
         !stbi_info_from_memory(jpeg->data, (int)jpeg->size, &width, &height, &channels))
-        return FAIL(error,
-                    "without \"shape\" the pixels must be a JPEG, but they do not begin as one");
+        return FAIL(error, "without \"shape\" the pixels must be a JPEG, but they do not begin "
+                           "with a JPEG header");
     parsed->payload.decompress = decode_jpeg;
     return geometry_init(&parsed->header.geometry, width, height,
                          &(struct encoding){{SAMPLE_U8, channels > 1 ? 3 : 1}}, 0, error);

@@ -28,7 +28,8 @@ bool lz4_blocks_check(const struct payload *payload, size_t size, struct error *
         return FAIL(error, "the %s data is truncated", name_of(payload));
     uint64_t total = big_endian(bytes->data, 8), block = big_endian(bytes->data + 8, LENGTH_BYTES);
     if (total != size)
-        return FAIL(error, "the %s data would expand to %s bytes, but its shape and type make %s",
+        return FAIL(error,
+                    "the %s data would expand to %s bytes, but its shape and type require %s",
                     name_of(payload), grouped(total).text, grouped(size).text);
     return (block && block <= LZ4_MAX_INPUT_SIZE &&
             (!payload->element || block % (8 * payload->element) == 0)) ||

@@ -70,9 +70,9 @@ def test_a_slot_that_is_not_the_clients_is_rejected(daemon):
     other, client = Raw(daemon).reserve(), Raw(daemon).reserve()
     pitch, slots = client.pool["pitch"], client.pool["slots"]
     for fields, cause in [
-        ({"pool": other.pool["id"]}, "no free slot"),
-        ({"offset": 1}, "no free slot"),
-        ({"offset": pitch * slots}, "no free slot"),
+        ({"pool": other.pool["id"]}, "not a free slot"),
+        ({"offset": 1}, "not a free slot"),
+        ({"offset": pitch * slots}, "not a free slot"),
         ({"width": 8000, "height": 8000, "size": 64_000_000}, "do not fit"),
         ({"width": 9}, "truncated"),
         ({"dtype": b"\xff" * 8}, "dtype"),

@@ -57,4 +57,4 @@ def test_clients_count_by_the_frame_step_across_a_restart(start, flags, tmp_path
 def test_a_frame_step_is_a_whole_number_or_any(tmp_path, step):
     (tmp_path / "a.ini").write_text(f"[stream a]\nframe-step = {step}\n")
     done = run("rimlightd", "--check", "--config", tmp_path / "a.ini")
-    assert done.returncode == 2 and f'"{step}" is no step' in done.stderr
+    assert done.returncode == 2 and f'"{step}" is not a valid step' in done.stderr

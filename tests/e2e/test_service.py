@@ -70,7 +70,7 @@ def test_an_ipc_path_in_use_is_left_alone(daemon, tmp_path):
     assert done.returncode == 1 and "another program listens there" in done.stderr
     assert daemon.client().status()["instance"] == daemon.status()["instance"]
     (tmp_path / "ingest").write_text("precious")
-    assert "no socket" in serve_on(tmp_path).stderr
+    assert "not a socket" in serve_on(tmp_path).stderr
     assert (tmp_path / "ingest").read_text() == "precious"
 
 
