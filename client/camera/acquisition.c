@@ -28,7 +28,8 @@ bool acquisition_is_over(const struct acquisition *acquisition) {
            (acquisition->wanted && acquisition->sent >= acquisition->wanted);
 }
 
-/* While the daemon has no room the camera runs out of buffers, and its ids show what that cost. */
+/* Gives free slots to the camera as buffers. While the daemon has no free slot, the camera loses
+ * frames, and the gaps in its ids count them. */
 static bool queue_slots(struct acquisition_run *run, struct error *error) {
     rim_producer *producer = run->acquisition->producer;
     for (size_t slots = 0; slots = rim_producer_slots(producer),
@@ -84,19 +85,20 @@ static bool handle_buffer(struct acquisition_run *run, ArvBuffer *buffer, struct
     return ok;
 }
 
-/* On a thread of Aravis's, which lasts as long as the camera. */
+/* Runs on one of Aravis's threads, which exists as long as the camera does. */
 static void on_control_lost(ArvDevice *device, struct acquisition *acquisition) {
     (void)device;
     acquisition->control_lost = true;
 }
 
-/* A camera that waits for its trigger is silent too, but it answers, and is still ours. */
+/* A camera that waits for a trigger also sends no frames, but it still answers and is still under
+ * our control. */
 static bool check_silent_camera(const struct acquisition_run *run, struct error *error) {
     GError *failure = NULL;
     arv_camera_get_payload(run->camera, &failure);
     return camera_check(&failure, "reach the camera", error) &&
            (!run->acquisition->control_lost ||
-            FAIL(error, "the camera has restarted, or has not heard from us for too long"));
+            FAIL(error, "the camera has restarted, or its heartbeat has timed out"));
 }
 
 static enum acquisition_end stream_frames(struct acquisition_run *run, struct error *error) {

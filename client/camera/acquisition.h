@@ -1,5 +1,5 @@
-/* Has a camera write its frames into a producer's slots, and commits them. Only the main thread may
- * call. */
+/* Lets a camera write its frames into a producer's slots, and commits them. Only the main thread
+ * may call. */
 #pragma once
 
 #include <rimlight.h>
@@ -8,10 +8,11 @@
 #include "client/camera/camera.h"
 #include "client/camera/numbering.h"
 
-/* Start with the first three set. It lasts from one connection to the camera to the next. */
+/* Set the first three fields, and leave the rest zero. The state is kept when the camera
+ * reconnects. */
 struct acquisition {
     rim_producer *producer;
-    uint64_t wanted; /* frames, or 0 */
+    uint64_t wanted; /* the number of frames, or 0 for no limit */
     double deadline; /* by clock_seconds */
 
     uint64_t sent, incomplete;
@@ -21,7 +22,8 @@ struct acquisition {
 
 enum acquisition_end { ENDED_AS_ASKED, ENDED_BY_CAMERA, ENDED_BY_FAULT };
 
-/* The error goes with the last two. `acquisition` outlives `camera`, which serves for one run. */
+/* Sets `error` unless it returns ENDED_AS_ASKED. `acquisition` must outlive `camera`, and a camera
+ * may be used for only one call. */
 enum acquisition_end acquisition_run(struct acquisition *acquisition, ArvCamera *camera,
                                      struct error *error);
 

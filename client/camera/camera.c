@@ -32,7 +32,7 @@ bool camera_check(GError **failure, const char *what, struct error *error) {
     return false;
 }
 
-/* NAME=VALUE, or the NAME of a command. */
+/* `word` is NAME=VALUE, or the NAME of a command. */
 static bool set_feature(ArvCamera *camera, const char *word, struct error *error) {
     char *name = must(strndup(word, strcspn(word, "="))), *what = text_format("set %s", word);
     const char *value = strchr(word, '=');
@@ -53,7 +53,7 @@ static bool set_feature(ArvCamera *camera, const char *word, struct error *error
     return ok;
 }
 
-/* Cameras round and clamp without a word. */
+/* Cameras round and limit values without reporting it. */
 static void warn_if_changed(bool given, const char *option, double asked, double actual) {
     if (given && fabs(actual - asked) > 0.01 * fabs(asked))
         say("the camera made %s %g, not %g", option, actual, asked);
@@ -99,7 +99,7 @@ static void set_frame_rate(ArvCamera *camera, double fps, GError **failure) {
         arv_camera_set_string(camera, "TriggerSelector", selected, NULL);
 }
 
-/* In the order in which each limits the next. */
+/* Applies the settings in this order, because each one limits the range of the next. */
 static bool configure(ArvCamera *camera, const struct arguments *arguments, struct error *error) {
     const bool *given = arguments->given;
     const struct roi *roi = &arguments->roi;

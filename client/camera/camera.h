@@ -5,18 +5,20 @@
 
 #include "client/common/arguments.h"
 
-/* Call it first. With `fake`, there is Aravis's simulated camera alone, and no network is touched.
- */
+/* Call this first. With `fake`, only Aravis's simulated camera is available, and no network is
+ * used. */
 void camera_choose_interfaces(bool fake);
 
 void camera_list(void);
 
-/* The one that the arguments name, set as they say, for the caller to unref; or NULL. */
+/* Opens the camera and configures it as the arguments say. The caller unrefs it. Returns NULL on
+ * failure. */
 ArvCamera *camera_open(const char *name, const struct arguments *arguments, struct error *error);
 
-/* Whether there was no failure. Else sets `error`, "cannot WHAT: cause", and clears the failure. */
+/* Returns true if there is no failure. Otherwise sets `error` to "cannot WHAT: cause", and clears
+ * the failure. */
 bool camera_check(GError **failure, const char *what, struct error *error);
 
-/* --camera, or else the first one's name, so that no other is taken for it later. The caller frees
- * it. NULL if there is none. */
+/* Returns the value of --camera, or else the first camera's name, so that a reconnection cannot
+ * choose another camera. The caller frees the name. Returns NULL if there is no camera. */
 char *camera_choose(const struct arguments *arguments);

@@ -87,7 +87,7 @@ static struct buffer_image find_image(const struct frame_settings *settings, Arv
     }
 }
 
-/* The frame's own value if it has the chunk, else `setting`. */
+/* Returns the value in the buffer's chunk, or `setting` if the buffer has no such chunk. */
 static double chunk_or(const struct frame_settings *settings, ArvBuffer *buffer, const char *chunk,
                        double setting) {
     if (!settings->chunk_parser || !arv_buffer_has_chunks(buffer))

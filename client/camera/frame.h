@@ -6,7 +6,8 @@
 
 #include "proto/base/base.h"
 
-/* The camera's settings at the start of an acquisition, which stand in for what a buffer lacks. */
+/* The camera's settings at the start of an acquisition. They are used where a buffer does not give
+ * a value. */
 struct frame_settings {
     char format[32];
     int x, y, width, height, pixel_bits;
@@ -23,7 +24,8 @@ struct frame_meta {
 void frame_settings_read(struct frame_settings *settings, ArvCamera *camera, GError **failure);
 void frame_settings_clear(struct frame_settings *settings);
 
-/* Describes a complete buffer, all but its number, and moves its pixels to `slot`, the start of its
- * memory. The frame points into `settings` and `meta`. Fails if the buffer holds no image. */
+/* Describes a complete buffer, except for its frame number, and moves its pixels to `slot`, which
+ * is the start of its memory. The frame points into `settings` and `meta`. Fails if the buffer
+ * holds no image. */
 bool frame_of_buffer(const struct frame_settings *settings, ArvBuffer *buffer, void *slot,
                      rim_frame *frame, struct frame_meta *meta, struct error *error);

@@ -1,4 +1,4 @@
-/* rimlight-camera: a GenICam camera's frames into a daemon. */
+/* rimlight-camera streams a GenICam camera's frames into a daemon. */
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@ static void on_ack(const rim_ack *ack, void *user) {
         say("the daemon has lost %s so far: %s", counted(*lost, "frame").text, ack->reason);
 }
 
-/* Takes the camera, and opens it again whenever it is lost. */
+/* Takes ownership of the camera, and opens it again whenever the connection is lost. */
 static bool acquire(struct acquisition *acquisition, ArvCamera *camera, const char *name,
                     const struct arguments *arguments, struct error *error) {
     enum acquisition_end ending = ENDED_AS_ASKED;
@@ -26,7 +26,7 @@ static bool acquire(struct acquisition *acquisition, ArvCamera *camera, const ch
         ending = acquisition_run(acquisition, camera, error);
         g_clear_object(&camera);
         if (ending == ENDED_BY_CAMERA)
-            say("%s; waiting for it", error->text);
+            say("%s; waiting for it to return", error->text);
         while (ending == ENDED_BY_CAMERA && !camera && !acquisition_is_over(acquisition)) {
             clock_nap(0.5);
             camera = camera_open(name, arguments, error);
@@ -37,7 +37,7 @@ static bool acquire(struct acquisition *acquisition, ArvCamera *camera, const ch
 
 static bool stream(rim_producer *producer, const char *name, const struct arguments *arguments,
                    struct error *error) {
-    /* Before Aravis starts the thread that reports to it. */
+    /* This must exist before Aravis starts the thread that writes to it. */
     struct acquisition acquisition = {producer, arguments->count};
     ArvCamera *camera = camera_open(name, arguments, error);
     if (!camera)
@@ -82,9 +82,9 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 static const struct command command = {
     .name = "camera",
     .operands = "[FEATURE=VALUE]...",
-    .details =
-        "Streams a GigE Vision or USB3 Vision camera into a running daemon, until Ctrl-C. Any\n"
-        "GenICam feature may be set by its name. It waits for a camera or a daemon that has gone.",
+    .details = "Streams a GigE Vision or USB3 Vision camera into a running daemon, until Ctrl-C.\n"
+               "You can set any GenICam feature by its name. If the camera or the daemon\n"
+               "disconnects, the command waits for it to return.",
     .options =
         (const struct option_use[]){
             {OPTION_LIST},
@@ -94,7 +94,7 @@ static const struct command command = {
             {OPTION_ROI},
             {OPTION_EXPOSURE},
             {OPTION_GAIN},
-            {OPTION_FPS, "frames a second; turns the camera's triggers off"},
+            {OPTION_FPS, "frames per second; this turns the camera's triggers off"},
             {OPTION_STREAM},
             {OPTION_COUNT},
             {OPTION_DURATION},

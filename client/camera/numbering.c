@@ -2,8 +2,8 @@
 
 enum { SHORT_ID_MAX = 65535, STEP_AFTER_BREAK = 2 };
 
-/* GigE Vision's short ids go from 65535 to 1, and a camera without ids repeats one. After a break
- * of unknown length, one number is left out so that it shows. */
+/* GigE Vision's 16-bit ids wrap from 65535 to 1, and a camera without ids repeats the same id.
+ * After a break of unknown length, one number is skipped so that subscribers see a loss. */
 static uint64_t step_to(const struct numbering *numbering, uint64_t id) {
     uint64_t last = numbering->last_id;
     if (numbering->interrupted)

@@ -1,4 +1,4 @@
-/* Turns a camera's ids into frame numbers that only rise. Start with all zeros. */
+/* Converts a camera's ids to frame numbers that always increase. Start with all fields zero. */
 #pragma once
 
 #include "proto/base/base.h"

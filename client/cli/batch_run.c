@@ -18,7 +18,8 @@ struct batch_run {
     uint64_t received;
 };
 
-/* The thread that sends. Its outcome and the tally may be read once it has `ended`. */
+/* The thread that sends frames. Read its outcome and the sender's counts only after `ended` is
+ * set. */
 struct sending_thread {
     struct frame_sender *sender;
     const struct send_options *options;

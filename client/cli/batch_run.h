@@ -1,4 +1,4 @@
-/* Frames through a private daemon and back. Only the main thread may call. */
+/* Sends frames to a private daemon and receives their results. Only the main thread may call. */
 #pragma once
 
 #include "client/cli/frame_sender.h"
@@ -6,17 +6,18 @@
 
 struct batch_run;
 
-/* Called for each result in order, on the main thread. Returning false ends the trip. */
+/* Is called for each result in order, on the main thread. If it returns false, the run stops. */
 typedef bool result_handler(const rim_result *result, void *user, struct error *error);
 
-/* Starts a daemon with --chain and --device, and connects to it. Keeps `source`, which another
- * thread uses during batch_run_execute. Destroy `*trip` afterwards, whatever this returns. */
+/* Starts a daemon with --chain, --device, --stages and --state, and connects to it. Keeps `source`,
+ * which another thread uses during batch_run_execute. Destroy `*batch` afterwards, even after a
+ * failure. */
 enum exit_status batch_run_open(const struct arguments *arguments, struct source *source,
                                 struct batch_run **batch, struct error *error);
 void batch_run_destroy(struct batch_run *batch);
 
-/* Returns once each frame that was sent is handled or lost. An interrupt is a failure. May be
- * called again after a success. */
+/* Returns when every frame that was sent has been handled or lost. An interrupt counts as a
+ * failure. After a success, this may be called again. */
 bool batch_run_execute(struct batch_run *batch, const struct send_options *options,
                        result_handler *handler, void *user, struct error *error);
 

@@ -18,10 +18,10 @@ struct frame_sender {
     struct outage outage;
     atomic_bool cancelled;
 
-    /* Of the current run. */
+    /* These belong to the current call of frame_sender_run. */
     const struct send_options *options;
     uint64_t sent_before;
-    double due; /* when the next frame may leave */
+    double due; /* when the next frame may be sent */
 };
 
 static void on_ack(const rim_ack *ack, void *user) {
@@ -71,7 +71,7 @@ static bool must_stop(const struct frame_sender *sender) {
     return sender->cancelled || interrupt_count();
 }
 
-/* The first interrupt only stops the sending; the second gives up on the frames under way. */
+/* The first interrupt only stops the sending. The second also stops this wait. */
 static bool wait_for_acks(struct frame_sender *sender, struct error *error) {
     rim_error cause;
     rim_code code = RIM_TIMEOUT;
@@ -82,14 +82,15 @@ static bool wait_for_acks(struct frame_sender *sender, struct error *error) {
                                &cause);
         show_progress(sender);
         if (interrupt_count() && clock_seconds() > remind_at) {
-            say("waiting for the frames under way; interrupt again to give up on them");
+            say("waiting for the frames that were sent; interrupt again to stop waiting");
             remind_at = INFINITY;
         }
     }
     return !code || FAIL(error, "%s", code == RIM_TIMEOUT ? "interrupted" : cause.text);
 }
 
-/* Returns early to stop. Time lost to a busy daemon is not made up for with a burst. */
+/* Returns early if the sender must stop. If the daemon was busy, the lost time is not made up by a
+ * burst of frames. */
 static void wait_until_due(struct frame_sender *sender) {
     for (double left = 0; (left = sender->due - clock_seconds()) > 0 && !must_stop(sender);) {
         clock_nap(fmin(left, INTERRUPT_POLL_MS / 1000.0));

@@ -1,5 +1,5 @@
-/* Sends a source's frames to a daemon, and accounts for each. One thread at a time, but for
- * frame_sender_cancel. */
+/* Sends a source's frames to a daemon, and counts what happened to them. One thread at a time may
+ * call, but any thread may call frame_sender_cancel. */
 #pragma once
 
 #include <rimlight.h>
@@ -7,17 +7,17 @@
 #include "client/cli/source.h"
 #include "client/common/outage.h"
 
-/* With all zero: every frame, as fast as the daemon takes them. */
+/* If all fields are zero, every frame is sent, as fast as the daemon accepts them. */
 struct send_options {
-    uint64_t count; /* the most frames */
-    double seconds; /* stop after so long, once each file was sent */
+    uint64_t count; /* stop after this many frames */
+    double seconds; /* stop after this time, but not before each file was sent once */
     double fps;
-    bool lockstep;    /* one frame at a time */
-    const char *meta; /* of the frames that are not replayed, or NULL */
+    bool lockstep;    /* wait for each frame's acknowledgement before sending the next */
+    const char *meta; /* for frames that are not replayed, or NULL */
     bool replays;     /* a recording's frames keep their number, time and meta */
 };
 
-/* Since the feed was created. */
+/* The totals since the sender was created. */
 struct send_counts {
     uint64_t sent, processed, rejected, dropped;
     uint64_t bytes;
@@ -25,17 +25,18 @@ struct send_counts {
 
 struct frame_sender;
 
-/* Keeps both pointers. The producer is for this feed alone. */
+/* Keeps both pointers. Nothing else may use the producer. */
 struct frame_sender *frame_sender_create(rim_producer *producer, struct source *source,
                                          struct outage outage);
 void frame_sender_destroy(struct frame_sender *sender);
 
-/* Sends until the source ends, the pace says so or an interrupt comes, then waits for the acks.
- * Lost frames are reported and counted, and are no failure. May be called again. */
+/* Sends frames until the source ends, a limit is reached or an interrupt arrives, and then waits
+ * for the acknowledgements. Lost frames are reported and counted, but do not make the call fail. It
+ * may be called again. */
 bool frame_sender_run(struct frame_sender *sender, const struct send_options *options,
                       struct error *error);
 
-/* Makes frame_sender_run fail soon, now and ever after. */
+/* Makes the current call of frame_sender_run, and all later calls, stop soon. */
 void frame_sender_cancel(struct frame_sender *sender);
 
 const struct send_counts *frame_sender_counts(const struct frame_sender *sender);

@@ -1,4 +1,4 @@
-/* rimlight: finds the command, and runs it. */
+/* The `rimlight` program finds the subcommand and runs it. */
 #include "client/common/command.h"
 #include "client/common/program.h"
 #include "proto/base/words.h"
@@ -28,7 +28,7 @@ static const struct command *find_command(const char *name, struct error *error)
     return NULL;
 }
 
-/* For an unknown option where there is no command whose options could be listed. */
+/* Reports an unknown option when no command is known whose options could be listed. */
 static enum exit_status refuse_option(const char *option, struct error *error) {
     return FAIL_USAGE(
         error, "unknown option \"%.64s\"; `rimlight COMMAND --help` lists the options", option);

@@ -7,7 +7,8 @@
 
 enum { PANEL_SIDE_MAX = 2048, GAP = 8, SAMPLES_MAX = 100003 };
 
-/* The share of pixels at either end that the stretch ignores, so that hot ones do not set it. */
+/* The fraction of the darkest and of the brightest pixels that is ignored, so that hot pixels do
+ * not determine the contrast. */
 static const double OUTLIERS = 0.005;
 
 /* One half of the picture, in the frame's own values. */
@@ -16,7 +17,7 @@ struct panel {
     float *values;
 };
 
-/* Of the frame's pixels that one of the panel's covers, without those that are not finite. */
+/* Returns the mean of the finite pixels of the frame that one pixel of the panel covers. */
 static float mean_of_box(const struct image *image, const struct panel *panel, size_t x, size_t y,
                          size_t channel) {
     const struct geometry *geometry = &image->geometry;
@@ -41,7 +42,7 @@ static int compare_floats(const void *a, const void *b) {
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-/* The values to show as black and as white. */
+/* Finds the values to show as black and as white. */
 static void find_range(const struct panel *panel, double *low, double *high) {
     size_t total = panel->width * panel->height * panel->channels, count = 0;
     float *samples = must(malloc(SAMPLES_MAX * sizeof *samples));
@@ -53,7 +54,7 @@ static void find_range(const struct panel *panel, double *low, double *high) {
     *low = count ? samples[outliers] : 0;
     *high = count ? samples[count - 1 - outliers] : 0;
     free(samples);
-    /* In a frame that is flat but for a few spots, those are all there is to see. */
+    /* If the frame is flat except for a few spots, the range must include the spots. */
     for (size_t i = 0, flat = *low == *high; flat && i < total; i++) {
         *low = fmin(*low, panel->values[i]);
         *high = fmax(*high, panel->values[i]);
@@ -87,7 +88,7 @@ static void draw_panel(const struct image *image, size_t left, size_t width,
     free(panel.values);
 }
 
-/* Unpacking is the daemon's work, so a packed frame is shown as its bytes. */
+/* Only the daemon can unpack pixels, so a packed frame is shown as its bytes. */
 static struct image as_stored(const struct image *image) {
     struct image stored = *image;
     struct geometry *geometry = &stored.geometry;

@@ -1,9 +1,10 @@
-/* Two frames side by side in 8 bits, each with its contrast stretched, for a person to look at. Any
- * thread may call. */
+/* Draws two frames side by side in an 8-bit picture, each with its contrast stretched. Any thread
+ * may call. */
 #pragma once
 
 #include "proto/files/image.h"
 
-/* Both halves get the size of `before`, reduced if it is large. Clear the picture afterwards. */
+/* Both halves get the size of `before`, which is reduced if it is large. The caller clears the
+ * picture. */
 bool picture_compose(const struct image *before, const struct image *after, struct image *picture,
                      struct error *error);

@@ -19,21 +19,21 @@
 #include "proto/base/clock.h"
 
 enum {
-    START_SECONDS = 120, /* a driver can take long to wake a GPU */
+    START_SECONDS = 120, /* a driver can take a long time to initialise a GPU */
     STOP_SECONDS = 10,
-    FOLDER_BYTES = 96, /* leaves a socket's path room for its name */
+    FOLDER_BYTES = 96, /* a socket's path is limited to 108 bytes */
     ADDRESS_BYTES = FOLDER_BYTES + 16,
 };
 
 struct private_daemon {
     char folder[FOLDER_BYTES];
-    struct temporary_path *temporary; /* of the folder */
+    struct temporary_path *temporary; /* removes the folder */
     char serve[ADDRESS_BYTES];
     struct sockaddr_un notify;
     int notices;
     FILE *log;
-    pid_t pid;       /* 0 unless it runs */
-    int wait_status; /* from waitpid */
+    pid_t pid; /* 0 unless the daemon is running */
+    int wait_status;
 };
 
 static bool make_folder(struct private_daemon *daemon, struct error *error) {
@@ -69,13 +69,14 @@ static bool open_channels(struct private_daemon *daemon, struct error *error) {
                 daemon->folder, strerror(errno));
 }
 
-/* In the child. posix_spawn would not do: it cannot ask for a signal at the parent's death. */
+/* Runs in the child. posix_spawn cannot be used, because it cannot request a signal when the parent
+ * exits. */
 static _Noreturn void exec_daemon(const struct private_daemon *daemon, const char **command,
                                   pid_t parent) {
     signal(SIGTERM, SIG_DFL);
-    /* After SIGTERM it would first finish compiling and filtering, for nobody. */
+    /* After SIGTERM, the daemon would first finish work whose results nobody can receive. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setpgid(0, 0); /* Ctrl-C is for us, and we stop the daemon once its frames are in */
+    setpgid(0, 0); /* Ctrl-C must reach only the command, which stops the daemon later */
     dup2(fileno(daemon->log), STDOUT_FILENO);
     dup2(fileno(daemon->log), STDERR_FILENO);
     setenv("NOTIFY_SOCKET", daemon->notify.sun_path, true);
@@ -121,7 +122,7 @@ static bool is_running(struct private_daemon *daemon, int wait_flags) {
     return daemon->pid;
 }
 
-/* Waits a moment for a notice. */
+/* Waits for one sd_notify message, and returns whether it says that the daemon is ready. */
 static bool receive_ready_notice(const struct private_daemon *daemon, int timeout_ms) {
     char lines[4096] = "\n";
     if (poll(&(struct pollfd){daemon->notices, POLLIN}, 1, timeout_ms) <= 0 ||
@@ -130,7 +131,7 @@ static bool receive_ready_notice(const struct private_daemon *daemon, int timeou
     return strstr(lines, "\nREADY=1");
 }
 
-/* The daemon has made its text printable. */
+/* The daemon has already removed control characters from its log. */
 static void show_log(const struct private_daemon *daemon) {
     char chunk[BUFSIZ];
     rewind(daemon->log);
@@ -166,12 +167,13 @@ enum exit_status private_daemon_start(const char *const *flags, struct private_d
                                       struct error *error) {
     *daemon = must(calloc(1, sizeof **daemon));
     (*daemon)->notices = -1;
-    signal(SIGCHLD, SIG_DFL); /* if it is ignored, there is no exit status to learn */
+    signal(SIGCHLD, SIG_DFL); /* if SIGCHLD is ignored, waitpid gives no exit status */
     if (!make_folder(*daemon, error) || !open_channels(*daemon, error) ||
         !spawn(*daemon, flags, error))
         return STATUS_FAILED;
     enum exit_status status = wait_until_ready(*daemon, error);
-    /* Unread notices would fill the socket and block the daemon; now they fail instead. */
+    /* Unread messages would fill the socket and block the daemon. Without the socket's file,
+     * sending them fails instead. */
     unlink((*daemon)->notify.sun_path);
     return status;
 }

@@ -11,17 +11,17 @@
 #include "proto/files/reader.h"
 #include "proto/files/recording.h"
 
-/* A loop that fits in so much memory is decoded only once. */
+/* When looping, frames that fit in this much memory are decoded only once. */
 enum { CACHE_BYTES_MAX = 256 << 20 };
 
-/* What the first pass learnt of a file. */
+/* What the first pass found out about a file. */
 struct source_file {
     uint64_t first, frames;
     bool unreadable;
 };
 
 struct source {
-    struct pattern *pattern; /* or files */
+    struct pattern *pattern; /* NULL if the frames come from files */
     struct listing listing;
     struct source_file *files;
     const struct encoding *format; /* or NULL */
@@ -36,7 +36,7 @@ struct source {
     uint64_t pass_frames; /* 0 until the first pass is over */
     uint64_t pass_start;  /* the position at which this pass began */
 
-    struct image *cache; /* the first pass, as long as all of it fits */
+    struct image *cache; /* the frames of the first pass, if all of them fit */
     size_t cache_count, cache_bytes;
 };
 
@@ -46,7 +46,7 @@ bool source_check(const struct arguments *arguments, int path_count, struct erro
     if (arguments->given[OPTION_PATTERN])
         return FAIL(error, "give files or --pattern, not both");
     return !arguments->given[OPTION_SIZE] ||
-           FAIL(error, "--size is for the pattern, and files have their own; leave it out");
+           FAIL(error, "--size applies only to the pattern; leave it out when you give files");
 }
 
 static bool list_files(struct source *source, char **paths, int count, struct error *error) {
@@ -54,7 +54,7 @@ static bool list_files(struct source *source, char **paths, int count, struct er
         if (!listing_add(&source->listing, paths[i], error))
             return false;
     if (source->listing.ignored)
-        say("passing over %s of other kinds than images",
+        say("skipping %s that rimlight does not recognise as images",
             counted(source->listing.ignored, "file").text);
     source->files = must(calloc(source->listing.count, sizeof *source->files));
     return true;
@@ -100,7 +100,7 @@ void source_destroy(struct source *source) {
 
 static void add_to_cache(struct source *source) {
     source->cache_bytes += source->image.capacity + sizeof source->image;
-    if (source->recorded.has_frame) /* what it says of itself is read with the page */
+    if (source->recorded.has_frame) /* the cache holds no headers, so a recording is not cached */
         source->cache_bytes += CACHE_BYTES_MAX;
     if (source->cache_bytes > CACHE_BYTES_MAX) {
         clear_cache(source);
@@ -135,7 +135,7 @@ static bool pass_has_more(const struct source *source) {
     return file_has_more(source) || source->next_file < source->listing.count;
 }
 
-/* The next page of this file, or the first of the next. */
+/* Reads the next page of this file, or the first page of the next file. */
 static bool read_page(struct source *source, struct error *error) {
     if (!file_has_more(source)) {
         if (!source->pass_frames)
@@ -212,7 +212,7 @@ uint64_t source_expected(const struct source *source) {
         return 0;
     if (!source->reader)
         return source->position + source->listing.count - source->next_file;
-    /* The files to come are taken to be like those so far. */
+    /* Assume that the remaining files have as many frames as the earlier ones, on average. */
     uint64_t known = source->files[source->next_file - 1].first + reader_expected(source->reader);
     return divide_up(known * source->listing.count, source->next_file);
 }

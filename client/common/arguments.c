@@ -31,10 +31,11 @@ static bool parse_fps(const char *text, void *value, struct error *error) {
 static bool parse_duration(const char *text, void *value, struct error *error) {
     double *seconds = value;
     return duration_parse(text, seconds, error) &&
-           (*seconds > 0 || FAIL(error, "%.64s is no time at all; give more than 0", text));
+           (*seconds > 0 ||
+            FAIL(error, "the time %.64s is zero; give a time greater than 0", text));
 }
 
-/* Cameras count microseconds, and our other times seconds. */
+/* The unit is required, because cameras count in microseconds and our other options in seconds. */
 static bool parse_exposure(const char *text, void *value, struct error *error) {
     return !number_parse(text, 0, INFINITY, value, error)
                ? parse_duration(text, value, error)
@@ -51,7 +52,7 @@ static bool parse_timeout(const char *text, void *value, struct error *error) {
 static bool parse_bytes(const char *text, void *value, struct error *error) {
     size_t *bytes = value;
     return size_parse(text, bytes, error) &&
-           (*bytes >= 1024 || FAIL(error, "%.64s is under 1 KiB; give a unit, as in 4G", text));
+           (*bytes >= 1024 || FAIL(error, "%.64s is less than 1 KiB; give a unit, as in 4G", text));
 }
 
 static bool parse_format(const char *text, void *value, struct error *error) {
@@ -67,18 +68,18 @@ static bool parse_gain(const char *text, void *value, struct error *error) {
     return number_parse(text, -1e6, 1e6, value, error);
 }
 
-/* WxH, or WxH+X+Y. */
+/* Accepts WxH or WxH+X+Y. */
 static bool parse_roi(const char *text, void *value, struct error *error) {
     struct roi *roi = value;
     char copy[64], *rest = copy;
     snprintf(copy, sizeof copy, "%s", text);
     int64_t x = 0, y = 0;
-    bool ok =
-        parse_size(strsep(&rest, "+"), &roi->size, error) &&
-        (!rest || ((strchr(rest, '+') ||
-                    FAIL(error, "\"%s\" has one offset; write it like 640x480+100+50", text)) &&
-                   integer_parse(strsep(&rest, "+"), 0, SIDE_MAX, &x, error) &&
-                   integer_parse(rest, 0, SIDE_MAX, &y, error)));
+    bool ok = parse_size(strsep(&rest, "+"), &roi->size, error) &&
+              (!rest ||
+               ((strchr(rest, '+') ||
+                 FAIL(error, "\"%s\" has only one offset; write it like 640x480+100+50", text)) &&
+                integer_parse(strsep(&rest, "+"), 0, SIDE_MAX, &x, error) &&
+                integer_parse(rest, 0, SIDE_MAX, &y, error)));
     roi->x = (int)x;
     roi->y = (int)y;
     return ok;
@@ -93,48 +94,52 @@ static const struct option_spec {
     size_t offset;
     char letter;
 } specs[OPTIONS] = {
-    [OPTION_AT] = {"--at", "the daemon (default: $RIMLIGHT_AT, else " DEFAULT_SERVE ")",
+    [OPTION_AT] = {"--at", "the daemon's address (default: $RIMLIGHT_AT, else " DEFAULT_SERVE ")",
                    VALUE("ADDRESS", parse_text, at)},
-    [OPTION_CAMERA] = {"--camera", "its name from --list, or its address (default: the first)",
+    [OPTION_CAMERA] = {"--camera",
+                       "the camera's address, or its name from --list (default: the first)",
                        VALUE("NAME", parse_text, camera)},
-    [OPTION_EXPOSURE] = {"--exposure", "with a unit, such as 500us or 20ms",
+    [OPTION_EXPOSURE] = {"--exposure", "the exposure time, with a unit, such as 500us or 20ms",
                          VALUE("TIME", parse_exposure, exposure)},
-    [OPTION_FAKE] = {"--fake", "use Aravis's simulated camera, and look for no other"},
-    [OPTION_GAIN] = {"--gain", "in the camera's unit, mostly dB", VALUE("N", parse_gain, gain)},
+    [OPTION_FAKE] = {"--fake", "use Aravis's simulated camera, and do not search for others"},
+    [OPTION_GAIN] = {"--gain", "the gain, in the camera's unit (usually dB)",
+                     VALUE("N", parse_gain, gain)},
     [OPTION_LIST] = {"--list", "list the cameras"},
     [OPTION_LISTEN] = {"--listen", "where the page is served (default: " DEFAULT_LISTEN ")",
                        VALUE("HOST:PORT", parse_text, listen)},
     [OPTION_ROI] = {"--roi", "the part of the sensor to read", VALUE("WxH+X+Y", parse_roi, roi)},
-    [OPTION_TOKEN_FILE] = {"--token-file", "holds the secret that lets a browser make changes",
+    [OPTION_TOKEN_FILE] = {"--token-file",
+                           "a file with the secret token that lets a browser make changes",
                            VALUE("FILE", parse_text, token_file)},
-    [OPTION_WEB] = {"--web", "then go on streaming, and serve the live view until Ctrl-C"},
-    [OPTION_CHAIN] = {"--chain", "the filters (default: 'gray | median | sobel')",
+    [OPTION_WEB] = {"--web", "afterwards, keep streaming and serve the live view until Ctrl-C"},
+    [OPTION_CHAIN] = {"--chain", "the stages to apply (default: 'gray | median | sobel')",
                       VALUE("TEXT", parse_text, chain)},
-    [OPTION_COUNT] = {"--count", "stop after so many frames", VALUE("N", parse_count, count)},
+    [OPTION_COUNT] = {"--count", "stop after this many frames", VALUE("N", parse_count, count)},
     [OPTION_DEVICE] = {"--device", "the OpenCL device; see rimlightd --list-devices",
                        VALUE("SPEC", parse_text, device)},
-    [OPTION_DURATION] = {"--duration", "stop after so long, such as 30s or 8h",
+    [OPTION_DURATION] = {"--duration", "stop after this time, such as 30s or 8h",
                          VALUE("TIME", parse_duration, duration)},
     [OPTION_FORCE] = {"--force", "replace the output file if it exists"},
     [OPTION_FORMAT] = {"--format", "the frames' GenICam format, such as BayerRG8 or Mono12",
                        VALUE("NAME", parse_format, format)},
-    [OPTION_FPS] = {"--fps", "frames a second (default: as many as the daemon takes)",
+    [OPTION_FPS] = {"--fps", "frames per second (default: as fast as the daemon accepts them)",
                     VALUE("N", parse_fps, fps)},
-    [OPTION_FRAMES] = {"--frames", "how many to average (default: 32)",
+    [OPTION_FRAMES] = {"--frames", "the number of frames to average (default: 32)",
                        VALUE("N", parse_count, count)},
-    [OPTION_NAME] = {"--name", "of the calibration (default: STREAM-dark or STREAM-flat)",
+    [OPTION_NAME] = {"--name", "the calibration's name (default: STREAM-dark or STREAM-flat)",
                      VALUE("NAME", parse_text, name)},
-    [OPTION_WATCH] = {"--watch", "show it anew each second, until Ctrl-C"},
+    [OPTION_WATCH] = {"--watch", "update the status every second, until Ctrl-C"},
     [OPTION_HELP] = {"--help", "print this help", .letter = 'h'},
     [OPTION_JSON] = {"--json", "print one JSON object"},
-    [OPTION_LATEST] = {"--latest", "take only the newest result, and slow nobody"},
+    [OPTION_LATEST] = {"--latest", "receive only the newest result, and never slow the stream"},
     [OPTION_LOOP] = {"--loop", "start again after the last file"},
     [OPTION_OUTPUT] = {"--output", "write a .tif, .png, .pgm or .ppm file",
                        VALUE("FILE", parse_text, output), 'o'},
-    [OPTION_PATTERN] = {"--pattern", "a moving scene with noise and hot pixels, in place of files"},
-    [OPTION_SIZE] = {"--size", "of the pattern (default: 1480x1552)",
+    [OPTION_PATTERN] = {"--pattern",
+                        "use a moving scene with noise and hot pixels instead of files"},
+    [OPTION_SIZE] = {"--size", "the size of the pattern (default: 1480x1552)",
                      VALUE("WxH", parse_size, size)},
-    [OPTION_RETUNE] = {"--retune", "tune again, though a tuning is in the cache"},
+    [OPTION_RETUNE] = {"--retune", "tune again, even if the cache has a tuning"},
     [OPTION_SPLIT] = {"--split", "begin a new file at this size, such as 4G",
                       VALUE("SIZE", parse_bytes, split)},
     [OPTION_STAGES] = {"--stages", "a folder of your own stages, NAME.cl",
@@ -144,12 +149,12 @@ static const struct option_spec {
     [OPTION_STREAM] = {"--stream", "the stream (default: " DEFAULT_STREAM ")",
                        VALUE("NAME", parse_stream, stream)},
     [OPTION_TIMEOUT] = {"--timeout",
-                        "how long to wait for the daemon (default: 5s, and 60s for its return)",
+                        "how long to wait for the daemon (default: 5s; 60s to reconnect)",
                         VALUE("TIME", parse_timeout, timeout_ms)},
     [OPTION_VERSION] = {"--version", "print the version"},
 };
 
-/* getopt_long's code for an option: its letter, or a number past all letters. */
+/* Returns getopt_long's code for an option: its letter, or else a number above all letters. */
 static int code_of(enum option_id id) {
     return specs[id].letter ? specs[id].letter : UINT8_MAX + (int)id;
 }
@@ -161,7 +166,7 @@ static enum option_id id_of(int code) {
     return id;
 }
 
-/* After getopt_long has failed, and has set `optopt`. */
+/* Explains why getopt_long failed, from the `optopt` that it has set. */
 static bool refuse(struct error *error) {
     const struct option_spec *spec = &specs[id_of(optopt)];
     if (spec->placeholder)
@@ -169,7 +174,8 @@ static bool refuse(struct error *error) {
                     spec->placeholder);
     if (spec->name)
         return FAIL(error, "%s takes no value; leave out the \"=\"", spec->name);
-    return FAIL(error, "unknown option \"-%c\"; put \"--\" before a file named with a dash",
+    return FAIL(error,
+                "unknown option \"-%c\"; put \"--\" before a file name that begins with a dash",
                 optopt);
 }
 
@@ -203,7 +209,7 @@ bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct 
         const struct option_spec *spec = &specs[id];
         if (!id && optopt)
             return refuse(error);
-        if (!id) { /* the command, whose options the message lists, is not known yet */
+        if (!id) { /* This is reported later, when the command and its options are known. */
             arguments->unknown = arguments->unknown ? arguments->unknown : argv[optind - 1];
             continue;
         }

@@ -1,5 +1,5 @@
-/* The command line. All commands draw on one table of options, so that a word means the same in
- * each. */
+/* Parses the command line. All commands share one table of options, so that an option means the
+ * same in each command. */
 #pragma once
 
 #include <stdio.h>
@@ -58,8 +58,8 @@ struct roi {
 
 /* An option that was not given is zero, or has its default. Text points into argv. */
 struct arguments {
-    bool given[OPTIONS];        /* all that there is to an option without a value */
-    const char *typed[OPTIONS]; /* each value as it was given */
+    bool given[OPTIONS];        /* whether each option was on the command line */
+    const char *typed[OPTIONS]; /* each value as it was typed */
     const char *at, *camera, *listen, *token_file, *chain, *device, *name, *output, *stages, *state,
         *stream;
     uint64_t count;
@@ -77,7 +77,7 @@ struct arguments {
 /* An option that a command takes. */
 struct option_use {
     enum option_id id;
-    const char *help; /* NULL for the option's usual one */
+    const char *help; /* NULL for the option's usual help text */
 };
 
 /* Options may stand anywhere among the operands. Reorders `argv`. Only one thread may call. */
@@ -87,8 +87,8 @@ bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct 
 bool arguments_check(const struct arguments *arguments, const struct option_use *uses,
                      struct error *error);
 
-/* Writes out those of `uses` that were given, as flags for another program, and returns their end.
- * The words need no freeing. */
+/* Writes the options of `uses` that were given into `words`, as flags for another program. Returns
+ * the position after the last word. The caller does not free the words. */
 const char **arguments_forward(const struct arguments *arguments, const struct option_use *uses,
                                const char **words);
 

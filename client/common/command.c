@@ -34,7 +34,7 @@ enum exit_status command_run_with(const struct command *command, const struct ar
 }
 
 int command_main(const struct command *command, int argc, char **argv) {
-    /* A closed pipe or a file size limit is then an error of the write, and we clean up. */
+    /* A closed pipe or a file size limit then makes the write fail, so the program can clean up. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     struct error error;

@@ -1,4 +1,5 @@
-/* A subcommand of `rimlight`. A new one is a file of its own, and a line in main.c's table. */
+/* A subcommand of `rimlight`. To add one, write a file in client/cli/commands, declare the command
+ * here, and add it to the table in client/cli/main.c. */
 #pragma once
 
 #include "client/common/arguments.h"
@@ -12,7 +13,7 @@ struct command {
     const struct option_use *options;
     int operands_min, operands_max;
 
-    /* The operands come without the command's name. main prints the error. */
+    /* The operands do not include the command's name. The caller prints the error. */
     enum exit_status (*run)(const struct arguments *arguments, struct error *error);
 };
 
@@ -20,11 +21,11 @@ extern const struct command command_bench, command_calibrate, command_camera, co
     command_doctor, command_keygen, command_set, command_demo, command_recv, command_run,
     command_send, command_status, command_web;
 
-/* Prints its help, or checks the usage and runs it. */
+/* Prints the command's help, or checks the usage and runs the command. */
 enum exit_status command_run_with(const struct command *command, const struct arguments *arguments,
                                   struct error *error);
 
-/* All of a program's main(). A command without a name checks its usage itself. */
+/* Does all the work of a program's main(). A command without a name must check its own usage. */
 int command_main(const struct command *command, int argc, char **argv);
 
 /* For `return FAIL_USAGE(error, ...)`. */

@@ -16,7 +16,7 @@ void interrupt_catch(void) {
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGHUP, NULL, &hangup);
-    if (hangup.sa_handler != SIG_IGN) /* as it is under nohup */
+    if (hangup.sa_handler != SIG_IGN) /* nohup ignores SIGHUP, and it must stay ignored */
         sigaction(SIGHUP, &action, NULL);
 }
 

@@ -1,24 +1,28 @@
-/* What happened between two readings of the daemon's status. Any thread may call. */
+/* Computes rates and percentiles between two readings of the daemon's status. Any thread may
+ * call. */
 #pragma once
 
 #include "proto/base/json.h"
 
-/* The same thing, such as a stream, in both. `before` is NULL for "since it began". */
+/* Two readings of the same object, such as a stream. If `before` is NULL, the interval begins when
+ * the object was created. */
 struct interval {
     json_object *before, *now;
     double seconds;
 };
 
-/* Of the whole status. `before` may be NULL, or of an earlier daemon. */
+/* Returns the interval of the whole status. `before` is ignored if it is NULL or comes from an
+ * earlier run of the daemon. */
 struct interval interval_between(json_object *before, json_object *now);
 
-/* Of the item at `index` of the list at `pointer`, which is known by its `key`. Past the end, `now`
- * is NULL. */
+/* Returns the interval of item `index` in the list at `pointer`. The item is matched to the earlier
+ * reading by its `key`. If the list has no such item, `now` is NULL. */
 struct interval interval_of_item(struct interval whole, const char *pointer, size_t index,
                                  const char *key);
 
-/* By how much a count rose each second. */
+/* Returns the increase of a counter per second. */
 double interval_rate(struct interval interval, const char *pointer);
 
-/* Of a latency histogram: the milliseconds within which that share lay, or NaN if none did. */
+/* Returns the time in milliseconds that this fraction of a histogram's latencies did not exceed, or
+ * NaN if the interval has no latencies. */
 double interval_percentile(struct interval interval, const char *pointer, double fraction);

@@ -18,7 +18,7 @@ rim_code outage_tolerate(struct outage *outage, rim_code code, const rim_error *
         return code;
     }
     if (!outage->began) {
-        say("%s; waiting %g s for it", cause->text, outage->limit_s);
+        say("%s; waiting %g s for it to return", cause->text, outage->limit_s);
         outage->began = clock_seconds();
     }
     return clock_seconds() - outage->began < outage->limit_s ? RIM_TIMEOUT : code;

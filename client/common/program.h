@@ -1,15 +1,16 @@
-/* Finds rimlight's other programs, such as rimlightd. Any thread may call. */
+/* Finds and runs rimlight's other programs, such as rimlightd. Any thread may call. */
 #pragma once
 
 #include "proto/base/base.h"
 
-/* The path of `name` beside this executable, so that both are of one build; else on PATH. The
- * caller frees it. */
+/* Looks for the program `name` first beside this executable, so that both come from the same build,
+ * and then on PATH. The caller frees the path. */
 char *program_find(const char *name, struct error *error);
 
-/* Runs one to its end, and returns what it printed, which the caller frees. If it fails, that is
- * the error. `command` ends in NULL, and its first word is replaced. */
+/* Runs a program until it exits, and returns its output, which the caller frees. If the program
+ * fails, its output becomes the error. `command` ends in NULL, and its first word is
+ * overwritten. */
 char *program_output(const char **command, struct error *error);
 
-/* Replaces this process by one. It returns only with an error. */
+/* Replaces this process by a program. Returns only if that fails. */
 void program_exec(const char **command, struct error *error);

@@ -1,4 +1,4 @@
-/* What the commands need to make of librimlight's answers. Any thread may call. */
+/* Helps the commands to interpret librimlight's answers. Any thread may call. */
 #pragma once
 
 #include <rimlight.h>
@@ -7,20 +7,20 @@
 #include "proto/base/json.h"
 #include "proto/value/geometry.h"
 
-/* Of a call that connects. A wrong address or name is the user's to mend. */
+/* Converts a library call's code to an exit status. A wrong address or name is a usage error. */
 enum exit_status remote_outcome(rim_code code, const rim_error *cause, struct error *error);
 
-/* The daemon's status, which the caller puts. */
+/* Fetches the daemon's status. The caller releases it with json_object_put. */
 enum exit_status remote_status(const char *at, int timeout_ms, json_object **status,
                                struct error *error);
 
-/* Fails soon if there is no daemon; for a command that may then have to wait long. */
+/* Fails quickly if no daemon answers. Call it before a request that may take a long time. */
 enum exit_status remote_check_reachable(const struct arguments *arguments, struct error *error);
 
-/* The value at a JSON pointer such as "/device/name", or NULL, "?" and 0 where there is none. The
- * text belongs to `object`. */
+/* These return the value at a JSON pointer such as "/device/name". If there is none, they return
+ * NULL, "?" or 0. The result belongs to `object`. */
 json_object *value_at(json_object *object, const char *pointer);
-json_object *item_at(json_object *object, const char *pointer, size_t index); /* of a list */
+json_object *item_at(json_object *object, const char *pointer, size_t index); /* in a list */
 const char *text_at(json_object *object, const char *pointer);
 uint64_t count_at(json_object *object, const char *pointer);
 

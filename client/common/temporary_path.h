@@ -1,13 +1,13 @@
-/* A small child process that removes a temporary file or folder when this process ends, even if it
- * ends by `kill -9`. Only the main thread may call. */
+/* Removes a temporary file or folder when this process exits, even after `kill -9`. A small child
+ * process does the work. Only the main thread may call. */
 #pragma once
 
 #include "proto/base/base.h"
 
 struct temporary_path;
 
-/* Call it before there are other threads. The path need not outlast the call. */
+/* Call this before other threads start. The pointer `path` is not kept. */
 struct temporary_path *temporary_path_create(const char *path, struct error *error);
 
-/* Returns once the path is removed, with all that is in it. Takes NULL too. */
+/* Removes the path with all its contents, and waits until that is done. Accepts NULL. */
 void temporary_path_destroy(struct temporary_path *temporary);

@@ -48,7 +48,8 @@ void print_line(const char *format, ...) {
     va_end(arguments);
 }
 
-/* JSON lets strings hold DEL and the C1 controls as they are, and terminals obey those. */
+/* JSON allows DEL and the C1 control characters in strings. They are escaped here, because
+ * terminals would act on them. */
 void print_json(const char *json) {
     flockfile(stderr);
     erase_progress();

@@ -14,7 +14,7 @@
 #include "proto/files/recording.h"
 
 enum {
-    PAGES_MAX = 1000 * 1000, /* libtiff takes few more */
+    PAGES_MAX = 1000 * 1000, /* this is close to libtiff's limit */
     PAGE_OVERHEAD = 512,
     PIXEL_BYTES_PER_INDEX_BYTE = 1 << 16, /* a page lists its strips: 16 bytes for each MiB */
     HEADER_GROWTH = 64,                   /* the counts in a header gain digits as they rise */
@@ -23,7 +23,7 @@ enum {
 struct recorder {
     const char *path;
     size_t split;
-    uint64_t remaining; /* the most results that are still to come */
+    uint64_t remaining; /* the maximum number of results that are still to come */
     bool force;
     unsigned part;
     char *part_path;
@@ -48,8 +48,8 @@ static bool begin_part(struct recorder *recorder, struct error *error) {
     return recorder->writer;
 }
 
-/* A part is a classic TIFF, which ImageJ opens, if it is expected to fit in one. Should the frames
- * then grow, the recording goes on in another part. */
+/* Chooses a classic TIFF, which ImageJ opens, if the part is expected to fit in one. If later
+ * frames are larger, the recording continues in another part. */
 static void choose_tiff_variant(struct recorder *recorder, size_t page_bytes) {
     size_t pages = MIN(recorder->remaining, PAGES_MAX);
     bool small_split = recorder->split && recorder->split <= UINT64_C(1) << 32;
@@ -62,7 +62,8 @@ static void choose_tiff_variant(struct recorder *recorder, size_t page_bytes) {
         writer_expect_large(recorder->writer);
 }
 
-/* So that a night's run neither ends at an earlier run's part, nor mixes with them. */
+/* Refuses the parts of an earlier recording with this name, or with `force` deletes them. Otherwise
+ * a long recording could stop at an old part, or be mixed with old parts. */
 static bool check_earlier_parts(const char *path, bool force, struct error *error) {
     char *copy = must(strdup(path));
     DIR *folder = opendir(dirname(copy));
@@ -119,7 +120,7 @@ bool recorder_write(struct recorder *recorder, const rim_result *result, struct 
     ok = ok && write_result(recorder->writer, result, description, error) &&
          writer_publish(recorder->writer, error);
     if (ok && full)
-        say("going on in %s", recorder->part_path);
+        say("continuing in %s", recorder->part_path);
     recorder->remaining--;
     recorder->pages++;
     recorder->bytes += bytes;

@@ -4,6 +4,6 @@ add_library(rimlight_web STATIC ${sources})
 embed_files(rimlight_web page_files ${CMAKE_CURRENT_SOURCE_DIR}/page *.html *.css *.js *.svg)
 target_link_libraries(rimlight_web PUBLIC rimlight_common PRIVATE PkgConfig::microhttpd)
 
-# These go over every pixel of every picture, and need the vectoriser.
+# These files process every pixel of every picture, so their loops must be vectorised.
 set_source_files_properties(measurements.c result_copy.c view.c PROPERTIES COMPILE_OPTIONS
                             "-O3;-fopenmp-simd;-fno-trapping-math")

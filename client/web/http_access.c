@@ -53,7 +53,7 @@ static bool resolve(const char *text, struct addrinfo **found, struct error *err
     if (!*host || *port != ':' || !integer_parse(port + 1, 0, UINT16_MAX, &number, error))
         return FAIL(error,
                     "--listen: \"%.64s\" is not HOST:PORT; write it like " DEFAULT_LISTEN
-                    ", or 0.0.0.0:5580 for every network",
+                    ", or 0.0.0.0:5580 for all networks",
                     text);
     struct addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
     int failure = getaddrinfo(host, port + 1, &hints, found);
@@ -98,24 +98,24 @@ void http_access_clear(struct http_access *access) {
     free(access->token);
 }
 
-/* Any port will do, as a tunnel has its own. */
+/* Any port is accepted, because an ssh tunnel has a port of its own. */
 bool http_access_admits(const struct http_access *access, const struct request_headers *headers,
                         struct error *error) {
     char host[HOST_SIZE];
     if (!headers->host)
-        return FAIL(error, "the request names no Host");
+        return FAIL(error, "the request has no Host header");
     split_host(headers->host, host);
     if (access->is_loopback && !is_loopback(host))
-        return FAIL(error, "this site is not %s; open it as localhost", host);
+        return FAIL(error, "this server is not %s; open it as localhost", host);
     if (headers->fetch_site && !headers->wants_page &&
         strcmp(headers->fetch_site, "same-origin") != 0 && strcmp(headers->fetch_site, "none") != 0)
-        return FAIL(error, "other sites may link to the page, and no more");
+        return FAIL(error, "other websites may only link to the page");
     const char *origin = headers->origin ? strstr(headers->origin, "://") : NULL;
     return !headers->origin || (origin && strcasecmp(origin + 3, headers->host) == 0) ||
-           FAIL(error, "pages of %.128s may not use this site", headers->origin);
+           FAIL(error, "pages from %.128s may not use this server", headers->origin);
 }
 
-/* In a time that does not tell how much of it was right. */
+/* Compares in constant time, so that the duration does not reveal how much of a guess was right. */
 static bool is_token(const char *token, const char *guess) {
     size_t length = strlen(token), guessed = strlen(guess);
     unsigned difference = length != guessed;

@@ -44,7 +44,7 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, struct repl
     return result;
 }
 
-/* Once the headers are in. */
+/* Is called when a request's headers have arrived. */
 static enum MHD_Result begin(const struct http_request *request, void **state) {
     struct MHD_Connection *connection = request->connection;
     const char *length = header_of(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
@@ -57,7 +57,7 @@ static enum MHD_Result begin(const struct http_request *request, void **state) {
             connection, reply_refusal(MHD_HTTP_LENGTH_REQUIRED, "give the body's Content-Length"));
     if (size > BODY_MAX)
         return send_reply(connection, reply_refusal(MHD_HTTP_CONTENT_TOO_LARGE,
-                                                    "the body is past the limit of 64 KiB"));
+                                                    "the body exceeds the limit of 64 KiB"));
     *state = must(calloc(1, sizeof(struct upload) + size + 1));
     return MHD_YES;
 }
@@ -96,7 +96,8 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     free(*state);
 }
 
-/* An address that can never work is told now. A daemon may come later. */
+/* Reports an invalid address immediately. A missing daemon is not an error, because it may start
+ * later. */
 static enum exit_status check_address(const char *at, struct error *error) {
     json_object *status = NULL;
     enum exit_status outcome = remote_status(at, 0, &status, error);
@@ -106,7 +107,7 @@ static enum exit_status check_address(const char *at, struct error *error) {
 
 enum exit_status http_server_create(const char *at, const struct arguments *arguments,
                                     struct http_server **server, struct error *error) {
-    /* Otherwise each shot would fault in new pages. */
+    /* Keep freed memory, or each snapshot would cause page faults on new memory. */
     mallopt(M_MMAP_THRESHOLD, HEAP_KEPT_BYTES / 2);
     mallopt(M_TRIM_THRESHOLD, HEAP_KEPT_BYTES);
     struct http_server *created = *server = must(malloc(sizeof *created));

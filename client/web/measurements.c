@@ -6,9 +6,10 @@
 
 enum { LEVELS = 1 << 16 };
 
-static const double CLIPPED_SHARE = 0.001; /* at each end, by automatic contrast */
+static const double CLIPPED_FRACTION = 0.001; /* ignored at each end by automatic contrast */
 
-/* How many samples have each level. Up to 16 bits a level is a value, so all is exact. */
+/* The number of samples at each level. For samples of up to 16 bits each level is one value, so the
+ * results are exact. */
 struct level_histogram {
     double origin, step, total;
     uint32_t counts[LEVELS];
@@ -63,7 +64,7 @@ static double value_of(const struct level_histogram *histogram, int level) {
     return histogram->origin + histogram->step * level;
 }
 
-/* The least value that more than `below` samples do not pass. */
+/* Returns the value that would have index `below` if the samples were sorted. */
 static double value_at_rank(const struct level_histogram *histogram, double below) {
     int level = 0;
     for (uint64_t seen = 0;
@@ -75,21 +76,21 @@ static double value_at_rank(const struct level_histogram *histogram, double belo
 /* Returns the standard deviation. */
 static double summarise(const struct level_histogram *histogram,
                         struct measurements *measurements) {
-    double clipped = floor(CLIPPED_SHARE * histogram->total), last = histogram->total - 1;
+    double clipped = floor(CLIPPED_FRACTION * histogram->total), last = histogram->total - 1;
     measurements->min = value_at_rank(histogram, 0);
     measurements->max = value_at_rank(histogram, last);
     measurements->black = value_at_rank(histogram, clipped);
     measurements->white = value_at_rank(histogram, last - clipped);
-    if (measurements->white == measurements->black) { /* a few edges on black */
+    if (measurements->white == measurements->black) { /* for example, a few edges on black */
         measurements->black = measurements->min;
         measurements->white = measurements->max;
     }
     if (measurements->white ==
-        measurements->black) { /* an even frame is white, unless it has no light */
+        measurements->black) { /* a flat frame is shown white, unless it has no light */
         measurements->black = fmin(measurements->min, 0);
         measurements->white = measurements->max > 0 ? measurements->max : 1;
     }
-    /* A hot pixel is not to squeeze the rest into one bar. */
+    /* Limit the range, so that a hot pixel does not push all other pixels into one bar. */
     double top = fmin(measurements->max, 2 * measurements->white - measurements->black);
     int bar_levels = (int)((top - measurements->min) / histogram->step) / HISTOGRAM_BARS + 1;
     measurements->bar_width = bar_levels * histogram->step;

@@ -1,4 +1,4 @@
-/* What someone who aligns optics wants to know of a frame (docs/web.md). Any thread may call. */
+/* Computes the numbers that the live view shows for a frame (docs/web.md). Any thread may call. */
 #pragma once
 
 #include "client/web/result_copy.h"
@@ -6,13 +6,13 @@
 
 enum { HISTOGRAM_BARS = 128 };
 
-/* A value that the frame does not have is NaN. */
+/* A value that does not exist for the frame is NaN. */
 struct measurements {
     double min, max, mean;
     double black, white; /* for automatic contrast */
     double centroid_x, centroid_y, focus;
     uint64_t saturated;
-    double bar_width; /* the bars begin at `least`, and the last takes all that lies beyond */
+    double bar_width; /* the bars begin at `min`, and the last one includes all larger values */
     uint64_t bars[HISTOGRAM_BARS];
 };
 

@@ -6,7 +6,8 @@
 
 #include "client/common/remote.h"
 
-enum { BOUND_MIN_US = 64, BOUND_MAX_US = 64 << 18 }; /* the status has these among its own */
+/* the histograms in the status have a bucket for each of these bounds */
+enum { BOUND_MIN_US = 64, BOUND_MAX_US = 64 << 18 };
 
 static void write_label(FILE *out, const char *key, const char *value, char before) {
     fprintf(out, "%c%s=\"", before, key);
@@ -18,7 +19,7 @@ static void write_label(FILE *out, const char *key, const char *value, char befo
     fputc('"', out);
 }
 
-/* One line. `labels` are pairs of a key and a value, then NULL. */
+/* Writes one line. `labels` holds pairs of a key and a value, followed by NULL. */
 static void write_sample(FILE *out, const char *name, const char *suffix, const char *const *labels,
                          double value) {
     fprintf(out, "rimlight_%s%s", name, suffix);
@@ -27,17 +28,18 @@ static void write_sample(FILE *out, const char *name, const char *suffix, const 
     fprintf(out, "%s %.17g\n", *labels ? "}" : "", value);
 }
 
-/* Where a metric's values lie in the status. */
+/* Describes a metric, and where its values are in the status. */
 struct metric {
     const char *name, *type, *help;
     void (*write)(FILE *out, const struct metric *metric, json_object *item, const char **labels);
     const char *pointer;
-    const char *list;  /* if it is of each item of this list, by the name of its stream or output */
-    const char *label; /* for the keys of the object at `pointer` */
+    /* "stream" or "output" if there is a value for each of those, labelled by its name */
+    const char *list;
+    const char *label; /* the label whose values are the keys of the object at `pointer` */
     double divisor;
 };
 
-/* The writers get room for one more label at this place. */
+/* Returns the position at which a writer may add one more label. */
 static const char **end_of(const char **labels) {
     return labels + (*labels ? 2 : 0);
 }
@@ -107,13 +109,13 @@ static void write_info(FILE *out, const struct metric *metric, json_object *item
 static const struct metric metrics[] = {
     {"info", "gauge", "The daemon's version and device.", write_info},
     {"uptime_seconds", "gauge", "Time since the daemon started.", write_number, "/uptime_s"},
-    {"frames_total", "counter", "Frames that have ended, of any stream or of none.",
+    {"frames_total", "counter", "Finished frames, including those of no known stream.",
      write_counts, "/frames", .label = "outcome"},
     {"losses_total", "counter", "Frames that were rejected or dropped.",
      write_counts, "/losses", .label = "reason"},
     {"frames_in_flight", "gauge", "Frames waiting or on the device.",
      write_number, "/frames/in_flight"},
-    {"stream_frames_total", "counter", "A stream's frames that have ended.",
+    {"stream_frames_total", "counter", "A stream's finished frames.",
      write_counts, "/frames", "stream", "outcome"},
     {"stream_losses_total", "counter", "A stream's frames that were rejected or dropped.",
      write_counts, "/losses", "stream", "reason"},
@@ -128,11 +130,11 @@ static const struct metric metrics[] = {
     {"unpublished_results_total", "counter", "Results that a plain endpoint could not send.",
      write_number, "/publish/dropped"},
     {"clients", "gauge", "Clients that are connected.", write_number, "/clients/connected"},
-    {"clients_cut_off_total", "counter", "Clients that were cut off for not reading.",
+    {"clients_cut_off_total", "counter", "Clients that were disconnected for not reading.",
      write_number, "/clients/cut_off"},
-    {"pool_limit_bytes", "gauge", "The budget for pools.", write_number, "/memory/limit_bytes"},
+    {"pool_limit_bytes", "gauge", "The memory limit for pools.", write_number, "/memory/limit_bytes"},
     {"pool_bytes", "gauge", "The size of all pools.", write_number, "/memory/pool_bytes"},
-    {"pool_leased_bytes", "gauge", "Local producers' pools.", write_number, "/memory/leased_bytes"},
+    {"pool_leased_bytes", "gauge", "The size of local producers' pools.", write_number, "/memory/leased_bytes"},
     {"pool_held_bytes", "gauge", "Results that subscribers hold or wait for.",
      write_number, "/memory/held_bytes"},
     {"device_jobs", "gauge", "Frames, or batches of small ones, on the device.",

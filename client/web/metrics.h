@@ -1,4 +1,4 @@
-/* The daemon's status in Prometheus's text format. Any thread may call. */
+/* Writes the daemon's status in Prometheus's text format. Any thread may call. */
 #pragma once
 
 #include "proto/base/json.h"

@@ -1,4 +1,5 @@
-/* A copy of one result, whose values can be read whatever their type. Any thread may read it. */
+/* A copy of one result, with functions that read its values whatever their type. Any thread may
+ * read it. */
 #pragma once
 
 #include <rimlight.h>
@@ -7,20 +8,20 @@
 
 struct result_copy {
     struct result_header header;
-    char *description;           /* as a recording has it */
+    char *description;           /* the text that a recording stores with the page */
     void *pixels;                /* NULL if there is no result */
     int width, height, channels; /* with packed bits counted as pixels */
 };
 
-/* Clear the plane afterwards, whatever this returns. */
+/* Clear the copy afterwards, even after a failure. */
 bool result_copy_init(struct result_copy *copy, const rim_result *result, struct error *error);
 void result_copy_clear(struct result_copy *copy);
 
-/* The samples of `count` pixels from (x, y) on. NaN and the infinities read as 0. */
+/* Reads the samples of `count` pixels, starting at (x, y). NaN and the infinities are read as 0. */
 void result_copy_read(const struct result_copy *copy, int x, int y, int count, float *samples);
 
-/* One sample, exactly. */
+/* Returns one sample without rounding. */
 double result_copy_value(const struct result_copy *copy, int x, int y, int channel);
 
-/* The greatest value that the type and format can hold; infinite for floats. */
+/* Returns the greatest value that the type and format can hold, or infinity for floats. */
 double result_copy_type_max(const struct result_copy *copy);

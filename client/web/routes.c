@@ -23,7 +23,7 @@ static struct reply reply_with(unsigned status, const char *type, struct MHD_Res
     return (struct reply){status, response};
 }
 
-/* Takes the text. */
+/* Takes ownership of the text. */
 static struct reply reply_text(unsigned status, const char *type, char *text) {
     return reply_with(status, type,
                       MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE));
@@ -47,7 +47,7 @@ static const char *text_of(const struct http_request *request, const char *key,
     return text ? text : fallback;
 }
 
-/* Leaves the value as it is where the key is absent. */
+/* Leaves the value unchanged if the key is absent. */
 static bool read_number(const struct http_request *request, const char *key, double *value,
                         struct error *error) {
     const char *text = text_of(request, key, NULL);
@@ -81,7 +81,8 @@ static bool read_view(const struct http_request *request, struct view *view, str
     return ok;
 }
 
-/* The shot that the request means, which the caller leaves; or NULL, and the reply to give. */
+/* Returns a reference to the snapshot that the request asks for. If there is none, returns NULL and
+ * sets `reply`. */
 static struct snapshot *find_snapshot(const struct http_request *request, struct reply *reply) {
     const char *name = text_of(request, "topic", DEFAULT_STREAM),
                *kept = text_of(request, "shot", NULL);
@@ -94,7 +95,8 @@ static struct snapshot *find_snapshot(const struct http_request *request, struct
                        &error))
         *reply = reply_refusal(MHD_HTTP_BAD_REQUEST, error.text);
     else if (kept && !(snapshot = sampler_table_find(request->samplers, (uint64_t)number)))
-        *reply = reply_refusal(MHD_HTTP_GONE, "the paused frame is no longer kept; resume");
+        *reply =
+            reply_refusal(MHD_HTTP_GONE, "the paused frame is no longer available; press Resume");
     else if (!kept &&
              !sampler_table_wait(request->samplers, &topic, (uint64_t)number, &snapshot, &error))
         *reply = reply_refusal(MHD_HTTP_SERVICE_UNAVAILABLE, error.text);
@@ -200,8 +202,8 @@ static struct reply post_set(const struct http_request *request) {
         return refusal;
     uint64_t revision = 0;
     rim_error cause;
-    char *status =
-        NULL; /* asked for first, so that nobody waits minutes for a daemon that is not there */
+    /* Ask for the status first, so that a missing daemon is reported quickly. */ char *status =
+        NULL;
     rim_code code = rim_status(request->at, REQUEST_MS, &status, &cause);
     free(status);
     if (!code)
@@ -242,7 +244,7 @@ struct reply routes_answer(const struct http_request *request) {
     if (strcmp(route->method, strcmp(request->method, "HEAD") == 0 ? "GET" : request->method) == 0)
         return route->answer(request);
     struct reply reply =
-        reply_refusal(MHD_HTTP_METHOD_NOT_ALLOWED, "this path takes another method");
+        reply_refusal(MHD_HTTP_METHOD_NOT_ALLOWED, "this path needs another HTTP method");
     MHD_add_response_header(reply.response, MHD_HTTP_HEADER_ALLOW, route->method);
     return reply;
 }

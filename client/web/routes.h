@@ -1,4 +1,4 @@
-/* What the site answers (docs/web.md). Any thread may call. */
+/* Answers the HTTP requests (docs/web.md). Any thread may call. */
 #pragma once
 
 #include <microhttpd.h>
@@ -7,7 +7,7 @@
 #include "client/web/sampler.h"
 
 struct http_request {
-    const char *at; /* the daemon */
+    const char *at; /* the daemon's address */
     const struct http_access *access;
     struct sampler_table *samplers;
     struct MHD_Connection *connection;
@@ -17,10 +17,10 @@ struct http_request {
 
 struct reply {
     unsigned status;
-    struct MHD_Response *response; /* which the caller destroys */
+    struct MHD_Response *response; /* the caller destroys it */
 };
 
 struct reply routes_answer(const struct http_request *request);
 
-/* With the cause as plain text. */
+/* Makes an error reply that has the cause as plain text. */
 struct reply reply_refusal(unsigned status, const char *cause);

@@ -11,7 +11,7 @@ enum {
     WAIT_S = 1,
     LINGER_S = 2,
     READ_MS = 200,
-    CONNECT_MS = 700, /* within a look, which can then tell the cause */
+    CONNECT_MS = 700, /* shorter than WAIT_S, so that a request can report the failure */
     CATCH_UP_READS_MAX = 32,
 };
 
@@ -23,14 +23,14 @@ struct sampler {
     pthread_t thread;
     bool running;
     size_t waiting;
-    double asked; /* when, last */
+    double asked; /* the time of the last request */
     struct snapshot *newest;
-    double confirmed;      /* when that was last known to be so */
-    struct snapshot *last; /* of the watch that ended here, which a page may still show */
-    struct error failure;  /* why it ended */
+    double confirmed;      /* when `newest` was last known to be the newest */
+    struct snapshot *last; /* from the previous sampler in this slot; a page may still show it */
+    struct error failure;  /* why the thread exited */
 };
 
-/* All under the lock. */
+/* The lock guards all fields, and those of the samplers. */
 struct sampler_table {
     const char *at;
     pthread_mutex_t lock;
@@ -41,13 +41,13 @@ struct sampler_table {
     size_t kept_count;
 };
 
-/* False once the time has come. */
+/* Returns false if the deadline has passed. */
 static bool wait_until(struct sampler_table *samplers, double seconds) {
     struct timespec at = {(time_t)seconds, (long)(1e9 * (seconds - (double)(time_t)seconds))};
     return pthread_cond_clockwait(&samplers->changed, &samplers->lock, CLOCK_MONOTONIC, &at) == 0;
 }
 
-/* A watch's thread */
+/* The sampler's thread */
 
 struct result_pair {
     rim_subscriber *subscribers[SIDES];
@@ -79,7 +79,7 @@ static bool read_side(struct result_pair *pair, enum side side, int timeout_ms,
     return !code || code == RIM_TIMEOUT || FAIL(error, "%s", cause.text);
 }
 
-/* The side that is behind, or SIDES if they are of one frame. */
+/* Returns the side that has the older frame, or SIDES if both have the same frame. */
 static enum side side_behind(const struct result_pair *pair) {
     const rim_result *raw = pair->results[SIDE_RAW], *result = pair->results[SIDE_RESULT];
     if (!raw || !result)
@@ -89,7 +89,8 @@ static enum side side_behind(const struct result_pair *pair) {
                                                     : SIDE_RESULT;
 }
 
-/* A side stays empty if it does not catch up, as when the chain cannot take the frame. */
+/* Reads both sides of one frame. A side stays empty if it does not reach that frame, for example
+ * because the chain cannot process it. */
 static bool read_pair(struct result_pair *pair, struct error *error) {
     if (!read_side(pair, SIDE_RAW, READ_MS, error) || !read_side(pair, SIDE_RESULT, 0, error))
         return false;
@@ -106,7 +107,7 @@ static bool read_pair(struct result_pair *pair, struct error *error) {
     return true;
 }
 
-/* `*shot` stays NULL if no frame came. */
+/* `*snapshot` stays NULL if no frame came. */
 static bool take_snapshot(struct result_pair *pair, struct snapshot **snapshot,
                           struct error *error) {
     bool ok = read_pair(pair, error);
@@ -157,7 +158,7 @@ static void *run_sampler(void *argument) {
     return NULL;
 }
 
-/* Its callers */
+/* The requests' threads */
 
 static struct sampler *find_sampler(struct sampler_table *samplers, const struct topic *topic,
                                     struct error *error) {
@@ -169,7 +170,8 @@ static struct sampler *find_sampler(struct sampler_table *samplers, const struct
         unused = !unused && !sampler->running && !sampler->waiting ? sampler : unused;
     }
     if (!unused) {
-        error_set(error, "the limit of %d topics on view is reached; close a page", SAMPLERS_MAX);
+        error_set(error, "the limit of %d topics in the live view is reached; close a page",
+                  SAMPLERS_MAX);
         return NULL;
     }
     if (unused->samplers)

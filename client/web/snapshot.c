@@ -14,8 +14,8 @@ const char *const side_names[] = {"raw", "result", NULL};
 struct snapshot *snapshot_create(const rim_result *const results[SIDES], struct error *error) {
     struct snapshot *snapshot = must(calloc(1, sizeof *snapshot));
     snapshot->references = 1;
-    snapshot->number =
-        (uint64_t)arc4random() << 20 | arc4random() >> 12 | 1; /* exact in a browser */
+    /* A browser's numbers hold 52 bits exactly. */ snapshot->number =
+        (uint64_t)arc4random() << 20 | arc4random() >> 12 | 1;
     for (enum side side = 0; side < SIDES; side++) {
         if (!results[side])
             continue;

@@ -11,12 +11,12 @@
 
 enum { SHOWN_SIDE_MAX = 2048 };
 
-/* A view in one plane's own pixels. It begins on a multiple of the step, so that panning does not
- * shimmer. */
+/* A view in the pixels of one side. It begins on a multiple of the step, so that the picture does
+ * not flicker while the user pans. */
 struct view_region {
     int x, y, width, height, step;
     double black, white;
-    int boost; /* of the brightness */
+    int boost; /* multiplies the brightness */
 };
 
 static int binning_of(const struct result_copy *copy) {
@@ -45,7 +45,7 @@ static struct view_region region_of(const struct view *view, const struct snapsh
     int step = MAX(clamp_to(view->step / binning_of(copy), SIDE_MAX),
                    MAX(right - left, bottom - top) / (SHOWN_SIDE_MAX + 1) + 1);
     const struct measurements *measurements = &snapshot->measurements[side];
-    /* Thin lines on black would fade as they shrink. */
+    /* Thin lines on black would fade when the picture is reduced. */
     bool sparse = side == SIDE_RESULT && measurements->mean - measurements->black <
                                              (measurements->white - measurements->black) / 16;
     left -= left % step;
@@ -60,7 +60,7 @@ static struct view_region region_of(const struct view *view, const struct snapsh
                                 sparse ? MIN(step, 4) : 1};
 }
 
-/* The sum of each column of `rows` rows. */
+/* Sums each column over `rows` rows. */
 static void add_rows(const struct result_copy *copy, const struct view_region *region, int y,
                      int rows, float *restrict sums, float *restrict row) {
     int length = region->width * copy->channels;
@@ -72,7 +72,7 @@ static void add_rows(const struct result_copy *copy, const struct view_region *r
     }
 }
 
-/* Each pixel shown is the mean of its square, as picking one of them would break thin edges. */
+/* Each pixel shown is the mean of its square, because picking one pixel would break thin edges. */
 static void draw_region(const struct result_copy *copy, struct view_region region, FILE *out) {
     int channels = copy->channels, step = region.step;
     size_t length = (size_t)region.width * channels;
@@ -105,7 +105,7 @@ static void draw_region(const struct result_copy *copy, struct view_region regio
     free(sums);
 }
 
-/* As text, since JSON has no NaN. */
+/* The values are sent as text, because JSON has no NaN. */
 static void describe_probe(const struct view *view, const struct result_copy *copy,
                            json_object *object) {
     double x = to_result_x(copy, view->probe_x), y = to_result_y(copy, view->probe_y);
@@ -145,7 +145,7 @@ static void describe_side(const struct result_copy *copy, const struct view_regi
     };
     for (size_t i = 0; i < COUNT(numbers); i++)
         json_add_number(object, numbers[i].key, numbers[i].value);
-    /* These two go as text, since a browser would round large integers. */
+    /* These two are sent as text, because a browser would round large integers. */
     char number[24];
     snprintf(number, sizeof number, "%" PRIu64, header->header.frame);
     json_add_text(object, "frame", number);

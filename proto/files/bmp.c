@@ -1,6 +1,6 @@
-/* BMP. stb_image decodes those without a palette. It does not notice a truncated file, so the
- * header is checked here first. It also gives uninitialised memory for a colour that the palette
- * lacks, so files with a palette are decoded here. */
+/* Reads BMP files. stb_image decodes those without a palette. It does not notice a truncated file,
+ * so the header is checked here first. It also returns uninitialised memory for a colour that the
+ * palette lacks, so files with a palette are decoded here. */
 #include <stb_image.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,7 +86,7 @@ static bool read_bmp(struct input *input, struct image *image, struct error *err
     if (ok)
         memcpy(image->pixels, pixels, geometry_bytes(&image->geometry));
     stbi_image_free(pixels);
-    return ok || FAIL(error, "BMP: its header makes no sense; " DAMAGED);
+    return ok || FAIL(error, "BMP: its header is not valid; " DAMAGED);
 }
 
 const struct filetype filetype_bmp = {

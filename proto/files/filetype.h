@@ -1,11 +1,11 @@
-/* What each kind of image file provides, for reader.c and writer.c. */
+/* The functions that each type of image file provides to reader.c and writer.c. */
 #pragma once
 
 #include <stdio.h>
 
 #include "proto/files/image.h"
 
-/* The end of a message about a file that stops making sense. */
+/* The end of every message about a file whose content is not valid. */
 #define DAMAGED "the file is truncated or damaged: copy or save it again"
 
 enum { MAGIC_BYTES = 16 };
@@ -15,29 +15,29 @@ struct input {
     FILE *file;
     uint64_t size;
     size_t index;    /* frames read so far */
-    size_t expected; /* frames in all, as far as is known; for progress only */
+    size_t expected; /* the estimated number of frames; used only to show progress */
     bool more;       /* set by `read` if another frame follows */
-    void *state;     /* the type's own, freed by `end_read` */
+    void *state;     /* belongs to the file type, and is freed by `end_read` */
 };
 
 /* A file being written. */
 struct file_output {
     FILE *file;
-    bool large;              /* it may grow past 4 GiB */
+    bool large;              /* the file may grow beyond 4 GiB */
     const char *description; /* of the next frame, or NULL */
-    void *state;             /* the type's own, freed by `end_write` */
+    void *state;             /* belongs to the file type, and is freed by `end_write` */
 };
 
 struct filetype {
     const char *name;
-    const char *const *extensions; /* then NULL */
+    const char *const *extensions; /* followed by NULL */
 
-    /* From the first bytes, padded with zeros. */
+    /* Recognises the type from the file's first bytes, which are padded with zeros. */
     bool (*recognise)(const uint8_t magic[MAGIC_BYTES]);
     bool (*read)(struct input *input, struct image *image, struct error *error);
     void (*end_read)(struct input *input); /* optional */
 
-    /* Optional. When it returns, the file is whole. */
+    /* Optional. The file must be complete and valid each time that this returns. */
     bool (*write)(struct file_output *output, const struct geometry *geometry, const void *pixels,
                   struct error *error);
     void (*end_write)(struct file_output *output); /* optional */

@@ -12,11 +12,11 @@ bool image_resize(struct image *image, uint64_t width, uint64_t height, enum sam
         return false;
     size_t bytes = geometry_bytes(&image->geometry);
     if (bytes > image->limit)
-        return FAIL(error,
-                    "a frame of %dx%d %s takes %s, past the daemon's limit of %s; cut it into "
-                    "smaller ones",
-                    image->geometry.width, image->geometry.height, encoding_name(&encoding),
-                    size_text(bytes).text, size_text(image->limit).text);
+        return FAIL(
+            error,
+            "a frame of %dx%d %s takes %s, which exceeds the limit of %s; cut it into smaller ones",
+            image->geometry.width, image->geometry.height, encoding_name(&encoding),
+            size_text(bytes).text, size_text(image->limit).text);
     if (bytes <= image->capacity)
         return true;
     free(image->pixels);
@@ -41,7 +41,7 @@ static bool is_grey(const struct palette *palette) {
     return true;
 }
 
-/* Whether the palette shows each value v as the brightness v of one hue, such as (0, v, 0). */
+/* Returns whether the palette shows each value v as brightness v of one hue, such as (0, v, 0). */
 static bool is_tint(const struct palette *palette) {
     if (palette->count != UINT8_MAX + 1)
         return false;

@@ -1,4 +1,4 @@
-/* A frame in memory, as files hold it: tight rows of little-endian samples. */
+/* A frame in memory: rows of little-endian samples, without padding. */
 #pragma once
 
 #include "proto/value/geometry.h"
@@ -8,7 +8,7 @@ struct image {
     struct geometry geometry;
     void *pixels; /* image_clear frees them */
     size_t capacity;
-    size_t limit;      /* the most bytes that a frame may have */
+    size_t limit;      /* the maximum size of a frame, in bytes */
     char *description; /* of a TIFF's page, or NULL; image_clear frees it */
 };
 
@@ -18,7 +18,8 @@ struct palette {
     uint16_t (*colours)[3];
 };
 
-/* Checks a size that a file declares, and makes room for it. The pixels are not kept. */
+/* Checks the size that a file declares, and allocates memory for it. The old pixels are not
+ * kept. */
 bool image_resize(struct image *image, uint64_t width, uint64_t height, enum sample sample,
                   int channels, struct error *error);
 
@@ -28,10 +29,11 @@ void image_clear(struct image *image);
  * palette that only tints the values, as a green display table does, is not applied. */
 bool image_apply_palette(struct image *image, const struct palette *palette, struct error *error);
 
-/* Says that the stored values are of a camera's format. For a packed one they are its bytes. */
+/* Declares that the stored values have a camera's format. For a packed format, they are the packed
+ * bytes. */
 bool image_set_format(struct image *image, const struct encoding *format, struct error *error);
 
-/* Sample number `index` of an array of any type. */
+/* Returns sample number `index` of an array of any type. */
 double sample_get(const void *samples, enum sample sample, size_t index);
 
 /* Sets sample number `index` of an array of uint8 or uint16. */

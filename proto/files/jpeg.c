@@ -1,4 +1,4 @@
-/* JPEG, through libjpeg. */
+/* Reads JPEG files through libjpeg. */
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
@@ -30,7 +30,8 @@ static void on_error(j_common_ptr jpeg) {
     longjmp(decoder->error_jump, 1);
 }
 
-/* After most warnings libjpeg makes up the missing pixels. These few leave them as they are. */
+/* After most warnings libjpeg invents the missing pixels, so they count as errors. The three
+ * warnings here do not affect the pixels. */
 static void on_message(j_common_ptr jpeg, int level) {
     int code = jpeg->err->msg_code;
     if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&

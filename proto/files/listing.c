@@ -18,8 +18,8 @@ static size_t skip_number(const char **text) {
     return digits;
 }
 
-/* Numbers compare by value, and letter case only breaks ties. strverscmp would not do: it takes 010
- * for a fraction, and puts it before 9. */
+/* Compares numbers by value, and uses letter case only to break ties. strverscmp cannot be used,
+ * because it reads 010 as a fraction and puts it before 9. */
 static int natural_compare(const char *a, const char *b) {
     int tie = strcmp(a, b), order = 0;
     while (!order && (*a || *b)) {

@@ -1,4 +1,4 @@
-/* The files that a command's arguments stand for. */
+/* Expands a command's file and folder arguments into a list of files. */
 #pragma once
 
 #include "proto/base/base.h"

@@ -6,14 +6,14 @@
 
 #include "proto/files/image.h"
 
-/* Scene and noise are computed once, so that drawing costs little more than a copy. Levels are of
- * 16 bits, and low enough that Sobel does not saturate. */
+/* The scene and the noise are computed once, so that drawing costs little more than a copy. Levels
+ * are 16-bit values, and are low enough that Sobel does not saturate. */
 enum {
-    SIDE = 1024, /* the scene repeats after so many pixels, both ways */
+    SIDE = 1024, /* the scene repeats after this many pixels in both directions */
     SHAPES = 70,
     BACKGROUND = 5000,
     CONTRAST = 8000,
-    NOISE = 700, /* the most that it adds */
+    NOISE = 700, /* the largest value that noise adds */
     NOISE_STARTS = 1 << 16,
     PIXELS_PER_HOT = 1000,
     STEP_X = 3, /* pixels a frame */
@@ -100,7 +100,7 @@ void pattern_draw(const struct pattern *pattern, uint64_t number, void *pixels) 
                 sample_put(pixels, sample, y * width + x + i, (scene[i] + noise[i]) >> shift);
         }
     }
-    /* These belong to the sensor, and stay where they are. */
+    /* Hot pixels belong to the sensor, so they do not move with the scene. */
     for (size_t i = 0; i < divide_up(width * height, PIXELS_PER_HOT); i++)
         sample_put(pixels, sample, hash(i) % (width * height), UINT16_MAX >> shift);
 }

@@ -6,10 +6,10 @@
 
 struct pattern;
 
-/* Whether the pattern can be drawn in this format. */
+/* Checks that the pattern can be drawn in this format. */
 bool pattern_check_format(const struct encoding *format, struct error *error);
 
-/* The geometry is tight, and its format has passed the check. */
+/* The geometry must have no padding, and its format must have passed the check. */
 struct pattern *pattern_create(const struct geometry *geometry);
 void pattern_destroy(struct pattern *pattern);
 

@@ -1,4 +1,5 @@
-/* PNG, through libpng. Gamma and transparency are ignored, and depths below 8 are not scaled. */
+/* Reads and writes PNG files through libpng. Gamma and transparency are ignored, and depths below 8
+ * bits are not scaled. */
 #include <png.h>
 #include <string.h>
 
@@ -14,7 +15,7 @@ static void on_error(png_structp png, png_const_charp text) {
 }
 
 static void on_warning(png_structp png, png_const_charp text) {
-    (void)png, (void)text; /* about chunks that do not change the stored values */
+    (void)png, (void)text; /* warnings concern chunks that do not change the values */
 }
 
 static bool apply_palette(png_structp png, png_infop info, struct image *image,
@@ -43,7 +44,7 @@ static int on_unknown_chunk(png_structp png, png_unknown_chunkp chunk) {
 static bool decode(png_structp png, png_infop info, struct image *image, struct error *error) {
     if (setjmp(png_jmpbuf(png)))
         return false;
-    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); /* ours has the better message */
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); /* image_resize checks the size */
     bool animated = false;
     png_set_read_user_chunk_fn(png, &animated, on_unknown_chunk);
     png_read_info(png, info);
@@ -86,7 +87,7 @@ static bool encode(png_structp png, png_infop info, const struct geometry *geome
     png_set_IHDR(png, info, geometry->width, geometry->height, 8 * (int)sample_size(pixel->sample),
                  pixel->channels == 3 ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_GRAY,
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    png_set_compression_level(png, 1); /* sensor noise leaves higher levels little to gain */
+    png_set_compression_level(png, 1); /* higher levels gain little on noisy frames */
     png_write_info(png, info);
     png_set_swap(png);
     for (int y = 0; y < geometry->height; y++)

@@ -1,4 +1,5 @@
-/* PGM and PPM, binary or plain, through libnetpbm. Values are not scaled by the file's maximum. */
+/* Reads and writes PGM and PPM files through libnetpbm. Both binary and plain files are read.
+ * Values are not scaled by the file's maximum. */
 #include <ctype.h>
 #include <endian.h>
 #include <netpbm/pam.h>
@@ -93,7 +94,7 @@ static bool read_pnm(struct input *input, struct image *image, struct error *err
     off_t start = ftello(file);
     uint8_t magic[MAGIC_BYTES] = {0};
     if (pread(fileno(file), magic, sizeof magic, start) < 0 || !recognise(magic))
-        return FAIL(error, "PGM/PPM: what follows the last image is not another; " DAMAGED);
+        return FAIL(error, "PGM/PPM: the data after the last image is not an image; " DAMAGED);
     struct codec codec = {0};
     const struct pam *pam = &codec.pam;
     codec_begin(&codec);

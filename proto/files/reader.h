@@ -1,4 +1,5 @@
-/* Reads the frames of one image file, whose type is found from its content. One thread only. */
+/* Reads the frames of one image file, whose type is recognised from its content. Only one thread
+ * may call. */
 #pragma once
 
 #include "proto/files/image.h"
@@ -9,13 +10,14 @@ struct reader;
 struct reader *reader_create(const char *path, struct error *error);
 void reader_destroy(struct reader *reader);
 
-/* True at first, and false after the last frame or a failure. */
+/* Returns true at first, and false after the last frame or a failure. */
 bool reader_has_more(const struct reader *reader);
 
 bool reader_read(struct reader *reader, struct image *image, struct error *error);
 
-/* How many frames the file seems to hold, once one was read. */
+/* Estimates the number of frames in the file. Call it after the first frame was read. */
 size_t reader_expected(const struct reader *reader);
 
-/* False only for what is an image neither by name nor by content, such as a folder's notes. */
+/* Returns false only if neither the name nor the content is that of an image, as for a text
+ * file. */
 bool reader_may_be_image(const char *path);

@@ -6,7 +6,8 @@
 
 #include "proto/base/json.h"
 
-/* It also keeps tifffile from taking the JSON for its own, and each page for a series. */
+/* This line also stops tifffile from reading the JSON as its own metadata, which would make each
+ * page a separate series. */
 #define FORMAT_NAME "rimlight recording "
 #define FIRST_LINE FORMAT_NAME "1\n"
 

@@ -41,15 +41,16 @@ bool entry_blame(const struct settings_entries *entries, const struct settings_e
 
 struct settings_parser {
     struct settings_entries *entries;
-    struct settings_entry heading; /* the last, with the current line */
+    struct settings_entry heading; /* the most recent heading, with the current line number */
     bool in_section;
 };
 
-/* inih cuts a long heading short, and tells of none without keys. */
+/* Headings are parsed here, because inih truncates long ones and does not report those without
+ * keys. */
 static bool read_heading(struct settings_parser *parser, char *rest, struct error *error) {
     char *inside = strsep(&rest, "]"), *words = NULL;
     if (!rest || !strchr(";#", rest[strspn(rest, SPACE)]))
-        return FAIL(error, "a heading stands alone on its line, as in [output edges]");
+        return FAIL(error, "a heading must be alone on its line, as in [output edges]");
     const char *kind = strtok_r(inside, SPACE, &words), *name = strtok_r(NULL, SPACE, &words);
     int section = word_find(kind ? kind : "", section_names, "section", error);
     if (section < 0)
@@ -84,7 +85,8 @@ static int on_key(void *context, const char *section, const char *key, const cha
     return true;
 }
 
-/* Whether the value stands in quotes, within which no comment begins. One after them is cut off. */
+/* Returns whether the value is in quotes, within which no comment can begin. Removes a comment
+ * after the quotes. */
 static bool end_at_quote(char *line) {
     char *value = line + strcspn(line, "=:");
     value += *value ? 1 + strspn(value + 1, SPACE) : 0;
@@ -95,7 +97,8 @@ static bool end_at_quote(char *line) {
     return true;
 }
 
-/* As in "weights=1,2,1 ; 2,4,2 ; 1,2,1", where a comment would cut the matrix short. */
+/* Detects a line such as "weights=1,2,1 ; 2,4,2 ; 1,2,1", in which a comment would truncate the
+ * matrix. */
 static bool has_rows(const char *line) {
     const char *sign = line + strcspn(line, ";#"), *weights = strcasestr(line, "weights");
     if (*sign != ';' || !weights || weights > sign)

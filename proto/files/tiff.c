@@ -30,7 +30,7 @@ bool tiff_fail(const struct tiff_file *file, struct error *error) {
     return FAIL(error, "TIFF: %s; " DAMAGED, *text ? text : "a page is incomplete");
 }
 
-/* Sets `*state` whatever it returns. */
+/* Sets `*state` even on failure. */
 static bool open_file(FILE *stream, const char *mode, void **state, struct error *error) {
     struct tiff_file *file = *state = must(calloc(1, sizeof *file));
     TIFFOpenOptions *options = must(TIFFOpenOptionsAlloc());
@@ -53,8 +53,8 @@ static bool is_thumbnail(TIFF *tiff) {
     return TIFFGetField(tiff, TIFFTAG_SUBFILETYPE, &type) && (type & FILETYPE_REDUCEDIMAGE);
 }
 
-/* Goes to the next page that is a frame. A directory that cannot be read counts as one, so that the
- * frames before it are delivered and the loss is reported in its turn. */
+/* Moves to the next page that is a frame. A directory that cannot be read counts as a frame, so
+ * that the earlier frames are delivered before the loss is reported. */
 static bool advance(struct tiff_file *file) {
     do {
         if (TIFFLastDirectory(file->tiff))
@@ -66,7 +66,7 @@ static bool advance(struct tiff_file *file) {
 }
 
 static bool begin_read(struct input *input, struct error *error) {
-    /* "m": a file that shrinks while it is mapped would end the program with SIGBUS. */
+    /* The mode "m" turns mmap off. A file that shrinks while it is mapped would cause SIGBUS. */
     if (!open_file(input->file, "rm", &input->state, error))
         return false;
     struct tiff_file *file = input->state;
@@ -123,7 +123,8 @@ static bool write_tiff(struct file_output *output, const struct geometry *geomet
     size_t bytes = geometry_bytes(geometry), row = geometry_row_bits(geometry) / 8;
     uint64_t end = (uint64_t)lseek(fileno(output->file), 0, SEEK_END);
     if (!output->large && end + bytes > CLASSIC_TIFF_BYTES_MAX)
-        return FAIL(error, "a classic TIFF ends at 4 GiB; for a BigTIFF, end the name in .btf");
+        return FAIL(error,
+                    "a classic TIFF is limited to 4 GiB; for a BigTIFF, end the name in .btf");
     size_t strip_rows = MIN(divide_up(STRIP_BYTES, row), (size_t)geometry->height);
     size_t strip = strip_rows * row;
     describe_page(file->tiff, geometry, strip_rows);
@@ -140,7 +141,7 @@ static bool write_tiff(struct file_output *output, const struct geometry *geomet
 
 static void end_write(struct file_output *output) {
     struct tiff_file *file = output->state;
-    if (file->broken) /* or closing would add a directory for the half-written page */
+    if (file->broken) /* otherwise closing would add a directory for the incomplete page */
         TIFFSetMode(file->tiff, O_RDONLY);
     close_file(file);
 }

@@ -1,5 +1,5 @@
-/* TIFF, through libtiff: tiff.c opens files and goes through their pages, tiff_page.c decodes
- * one, and tiff_origin.c knows what particular programs mean by their files. */
+/* Reads and writes TIFF files through libtiff. tiff.c opens files and steps through their pages,
+ * tiff_page.c decodes a page, and tiff_origin.c handles the conventions of particular programs. */
 #pragma once
 
 #include <tiffio.h>
@@ -9,12 +9,12 @@
 struct tiff_file {
     TIFF *tiff;
     struct error library_error; /* libtiff's first error since this was last emptied */
-    size_t stacked;      /* frames of a stack that has a directory only for its first, or 0 */
+    size_t stacked;      /* the number of frames in a stack that has only one directory, or 0 */
     bool display_tables; /* palettes only say how to show the values, and are not applied */
     bool broken;         /* the current page cannot be read, or could not be written */
 };
 
-/* Sets `error` from the complaint, and returns false. */
+/* Sets `error` from libtiff's message, and returns false. */
 bool tiff_fail(const struct tiff_file *file, struct error *error);
 
 /* Sets `stacked` and `display_tables` from the first page. */

@@ -1,4 +1,4 @@
-/* What microscopy programs mean by their TIFF files, beyond what the TIFF standard says. */
+/* Handles the conventions that microscopy programs add to the TIFF standard. */
 #include "proto/files/tiff_file.h"
 
 #include <stdlib.h>
@@ -63,8 +63,8 @@ bool tiff_read_origin(struct tiff_file *file, struct error *error) {
                            private_tag_count(tiff, TAG_ZEISS_LSM);
     if (!TIFFLastDirectory(tiff))
         return true;
-    /* A stack can be one page, with the other frames' pixels behind that page's. MetaMorph always
-     * writes it so, and ImageJ does past 4 GiB. */
+    /* A stack can be stored as one page, with the pixels of the other frames after those of that
+     * page. MetaMorph always does this, and ImageJ does it for files above 4 GiB. */
     if (compression != COMPRESSION_NONE)
         return planes <= 1 ||
                FAIL(error,

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* How a page lies in the file. A block is a strip or a tile. */
+/* Describes how a page is stored in the file. A block is a strip or a tile. */
 struct tiff_layout {
     uint32_t width, height, block_width, block_height;
     uint16_t bits, samples, photometric;
@@ -46,7 +46,7 @@ static bool find_channels(TIFF *tiff, struct tiff_layout *layout, struct error *
                     photometric);
     layout->channels = photometric == PHOTOMETRIC_RGB ? 3 : 1;
     TIFFGetFieldDefaulted(tiff, TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
-    /* A second sample beside grey may be another dye's channel, which must not vanish. */
+    /* A second sample beside grey may be the channel of another dye, so it must not be dropped. */
     bool alpha = layout->samples == layout->channels + 1 &&
                  (layout->channels == 3 || (extra_count && *extras != EXTRASAMPLE_UNSPECIFIED));
     return layout->samples == layout->channels + alpha ||
@@ -125,7 +125,8 @@ static size_t block_row_bytes(const struct tiff_layout *layout) {
     return divide_up(samples * layout->bits, 8);
 }
 
-/* From the start of the first block to the end of the last, in a page that is not compressed. */
+/* Returns the bytes from the start of the first block to the end of the last, in an uncompressed
+ * page. */
 static uint64_t page_bytes(TIFF *tiff, const struct tiff_layout *layout) {
     bool tiled = TIFFIsTiled(tiff);
     uint32_t last = (tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)) - 1;
@@ -172,7 +173,7 @@ static bool read_blocks(struct tiff_file *file, struct tiff_layout *layout, size
     size_t row = block_row_bytes(layout);
     /* With alpha, a block is up to twice its share of the frame. */
     if (!row || !layout->block_height || row > 2 * image->limit / layout->block_height)
-        return FAIL(error, "TIFF: tiles of %ux%u are past the limit for a frame; " DAMAGED,
+        return FAIL(error, "TIFF: tiles of %ux%u exceed the limit for a frame; " DAMAGED,
                     layout->block_width, layout->block_height);
     layout->shift = index ? index * page_bytes(file->tiff, layout) : 0;
     uint8_t *block = calloc(layout->block_height, row);

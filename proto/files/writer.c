@@ -15,7 +15,7 @@ struct writer {
     char *temporary; /* the hidden name, until it is published */
     bool force;
     struct geometry first;
-    size_t frames, alike; /* all that were written, and those before any differed from the first */
+    size_t frames, alike; /* all frames, and those before the first that differed */
     const struct filetype *type;
     struct file_output output;
 };
@@ -130,7 +130,8 @@ bool writer_write(struct writer *writer, const struct geometry *geometry, const 
         fflush(writer->output.file) == 0)
         return true;
     if (errno) /* the libraries say only that a write failed */
-        error_set(error, "cannot write it: %s; make room, or choose another disk", strerror(errno));
+        error_set(error, "cannot write it: %s; free some space, or choose another disk",
+                  strerror(errno));
     error_prefix(error, "%s", writer->path);
     return false;
 }
@@ -148,10 +149,10 @@ bool writer_publish(struct writer *writer, struct error *error) {
                     writer->path);
     if (!writer->temporary)
         return true;
-    if (writer->force) /* or a power cut could leave neither the old file nor the new */
+    if (writer->force) /* otherwise a power cut could lose both the old file and the new */
         fsync(fileno(writer->output.file));
     unsigned flags = writer->force ? 0 : RENAME_NOREPLACE;
-    /* That also fails on network file systems, which lack the flag. */
+    /* renameat2 also fails on network file systems, which do not support the flag. */
     if (renameat2(AT_FDCWD, writer->temporary, AT_FDCWD, writer->path, flags) != 0) {
         if (!check_path_is_free(writer->path, writer->force, error))
             return false;

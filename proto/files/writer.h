@@ -1,11 +1,12 @@
-/* Writes frames to an image file, whose type is found from its name. The file grows under a hidden
- * name until it is published, so that a failure spoils no earlier file. One thread only. */
+/* Writes frames to an image file, whose type is chosen by its name. The file has a hidden temporary
+ * name until it is published, so that a failure does not damage an existing file. Only one thread
+ * may call. */
 #pragma once
 
 #include "proto/value/geometry.h"
 
-/* The most bytes in a classic TIFF, less a margin for the last page's directory. A larger file has
- * to be a BigTIFF, which fewer programs open. */
+/* The maximum size of a classic TIFF, less a margin for the last page's directory. A larger file
+ * has to be a BigTIFF, which fewer programs open. */
 #define CLASSIC_TIFF_BYTES_MAX ((UINT64_C(1) << 32) - (1 << 20))
 
 struct writer;
@@ -13,7 +14,7 @@ struct writer;
 /* Checks that the name is of a type that can be written, and can hold `several` frames. */
 bool writer_check_name(const char *path, bool several, struct error *error);
 
-/* Of a name that has passed that check. */
+/* The name must have passed writer_check_name. */
 bool writer_holds_several(const char *path);
 
 /* Checks the name and, without `force`, refuses a path that exists. Keeps the pointer. Errors name
@@ -23,19 +24,20 @@ struct writer *writer_create(const char *path, bool force, struct error *error);
 /* Removes the file unless it was published. */
 void writer_destroy(struct writer *writer);
 
-/* The hidden name, or NULL once the file is published. */
+/* Returns the temporary name, or NULL once the file is published. */
 const char *writer_temporary_path(const struct writer *writer);
 
-/* Before the first frame: says that the file may grow past CLASSIC_TIFF_BYTES_MAX. */
+/* Declares that the file may exceed CLASSIC_TIFF_BYTES_MAX. Call it before the first frame. */
 void writer_expect_large(struct writer *writer);
 
-/* The pixels are tight and little-endian. Only a TIFF keeps the description, which may be NULL. */
+/* The pixels are little-endian and have no padding. Only a TIFF stores the description, which may
+ * be NULL. */
 bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,
                   const char *description, struct error *error);
 
-/* True if the last frame was the first to differ from the earlier ones in size or type. */
+/* Returns true if the last frame was the first to differ from the earlier ones in size or type. */
 bool writer_became_mixed(const struct writer *writer);
 
-/* Gives the file its name, if it has none yet. More frames may follow. Fails if someone has deleted
- * the file, so call it again after the last frame. */
+/* Gives the file its final name, if it does not have it yet. More frames may follow. Fails if
+ * someone has deleted the file, so call it again after the last frame. */
 bool writer_publish(struct writer *writer, struct error *error);

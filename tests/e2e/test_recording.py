@@ -131,7 +131,7 @@ def test_a_full_disk_ends_it_with_a_message(daemon, path):
 
     with recording(daemon, path, preexec_fn=limit) as recorder:
         send(daemon, noise((5, 100, 100)))
-        assert "make room" in finish(recorder, 1)[1]
+        assert "free some space" in finish(recorder, 1)[1]
     assert len(pages(path)) == 3
 
 

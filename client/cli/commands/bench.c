@@ -1,10 +1,10 @@
-/* rimlight bench: rimlightd does the work, as only it has OpenCL. */
+/* rimlight bench runs `rimlightd --bench`, which does the work. */
 #include "client/common/command.h"
 #include "client/common/program.h"
 
 static const struct option_use options[] = {
     {OPTION_CHAIN},
-    {OPTION_SIZE, "of the frames (default: 1480x1552)"},
+    {OPTION_SIZE, "the size of the frames (default: 1480x1552)"},
     {OPTION_FORMAT, "the frames' GenICam format (default: Mono16)"},
     {OPTION_DEVICE},
     {OPTION_STAGES},
@@ -23,8 +23,9 @@ const struct command command_bench = {
     .name = "bench",
     .summary = "tune a chain for this machine, and show how fast it runs",
     .operands = "",
-    .details = "Times each pass, the upload and the download, and names the bottleneck. The first\n"
-               "run for a chain also tunes it, which takes a minute or so; daemons use the result.",
+    .details = "Times each pass, the upload and the download, and names the bottleneck. The\n"
+               "first run for a chain also tunes it, which takes about a minute. Daemons then\n"
+               "use that tuning.",
     .options = options,
     .run = run,
 };

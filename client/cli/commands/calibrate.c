@@ -1,4 +1,4 @@
-/* rimlight calibrate: has the daemon average raw frames into an image for flatfield. */
+/* rimlight calibrate asks the daemon to average raw frames into an image for flatfield. */
 #include <stdlib.h>
 
 #include "client/common/remote.h"
@@ -40,17 +40,17 @@ const struct command command_calibrate = {
     .name = "calibrate",
     .summary = "average a stream's frames into an image for flatfield",
     .operands = "dark|flat",
-    .details =
-        "The daemon averages the stream's next raw frames into NAME.tif in its --state folder,\n"
-        "for `flatfield dark=NAME flat=NAME`. Chains that name it take it up at once.\n"
-        "A flat without light is refused. The old file is kept as NAME.previous.tif.",
+    .details = "The daemon averages the stream's next raw frames into NAME.tif in its --state\n"
+               "folder, for `flatfield dark=NAME flat=NAME`. Chains that name the file use it\n"
+               "immediately. A flat without light is refused. The old file is kept as\n"
+               "NAME.previous.tif.",
     .options =
         (const struct option_use[]){
             {OPTION_STREAM},
             {OPTION_FRAMES},
             {OPTION_NAME},
             {OPTION_AT},
-            {OPTION_TIMEOUT, "how long to wait (default: for the frames, until Ctrl-C)"},
+            {OPTION_TIMEOUT, "how long to wait for the frames (default: until Ctrl-C)"},
             {0}},
     .operands_min = 1,
     .operands_max = 1,

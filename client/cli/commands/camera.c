@@ -1,4 +1,4 @@
-/* rimlight camera: rimlight-camera does the work, as only it has Aravis. */
+/* rimlight camera runs rimlight-camera, which is the only program that links Aravis. */
 #include <stdlib.h>
 #include <string.h>
 

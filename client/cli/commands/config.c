@@ -1,4 +1,4 @@
-/* rimlight config: a running daemon's settings. */
+/* rimlight config prints a running daemon's settings. */
 #include <stdlib.h>
 
 #include "client/common/remote.h"

@@ -1,4 +1,5 @@
-/* rimlight demo: the whole way of a frame, measured and pictured. */
+/* rimlight demo streams frames through a private daemon, measures the speed, and saves a
+ * picture. */
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +31,7 @@ struct demo {
     struct batch_run *batch;
     struct image before, after;
     uint64_t results;
-    double last_result; /* its time */
+    double last_result; /* when the last result arrived */
     double latencies_ms[LATENCY_FRAMES];
     size_t latency_count;
 };
@@ -62,7 +63,7 @@ static bool keep_result(const rim_result *result, void *user, struct error *erro
     return true;
 }
 
-/* This frame also has the kernels built, which would spoil the measurements. */
+/* The first frame is not timed, because the daemon compiles its kernels for it. */
 static bool write_first_picture(struct demo *demo, struct error *error) {
     if (!batch_run_execute(demo->batch, &(struct send_options){.count = 1}, keep_result, demo,
                            error))
@@ -123,7 +124,8 @@ static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* One frame at a time: at the full rate it would measure only how long the queue is. */
+/* Sends one frame at a time. At the full rate, the latency would only show the length of the
+ * queue. */
 static bool measure_latency(struct demo *demo, const struct arguments *arguments,
                             struct error *error) {
     struct send_options options = {LATENCY_FRAMES, LATENCY_SECONDS, .lockstep = true};
@@ -200,7 +202,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 
 const struct command command_demo = {
     .name = "demo",
-    .summary = "stream a test pattern or files, measure, and leave a picture",
+    .summary = "stream a test pattern or files, measure the speed, and save a picture",
     .operands = "[FILE...]",
     .details =
         "Starts a private rimlightd and streams the pattern, or the files in a loop, through\n"
@@ -211,11 +213,11 @@ const struct command command_demo = {
             {OPTION_DEVICE},
             {OPTION_STAGES},
             {OPTION_STATE},
-            {OPTION_PATTERN, "stream the pattern, as it does without files"},
+            {OPTION_PATTERN, "stream the test pattern, which is the default without files"},
             {OPTION_SIZE},
             {OPTION_FORMAT},
-            {OPTION_DURATION, "measure the rate so long, and on each file once (default: 3s)"},
-            {OPTION_COUNT, "measure the rate on so many frames"},
+            {OPTION_DURATION, "how long to measure the rate; each file is sent (default: 3s)"},
+            {OPTION_COUNT, "measure the rate on this many frames"},
             {OPTION_FPS},
             {OPTION_OUTPUT, "the picture (default: " DEFAULT_PICTURE ", replaced each time)"},
             {OPTION_FORCE},

@@ -1,4 +1,4 @@
-/* rimlight doctor: looks for the usual faults of an installation, and names their cures. */
+/* rimlight doctor looks for common faults of an installation, and says how to fix them. */
 #include <glob.h>
 #include <grp.h>
 #include <stdlib.h>
@@ -11,7 +11,8 @@
 #include "client/common/terminal.h"
 #include "proto/base/file.h"
 
-/* Each driver's device files, a part of the name of its ICD file, and the package that has that. */
+/* For each driver: its device files, a part of its ICD file's name, and the package with that
+ * file. */
 static const struct driver {
     const char *vendor, *files, *icd, *package;
 } drivers[] = {
@@ -99,7 +100,7 @@ static void check_devices(struct diagnosis *diagnosis) {
         REPORT_FAULT(
             diagnosis,
             "this machine has a GPU, but %s, so the CPU would do the work; check the driver",
-            lists_gpu ? "it fails the self-test" : "OpenCL lists none to you");
+            lists_gpu ? "it fails the self-test" : "OpenCL lists no GPU for your user");
     free(list);
 }
 
@@ -110,8 +111,8 @@ static void check_cache(struct diagnosis *diagnosis, const char *whose, const ch
     else
         REPORT_FAULT(
             diagnosis,
-            "%s cache %s cannot be written, so every start compiles anew, and PoCL may find no "
-            "device; mend its owner, or set XDG_CACHE_HOME",
+            "%s cache %s cannot be written, so every start compiles again, and PoCL may find no "
+            "device; correct its owner, or set XDG_CACHE_HOME",
             whose, folder);
 }
 
@@ -119,7 +120,7 @@ static void check_daemon(struct diagnosis *diagnosis, const struct arguments *ar
     json_object *status = NULL;
     struct error error;
     if (remote_status(arguments->at, arguments->timeout_ms, &status, &error)) {
-        REPORT_FAULT(diagnosis, "%s (`systemctl status rimlight` tells of the service)",
+        REPORT_FAULT(diagnosis, "%s (`systemctl status rimlight` shows the state of the service)",
                      error.text);
         return;
     }
@@ -129,7 +130,7 @@ static void check_daemon(struct diagnosis *diagnosis, const struct arguments *ar
     const char *local = text_at(status, "/endpoints/local");
     bool is_here = access(local, F_OK) == 0;
     if (is_here && check_may_open(diagnosis, local))
-        REPORT_OK("you may share memory with it, and make changes");
+        REPORT_OK("you may share memory with the daemon, and change its settings");
     if (is_here && diagnosis->has_gpu && strcmp(text_at(status, "/device/kind"), "gpu") != 0)
         REPORT_FAULT(diagnosis,
                      "the daemon uses the CPU though this machine has a GPU, because %s; check its "
@@ -156,10 +157,10 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 
 const struct command command_doctor = {
     .name = "doctor",
-    .summary = "look for the usual faults of an installation",
+    .summary = "look for common faults of an installation",
     .operands = "",
-    .details =
-        "Checks drivers, groups, caches, each device's pixels and the daemon, and names each cure.",
+    .details = "Checks the drivers, your groups, the caches, the results of each device and the\n"
+               "daemon, and says how to fix each fault.",
     .options = (const struct option_use[]){{OPTION_AT}, {OPTION_TIMEOUT}, {0}},
     .run = run,
 };

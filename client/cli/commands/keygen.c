@@ -1,4 +1,4 @@
-/* rimlight keygen: a pair of CURVE keys. */
+/* rimlight keygen makes a pair of CURVE keys. */
 #include <stdlib.h>
 #include <unistd.h>
 #include <zmq.h>
@@ -12,12 +12,13 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
          *public_path = text_format("%s.pub", *arguments->operands);
     struct key public, secret;
     bool ok = (zmq_curve_keypair(public.text, secret.text) == 0 ||
-               FAIL(error, "this libzmq has no CURVE; install one that has")) &&
+               FAIL(error, "this libzmq does not support CURVE; install one that does")) &&
               key_write(secret_path, KEY_SECRET, &secret, error);
     if (ok && !(ok = key_write(public_path, KEY_PUBLIC, &public, error)))
         unlink(secret_path);
     if (ok)
-        say("wrote %s, to keep secret, and %s, for the other side", secret_path, public_path);
+        say("wrote %s, which you must keep secret, and %s, which you give to the other side",
+            secret_path, public_path);
     free(secret_path);
     free(public_path);
     return ok ? STATUS_OK : STATUS_FAILED;

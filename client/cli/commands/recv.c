@@ -1,4 +1,4 @@
-/* rimlight recv: results from a running daemon, to stdout or a file. */
+/* rimlight recv receives results from a running daemon, and prints or records them. */
 #include <math.h>
 
 #include "client/common/interrupt.h"
@@ -18,23 +18,23 @@ struct reception {
     bool latest;
     struct outage outage;
     uint64_t received, lost, last_number;
-    bool losses_uncertain; /* frames may be lost that nobody has counted */
-    bool cut_off;          /* the daemon has cut us off, and no result has come since */
-    double next_report_at; /* losses are reported once a second */
+    bool losses_uncertain; /* more frames may have been lost than `lost` says */
+    bool cut_off;          /* the daemon disconnected us, and no result has come since */
+    double next_report_at; /* losses are reported at most once a second */
 };
 
 static bool handle_result(struct reception *reception, const rim_result *result,
                           struct error *error) {
     if (result->restarted)
         say("the daemon has restarted before frame %s", grouped(result->frame.number).text);
-    /* Numbers that begin again hide what the old daemon took with it. */
+    /* If the numbers start again, we cannot tell how many frames the old daemon lost. */
     reception->losses_uncertain |=
         result->restarted && result->frame.number <= reception->last_number;
     reception->cut_off = false;
     reception->last_number = result->frame.number;
     reception->lost += result->lost_before;
     if (result->lost_before && !reception->latest && clock_seconds() >= reception->next_report_at) {
-        say("%s lost before frame %s; `rimlight status` tells why",
+        say("%s lost before frame %s; `rimlight status` shows the reason",
             counted(result->lost_before, "frame").text, grouped(result->frame.number).text);
         reception->next_report_at = clock_seconds() + 1;
     }
@@ -44,7 +44,7 @@ static bool handle_result(struct reception *reception, const rim_result *result,
     return flush_output(error);
 }
 
-/* True without a result too, if none came in time. */
+/* Also returns true if no result came in time. */
 static bool read_next(struct reception *reception, struct error *error) {
     const rim_result *result = NULL;
     rim_error cause;
@@ -73,9 +73,10 @@ static bool may_continue(const struct reception *reception) {
     return !has_enough(reception) && interrupt_count() < 2;
 }
 
-/* Asks how many results and how many frames without a result followed the last result that was
- * read. Both stay 0 if the daemon cannot tell. After a cut-off it can tell only once we have read
- * what had arrived and have subscribed again, which may look like a short outage. */
+/* Asks the daemon how many results, and how many frames without a result, followed the last result
+ * that was read. Both stay 0 if the daemon cannot tell. If the daemon has disconnected us, it can
+ * tell only after we have read the results that had arrived and have subscribed again. That may
+ * look like a short outage. */
 static bool ask_what_remains(struct reception *reception, uint64_t *results, uint64_t *missing,
                              struct error *error) {
     int timeout_ms = reception->arguments->timeout_ms;
@@ -93,13 +94,13 @@ static bool ask_what_remains(struct reception *reception, uint64_t *results, uin
     return true;
 }
 
-/* Takes the results that were made before the end, and counts the losses that none tells of. */
+/* Reads the results that were made before the end, and counts the losses that no result reports. */
 static bool read_remaining(struct reception *reception, struct error *error) {
     uint64_t results = 0, missing = 0;
     if (!ask_what_remains(reception, &results, &missing, error))
         return false;
     uint64_t goal = reception->received + results, frames = goal + reception->lost + missing;
-    /* The results that were made while we were cut off will never come. */
+    /* The results that were made while we were disconnected will never arrive. */
     bool has_gap = reception->cut_off;
     while (reception->received < goal && may_continue(reception) && !reception->outage.began) {
         uint64_t received = reception->received;
@@ -112,7 +113,7 @@ static bool read_remaining(struct reception *reception, struct error *error) {
     reception->losses_uncertain |= reception->received < goal && !has_enough(reception);
     uint64_t known = reception->received + reception->lost;
     if (!has_enough(reception) && frames > known) {
-        say("%s lost after the last result; `rimlight status` tells why",
+        say("%s lost after the last result; `rimlight status` shows the reason",
             counted(frames - known, "frame").text);
         reception->lost += frames - known;
     }
@@ -160,7 +161,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     struct reception reception = {arguments, .wanted = arguments->count,
                                   .latest = arguments->given[OPTION_LATEST]};
     if (arguments->split && !path)
-        return FAIL_USAGE(error, "--split is for a recording; name one with -o");
+        return FAIL_USAGE(error, "--split applies only to a recording; name its file with -o");
     if (path && !writer_check_name(path, arguments->count > 1 || arguments->split, error))
         return STATUS_USAGE;
     if (path && !writer_holds_several(path))

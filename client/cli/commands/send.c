@@ -1,4 +1,4 @@
-/* rimlight send: files or the pattern to a running daemon. */
+/* rimlight send sends files or the test pattern to a running daemon. */
 #include <limits.h>
 
 #include "client/cli/frame_sender.h"
@@ -25,7 +25,7 @@ static bool send_all(const struct arguments *arguments, rim_producer *producer,
         grouped(counts->processed).text);
     ok = ok && frame_sender_check_complete(sender, error);
     frame_sender_destroy(sender);
-    /* An interrupt is the way to end what has no end. */
+    /* An interrupt is the normal way to stop an endless stream, so it is not a failure there. */
     bool has_end = arguments->count || source_expected(source);
     return ok && (!has_end || !interrupt_count() || FAIL(error, "interrupted before the end"));
 }

@@ -1,4 +1,4 @@
-/* rimlight set: changes an output's chain while the daemon runs. */
+/* rimlight set changes an output's chain while the daemon runs. */
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -34,10 +34,10 @@ const struct command command_set = {
     .name = "set",
     .summary = "change a running daemon's filters",
     .operands = "OUTPUT 'CHAIN'|STAGE.OPTION=VALUE...",
-    .details =
-        "Gives an output a new chain, or changes options of the one that it has, as in\n"
-        "`rimlight set main canny.high=99%`. The second use of a stage is STAGE:2. The change\n"
-        "falls between two frames and lasts until a reload; `rimlight config` prints it.",
+    .details = "Gives an output a new chain, or changes options of its current chain, as in\n"
+               "`rimlight set main canny.high=99%`. Write STAGE:2 for the second use of a stage.\n"
+               "The change applies between two frames and lasts until the daemon reloads its\n"
+               "settings. `rimlight config` prints the changed settings.",
     .options =
         (const struct option_use[]){
             {OPTION_AT},

@@ -1,4 +1,4 @@
-/* rimlight status: what a running daemon is doing. */
+/* rimlight status shows what a running daemon is doing. */
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -32,7 +32,7 @@ static void print_settings(json_object *status) {
 
 static void print_load(struct interval whole) {
     json_object *status = whole.now;
-    print_line("ring      %s of %s frames; the device is busy %.0f%% of the time",
+    print_line("jobs      %s of %s active; the device is busy %.0f%% of the time",
                text_at(status, "/engine/jobs"), text_at(status, "/engine/jobs_max"),
                fmin(1e-7 * interval_rate(whole, "/engine/busy_ns"), 100));
     print_line("memory    %s of %s", size_text(count_at(status, "/memory/pool_bytes")).text,
@@ -53,7 +53,7 @@ static struct numeral format_number(double value, int decimals) {
     return out;
 }
 
-/* The columns that every row begins with. */
+/* Formats the columns with which every row begins. */
 static struct error rate_columns(const char *name, struct interval interval, const char *count,
                                  const char *latency) {
     struct error row;
@@ -99,7 +99,7 @@ static void print_client(struct interval client) {
     if (!value_at(now, "/topic"))
         return;
     struct error losses = {""};
-    add_loss(&losses, "passed over for newer ones", count_at(now, "/skipped_results"));
+    add_loss(&losses, "skipped for newer ones", count_at(now, "/skipped_results"));
     error_set(&name, "%s %s, to %s", text_at(now, "/number"), text_at(now, "/transport"),
               text_at(now, "/topic"));
     print_line("%s %13s %8s %7s  %s",
@@ -117,7 +117,7 @@ static void print_heading(const char *what, const char *done, const char *held) 
 static void print_status(struct interval whole) {
     print_settings(whole.now);
     print_load(whole);
-    print_heading("stream", "processed", "in ring");
+    print_heading("stream", "processed", "active");
     struct interval item;
     for (size_t i = 0; (item = interval_of_item(whole, "/streams", i, "name")).now; i++)
         print_frames(text_at(item.now, "/name"), item);
@@ -160,12 +160,12 @@ const struct command command_status = {
     .name = "status",
     .summary = "show what a running daemon is doing",
     .operands = "",
-    .details =
-        "Prints the daemon's device, endpoints and chains, and what became of every frame. Rates\n"
-        "and latencies are since its start or, with --watch, of the last second.",
+    .details = "Prints the daemon's device, endpoints and chains, and counts what happened to\n"
+               "every frame. Rates and latencies cover the time since the daemon started or,\n"
+               "with --watch, the last second.",
     .options =
         (const struct option_use[]){{OPTION_WATCH},
-                                    {OPTION_COUNT, "with --watch, stop after so many readings"},
+                                    {OPTION_COUNT, "with --watch, stop after this many updates"},
                                     {OPTION_JSON},
                                     {OPTION_AT},
                                     {OPTION_TIMEOUT},

@@ -1,4 +1,4 @@
-/* rimlight web: the live view and the metrics. */
+/* rimlight web serves the live view and the metrics. */
 #include "client/common/interrupt.h"
 #include "client/common/remote.h"
 #include "client/common/terminal.h"
@@ -23,9 +23,9 @@ const struct command command_web = {
     .name = "web",
     .summary = "serve a live view for the browser, and Prometheus metrics",
     .operands = "",
-    .details =
-        "Prints its address, and serves the view at / and the metrics at /metrics until Ctrl-C.\n"
-        "On another address than loopback, changing the chain needs a token.",
+    .details = "Prints its address, and serves the live view at / and the metrics at /metrics\n"
+               "until Ctrl-C. If it listens on an address other than loopback, changing the\n"
+               "chain needs a token.",
     .options = (const struct option_use[]){{OPTION_LISTEN}, {OPTION_TOKEN_FILE}, {OPTION_AT}, {0}},
     .run = run,
 };

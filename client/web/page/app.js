@@ -1,4 +1,4 @@
-// Joins the parts: polls the status, and fetches pictures while the page can be seen.
+// Connects the parts of the page. It polls the status, and fetches pictures while the page is visible.
 import { Chain } from "./chain.js";
 import { find, setOptions, setText } from "./dom.js";
 import { Panel } from "./panel.js";
@@ -8,7 +8,7 @@ import { Viewer } from "./viewer.js";
 
 const STATUS_MS = 1000;
 const RETRY_MS = 300;
-const MEASUREMENTS_MS = 100; // faster numbers cannot be read
+const MEASUREMENTS_MS = 100; // numbers that change faster cannot be read
 const IDLE_S = 2;
 const SHORTCUTS = { " ": "pause", o: "overlay", "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", 0: "zoom-fit", 1: "zoom-one" };
 
@@ -22,14 +22,14 @@ let mayChange = false;
 let picture = null;
 let pictureTime = 0;
 let pictureFailure = null;
-let paused = null; // the shot that is kept for us, or true until we know it
+let paused = null; // the number of the snapshot that the server keeps for us, or true until we know it
 let requests = 0;
 let shownRequest = 0; // answers to earlier requests are out of date
 
 const currentStream = () => status?.streams.find((stream) => stream.name === choices.stream.value);
 const topic = () => currentStream() && choices.output.value && `${choices.stream.value}/${choices.output.value}`;
 
-// What the page says of itself
+// The state that the page reports
 
 function diagnose() {
   const stream = currentStream();
@@ -44,7 +44,7 @@ function diagnose() {
   const age = (performance.now() - pictureTime) / 1000;
   if (!picture.result && cause) return ["bad", `No result${cause}`];
   if (age < IDLE_S) return ["good", "Live"];
-  if (stream.idle_s + IDLE_S < age) return ["bad", `Frames come, but give no picture${cause}`];
+  if (stream.idle_s + IDLE_S < age) return ["bad", `Frames arrive, but give no picture${cause}`];
   return ["", `No frame for ${Math.round(age)} s`];
 }
 
@@ -79,7 +79,8 @@ function showPicture(next) {
   document.dispatchEvent(new CustomEvent("picture", { detail: picture }));
 }
 
-// Asks for the frame on show. Unless the page is paused, a newer one that has replaced it will do.
+// Asks about the frame that is shown. If the page is not paused and that frame is gone, asks about a newer
+// one.
 async function askAboutShownFrame(question) {
   try {
     return await question({ shot: picture.shot });
@@ -89,7 +90,7 @@ async function askAboutShownFrame(question) {
   }
 }
 
-// Returns the picture, if there is one to show. Without a `topic` it is the frame on show.
+// Returns the picture, if there is one to show. Without a `topic`, it fetches the frame that is shown.
 async function fetchPicture(extra = {}) {
   const request = ++requests;
   const query = Object.assign(viewer.query(), ...panels.map((panel) => panel.query()), extra);
@@ -109,7 +110,7 @@ async function fetchPicture(extra = {}) {
   }
 }
 
-// Shows the same frame anew, unless the next one does that sooner.
+// Fetches the same frame again, unless a newer frame arrives first.
 const refresh = coalesced(async () => {
   const request = requests;
   if (!paused) await sleep(60);
@@ -134,7 +135,7 @@ async function save(side) {
   try {
     const response = await askAboutShownFrame((which) => ask("frame.tif", { side, ...which }, { signal: null }));
     const download = response.headers.get("Content-Disposition")?.split('"')[1];
-    if (!download) throw new Error("it is no longer there; wait for the next");
+    if (!download) throw new Error("it is no longer available; wait for the next frame");
     const href = URL.createObjectURL(await response.blob());
     Object.assign(document.createElement("a"), { href, download }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60000);
@@ -210,7 +211,7 @@ async function followStatus() {
   }
 }
 
-// Wiring
+// Event handlers
 
 const viewer = new Viewer(refresh);
 const panels = SIDES.map((side) => new Panel(side, refresh, () => save(side)));

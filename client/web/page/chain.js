@@ -1,4 +1,5 @@
-// The chain's field, and a control for each option, made from the stages' descriptors.
+// The text field for the chain, and a control for each option. The controls are built from the stages'
+// descriptors.
 import { find, make, setOptions, setText } from "./dom.js";
 import { askJson, coalesced } from "./server.js";
 import { scaleFor } from "./slider.js";
@@ -19,13 +20,13 @@ function showError(element, message) {
 }
 
 export class Chain {
-  sliderMax = 65535; // the far end of sliders for pixel values
+  sliderMax = 65535; // the upper end of sliders for pixel values
   #field = find("#chain");
   #stages = [];
   #output = null;
   #shape = ""; // what the controls were built for
   #rows = [];
-  #pending = new Map(); // not yet sent, by what they change
+  #pending = new Map(); // changes that are not yet sent, keyed by what they change
   #sending = false;
 
   // `onChanged` fetches the status.
@@ -134,7 +135,7 @@ export class Chain {
     input.onchange = () => send(input.value.trim() || option.default, input);
     if (["number", "level"].includes(option.type) || (option.type === "integer" && option.live)) {
       slider = make("input", { type: "range", min: 0, max: 1, step: 0.005, name: `${key} slider`, ariaLabel });
-      // What has to be compiled waits until the slider is let go.
+      // An option that needs compiling is sent only when the slider is released.
       slider.oninput = () => {
         input.value = slider.ariaValueText = scale.text(slider.valueAsNumber);
         if (option.live) input.onchange();

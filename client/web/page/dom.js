@@ -8,7 +8,7 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
-// Leaves text alone that has not changed, so that selections last and screen readers stay quiet.
+// Does not touch unchanged text, so that a selection stays and screen readers do not repeat the text.
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
@@ -30,7 +30,7 @@ export function formatNumber(value) {
 const palette = getComputedStyle(document.documentElement);
 export const colour = (name) => palette.getPropertyValue(`--${name}`);
 
-// A cleared context that draws in CSS pixels.
+// Clears the canvas, and returns a context that draws in CSS pixels.
 export function clearedContext(canvas) {
   const width = canvas.clientWidth;
   const height = canvas.clientHeight;

@@ -1,4 +1,4 @@
-// One side's histogram, contrast and measures.
+// Shows the histogram, the contrast controls and the measurements of one side.
 import { colour, clearedContext, find, formatNumber, setText } from "./dom.js";
 
 export class Panel {

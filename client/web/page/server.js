@@ -1,10 +1,11 @@
-// The way to `rimlight web`. A failure is an Error with the cause, and the `status` if there is one.
+// Sends requests to `rimlight web`. A failure throws an Error with the cause, and the HTTP `status` if there
+// is one.
 
 export const SIDES = ["raw", "result"];
 
 const TIMEOUT_MS = 8000;
 
-// With the option `signal: null` it waits as long as it takes.
+// With the option `signal: null`, the request has no timeout.
 export async function ask(path, query = {}, options = {}) {
   const token = sessionStorage.getItem("token");
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
@@ -18,7 +19,7 @@ export async function ask(path, query = {}, options = {}) {
 
 export const askJson = async (...request) => (await ask(...request)).json();
 
-// Null if no new frame came. Each side gets its `bytes`.
+// Returns null if no new frame came. Each side gets its pixels as `bytes`.
 export async function askPicture(query) {
   const bytes = new Uint8Array(await (await ask("picture", query)).arrayBuffer());
   let at = bytes.indexOf(10) + 1;

@@ -2,8 +2,8 @@
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-// An option without a real bound goes up to `sliderMax`, which follows the frame's values. Most of the
-// position goes to small numbers and to high percentiles, where the choices lie.
+// An option without a useful upper bound goes up to `sliderMax`, which follows the frame's values. Most of
+// the slider's length is given to small numbers and high percentiles, which users choose most often.
 export function scaleFor(option, text, sliderMax) {
   if (text.endsWith("%")) {
     return {

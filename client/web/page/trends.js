@@ -1,17 +1,17 @@
-// Plots of a stream's rate, latency and losses, from one status to the next.
+// Plots a stream's rate, latency and losses, computed from one status to the next.
 import { colour, clearedContext, find, formatNumber, setText } from "./dom.js";
 
 const SHOWN_S = 60;
 
 const lost = (stream) => stream.frames.rejected + stream.frames.dropped + stream.skipped;
 
-// The milliseconds within which that share of the frames between two readings was done.
-function percentile(before, now, share) {
+// Returns the latency in milliseconds that this fraction of the frames between two readings did not exceed.
+function percentile(before, now, fraction) {
   const counts = Object.entries(now.latency.buckets_us).map(([bound, count]) => [
     bound / 1000,
     count - (before.latency.buckets_us[bound] ?? 0),
   ]);
-  let left = share * counts.reduce((sum, [, count]) => sum + count, 0);
+  let left = fraction * counts.reduce((sum, [, count]) => sum + count, 0);
   return left ? counts.find(([, count]) => (left -= count) <= 0)[0] : NaN;
 }
 
@@ -19,7 +19,7 @@ export class Trends {
   #points = [];
   #last = null;
 
-  // `stream` is undefined while the daemon or the stream is away.
+  // `stream` is undefined while the daemon or the stream is absent.
   add(status, stream) {
     const last = this.#last;
     const time = performance.now() / 1000;

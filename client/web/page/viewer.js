@@ -1,9 +1,9 @@
-// The two panes, which share one zoom and one pointer. Places are in pixels of the raw frame.
+// The two panes, which share one zoom and one pointer. Positions are in pixels of the raw frame.
 import { colour, clearedContext, find, make, formatNumber, setText } from "./dom.js";
 import { SIDES } from "./server.js";
 
 const SCALE_MAX = 96;
-const TINT = 0x47b5ff; // the accent, with red in the lowest byte
+const TINT = 0x47b5ff; // the accent colour, with red in the lowest byte
 const KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 // With `tinted`, brightness becomes opacity.
@@ -32,7 +32,7 @@ export class Viewer {
   #due = false;
   #painted = false;
 
-  // `onMove` hears that the query has changed.
+  // `onMove` is called when the query has changed.
   constructor(onMove) {
     this.onMove = onMove;
     find("#overlay").onclick = () => this.#toggleOverlay();
@@ -52,7 +52,8 @@ export class Viewer {
     this.#redraw();
   }
 
-  // What to ask the server for. A margin keeps the edges filled while one drags.
+  // Returns the query for the server. It includes a margin, so that the edges stay filled while the user
+  // drags.
   query() {
     const { left, top, width, height, scale } = this.#viewport();
     const margin = this.#position ? 0.1 : 0;
