@@ -133,7 +133,7 @@ static const struct option_spec {
     [OPTION_JSON] = {"--json", "print one JSON object"},
     [OPTION_LATEST] = {"--latest", "receive only the newest result, and never slow the stream"},
     [OPTION_LOOP] = {"--loop", "start again after the last file"},
-    [OPTION_OUTPUT] = {"--output", "write a .tif, .png, .pgm or .ppm file",
+    [OPTION_OUTPUT] = {"--output", "write a .tif, .npy, .png, .pgm or .ppm file",
                        VALUE("FILE", parse_text, output), 'o'},
     [OPTION_PATTERN] = {"--pattern",
                         "use a moving scene with noise and hot pixels instead of files"},

@@ -112,7 +112,8 @@ bool recorder_write(struct recorder *recorder, const rim_result *result, struct 
     char *description = recording_describe(rim_result_header(result), result->chain);
     size_t bytes = result->size + result->size / PIXEL_BYTES_PER_INDEX_BYTE + strlen(description) +
                    PAGE_OVERHEAD;
-    bool full = recorder->pages == PAGES_MAX ||
+    struct geometry geometry = result_geometry(result);
+    bool full = recorder->pages == PAGES_MAX || !writer_can_append(recorder->writer, &geometry) ||
                 (recorder->pages && recorder->bytes + bytes > recorder->bytes_max);
     bool ok = !full || (recorder_finish(recorder, error) && begin_part(recorder, error));
     if (ok && !recorder->pages)

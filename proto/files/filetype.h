@@ -8,6 +8,8 @@
 /* The end of every message about a file whose content is not valid. */
 #define DAMAGED "the file is truncated or damaged: copy or save it again"
 
+#define READABLE_TYPES "TIFF, PNG, JPEG, PGM, PPM, BMP or .npy"
+
 enum { MAGIC_BYTES = 16 };
 
 /* A file being read. */
@@ -23,6 +25,7 @@ struct input {
 /* A file being written. */
 struct file_output {
     FILE *file;
+    size_t frames;           /* written so far */
     bool large;              /* the file may grow beyond 4 GiB */
     const char *description; /* of the next frame, or NULL */
     void *state;             /* belongs to the file type, and is freed by `end_write` */
@@ -37,14 +40,18 @@ struct filetype {
     bool (*read)(struct input *input, struct image *image, struct error *error);
     void (*end_read)(struct input *input); /* optional */
 
-    /* Optional. The file must be complete and valid each time that this returns. */
+    /* Optional. The file must be complete and valid each time that this returns. After a failure,
+     * either errno or `error` has the cause. */
     bool (*write)(struct file_output *output, const struct geometry *geometry, const void *pixels,
                   struct error *error);
     void (*end_write)(struct file_output *output); /* optional */
-    bool holds_anything; /* any number of frames of any type, not just one of 8 or 16 bits */
+    bool holds_several;                            /* more than one frame */
+    bool holds_mixed;                              /* frames that differ in size or type */
+    bool holds_any_sample;                         /* not only uint8 and uint16 */
 };
 
-extern const struct filetype filetype_tiff, filetype_png, filetype_jpeg, filetype_pnm, filetype_bmp;
+extern const struct filetype filetype_tiff, filetype_png, filetype_jpeg, filetype_pnm, filetype_bmp,
+    filetype_npy;
 
 /* Both return NULL if no type fits. Extensions may have any letter case. */
 const struct filetype *filetype_by_content(const uint8_t magic[MAGIC_BYTES]);

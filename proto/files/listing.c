@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "proto/files/filetype.h"
 #include "proto/files/reader.h"
 
 /* Steps over the digits at `*text`, and returns how many follow the leading zeros. */
@@ -75,9 +76,7 @@ static bool add_folder(struct listing *listing, const char *folder, struct error
     }
     free(entries);
     return listing->count > before ||
-           FAIL(error,
-                "%s: it holds no image; name a folder of TIFF, PNG, JPEG, PGM, PPM or BMP files",
-                folder);
+           FAIL(error, "%s: it holds no image; name a folder of " READABLE_TYPES " files", folder);
 }
 
 bool listing_add(struct listing *listing, const char *path, struct error *error) {

@@ -38,8 +38,7 @@ static bool find_type(const char *path, struct reader *reader, struct error *err
     if (!reader->input.size)
         return FAIL(error, "it is empty; copy or save it again");
     reader->type = filetype_by_content(magic);
-    return reader->type ||
-           FAIL(error, "it is not a TIFF, PNG, JPEG, PGM, PPM or BMP image; save it as one");
+    return reader->type || FAIL(error, "it is not a " READABLE_TYPES " image; save it as one");
 }
 
 struct reader *reader_create(const char *path, struct error *error) {

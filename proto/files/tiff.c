@@ -154,5 +154,7 @@ const struct filetype filetype_tiff = {
     .end_read = end_read,
     .write = write_tiff,
     .end_write = end_write,
-    .holds_anything = true,
+    .holds_several = true,
+    .holds_mixed = true,
+    .holds_any_sample = true,
 };

@@ -15,7 +15,7 @@ struct writer {
     char *temporary; /* the hidden name, until it is published */
     bool force;
     struct geometry first;
-    size_t frames, alike; /* all frames, and those before the first that differed */
+    size_t alike; /* the frames before the first that differed from `first` */
     const struct filetype *type;
     struct file_output output;
 };
@@ -23,15 +23,16 @@ struct writer {
 bool writer_check_name(const char *path, bool several, struct error *error) {
     const struct filetype *type = filetype_by_name(path);
     if (!type || !type->write)
-        return FAIL(error, "%s: cannot write this type; end the name in .tif, .png, .pgm or .ppm",
+        return FAIL(error,
+                    "%s: cannot write this type; end the name in .tif, .npy, .png, .pgm or .ppm",
                     path);
-    return !several || type->holds_anything ||
+    return !several || type->holds_several ||
            FAIL(error, "%s: a %s file holds one frame; for more, end the name in .tif", path,
                 type->name);
 }
 
 bool writer_holds_several(const char *path) {
-    return filetype_by_name(path)->holds_anything;
+    return filetype_by_name(path)->holds_several;
 }
 
 static bool check_path_is_free(const char *path, bool force, struct error *error) {
@@ -94,11 +95,32 @@ void writer_expect_large(struct writer *writer) {
     writer->output.large = true;
 }
 
-static bool check_fit(const struct writer *writer, const struct pixel *pixel, struct error *error) {
+static bool is_like_first(const struct writer *writer, const struct geometry *geometry) {
+    const struct geometry *first = &writer->first;
+    return !writer->output.frames ||
+           (geometry->width == first->width && geometry->height == first->height &&
+            geometry->encoding.pixel.sample == first->encoding.pixel.sample &&
+            geometry->encoding.pixel.channels == first->encoding.pixel.channels);
+}
+
+bool writer_can_append(const struct writer *writer, const struct geometry *geometry) {
+    return writer->type->holds_mixed || is_like_first(writer, geometry);
+}
+
+static bool check_fit(const struct writer *writer, const struct geometry *geometry,
+                      struct error *error) {
+    const struct pixel *pixel = &geometry->encoding.pixel;
     const char *path = writer->path;
-    if (!writer_check_name(path, writer->frames > 0, error))
+    if (!writer_check_name(path, writer->output.frames > 0, error))
         return false;
-    if (!writer->type->holds_anything && pixel->sample != SAMPLE_U8 && pixel->sample != SAMPLE_U16)
+    if (!writer_can_append(writer, geometry))
+        return FAIL(error,
+                    "%s: a %s file holds frames of one size and type, but a frame of %dx%d %s "
+                    "follows others that differ; end the name in .tif",
+                    path, writer->type->name, geometry->width, geometry->height,
+                    encoding_name(&geometry->encoding));
+    if (!writer->type->holds_any_sample && pixel->sample != SAMPLE_U8 &&
+        pixel->sample != SAMPLE_U16)
         return FAIL(error, "%s: a %s file cannot hold %s; end the name in .tif", path,
                     writer->type->name, sample_names[pixel->sample]);
     bool grey = pixel->channels == 1;
@@ -107,28 +129,20 @@ static bool check_fit(const struct writer *writer, const struct pixel *pixel, st
                 grey ? "grey" : "in colour", grey ? "pgm" : "ppm");
 }
 
-static void count_frame(struct writer *writer, const struct geometry *geometry) {
-    const struct geometry *first = &writer->first;
-    if (!writer->frames)
-        writer->first = *geometry;
-    if (writer->alike == writer->frames && geometry->width == first->width &&
-        geometry->height == first->height &&
-        geometry->encoding.pixel.sample == first->encoding.pixel.sample &&
-        geometry->encoding.pixel.channels == first->encoding.pixel.channels)
-        writer->alike++;
-    writer->frames++;
-}
-
 bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,
                   const char *description, struct error *error) {
-    if (!check_fit(writer, &geometry->encoding.pixel, error))
+    if (!check_fit(writer, geometry, error))
         return false;
-    count_frame(writer, geometry);
+    if (!writer->output.frames)
+        writer->first = *geometry;
+    writer->alike += writer->alike == writer->output.frames && is_like_first(writer, geometry);
     writer->output.description = description;
     errno = 0;
     if (writer->type->write(&writer->output, geometry, pixels, error) &&
-        fflush(writer->output.file) == 0)
+        fflush(writer->output.file) == 0) {
+        writer->output.frames++;
         return true;
+    }
     if (errno) /* the libraries say only that a write failed */
         error_set(error, "cannot write it: %s; free some space, or choose another disk",
                   strerror(errno));
@@ -137,7 +151,7 @@ bool writer_write(struct writer *writer, const struct geometry *geometry, const 
 }
 
 bool writer_became_mixed(const struct writer *writer) {
-    return writer->frames == writer->alike + 1;
+    return writer->output.frames == writer->alike + 1;
 }
 
 bool writer_publish(struct writer *writer, struct error *error) {

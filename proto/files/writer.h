@@ -30,6 +30,10 @@ const char *writer_temporary_path(const struct writer *writer);
 /* Declares that the file may exceed CLASSIC_TIFF_BYTES_MAX. Call it before the first frame. */
 void writer_expect_large(struct writer *writer);
 
+/* Returns false if the file holds only frames of one size and type, and this frame differs from the
+ * earlier ones. */
+bool writer_can_append(const struct writer *writer, const struct geometry *geometry);
+
 /* The pixels are little-endian and have no padding. Only a TIFF stores the description, which may
  * be NULL. */
 bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,

@@ -15,38 +15,11 @@ import numpy as np
 import oracle
 import pytest
 import tifffile
+from commands import assert_same, read_by_opencv, read_pages, sent_values
 from harness import BIN, DEVICE, TIMEOUT, environment, noise, run, running, wait_until
 from PIL import Image
 
 CHAIN = "gray | median | sobel norm=l1"
-
-
-def read_pages(path):
-    if path.suffix == ".tif":
-        with tifffile.TiffFile(path) as file:
-            return [page.asarray() for page in file.pages]
-    return read_by_opencv(path)
-
-
-def read_by_opencv(path):
-    _, pages = cv2.imreadmulti(str(path), flags=cv2.IMREAD_UNCHANGED)
-    return [page[..., 2::-1] if page.ndim == 3 else page for page in pages]
-
-
-def sent_values(daemon, *paths):
-    subscriber = daemon.subscriber()
-    before = daemon.status()["frames"]["received"]
-    done = run("rimlight", "send", *paths, "--at", daemon.serve)
-    assert done.returncode == 0, done.stderr
-    count = daemon.status()["frames"]["received"] - before
-    return [subscriber.receive().image for _ in range(count)]
-
-
-def assert_same(results, images):
-    assert len(results) == len(images)
-    for result, image in zip(results, images, strict=True):
-        assert result.dtype == image.dtype
-        np.testing.assert_array_equal(result, image)
 
 
 def test_every_kind_of_tiff_gives_its_stored_values(start, tmp_path):

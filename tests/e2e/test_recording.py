@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rimlight
+from commands import recording, send
 from harness import DEVICE, TIMEOUT, finish, noise, run, running, wait_until
 
 tifffile = pytest.importorskip("tifffile")
@@ -25,17 +26,6 @@ def daemon(start):
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "run.tif"
-
-
-def recording(daemon, path, *flags, **options):
-    return running("rimlight", "recv", "-o", path, *flags, env=daemon.at, **options)
-
-
-def send(daemon, images, **keys):
-    daemon.wait_for_subscribers(1)
-    with rimlight.Producer(daemon.serve) as producer:
-        for image in images:
-            producer.send(image, **keys)
 
 
 def pages(path):

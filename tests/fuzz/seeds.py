@@ -1,10 +1,12 @@
 """Valid input of every kind, for each fuzzer to start from."""
 
+import io
 import json
 import struct
 from pathlib import Path
 
 import cv2
+import numpy as np
 from cases import OTHERS, STENCILS
 from detector import adzmq_header, channel, dectris, v1_image, v1_start
 from harness import noise
@@ -26,6 +28,13 @@ def record(kind, tail=b""):
         "<2I4Q4I8s16s", kind, len(tail), 1, 1, 0, 8, 2, 2, 1, 0, b"uint16", b"Mono12"
     )
     return head.ljust(168, b"\0") + tail
+
+
+def npy(*arrays, version=(1, 0)):
+    file = io.BytesIO()
+    for array in arrays:
+        np.lib.format.write_array(file, array, version)
+    return file.getvalue().removeprefix(np.lib.format.MAGIC_PREFIX)  # the fuzzer adds it
 
 
 HEADERS = [
@@ -73,6 +82,11 @@ SEEDS = {
         *MESSAGES,
         *(record(1, message + b"\0body") for message in MESSAGES),
         record(4, b'{"a":1}') + record(7) + record(6, b"no json"),
+    ],
+    "npy": [
+        npy(IMAGE, IMAGE.astype(">f4")),
+        npy(np.asfortranarray(noise((2, 3, 5, 3))), version=(2, 0)),
+        npy(noise((2, 3, 5), "uint8"), version=(3, 0)),
     ],
     "settings": [
         *(path.read_bytes() for path in sorted(CONFIG.glob("*.ini"))),

@@ -55,8 +55,9 @@ const struct command command_send = {
     .name = "send",
     .summary = "send files or a test pattern to a running daemon",
     .operands = "FILE...|--pattern",
-    .details = "Sends each frame of TIFF, PNG, JPEG, PGM, PPM and BMP files, and waits until the\n"
-               "daemon has answered for all. A folder is its images in natural order.",
+    .details =
+        "Sends each frame of TIFF, PNG, JPEG, PGM, PPM, BMP and .npy files, and waits until\n"
+        "the daemon has acknowledged them all. A folder's images are sent in natural order.",
     .options = (const struct option_use[]){{OPTION_PATTERN},
                                            {OPTION_SIZE},
                                            {OPTION_FORMAT},
