@@ -11,11 +11,13 @@ struct client {
     struct peer peer;
     bool awaits_answer;
 
+    /* As a producer */
     struct sender sender;
     bool greeted, has_other_producer;
     int ticks_to_welcome;
     uint64_t credit_unsent;
 
+    /* As a subscriber */
     bool subscribed, sampled;
     struct topic topic;
     enum delivery mode;
@@ -25,9 +27,8 @@ struct client {
     uint64_t delivered, skipped;
     struct error failure;   /* why the topic's last result failed, or empty */
     struct latency latency; /* from a frame's arrival until its result was sent */
-
-    uint64_t progress_ms; /* when the client was last seen not to block its stream */
-    int delayed_ticks;    /* how long the client has delayed the daemon's exit */
+    uint64_t progress_ms;   /* when the client was last seen not to block its stream */
+    int delayed_ticks;      /* how long the client has delayed the daemon's exit */
 };
 
 enum { CLIENT_TICK_MS = 250 };
