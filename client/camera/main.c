@@ -28,7 +28,7 @@ static bool acquire(struct acquisition *acquisition, ArvCamera *camera, const ch
         if (ending == ENDED_BY_CAMERA)
             say("%s; waiting for it to return", error->text);
         while (ending == ENDED_BY_CAMERA && !camera && !acquisition_is_over(acquisition)) {
-            clock_nap(0.5);
+            clock_sleep(0.5);
             camera = camera_open(name, arguments, error);
         }
     }

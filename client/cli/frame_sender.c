@@ -93,7 +93,7 @@ static bool wait_for_acks(struct frame_sender *sender, struct error *error) {
  * burst of frames. */
 static void wait_until_due(struct frame_sender *sender) {
     for (double left = 0; (left = sender->due - clock_seconds()) > 0 && !must_stop(sender);) {
-        clock_nap(fmin(left, INTERRUPT_POLL_MS / 1000.0));
+        clock_sleep(fmin(left, INTERRUPT_POLL_MS / 1000.0));
         show_progress(sender);
     }
     if (sender->options->fps)

@@ -186,7 +186,7 @@ static void stop(struct private_daemon *daemon) {
     double deadline = clock_seconds() + STOP_SECONDS;
     kill(daemon->pid, SIGTERM);
     while (is_running(daemon, WNOHANG) && clock_seconds() < deadline && interrupt_count() < 2)
-        clock_nap(0.002);
+        clock_sleep(0.002);
     if (daemon->pid)
         kill(daemon->pid, SIGKILL);
     is_running(daemon, 0);

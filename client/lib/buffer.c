@@ -4,7 +4,7 @@
 #include <string.h>
 
 void slots_reset(struct slots *slots, struct mapping *pool, const struct message *reserved) {
-    mapping_leave(slots->pool);
+    mapping_release(slots->pool);
     free(slots->taken);
     *slots = (struct slots){0};
     if (!pool)
@@ -26,7 +26,7 @@ static char *take_slot(struct slots *slots) {
     return slots->pool->base + index * slots->pitch;
 }
 
-static bool place(struct buffer *buffer, struct slots *slots) {
+static bool allocate_pixels(struct buffer *buffer, struct slots *slots) {
     buffer->pool = slots->pool ? mapping_share(slots->pool) : NULL;
     if (zmq_msg_init_size(&buffer->part, buffer->pool ? 0 : buffer->size) != 0)
         return false;
@@ -34,19 +34,19 @@ static bool place(struct buffer *buffer, struct slots *slots) {
     return true;
 }
 
-static void vacate(struct buffer *buffer, struct slots *slots) {
+static void free_pixels(struct buffer *buffer, struct slots *slots) {
     if (buffer->pool && buffer->pool == slots->pool) {
         slots->taken[(size_t)(buffer->pixels - buffer->pool->base) / slots->pitch] = false;
         slots->free_count++;
     }
-    mapping_leave(buffer->pool);
+    mapping_release(buffer->pool);
     zmq_msg_close(&buffer->part);
 }
 
 struct buffer *buffer_create(struct slots *slots, size_t size) {
     struct buffer *buffer = must(calloc(1, sizeof *buffer));
     buffer->size = size;
-    if (place(buffer, slots))
+    if (allocate_pixels(buffer, slots))
         return buffer;
     free(buffer);
     return NULL;
@@ -54,10 +54,10 @@ struct buffer *buffer_create(struct slots *slots, size_t size) {
 
 bool buffer_move(struct buffer *buffer, struct slots *slots) {
     struct buffer moved = {.size = buffer->size};
-    if (!place(&moved, slots))
+    if (!allocate_pixels(&moved, slots))
         return false;
     memcpy(moved.pixels, buffer->pixels, buffer->size);
-    vacate(buffer, slots);
+    free_pixels(buffer, slots);
     zmq_msg_init(&buffer->part);
     zmq_msg_move(&buffer->part, &moved.part);
     buffer->pool = moved.pool;
@@ -66,7 +66,7 @@ bool buffer_move(struct buffer *buffer, struct slots *slots) {
 }
 
 void buffer_destroy(struct buffer *buffer, struct slots *slots) {
-    vacate(buffer, slots);
+    free_pixels(buffer, slots);
     header_clear(&buffer->header);
     free(buffer);
 }

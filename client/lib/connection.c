@@ -13,13 +13,13 @@
 #include "proto/base/clock.h"
 #include "proto/wire/channel.h"
 
-enum { PROBE_MS = 1000, REDIAL_MS = 50 };
+enum { PROBE_MS = 1000, RECONNECT_MS = 50 };
 
 struct connection {
     char *address;
     enum use use;
     int events; /* an epoll set, so that the caller's descriptor outlasts the sockets */
-    bool open, has_opened, turned_away;
+    bool open, has_opened, was_refused;
     struct dealer *dealer; /* while it calls, and where there is no channel */
     struct channel *channel;
     uint32_t awaited; /* of the channel */
@@ -33,7 +33,7 @@ struct deadline deadline_after(int timeout_ms) {
 
 /* Calling */
 
-static rim_code dial(struct connection *connection, struct error *error) {
+static rim_code connect_to_serve(struct connection *connection, struct error *error) {
     rim_code code =
         dealer_create(connection->address, connection->events, &connection->dealer, error);
     if (code) {
@@ -45,7 +45,7 @@ static rim_code dial(struct connection *connection, struct error *error) {
     return code;
 }
 
-static void hang_up(struct connection *connection, bool linger) {
+static void disconnect(struct connection *connection, bool linger) {
     dealer_destroy(connection->dealer, linger);
     if (connection->channel)
         epoll_ctl(connection->events, EPOLL_CTL_DEL, channel_descriptor(connection->channel), NULL);
@@ -57,7 +57,7 @@ static void hang_up(struct connection *connection, bool linger) {
     connection->open = false;
 }
 
-static bool leads_to(struct channel *channel, const struct name *instance) {
+static bool reaches_instance(struct channel *channel, const struct name *instance) {
     channel_put_message(channel, &(struct message){MESSAGE_PING}, NULL);
     channel_flush(channel);
     struct incoming answer;
@@ -80,11 +80,11 @@ static void move_to_local(struct connection *connection, const struct message *p
         return;
     struct channel *channel = channel_create(local);
     if (connect(local, (struct sockaddr *)&address, sizeof address) != 0 ||
-        !leads_to(channel, &ping->instance)) {
+        !reaches_instance(channel, &ping->instance)) {
         channel_destroy(channel);
         return;
     }
-    hang_up(connection, false);
+    disconnect(connection, false);
     connection->channel = channel;
     epoll_ctl(connection->events, EPOLL_CTL_ADD, local,
               &(struct epoll_event){connection->awaited = EPOLLIN});
@@ -96,14 +96,14 @@ rim_code connection_create(const char *at, enum use use, struct connection **con
     *connection = must(malloc(sizeof **connection));
     **connection = (struct connection){must(strdup(at && *at ? at : DEFAULT_SERVE)), use,
                                        epoll_create1(EPOLL_CLOEXEC)};
-    return dial(*connection, error);
+    return connect_to_serve(*connection, error);
 }
 
 void connection_destroy(struct connection *connection) {
     if (!connection)
         return;
     connection_send(connection, &(struct message){MESSAGE_BYE}, NULL, NULL);
-    hang_up(connection, connection->open);
+    disconnect(connection, connection->open);
     close(connection->events);
     free(connection->address);
     free(connection);
@@ -158,7 +158,7 @@ void connection_forget_pool(struct connection *connection, uint64_t id) {
     struct mapping *pool = *link;
     if (pool)
         *link = pool->next;
-    mapping_leave(pool);
+    mapping_release(pool);
 }
 
 static bool add_pool(struct connection *connection, const struct record *record,
@@ -174,20 +174,20 @@ static bool add_pool(struct connection *connection, const struct record *record,
 
 /* In */
 
-enum look { FOUND, NOTHING, ENDED, GARBLED };
+enum read_status { FOUND, NOTHING, ENDED, GARBLED };
 
 /* The daemon sends each pool once, so a channel that could not map one is useless. It ends as if
  * the daemon had cut it off, and the next connection stays with ZeroMQ. */
-static enum look leave_shared_memory(struct connection *connection, struct incoming *incoming,
-                                     const struct error *cause) {
+static enum read_status leave_shared_memory(struct connection *connection,
+                                            struct incoming *incoming, const struct error *cause) {
     connection->use = USE_SERVE_ONLY;
-    *incoming = (struct incoming){ARRIVED_MESSAGE, .message = {MESSAGE_BYE, .cut_off = true}};
+    *incoming = (struct incoming){INCOMING_MESSAGE, .message = {MESSAGE_BYE, .cut_off = true}};
     error_set(&incoming->message.reason, "cut off: %s", cause->text);
     return FOUND;
 }
 
-static enum look look_in_channel(struct connection *connection, struct incoming *incoming,
-                                 struct error *error) {
+static enum read_status read_channel(struct connection *connection, struct incoming *incoming,
+                                     struct error *error) {
     struct record *record = &incoming->record;
     for (;;) {
         if (!channel_has_more(connection->channel))
@@ -203,22 +203,22 @@ static enum look look_in_channel(struct connection *connection, struct incoming 
             return leave_shared_memory(connection, incoming, error);
     }
     incoming->text_size = record->tail;
-    incoming->kind = record->kind == RECORD_MESSAGE ? ARRIVED_MESSAGE : ARRIVED_RECORD;
-    return incoming->kind == ARRIVED_RECORD ||
+    incoming->kind = record->kind == RECORD_MESSAGE ? INCOMING_MESSAGE : INCOMING_RECORD;
+    return incoming->kind == INCOMING_RECORD ||
                    channel_read_message(record, incoming->text, &incoming->message, &incoming->text,
                                         &incoming->text_size, error)
                ? FOUND
                : GARBLED;
 }
 
-static enum look look_in_dealer(struct connection *connection, struct incoming *incoming,
-                                struct error *error) {
+static enum read_status read_dealer(struct connection *connection, struct incoming *incoming,
+                                    struct error *error) {
     zmq_msg_t *parts = dealer_take(connection->dealer);
     if (!parts && !dealer_is_lost(connection->dealer))
         return NOTHING;
     if (!parts && !(parts = dealer_take(connection->dealer)))
         return ENDED;
-    incoming->kind = ARRIVED_MESSAGE;
+    incoming->kind = INCOMING_MESSAGE;
     incoming->text = zmq_msg_data(&parts[1]);
     incoming->text_size = zmq_msg_size(&parts[1]);
     incoming->pixels = &parts[2];
@@ -230,17 +230,17 @@ static enum look look_in_dealer(struct connection *connection, struct incoming *
 static rim_code interpret(struct connection *connection, struct incoming *incoming,
                           struct error *error) {
     const struct message *message = &incoming->message;
-    if (incoming->kind != ARRIVED_MESSAGE)
+    if (incoming->kind != INCOMING_MESSAGE)
         return RIM_OK;
     if (message->type == MESSAGE_ERROR)
         return FAIL_AS(RIM_FAILED, error, "%s", message->reason.text);
     if (message->type == MESSAGE_BYE) {
-        hang_up(connection, false);
-        incoming->kind = ARRIVED_ENDING;
+        disconnect(connection, false);
+        incoming->kind = INCOMING_DISCONNECTED;
     } else if (!connection->open) {
         move_to_local(connection, message);
         connection->open = connection->has_opened = true;
-        incoming->kind = ARRIVED_OPENING;
+        incoming->kind = INCOMING_CONNECTED;
     }
     return RIM_OK;
 }
@@ -256,7 +256,7 @@ static rim_code await(const struct connection *connection, struct deadline deadl
     if (connection->open)
         return FAIL_AS(RIM_TIMEOUT, error, "timed out: nothing came from the daemon at %s",
                        connection->address);
-    if (connection->turned_away && !connection->has_opened)
+    if (connection->was_refused && !connection->has_opened)
         return FAIL_AS(RIM_DISCONNECTED, error,
                        "%s hangs up on us; check the keys, the daemon's `allow` and its log, and "
                        "that this is its serve address",
@@ -272,25 +272,25 @@ static rim_code await(const struct connection *connection, struct deadline deadl
 rim_code connection_receive(struct connection *connection, struct deadline deadline,
                             struct incoming *incoming, struct error *error) {
     rim_code code = RIM_OK;
-    while (!code &&
-           (connection->channel || connection->dealer || !(code = dial(connection, error)))) {
-        enum look look =
-            (connection->channel ? look_in_channel : look_in_dealer)(connection, incoming, error);
-        if (look == FOUND)
+    while (!code && (connection->channel || connection->dealer ||
+                     !(code = connect_to_serve(connection, error)))) {
+        enum read_status status =
+            (connection->channel ? read_channel : read_dealer)(connection, incoming, error);
+        if (status == FOUND)
             return interpret(connection, incoming, error);
-        if (look == GARBLED) {
+        if (status == GARBLED) {
             error_prefix(error, "from the daemon at %s", connection->address);
             return RIM_FAILED;
         }
-        if (look == ENDED && connection->open) {
-            hang_up(connection, false);
-            *incoming = (struct incoming){ARRIVED_ENDING};
+        if (status == ENDED && connection->open) {
+            disconnect(connection, false);
+            *incoming = (struct incoming){INCOMING_DISCONNECTED};
             return RIM_OK;
         }
-        if (look == ENDED) { /* something there hangs up on us, and may go on doing so */
-            hang_up(connection, false);
-            connection->turned_away = true;
-            clock_nap(REDIAL_MS / 1000.0);
+        if (status == ENDED) { /* something there hangs up on us, and may go on doing so */
+            disconnect(connection, false);
+            connection->was_refused = true;
+            clock_sleep(RECONNECT_MS / 1000.0);
         } else { /* only a look that found nothing arms libzmq's descriptors */
             code = await(connection, deadline, error);
         }
@@ -302,7 +302,7 @@ bool connection_has_more(const struct connection *connection) {
     return connection->channel && channel_has_more(connection->channel);
 }
 
-rim_code conclude(rim_code code, const struct error *cause, rim_error *error) {
+rim_code export_error(rim_code code, const struct error *cause, rim_error *error) {
     if (code && error)
         snprintf(error->text, sizeof error->text, "%s", cause->text);
     return code;

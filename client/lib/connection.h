@@ -16,17 +16,18 @@ struct deadline {
 
 struct deadline deadline_after(int timeout_ms);
 
-enum arrival {
-    ARRIVED_OPENING, /* a daemon has answered, and knows nothing of us; `message` has its instance
-                      */
-    ARRIVED_ENDING,  /* it has gone, or `message` is its bye */
-    ARRIVED_MESSAGE,
-    ARRIVED_RECORD,
+enum incoming_kind {
+    INCOMING_CONNECTED,    /* a daemon has answered, and knows nothing of us; `message` has its
+                            * instance
+                            */
+    INCOMING_DISCONNECTED, /* it has gone, or `message` is its bye */
+    INCOMING_MESSAGE,
+    INCOMING_RECORD,
 };
 
 /* What it points to lasts until the next one, but `pixels` may be moved out. */
 struct incoming {
-    enum arrival kind;
+    enum incoming_kind kind;
     struct message message;
     struct record record;
     const char *text; /* the record's tail, or the part after the message */
@@ -70,7 +71,7 @@ struct mapping *connection_pool(const struct connection *connection, uint64_t id
 void connection_forget_pool(struct connection *connection, uint64_t id);
 
 /* For the return of a public function: hands `cause` to the caller unless all is well. */
-rim_code conclude(rim_code code, const struct error *cause, rim_error *error);
+rim_code export_error(rim_code code, const struct error *cause, rim_error *error);
 
 static inline bool is_timeout(rim_code code) {
     return code == RIM_TIMEOUT || code == RIM_DISCONNECTED;

@@ -61,7 +61,7 @@ static bool use_key(void *socket, char *pair, int *given, struct error *error) {
 }
 
 /* ADDRESS, or ADDRESS?key=FILE&server=FILE. */
-static bool call(void *socket, const char *text, struct error *error) {
+static bool connect_socket(void *socket, const char *text, struct error *error) {
     char *address = must(strdup(text)), *rest = address;
     int given = 0;
     bool ok = strsep(&rest, "?");
@@ -89,7 +89,7 @@ static void keep_a_context(void) {
 
 rim_code dealer_create(const char *address, int events, struct dealer **created,
                        struct error *error) {
-    static const char news[] = "inproc://news";
+    static const char monitor_address[] = "inproc://monitor";
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, keep_a_context);
     struct dealer *dealer = *created = must(calloc(1, sizeof *dealer));
@@ -99,12 +99,12 @@ rim_code dealer_create(const char *address, int events, struct dealer **created,
     if (events < 0 || !(dealer->context = zmq_ctx_new()) ||
         !(dealer->socket = zmq_socket(dealer->context, ZMQ_DEALER)) ||
         !(dealer->monitor = zmq_socket(dealer->context, ZMQ_PAIR)) ||
-        zmq_socket_monitor(dealer->socket, news, ZMQ_EVENT_DISCONNECTED) != 0 ||
-        zmq_connect(dealer->monitor, news) != 0)
+        zmq_socket_monitor(dealer->socket, monitor_address, ZMQ_EVENT_DISCONNECTED) != 0 ||
+        zmq_connect(dealer->monitor, monitor_address) != 0)
         return FAIL_AS(RIM_FAILED, error, "cannot make a socket: %s; check `ulimit -n`",
                        zmq_strerror(errno));
     configure(dealer->socket, address);
-    if (!call(dealer->socket, address, error))
+    if (!connect_socket(dealer->socket, address, error))
         return RIM_INVALID;
     watch(dealer, dealer->socket, EPOLL_CTL_ADD);
     watch(dealer, dealer->monitor, EPOLL_CTL_ADD);

@@ -27,7 +27,7 @@ struct mapping *mapping_share(struct mapping *mapping) {
     return mapping;
 }
 
-void mapping_leave(struct mapping *mapping) {
+void mapping_release(struct mapping *mapping) {
     if (!mapping || --mapping->users)
         return;
     munmap(mapping->base, mapping->size);

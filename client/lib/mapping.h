@@ -17,4 +17,4 @@ struct mapping *mapping_create(uint64_t id, int descriptor, size_t size, bool wr
 struct mapping *mapping_share(struct mapping *mapping);
 
 /* Takes NULL. */
-void mapping_leave(struct mapping *mapping);
+void mapping_release(struct mapping *mapping);

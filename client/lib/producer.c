@@ -8,8 +8,8 @@
 #include "proto/base/json.h"
 #include "proto/base/quantity.h"
 
-enum { HEADER_ROOM = 1024 }; /* for the keys beside meta */
-enum { LOOK_PERIOD_NS = 100 * 1000 };
+enum { OTHER_KEYS_BYTES = 1024 }; /* for the keys beside meta */
+enum { POLL_PERIOD_NS = 100 * 1000 };
 
 struct rim_producer {
     struct connection *connection;
@@ -18,12 +18,12 @@ struct rim_producer {
     uint64_t credit, max_frame;
     struct error warning;
     struct slots slots;
-    struct layout_memo memo;
+    struct layout_cache layouts;
 
     struct buffer *acquired;
     struct buffer *oldest, **end; /* committed, in order */
     struct buffer *unsent;        /* the first of those that this daemon has not been sent */
-    uint64_t committed, next_number, looked_ns;
+    uint64_t committed, next_number, polled_ns;
     rim_ack_handler *handler;
     void *user;
 };
@@ -115,27 +115,27 @@ static rim_code take_next(rim_producer *producer, struct deadline deadline, stru
     struct incoming incoming;
     rim_code code = connection_receive(producer->connection, deadline, &incoming, error);
     if (code == RIM_FAILED && producer->reserving) {
-        struct buffer *homeless = producer->unsent;
+        struct buffer *refused = producer->unsent;
         producer->reserving = false;
-        if (homeless) { /* this daemon has no room for what an earlier one took */
-            producer->unsent = homeless->next;
-            take_ack(producer, homeless->index, OUTCOME_REJECTED, error->text);
+        if (refused) { /* this daemon has no room for what an earlier one took */
+            producer->unsent = refused->next;
+            take_ack(producer, refused->index, OUTCOME_REJECTED, error->text);
             send_unsent(producer);
             return RIM_OK;
         }
     }
     if (code)
         return code;
-    if (incoming.kind == ARRIVED_OPENING) {
+    if (incoming.kind == INCOMING_CONNECTED) {
         connection_send(producer->connection,
                         &(struct message){MESSAGE_HELLO, .stream = producer->stream,
                                           .again = producer->max_frame},
                         NULL, NULL);
-    } else if (incoming.kind == ARRIVED_ENDING) {
+    } else if (incoming.kind == INCOMING_DISCONNECTED) {
         producer->welcomed = producer->reserving = false;
         producer->unsent = producer->oldest;
         slots_reset(&producer->slots, NULL, NULL);
-    } else if (incoming.kind == ARRIVED_MESSAGE) {
+    } else if (incoming.kind == INCOMING_MESSAGE) {
         take_message(producer, &incoming.message);
     } else if (incoming.record.kind == RECORD_ACK) {
         *error->text = '\0';
@@ -150,29 +150,29 @@ static rim_code take_next(rim_producer *producer, struct deadline deadline, stru
 /* Buffers */
 
 /* Those that the caller holds come first, even if they are of an earlier pool. */
-static bool has_room(rim_producer *producer, size_t size) {
+static bool can_acquire(rim_producer *producer, size_t size) {
     if (!producer->welcomed || producer->unsent || !ensure_slots(producer, size))
         return false;
     const struct slots *slots = &producer->slots;
-    size_t strays = 0;
+    size_t outside_pool = 0;
     for (const struct buffer *buffer = producer->acquired; buffer; buffer = buffer->next)
-        strays += buffer->pool != slots->pool;
-    return slots->pool ? slots->free_count > strays : producer->credit > 0;
+        outside_pool += buffer->pool != slots->pool;
+    return slots->pool ? slots->free_count > outside_pool : producer->credit > 0;
 }
 
-/* Takes all that is waiting even if there is room, so that acks and bad news come promptly; but a
- * fast producer is spared that system call for most frames. */
-static rim_code await_room(rim_producer *producer, size_t size, int timeout_ms,
-                           struct error *error) {
+/* Takes all that is waiting even if there is room, so that acks and bad monitor_address come
+ * promptly; but a fast producer is spared that system call for most frames. */
+static rim_code wait_for_buffer(rim_producer *producer, size_t size, int timeout_ms,
+                                struct error *error) {
     uint64_t now = clock_ns();
-    if (now - producer->looked_ns < LOOK_PERIOD_NS && has_room(producer, size))
+    if (now - producer->polled_ns < POLL_PERIOD_NS && can_acquire(producer, size))
         return RIM_OK;
-    producer->looked_ns = now;
+    producer->polled_ns = now;
     for (struct deadline deadline = deadline_after(timeout_ms);;) {
-        bool room = has_room(producer, size);
-        rim_code code = take_next(producer, room ? (struct deadline){0} : deadline, error);
+        bool ready = can_acquire(producer, size);
+        rim_code code = take_next(producer, ready ? (struct deadline){0} : deadline, error);
         if (code)
-            return room && code == RIM_TIMEOUT ? RIM_OK : code;
+            return ready && code == RIM_TIMEOUT ? RIM_OK : code;
     }
 }
 
@@ -182,7 +182,7 @@ static rim_code acquire(rim_producer *producer, size_t size, int timeout_ms, voi
         return FAIL_AS(RIM_INVALID, error,
                        "a frame of %s bytes is past the daemon's limit; send 1 byte to %s",
                        grouped(size).text, size_text(producer->max_frame).text);
-    rim_code code = await_room(producer, size, timeout_ms, error);
+    rim_code code = wait_for_buffer(producer, size, timeout_ms, error);
     if (code)
         return code;
     struct buffer *buffer = buffer_create(&producer->slots, size);
@@ -198,7 +198,7 @@ rim_code rim_producer_acquire(rim_producer *producer, size_t size, int timeout_m
                               rim_error *error) {
     struct error cause;
     *pixels = NULL;
-    return conclude(acquire(producer, size, timeout_ms, pixels, &cause), &cause, error);
+    return export_error(acquire(producer, size, timeout_ms, pixels, &cause), &cause, error);
 }
 
 static struct buffer **find_acquired(rim_producer *producer, const void *pixels) {
@@ -218,7 +218,7 @@ void rim_producer_discard(rim_producer *producer, void *pixels) {
 
 static bool check_meta(const char *meta, struct error *error) {
     json_object *value = NULL;
-    bool ok = header_check_size(strlen(meta) + HEADER_ROOM, error) &&
+    bool ok = header_check_size(strlen(meta) + OTHER_KEYS_BYTES, error) &&
               json_parse(meta, strlen(meta), "meta", &value, error);
     json_object_put(value);
     return ok;
@@ -236,7 +236,7 @@ static bool describe(rim_producer *producer, const rim_frame *frame, struct buff
                               .has_time = frame->time_ns,
                               .time_ns = frame->time_ns,
                               .frame = frame->has_number ? frame->number : producer->next_number};
-    if (!layout_read(&producer->memo, &layout, &header->geometry, error) ||
+    if (!layout_read(&producer->layouts, &layout, &header->geometry, error) ||
         !geometry_check_size(&header->geometry, size, error) ||
         (frame->meta && !check_meta(frame->meta, error)))
         return false;
@@ -252,7 +252,7 @@ rim_code rim_producer_commit(rim_producer *producer, void *pixels, const rim_fra
     if (!buffer)
         error_set(&cause, "there is no such buffer to commit; pass what rim_producer_acquire gave");
     if (!buffer || !describe(producer, frame, buffer, &cause))
-        return conclude(RIM_INVALID, &cause, error);
+        return export_error(RIM_INVALID, &cause, error);
     *link = buffer->next;
     buffer->next = NULL;
     buffer->index = producer->committed++;
@@ -282,7 +282,7 @@ rim_code rim_producer_flush(rim_producer *producer, int timeout_ms, rim_error *e
     send_unsent(producer);
     while (!code)
         code = take_next(producer, producer->oldest ? deadline : (struct deadline){0}, &cause);
-    return conclude(!producer->oldest && is_timeout(code) ? RIM_OK : code, &cause, error);
+    return export_error(!producer->oldest && is_timeout(code) ? RIM_OK : code, &cause, error);
 }
 
 /* Beginning and end */
@@ -302,7 +302,7 @@ rim_code rim_producer_open(const char *at, const char *stream, int timeout_ms,
     if (code)
         rim_producer_close(producer);
     *opened = code ? NULL : producer;
-    return conclude(code, &cause, error);
+    return export_error(code, &cause, error);
 }
 
 static void destroy_all(struct buffer *buffer, struct slots *slots) {

@@ -3,17 +3,17 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "client/lib/loan.h"
+#include "client/lib/result.h"
 #include "proto/base/clock.h"
 
 enum {
-    WINDOW = 8,      /* results on their way over ZeroMQ: enough to cover a credit's round trip */
-    ASKING_MS = 100, /* the least that a `latest` read waits to hear of something newer */
+    WINDOW = 8,       /* results on their way over ZeroMQ: enough to cover a credit's round trip */
+    REFRESH_MS = 100, /* the least that a `latest` read waits to hear of something newer */
     RELEASE_DELAY_MS = 2, /* so that releases share a packet */
 };
 
 /* Where the topic stood after the last result that was read, or at the subscription. */
-struct place {
+struct position {
     struct name instance;
     uint64_t seq, missing, frame; /* of the next one, if nothing is lost */
     bool has_frame;
@@ -23,25 +23,25 @@ struct rim_subscriber {
     struct connection *connection;
     struct topic topic;
     rim_mode mode;
-    bool subscribed, heard_bye;
+    bool subscribed, received_bye;
     struct name instance;
-    uint64_t openings, credit, flushed_ns, frame_step;
+    uint64_t connections, credit, flushed_ns, frame_step;
     char *chain;
-    struct layout_memo memo;
+    struct layout_cache layouts;
 
-    struct client_loan *oldest, **end; /* received, and not yet read */
-    struct place place;
+    struct received_result *oldest, **end; /* received, and not yet read */
+    struct position position;
     struct error cut_off; /* why we were, until the caller has been told */
     uint64_t pings;
     struct message pong; /* the last */
 };
 
 void rim_subscriber_release(rim_subscriber *subscriber, const rim_result *result) {
-    struct client_loan *loan = (struct client_loan *)result;
-    if (!loan)
+    struct received_result *received = (struct received_result *)result;
+    if (!received)
         return;
-    if (loan->pool && loan->opening == subscriber->openings) {
-        connection_put(subscriber->connection, &(struct record){RECORD_RELEASE, .id = loan->id},
+    if (received->pool && received->connection_number == subscriber->connections) {
+        connection_put(subscriber->connection, &(struct record){RECORD_RELEASE, .id = received->id},
                        NULL);
         uint64_t now = clock_ns();
         if (!connection_has_more(subscriber->connection) ||
@@ -50,14 +50,14 @@ void rim_subscriber_release(rim_subscriber *subscriber, const rim_result *result
             subscriber->flushed_ns = now;
         }
     }
-    loan_destroy(loan);
+    received_result_destroy(received);
 }
 
-static struct client_loan *pop(rim_subscriber *subscriber) {
-    struct client_loan *loan = subscriber->oldest;
-    if (!(subscriber->oldest = loan->next))
+static struct received_result *pop(rim_subscriber *subscriber) {
+    struct received_result *received = subscriber->oldest;
+    if (!(subscriber->oldest = received->next))
         subscriber->end = &subscriber->oldest;
-    return loan;
+    return received;
 }
 
 /* Receiving */
@@ -65,22 +65,23 @@ static struct client_loan *pop(rim_subscriber *subscriber) {
 static rim_code take_result(rim_subscriber *subscriber, struct incoming *incoming,
                             struct error *error) {
     subscriber->credit -= subscriber->credit > 0;
-    struct client_loan *loan =
-        loan_create(subscriber->connection, &subscriber->memo, incoming, error);
-    if (!loan) {
+    struct received_result *received =
+        received_result_create(subscriber->connection, &subscriber->layouts, incoming, error);
+    if (!received) {
         connection_put(subscriber->connection,
                        &(struct record){RECORD_RELEASE, .id = incoming->record.id}, NULL);
         return RIM_FAILED;
     }
-    loan->opening = subscriber->openings;
-    loan->header.header.stream = subscriber->topic.stream;
-    loan->header.output = subscriber->topic.output;
-    loan->header.instance = subscriber->instance;
-    loan->result.chain = loan->chain = must(strdup(subscriber->chain ? subscriber->chain : ""));
+    received->connection_number = subscriber->connections;
+    received->header.header.stream = subscriber->topic.stream;
+    received->header.output = subscriber->topic.output;
+    received->header.instance = subscriber->instance;
+    received->result.chain = received->chain =
+        must(strdup(subscriber->chain ? subscriber->chain : ""));
     if (subscriber->mode != RIM_ALL && subscriber->oldest)
         rim_subscriber_release(subscriber, &pop(subscriber)->result);
-    *subscriber->end = loan;
-    subscriber->end = &loan->next;
+    *subscriber->end = received;
+    subscriber->end = &received->next;
     return RIM_OK;
 }
 
@@ -102,8 +103,9 @@ static void take_message(rim_subscriber *subscriber, const struct incoming *inco
     if (message->type == MESSAGE_SUBSCRIBED) {
         subscriber->subscribed = true;
         subscriber->frame_step = message->frame_step;
-        if (!*subscriber->place.instance.text)
-            subscriber->place = (struct place){message->instance, message->seq, message->missing};
+        if (!*subscriber->position.instance.text)
+            subscriber->position =
+                (struct position){message->instance, message->seq, message->missing};
         if (subscriber->mode == RIM_ALL)
             grant_credit(subscriber);
     } else if (message->type == MESSAGE_CHAIN) {
@@ -120,9 +122,10 @@ static rim_code take_next(rim_subscriber *subscriber, struct deadline deadline,
     rim_code code = connection_receive(subscriber->connection, deadline, &incoming, error);
     if (code)
         return code;
-    if (incoming.kind == ARRIVED_OPENING) {
-        subscriber->openings++;
-        if (!subscriber->heard_bye && name_equal(&subscriber->instance, &incoming.message.instance))
+    if (incoming.kind == INCOMING_CONNECTED) {
+        subscriber->connections++;
+        if (!subscriber->received_bye &&
+            name_equal(&subscriber->instance, &incoming.message.instance))
             error_set(&subscriber->cut_off,
                       "this subscriber was cut off; see the daemon's log, and check the network");
         subscriber->instance = incoming.message.instance;
@@ -131,16 +134,16 @@ static rim_code take_next(rim_subscriber *subscriber, struct deadline deadline,
                                   .mode =
                                       subscriber->mode == RIM_ALL ? DELIVERY_ALL : DELIVERY_LATEST};
         connection_send(subscriber->connection, &request, NULL, NULL);
-    } else if (incoming.kind == ARRIVED_ENDING) {
+    } else if (incoming.kind == INCOMING_DISCONNECTED) {
         subscriber->subscribed = false;
         subscriber->credit = 0;
-        subscriber->heard_bye = incoming.message.type == MESSAGE_BYE;
+        subscriber->received_bye = incoming.message.type == MESSAGE_BYE;
         if (incoming.message.cut_off)
             error_set(&subscriber->cut_off, "this subscriber was %s", incoming.message.reason.text);
-    } else if (incoming.kind == ARRIVED_RECORD ? incoming.record.kind == RECORD_RESULT
-                                               : incoming.message.type == MESSAGE_RESULT) {
+    } else if (incoming.kind == INCOMING_RECORD ? incoming.record.kind == RECORD_RESULT
+                                                : incoming.message.type == MESSAGE_RESULT) {
         return take_result(subscriber, &incoming, error);
-    } else if (incoming.kind == ARRIVED_MESSAGE) {
+    } else if (incoming.kind == INCOMING_MESSAGE) {
         take_message(subscriber, &incoming);
     }
     return RIM_OK;
@@ -167,26 +170,27 @@ static rim_code refresh(rim_subscriber *subscriber, struct deadline deadline, st
     if (!is_timeout(code))
         return code;
     grant_credit(subscriber);
-    deadline.at = MAX(deadline.at, deadline_after(ASKING_MS).at);
+    deadline.at = MAX(deadline.at, deadline_after(REFRESH_MS).at);
     code = catch_up(subscriber, deadline, error);
     return is_timeout(code) ? RIM_OK : code;
 }
 
-static void count_lost(struct place *place, struct client_loan *loan, uint64_t frame_step) {
-    const struct result_header *header = &loan->header;
-    rim_result *result = &loan->result;
-    result->restarted = !name_equal(&place->instance, &header->instance);
+static void count_lost(struct position *position, struct received_result *received,
+                       uint64_t frame_step) {
+    const struct result_header *header = &received->header;
+    rim_result *result = &received->result;
+    result->restarted = !name_equal(&position->instance, &header->instance);
     uint64_t number = header->header.frame,
-             gap = place->has_frame && number > place->frame && frame_step != FRAME_STEP_ANY
-                       ? (number - place->frame) / frame_step
+             gap = position->has_frame && number > position->frame && frame_step != FRAME_STEP_ANY
+                       ? (number - position->frame) / frame_step
                        : 0;
     /* Both counts start again with a new daemon, and for a stream that it had forgotten. */
-    if (!result->restarted && header->seq >= place->seq && header->missing >= place->missing)
-        result->lost_before = header->seq - place->seq + header->missing - place->missing;
+    if (!result->restarted && header->seq >= position->seq && header->missing >= position->missing)
+        result->lost_before = header->seq - position->seq + header->missing - position->missing;
     else
         result->lost_before = MAX(gap, header->seq + header->missing);
-    *place = (struct place){header->instance, header->seq + 1, header->missing,
-                            header->header.frame + 1, true};
+    *position = (struct position){header->instance, header->seq + 1, header->missing,
+                                  header->header.frame + 1, true};
 }
 
 static rim_code await_result(rim_subscriber *subscriber, int timeout_ms, struct error *error) {
@@ -212,25 +216,26 @@ rim_code rim_subscriber_read(rim_subscriber *subscriber, int timeout_ms, const r
     *result = NULL;
     rim_code code = await_result(subscriber, timeout_ms, &cause);
     if (code)
-        return conclude(code, &cause, error);
-    struct client_loan *loan = pop(subscriber);
-    count_lost(&subscriber->place, loan, subscriber->frame_step);
-    *result = &loan->result;
+        return export_error(code, &cause, error);
+    struct received_result *received = pop(subscriber);
+    count_lost(&subscriber->position, received, subscriber->frame_step);
+    *result = &received->result;
     return RIM_OK;
 }
 
 rim_code rim_subscriber_behind(rim_subscriber *subscriber, int timeout_ms, uint64_t *results,
                                uint64_t *missing, rim_error *error) {
     struct error cause;
-    const struct place *place = &subscriber->place;
+    const struct position *position = &subscriber->position;
     const struct message *pong = &subscriber->pong;
     rim_code code = catch_up(subscriber, deadline_after(timeout_ms), &cause);
-    if (!code && (pong->id != subscriber->pings || !name_equal(&pong->instance, &place->instance)))
+    if (!code &&
+        (pong->id != subscriber->pings || !name_equal(&pong->instance, &position->instance)))
         code = FAIL_AS(RIM_DISCONNECTED, &cause,
                        "the connection has been broken since the last result");
-    *results = code ? 0 : pong->seq - MIN(pong->seq, place->seq);
-    *missing = code ? 0 : pong->missing - MIN(pong->missing, place->missing);
-    return conclude(code, &cause, error);
+    *results = code ? 0 : pong->seq - MIN(pong->seq, position->seq);
+    *missing = code ? 0 : pong->missing - MIN(pong->missing, position->missing);
+    return export_error(code, &cause, error);
 }
 
 /* Beginning and end */
@@ -250,14 +255,14 @@ rim_code rim_subscriber_open(const char *at, const char *topic, rim_mode mode, i
     if (code)
         rim_subscriber_close(subscriber);
     *opened = code ? NULL : subscriber;
-    return conclude(code, &cause, error);
+    return export_error(code, &cause, error);
 }
 
 void rim_subscriber_close(rim_subscriber *subscriber) {
     if (!subscriber)
         return;
     while (subscriber->oldest)
-        loan_destroy(pop(subscriber));
+        received_result_destroy(pop(subscriber));
     connection_destroy(subscriber->connection);
     free(subscriber->chain);
     free(subscriber);

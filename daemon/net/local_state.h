@@ -24,7 +24,7 @@ struct local_connection {
     struct lease lease;
     bool leasing;
     bool *taken; /* for each slot, whether it holds a frame that has not ended */
-    struct layout_memo memo;
+    struct layout_cache memo;
 
     struct result *loans[LOANS_MAX]; /* by id */
     size_t borrowed, next_loan;

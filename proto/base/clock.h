@@ -28,6 +28,6 @@ static inline uint64_t clock_unix_ns(void) {
 }
 
 /* For less than a second. A signal cuts it short. */
-static inline void clock_nap(double seconds) {
+static inline void clock_sleep(double seconds) {
     nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * seconds)}, NULL);
 }

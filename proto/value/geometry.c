@@ -63,18 +63,18 @@ static bool encoding_of_format(const char *format, const char *dtype, uint64_t c
     return true;
 }
 
-bool geometry_describe(struct geometry *geometry, const struct description *said,
+bool geometry_describe(struct geometry *geometry, const struct description *description,
                        struct error *error) {
-    const char *dtype = said->dtype && *said->dtype ? said->dtype : NULL;
-    const char *format = said->format && *said->format ? said->format : NULL;
+    const char *dtype = description->dtype && *description->dtype ? description->dtype : NULL;
+    const char *format = description->format && *description->format ? description->format : NULL;
     if (!dtype && !format)
         return FAIL(error,
                     "the header has no \"dtype\"; give one such as \"uint16\", or a \"format\"");
     struct encoding encoding;
-    bool known = format ? encoding_of_format(format, dtype, said->channels, &encoding, error)
-                        : encoding_of_dtype(dtype, said->channels, &encoding, error);
-    return known &&
-           geometry_init(geometry, said->width, said->height, &encoding, said->stride, error);
+    bool known = format ? encoding_of_format(format, dtype, description->channels, &encoding, error)
+                        : encoding_of_dtype(dtype, description->channels, &encoding, error);
+    return known && geometry_init(geometry, description->width, description->height, &encoding,
+                                  description->stride, error);
 }
 
 static size_t pixel_bits_of_row(const struct geometry *geometry) {

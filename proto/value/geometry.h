@@ -23,7 +23,7 @@ struct description {
 };
 
 /* As geometry_init, which changes nothing if it fails. */
-bool geometry_describe(struct geometry *geometry, const struct description *said,
+bool geometry_describe(struct geometry *geometry, const struct description *description,
                        struct error *error);
 
 bool geometry_equal(const struct geometry *a, const struct geometry *b);

@@ -16,7 +16,7 @@ enum {
 
 struct packet {
     struct packet *next;
-    size_t size, room;
+    size_t size, capacity;
     int passed; /* or -1 */
     char bytes[];
 };
@@ -28,7 +28,7 @@ struct channel {
 
     int passed;
     size_t taken, size;
-    char inbox[PACKET_BYTES_MAX];
+    char received[PACKET_BYTES_MAX];
 };
 
 union ancillary_data {
@@ -75,9 +75,9 @@ int channel_descriptor(const struct channel *channel) {
 /* Out */
 
 static void begin_packet(struct channel *channel, size_t size, int passed) {
-    size_t room = MAX(size, (size_t)PACKET_BYTES_USUAL);
-    struct packet *packet = must(malloc(sizeof *packet + room));
-    *packet = (struct packet){.room = room, .passed = passed};
+    size_t capacity = MAX(size, (size_t)PACKET_BYTES_USUAL);
+    struct packet *packet = must(malloc(sizeof *packet + capacity));
+    *packet = (struct packet){.capacity = capacity, .passed = passed};
     *(channel->oldest ? &channel->newest->next : &channel->oldest) = packet;
     channel->newest = packet;
 }
@@ -85,7 +85,7 @@ static void begin_packet(struct channel *channel, size_t size, int passed) {
 /* Returns the room for its tail. */
 static char *append(struct channel *channel, const struct record *record) {
     size_t size = sizeof *record + record->tail;
-    if (!channel->oldest || channel->newest->size + size > channel->newest->room)
+    if (!channel->oldest || channel->newest->size + size > channel->newest->capacity)
         begin_packet(channel, size, -1);
     char *place = channel->newest->bytes + channel->newest->size;
     channel->newest->size += size;
@@ -146,7 +146,7 @@ size_t channel_flush(struct channel *channel) {
 static enum channel_state receive_packet(struct channel *channel) {
     union ancillary_data control;
     /* Without the padding, there is room for one descriptor alone. */
-    struct msghdr header = {.msg_iov = &(struct iovec){channel->inbox, sizeof channel->inbox},
+    struct msghdr header = {.msg_iov = &(struct iovec){channel->received, sizeof channel->received},
                             .msg_iovlen = 1,
                             .msg_control = &control,
                             .msg_controllen = CMSG_LEN(sizeof(int))};
@@ -172,10 +172,10 @@ enum channel_state channel_take(struct channel *channel, struct record *record, 
     size_t left = channel->size - channel->taken;
     if (left < sizeof *record)
         return CHANNEL_GARBLED;
-    memcpy(record, channel->inbox + channel->taken, sizeof *record);
+    memcpy(record, channel->received + channel->taken, sizeof *record);
     if (record->tail > left - sizeof *record)
         return CHANNEL_GARBLED;
-    *tail = channel->inbox + channel->taken + sizeof *record;
+    *tail = channel->received + channel->taken + sizeof *record;
     channel->taken += sizeof *record + record->tail;
     return CHANNEL_RECORD;
 }

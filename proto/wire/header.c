@@ -7,9 +7,9 @@
 #include "proto/base/json.h"
 #include "proto/base/quantity.h"
 
-bool header_read_shape(json_object *object, bool reversed, struct description *said,
+bool header_read_shape(json_object *object, bool reversed, struct description *description,
                        struct error *error) {
-    uint64_t *const shape[] = {&said->height, &said->width, &said->channels};
+    uint64_t *const shape[] = {&description->height, &description->width, &description->channels};
     json_object *list = json_object_object_get(object, "shape");
     if (!list)
         return FAIL(error, "the header has no \"shape\"; give [height, width]");
@@ -21,17 +21,18 @@ bool header_read_shape(json_object *object, bool reversed, struct description *s
         if (!json_as_count(json_object_array_get_idx(list, i), "shape",
                            shape[reversed ? count - 1 - i : i], error))
             return false;
-    return count == 2 || said->channels || FAIL(error, "\"shape\" has 0 channels; give 1 or 3");
+    return count == 2 || description->channels ||
+           FAIL(error, "\"shape\" has 0 channels; give 1 or 3");
 }
 
 static bool read_geometry(json_object *object, struct geometry *geometry, struct error *error) {
-    struct description said = {0};
-    if (!header_read_shape(object, false, &said, error) ||
-        !json_get_text(object, "dtype", &said.dtype, error) ||
-        !json_get_text(object, "format", &said.format, error) ||
-        !json_get_count(object, "stride", &said.stride, error))
+    struct description description = {0};
+    if (!header_read_shape(object, false, &description, error) ||
+        !json_get_text(object, "dtype", &description.dtype, error) ||
+        !json_get_text(object, "format", &description.format, error) ||
+        !json_get_count(object, "stride", &description.stride, error))
         return false;
-    return geometry_describe(geometry, &said, error);
+    return geometry_describe(geometry, &description, error);
 }
 
 /* The stream and the number come first: they are wanted even if the rest is wrong. */

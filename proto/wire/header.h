@@ -43,7 +43,7 @@ bool header_read(struct json_object *object, const char *fallback_stream, struct
                  struct error *error);
 
 /* "shape", which with `reversed` runs from the channels to the height. */
-bool header_read_shape(struct json_object *object, bool reversed, struct description *said,
+bool header_read_shape(struct json_object *object, bool reversed, struct description *description,
                        struct error *error);
 void header_add_shape(struct json_object *object, const struct geometry *geometry);
 

@@ -19,19 +19,19 @@ static struct layout layout_of(const struct geometry *geometry) {
     return layout;
 }
 
-bool layout_read(struct layout_memo *memo, const struct layout *layout, struct geometry *geometry,
+bool layout_read(struct layout_cache *cache, const struct layout *layout, struct geometry *geometry,
                  struct error *error) {
-    if (!memo->geometry.width || memcmp(&memo->layout, layout, sizeof *layout) != 0) {
+    if (!cache->geometry.width || memcmp(&cache->layout, layout, sizeof *layout) != 0) {
         char dtype[sizeof layout->dtype + 1] = "", format[sizeof layout->format + 1] = "";
         memcpy(dtype, layout->dtype, sizeof layout->dtype);
         memcpy(format, layout->format, sizeof layout->format);
         struct description description = {layout->width,  layout->height, layout->channels,
                                           layout->stride, dtype,          format};
-        if (!geometry_describe(&memo->geometry, &description, error))
+        if (!geometry_describe(&cache->geometry, &description, error))
             return false;
-        memo->layout = *layout;
+        cache->layout = *layout;
     }
-    *geometry = memo->geometry;
+    *geometry = cache->geometry;
     return true;
 }
 
@@ -61,7 +61,7 @@ struct record record_of_result(const struct result_header *result) {
     return record;
 }
 
-bool record_read_frame(struct layout_memo *memo, const struct record *record, const char *tail,
+bool record_read_frame(struct layout_cache *cache, const struct record *record, const char *tail,
                        struct header *header, struct error *error) {
     *header = (struct header){.has_frame = record->flags & RECORD_HAS_FRAME,
                               .has_time = record->flags & RECORD_HAS_TIME,
@@ -71,11 +71,11 @@ bool record_read_frame(struct layout_memo *memo, const struct record *record, co
     if (!header_check_size(record->tail, error))
         return false;
     header->meta = record->tail ? must(strndup(tail, record->tail)) : NULL;
-    return layout_read(memo, &record->layout, &header->geometry, error) &&
+    return layout_read(cache, &record->layout, &header->geometry, error) &&
            geometry_check_size(&header->geometry, record->size, error);
 }
 
-bool record_read_result(struct layout_memo *memo, const struct record *record, const char *tail,
+bool record_read_result(struct layout_cache *cache, const struct record *record, const char *tail,
                         struct result_header *result, struct error *error) {
     *result = (struct result_header){
         .annotations = {record->binning,
@@ -89,5 +89,5 @@ bool record_read_result(struct layout_memo *memo, const struct record *record, c
         .missing = record->missing,
         .revision = record->revision,
     };
-    return record_read_frame(memo, record, tail, &result->header, error);
+    return record_read_frame(cache, record, tail, &result->header, error);
 }

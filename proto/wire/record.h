@@ -38,7 +38,7 @@ struct record {
 _Static_assert(sizeof(struct record) == 168, "the wire has no padding");
 
 /* Remembers the last layout, as a stream's seldom changes. Start with all zeros. */
-struct layout_memo {
+struct layout_cache {
     struct layout layout;
     struct geometry geometry;
 };
@@ -47,7 +47,7 @@ struct layout_memo {
 void layout_name(struct layout *layout, const char *dtype, const char *format);
 
 /* Checks a layout from outside. */
-bool layout_read(struct layout_memo *memo, const struct layout *layout, struct geometry *geometry,
+bool layout_read(struct layout_cache *cache, const struct layout *layout, struct geometry *geometry,
                  struct error *error);
 
 /* These fill in all but the kind, the id and where the pixels are. The tail is to be the meta. */
@@ -55,7 +55,7 @@ struct record record_of_frame(const struct header *header);
 struct record record_of_result(const struct result_header *result);
 
 /* The reverse, but for the names. Clear the header afterwards, whatever these return. */
-bool record_read_frame(struct layout_memo *memo, const struct record *record, const char *tail,
+bool record_read_frame(struct layout_cache *cache, const struct record *record, const char *tail,
                        struct header *header, struct error *error);
-bool record_read_result(struct layout_memo *memo, const struct record *record, const char *tail,
+bool record_read_result(struct layout_cache *cache, const struct record *record, const char *tail,
                         struct result_header *result, struct error *error);

@@ -70,7 +70,7 @@ static int send_frames(char **words) {
             memcpy(pixels, image, size);
         stamp(pixels, &frame, pixel_size);
         if (fps)
-            clock_nap(1.0 / (double)fps);
+            clock_sleep(1.0 / (double)fps);
         frame.time_ns = clock_unix_ns();
         check(rim_producer_commit(producer, pixels, &frame, &error));
     }
@@ -119,7 +119,7 @@ static int read_results(char **words) {
             save(result, words[4]);
         rim_subscriber_release(subscriber, result);
         if (++read % 100 == 0 && pause_us)
-            clock_nap(100e-6 * (double)pause_us);
+            clock_sleep(100e-6 * (double)pause_us);
     }
     qsort(ages, timed, sizeof *ages, compare);
     printf("{\"read\":%zu,\"lost\":%zu,\"wrong\":%zu,\"repeats\":%zu,\"restarts\":%zu,\"local\":%d,"

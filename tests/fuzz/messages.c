@@ -14,7 +14,7 @@ static void write_back(const struct message *message) {
     free(text);
 }
 
-static void take_record(const struct record *record, const char *tail, struct layout_memo *memo) {
+static void take_record(const struct record *record, const char *tail, struct layout_cache *cache) {
     struct error error = {""};
     struct message message;
     struct result_header result = {0};
@@ -23,7 +23,7 @@ static void take_record(const struct record *record, const char *tail, struct la
         channel_read_message(record, tail, &message, &tail, &size, &error))
         write_back(&message);
     else if (record->kind != RECORD_MESSAGE &&
-             record_read_result(memo, record, tail, &result, &error))
+             record_read_result(cache, record, tail, &result, &error))
         free(result_header_write(&result));
     else
         check_refusal(&error);
@@ -43,10 +43,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     send(ends[0], data, size, 0);
     close(ends[0]);
     struct channel *channel = channel_create(ends[1]);
-    struct layout_memo memo = {0};
+    struct layout_cache cache = {0};
     struct record record;
     for (const char *tail = NULL; channel_take(channel, &record, &tail) == CHANNEL_RECORD;)
-        take_record(&record, tail, &memo);
+        take_record(&record, tail, &cache);
     channel_destroy(channel);
     return 0;
 }

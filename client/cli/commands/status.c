@@ -150,7 +150,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         status = flush_output(error) ? STATUS_OK : STATUS_FAILED;
         if (status || !repeats || reading == arguments->count)
             break;
-        clock_nap(0.999);
+        clock_sleep(0.999);
     }
     json_object_put(before);
     return status;

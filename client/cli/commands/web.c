@@ -14,7 +14,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     if (!status && !flush_output(error))
         status = STATUS_FAILED;
     while (!status && !interrupt_count())
-        clock_nap(0.2);
+        clock_sleep(0.2);
     http_server_destroy(server);
     return status;
 }

@@ -12,7 +12,7 @@ from rimlight._transport import Channel, Dealer, PoolError
 from rimlight._wire import Json, message_bytes
 
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5557"
-PROBE_S, REDIAL_S = 1, 0.05
+PROBE_S, RECONNECT_S = 1, 0.05
 
 
 def deadline_after(timeout: float | None) -> float:
@@ -22,7 +22,7 @@ def deadline_after(timeout: float | None) -> float:
 class Connection:
     """Calls the serve endpoint, and moves to the local socket if that leads to the same daemon.
 
-    Its messages begin with one of type "opening", and end with a "bye". Then it begins again.
+    Its messages begin with one of type "connected", and end with a "bye". Then it begins again.
     """
 
     def __init__(self, at: str | None, use: Literal["serve", "read", "write"]) -> None:
@@ -30,12 +30,12 @@ class Connection:
         self.channel: Channel | None = None
         self._use = use
         self._open = self._has_opened = self._closed = False
-        self._must_dial = False
-        self._dial()
+        self._must_connect = False
+        self._connect()
 
-    def _dial(self) -> None:
+    def _connect(self) -> None:
         self._transport: Dealer | Channel = Dealer(self.address)
-        self._must_dial = False
+        self._must_connect = False
         self._transport.send(message_bytes("ping"))
 
     def _move_to_local(self, ping: Json) -> None:
@@ -57,7 +57,7 @@ class Connection:
     def close(self) -> None:
         if not self._closed:
             self.send("bye")
-            if not self._must_dial:
+            if not self._must_connect:
                 self._transport.close(self._open)
         self._closed, self._open, self.channel = True, False, None
 
@@ -70,8 +70,8 @@ class Connection:
         """The next message, if one has come."""
         if self._closed:
             raise ValueError("the connection is closed")
-        if self._must_dial:
-            self._dial()
+        if self._must_connect:
+            self._connect()
         try:
             message = self._transport.take()
         except PoolError as error:
@@ -83,18 +83,18 @@ class Connection:
         if message["type"] == "bye":
             was_open, self._open, self.channel = self._open, False, None
             self._transport.close()
-            self._must_dial = True
+            self._must_connect = True
             if was_open:
                 return message  # before dialling, which can fail
-            time.sleep(REDIAL_S)
-            self._dial()
+            time.sleep(RECONNECT_S)
+            self._connect()
             return None
         if not self._open:
             if message["type"] == "error":
                 raise Error(message["reason"])
             self._move_to_local(message)
             self._open = self._has_opened = True
-            message["type"] = "opening"
+            message["type"] = "connected"
         return message
 
     def receive(self, deadline: float) -> Json:

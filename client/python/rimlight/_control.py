@@ -19,7 +19,7 @@ def _ask(
                 raise Error(message["reason"])
             if message["type"] == "bye" and kind in ("set", "calibrate"):
                 raise Disconnected("the daemon went before it answered; see its log")
-            if message["type"] == "opening":
+            if message["type"] == "connected":
                 connection.send(kind, *parts, **keys)
         return message
 

@@ -120,7 +120,7 @@ class Producer:
         deadline = deadline_after(timeout)
         while message := self._connection.take():
             self._handle(message)
-        while not self._has_room(size):
+        while not self._can_acquire(size):
             self._handle(self._connection.receive(deadline))
         buffer = Buffer.take(self._pool, size)
         array = buffer.data.view(kind).reshape(shape)
@@ -199,11 +199,11 @@ class Producer:
             self._connection.send("reserve", size=size)
         return False
 
-    def _has_room(self, size: int) -> bool:
+    def _can_acquire(self, size: int) -> bool:
         if not self._welcomed or self._unsent or not self._ensure_slots(size):
             return False
-        strays = sum(buffer.pool is not self._pool for _, buffer in self._acquired.values())
-        return len(self._pool.free) > strays if self._pool else self._credit > 0
+        outside_pool = sum(buffer.pool is not self._pool for _, buffer in self._acquired.values())
+        return len(self._pool.free) > outside_pool if self._pool else self._credit > 0
 
     def _send_unsent(self) -> None:
         while self._welcomed and self._unsent and self._ensure_slots(self._unsent[0].data.size):
@@ -249,7 +249,7 @@ class Producer:
             self._take_ack(Ack(message["id"], message["outcome"], message.get("reason", "")))
         elif kind == "credit":
             self._credit += message["credit"]
-        elif kind == "opening":
+        elif kind == "connected":
             self._connection.send("hello", stream=self._stream, again=self._max_frame > 0)
         elif kind == "welcome":
             if "reason" in message:
@@ -264,8 +264,8 @@ class Producer:
             self._pool = Pool(message["id"], channel.pools[message["id"]], message["size"], offsets)
             self._reserving = False
         elif kind == "error":
-            homeless, self._reserving = self._reserving and self._unsent, False
-            if not homeless:
+            refused, self._reserving = self._reserving and self._unsent, False
+            if not refused:
                 raise Error(message["reason"])
             buffer = self._unsent.popleft()  # this daemon has no room for what an earlier one took
             self._sent[buffer.index] = buffer

@@ -16,16 +16,16 @@ from rimlight._transport import Channel
 from rimlight._wire import Json, Record
 
 WINDOW = 8  # results on their way over ZeroMQ: enough to cover a credit's round trip
-ASKING_S = 0.1  # the least that a `latest` read waits to hear of something newer
+REFRESH_S = 0.1  # the least that a `latest` read waits to hear of something newer
 
 
-class _Loan(NamedTuple):
+class _Received(NamedTuple):
     frame: Frame
     channel: Channel | None = None  # if its pixels are the daemon's
     id: int = 0
 
 
-class _Place(NamedTuple):
+class _Position(NamedTuple):
     """What the next result says, if nothing is lost."""
 
     instance: str
@@ -60,9 +60,9 @@ class Subscriber:
         self._chain = self._cut_off = ""
         self._failure = ""  # why the daemon could not make the topic's last result
         self._broken = ""  # the daemon whose connection ended without a word
-        self._place = _Place("", 0, 0)
+        self._position = _Position("", 0, 0)
         self._frame_step = 1  # 0 if no gap between frame numbers counts as a loss
-        self._unread: deque[_Loan] = deque()
+        self._unread: deque[_Received] = deque()
         self._connection = Connection(at, "read")
         deadline = deadline_after(timeout)
         try:
@@ -100,20 +100,20 @@ class Subscriber:
     @contextmanager
     def borrow(self, timeout: float | None = None) -> Iterator[Frame]:
         """The next result without a copy. Its array is read-only, and changes after the block."""
-        loan = self._await_result(deadline_after(timeout))
-        self._count_lost(loan.frame)
+        received = self._await_result(deadline_after(timeout))
+        self._count_lost(received.frame)
         try:
-            yield loan.frame
+            yield received.frame
         finally:
-            self._release(loan)
+            self._release(received)
 
-    def _release(self, loan: _Loan) -> None:
-        if loan.channel and loan.channel is self._connection.channel:
-            loan.channel.put(Record(_wire.RELEASE, id=loan.id))
+    def _release(self, received: _Received) -> None:
+        if received.channel and received.channel is self._connection.channel:
+            received.channel.put(Record(_wire.RELEASE, id=received.id))
 
-    def _await_result(self, deadline: float) -> _Loan:
+    def _await_result(self, deadline: float) -> _Received:
         if self._mode == "latest":
-            self._refresh(max(deadline, deadline_after(ASKING_S)))
+            self._refresh(max(deadline, deadline_after(REFRESH_S)))
         while not self._unread:
             if self._cut_off:
                 reason, self._cut_off = self._cut_off, ""
@@ -145,18 +145,18 @@ class Subscriber:
             self._credit = wanted
 
     def _count_lost(self, frame: Frame) -> None:
-        header, place = frame.header, self._place
+        header, position = frame.header, self._position
         seq, missing, number = header["seq"], header["missing"], header["frame"]
-        frame.restarted = header["instance"] != place.instance
+        frame.restarted = header["instance"] != position.instance
         # Both counts start again with a new daemon, and for a stream that it had forgotten.
-        if not frame.restarted and seq >= place.seq and missing >= place.missing:
-            frame.lost_before = seq - place.seq + missing - place.missing
+        if not frame.restarted and seq >= position.seq and missing >= position.missing:
+            frame.lost_before = seq - position.seq + missing - position.missing
         else:
-            gap = number - (place.frame or number)
+            gap = number - (position.frame or number)
             frame.lost_before = max(
                 gap // self._frame_step if self._frame_step else 0, seq + missing
             )
-        self._place = _Place(header["instance"], seq + 1, missing, number + 1)
+        self._position = _Position(header["instance"], seq + 1, missing, number + 1)
 
     def _take_result(self, message: Json) -> None:
         channel = self._connection.channel
@@ -175,7 +175,7 @@ class Subscriber:
         if self._mode == "latest" and self._unread:
             self._release(self._unread.pop())
         self._unread.append(
-            _Loan(Frame(array, header, self._chain), channel, record.id if channel else 0)
+            _Received(Frame(array, header, self._chain), channel, record.id if channel else 0)
         )
         self._credit = max(self._credit - 1, 0)
 
@@ -187,7 +187,7 @@ class Subscriber:
             self._pongs, self._failure = message["id"], message.get("reason", "")
         elif kind == "chain":
             self._chain = bytes(message["parts"][0]).decode()
-        elif kind == "opening":
+        elif kind == "connected":
             if message["instance"] == self._broken:
                 self._cut_off = "cut off; see the daemon's log, and check the network"
             self._connection.send(
@@ -197,8 +197,8 @@ class Subscriber:
             stream, output = message["topic"].split("/")
             self._names = {"stream": stream, "output": output, "instance": message["instance"]}
             self._frame_step = message.get("frame_step", 1)
-            if not self._place.instance:
-                self._place = _Place(message["instance"], message["seq"], message["missing"])
+            if not self._position.instance:
+                self._position = _Position(message["instance"], message["seq"], message["missing"])
             if self._mode == "all":
                 self._grant_credit()
         elif kind == "error":

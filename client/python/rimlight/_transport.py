@@ -33,12 +33,12 @@ def _read_key(path: str, kind: str) -> bytes:
 
 def _open_sockets() -> "tuple[zmq.Socket[bytes], zmq.Socket[bytes]]":
     """A DEALER socket, and the socket that reports its disconnection."""
-    news = f"inproc://rimlight-{os.urandom(8).hex()}"
+    monitor_address = f"inproc://rimlight-{os.urandom(8).hex()}"
     try:
         with ExitStack() as on_failure:
             dealer: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
             on_failure.callback(dealer.close, 0)
-            monitor = dealer.get_monitor_socket(zmq.EVENT_DISCONNECTED, news)
+            monitor = dealer.get_monitor_socket(zmq.EVENT_DISCONNECTED, monitor_address)
             on_failure.pop_all()
             return dealer, monitor
     except zmq.ZMQError as error:
@@ -63,7 +63,7 @@ class Dealer:
         for option, value in options.items():
             self._socket.set(option, value)
         try:
-            self._call(*address.split("?", 1))
+            self._connect(*address.split("?", 1))
         except (OSError, ValueError):
             self.close()
             raise
@@ -73,7 +73,7 @@ class Dealer:
                 f"{address!r} is not an address; write one like tcp://127.0.0.1:5557"
             ) from None
 
-    def _call(self, address: str, keys: str = "") -> None:
+    def _connect(self, address: str, keys: str = "") -> None:
         if keys:
             files = dict(pair.partition("=")[::2] for pair in keys.split("&"))
             if sorted(files) != ["key", "server"]:
@@ -109,8 +109,8 @@ class Channel:
     def __init__(self, path: str, writable: bool) -> None:
         self.pools: dict[int, mmap.mmap] = {}
         self._access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ
-        self._inbox: deque[Json] = deque()
-        self._outbox: deque[bytes] = deque()
+        self._received: deque[Json] = deque()
+        self._unsent: deque[bytes] = deque()
         self._packet = memoryview(bytearray(128 << 10))
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._socket.setblocking(False)
@@ -128,21 +128,21 @@ class Channel:
         self.put(Record(_wire.MESSAGE), b"\0".join([message, *parts]))
 
     def put(self, record: Record, tail: bytes = b"") -> None:
-        self._outbox.append(RECORD.pack(record.kind, len(tail), *record[2:]) + tail)
+        self._unsent.append(RECORD.pack(record.kind, len(tail), *record[2:]) + tail)
         self._flush()
 
     def _flush(self) -> None:
         try:
-            while self._outbox:
-                self._socket.send(self._outbox[0], socket.MSG_NOSIGNAL)
-                self._outbox.popleft()
+            while self._unsent:
+                self._socket.send(self._unsent[0], socket.MSG_NOSIGNAL)
+                self._unsent.popleft()
         except BlockingIOError:
             pass
         except ConnectionError:  # what the daemon sent can still be read, and then comes the end
-            self._outbox.clear()
+            self._unsent.clear()
 
     def take(self) -> Json | None:
-        while not self._inbox:
+        while not self._received:
             self._flush()
             try:
                 size, passed, *_ = self._socket.recvmsg_into(
@@ -155,7 +155,7 @@ class Channel:
             if not size:
                 return ENDED
             self._unpack(size, b"".join(data for _, _, data in passed))
-        return self._inbox.popleft()
+        return self._received.popleft()
 
     def _add_pool(self, record: Record, passed: bytes) -> None:
         try:
@@ -182,10 +182,10 @@ class Channel:
             elif record.kind == _wire.POOL_GONE:
                 self.pools.pop(record.pool, None)  # arrays keep it mapped for as long as they live
             else:
-                self._inbox.append(
+                self._received.append(
                     _wire.message_of(record, bytes(self._packet[end - record.tail : end]))
                 )
 
     def wait(self, seconds: float) -> None:
-        self._poll.register(self._socket, select.POLLIN | (select.POLLOUT if self._outbox else 0))
+        self._poll.register(self._socket, select.POLLIN | (select.POLLOUT if self._unsent else 0))
         self._poll.poll(1000 * seconds)

@@ -1,4 +1,4 @@
-/* One question, on a connection of its own. */
+/* One request, on a connection of its own. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,11 +10,11 @@ struct answer {
     uint64_t revision;
 };
 
-static bool is_order(const struct message *question) {
-    return question->type == MESSAGE_SET || question->type == MESSAGE_CALIBRATE;
+static bool is_change(const struct message *request) {
+    return request->type == MESSAGE_SET || request->type == MESSAGE_CALIBRATE;
 }
 
-static rim_code converse(struct connection *connection, const struct message *question,
+static rim_code exchange(struct connection *connection, const struct message *request,
                          const char *body, int timeout_ms, struct answer *answer,
                          struct error *error) {
     struct deadline deadline = deadline_after(timeout_ms);
@@ -22,12 +22,12 @@ static rim_code converse(struct connection *connection, const struct message *qu
         rim_code code = connection_receive(connection, deadline, &incoming, error);
         if (code)
             return code;
-        if (incoming.kind == ARRIVED_OPENING)
-            connection_send(connection, question, body, NULL);
-        if (incoming.kind == ARRIVED_ENDING && is_order(question))
+        if (incoming.kind == INCOMING_CONNECTED)
+            connection_send(connection, request, body, NULL);
+        if (incoming.kind == INCOMING_DISCONNECTED && is_change(request))
             return FAIL_AS(RIM_DISCONNECTED, error,
                            "the daemon went before it answered; see its log");
-        if (incoming.kind == ARRIVED_MESSAGE && incoming.message.type == question->type) {
+        if (incoming.kind == INCOMING_MESSAGE && incoming.message.type == request->type) {
             *answer = (struct answer){must(strndup(incoming.text, incoming.text_size)),
                                       incoming.message.revision};
             return RIM_OK;
@@ -35,24 +35,24 @@ static rim_code converse(struct connection *connection, const struct message *qu
     }
 }
 
-static rim_code ask(const char *at, const struct message *question, const char *body,
-                    int timeout_ms, struct answer *answer, struct error *error) {
+static rim_code ask(const char *at, const struct message *request, const char *body, int timeout_ms,
+                    struct answer *answer, struct error *error) {
     struct connection *connection = NULL;
-    rim_code code = connection_create(at, is_order(question) ? USE_TO_READ : USE_SERVE_ONLY,
+    rim_code code = connection_create(at, is_change(request) ? USE_TO_READ : USE_SERVE_ONLY,
                                       &connection, error);
     if (!code)
-        code = converse(connection, question, body, timeout_ms, answer, error);
+        code = exchange(connection, request, body, timeout_ms, answer, error);
     connection_destroy(connection);
     return code;
 }
 
-static rim_code ask_for_text(const char *at, const struct message *question, int timeout_ms,
+static rim_code ask_for_text(const char *at, const struct message *request, int timeout_ms,
                              char **text, rim_error *error) {
     struct error cause;
     struct answer answer = {0};
-    rim_code code = ask(at, question, NULL, timeout_ms, &answer, &cause);
+    rim_code code = ask(at, request, NULL, timeout_ms, &answer, &cause);
     *text = answer.body;
-    return conclude(code, &cause, error);
+    return export_error(code, &cause, error);
 }
 
 rim_code rim_status(const char *at, int timeout_ms, char **json, rim_error *error) {
@@ -71,15 +71,15 @@ rim_code rim_set(const char *at, const char *output, const char *text, int timeo
                  uint64_t *revision, rim_error *error) {
     struct error cause;
     struct answer answer = {0};
-    struct message order = {MESSAGE_SET};
+    struct message request = {MESSAGE_SET};
     bool valid =
-        name_parse(output, strlen(output), "output", &order.name, &cause) &&
+        name_parse(output, strlen(output), "output", &request.name, &cause) &&
         (strlen(text) <= HEADER_BYTES_MAX || FAIL(&cause, "the chain is past the limit of 64 KiB"));
-    rim_code code = valid ? ask(at, &order, text, timeout_ms, &answer, &cause) : RIM_INVALID;
+    rim_code code = valid ? ask(at, &request, text, timeout_ms, &answer, &cause) : RIM_INVALID;
     free(answer.body);
     if (revision)
         *revision = answer.revision;
-    return conclude(code, &cause, error);
+    return export_error(code, &cause, error);
 }
 
 rim_code rim_calibrate(const char *at, const char *stream, const char *name, uint64_t frames,
@@ -93,11 +93,11 @@ rim_code rim_calibrate_as(const char *at, const char *kind, const char *stream, 
     int index = word_find(kind, calibration_kind_names, "kind of calibration", &cause);
     *report = NULL;
     if (index < 0)
-        return conclude(RIM_INVALID, &cause, error);
-    struct message order = {MESSAGE_CALIBRATE, .frames = frames,
-                            .kind = (enum calibration_kind)index};
-    if (!name_parse(stream, strlen(stream), "stream", &order.stream, &cause) ||
-        !name_parse(name, strlen(name), "calibration", &order.name, &cause))
-        return conclude(RIM_INVALID, &cause, error);
-    return ask_for_text(at, &order, timeout_ms, report, error);
+        return export_error(RIM_INVALID, &cause, error);
+    struct message request = {MESSAGE_CALIBRATE, .frames = frames,
+                              .kind = (enum calibration_kind)index};
+    if (!name_parse(stream, strlen(stream), "stream", &request.stream, &cause) ||
+        !name_parse(name, strlen(name), "calibration", &request.name, &cause))
+        return export_error(RIM_INVALID, &cause, error);
+    return ask_for_text(at, &request, timeout_ms, report, error);
 }
