@@ -1,6 +1,7 @@
 from contextlib import ExitStack
 
 import pytest
+from client_calls import c_client, python_client
 from harness import FRAMES, Daemon
 from kernel_bench import KernelBench
 
@@ -36,3 +37,10 @@ def transport(request, monkeypatch):
     """Runs the test once with shared memory and once without."""
     monkeypatch.setenv("RIMLIGHT_TRANSPORT", request.param)
     return request.param
+
+
+@pytest.fixture(params=[c_client, python_client], ids=["c", "python"])
+def connect(request):
+    """Runs the test with each client library. connect(at) returns a function that makes calls."""
+    with ExitStack() as stack:
+        yield lambda at: stack.enter_context(request.param(at))

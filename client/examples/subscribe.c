@@ -1,4 +1,4 @@
-/* Prints a line for each of 100 results, from an event loop of its own. It is C++ as well.
+/* Prints a line for each of 100 results, using its own event loop. It also compiles as C++.
  *
  *     cc subscribe.c $(pkg-config --cflags --libs rimlight) -o subscribe
  */

@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 
-# Our own programs have the code built in, so that their package needs no other.
+# rimlight's programs link this code statically, so their package does not depend on the library's.
 add_library(rimlight_client OBJECT ${sources})
 target_include_directories(rimlight_client PUBLIC include)
 target_link_libraries(rimlight_client PUBLIC rimlight_proto PkgConfig::zmq)

@@ -18,11 +18,11 @@ enum { PROBE_MS = 1000, RECONNECT_MS = 50 };
 struct connection {
     char *address;
     enum use use;
-    int events; /* an epoll set, so that the caller's descriptor outlasts the sockets */
+    int events; /* an epoll set, so that the caller's descriptor never changes */
     bool open, has_opened, was_refused;
-    struct dealer *dealer; /* while it calls, and where there is no channel */
+    struct dealer *dealer; /* NULL once the channel is in use */
     struct channel *channel;
-    uint32_t awaited; /* of the channel */
+    uint32_t awaited; /* the channel's epoll events */
     struct mapping *pools;
 };
 
@@ -31,7 +31,7 @@ struct deadline deadline_after(int timeout_ms) {
                                             : clock_ns() + (uint64_t)timeout_ms * NS_PER_MS};
 }
 
-/* Calling */
+/* Connecting */
 
 static rim_code connect_to_serve(struct connection *connection, struct error *error) {
     rim_code code =
@@ -117,7 +117,7 @@ bool connection_is_local(const struct connection *connection) {
     return connection->channel;
 }
 
-/* Out */
+/* Sending */
 
 void connection_send(struct connection *connection, const struct message *message, const char *text,
                      zmq_msg_t *pixels) {
@@ -172,7 +172,7 @@ static bool add_pool(struct connection *connection, const struct record *record,
     return pool;
 }
 
-/* In */
+/* Receiving */
 
 enum read_status { FOUND, NOTHING, ENDED, GARBLED };
 
@@ -254,15 +254,16 @@ static rim_code await(const struct connection *connection, struct deadline deadl
         return RIM_OK;
     }
     if (connection->open)
-        return FAIL_AS(RIM_TIMEOUT, error, "timed out: nothing came from the daemon at %s",
+        return FAIL_AS(RIM_TIMEOUT, error, "timed out: nothing arrived from the daemon at %s",
                        connection->address);
     if (connection->was_refused && !connection->has_opened)
-        return FAIL_AS(RIM_DISCONNECTED, error,
-                       "%s hangs up on us; check the keys, the daemon's `allow` and its log, and "
-                       "that this is its serve address",
-                       connection->address);
+        return FAIL_AS(
+            RIM_DISCONNECTED, error,
+            "%s closes the connection; check the keys, the daemon's `allow` and its log, and "
+            "that this is its serve address",
+            connection->address);
     if (connection->has_opened)
-        return FAIL_AS(RIM_DISCONNECTED, error, "the daemon at %s has gone; see its log",
+        return FAIL_AS(RIM_DISCONNECTED, error, "the daemon at %s has disconnected; see its log",
                        connection->address);
     return FAIL_AS(RIM_DISCONNECTED, error,
                    "no daemon answers at %s; start rimlightd, or give its serve address",
@@ -287,11 +288,11 @@ rim_code connection_receive(struct connection *connection, struct deadline deadl
             *incoming = (struct incoming){INCOMING_DISCONNECTED};
             return RIM_OK;
         }
-        if (status == ENDED) { /* something there hangs up on us, and may go on doing so */
+        if (status == ENDED) { /* the peer refused the connection, and may do so again */
             disconnect(connection, false);
             connection->was_refused = true;
             clock_sleep(RECONNECT_MS / 1000.0);
-        } else { /* only a look that found nothing arms libzmq's descriptors */
+        } else { /* libzmq signals its descriptors only after a read found nothing */
             code = await(connection, deadline, error);
         }
     }

@@ -1,6 +1,6 @@
-/* A connection to a daemon that mends itself. It calls the serve endpoint, moves to the local
- * socket if that leads to the same daemon, and begins again when the daemon has gone. One thread at
- * a time. */
+/* A connection to a daemon. It connects to the serve endpoint, switches to the local socket if that
+ * belongs to the same daemon, and reconnects after a disconnection. Only one thread at a time may
+ * use it. */
 #pragma once
 
 #include "client/lib/dealer.h"
@@ -17,15 +17,13 @@ struct deadline {
 struct deadline deadline_after(int timeout_ms);
 
 enum incoming_kind {
-    INCOMING_CONNECTED,    /* a daemon has answered, and knows nothing of us; `message` has its
-                            * instance
-                            */
-    INCOMING_DISCONNECTED, /* it has gone, or `message` is its bye */
+    INCOMING_CONNECTED,    /* a new session has started; `message` has the daemon's instance */
+    INCOMING_DISCONNECTED, /* the session has ended; `message` is the daemon's bye, if any */
     INCOMING_MESSAGE,
     INCOMING_RECORD,
 };
 
-/* What it points to lasts until the next one, but `pixels` may be moved out. */
+/* The pointers are valid until the next receive. The caller may take `pixels` with zmq_msg_move. */
 struct incoming {
     enum incoming_kind kind;
     struct message message;
@@ -41,36 +39,36 @@ enum use {
     USE_TO_WRITE,
 };
 
-/* Destroy `*connection` afterwards, whatever this returns. */
+/* Destroy `*connection` afterwards, even if this fails. */
 rim_code connection_create(const char *at, enum use use, struct connection **connection,
                            struct error *error);
 
-/* Says bye. Takes NULL. */
+/* Sends `bye` and disconnects. Accepts NULL. */
 void connection_destroy(struct connection *connection);
 
 int connection_descriptor(const struct connection *connection);
 bool connection_is_local(const struct connection *connection);
 
-/* These never wait, and between an ending and an opening do nothing. The arguments are
- * dealer_send's. A record only waits to be sent until the next flush or receive. */
+/* These never block, and do nothing while disconnected. The arguments are those of dealer_send.
+ * connection_put only queues a record, which the next flush or receive sends. */
 void connection_send(struct connection *connection, const struct message *message, const char *text,
                      zmq_msg_t *pixels);
 void connection_put(struct connection *connection, const struct record *record, const char *tail);
 void connection_flush(struct connection *connection);
 
-/* The daemon's `error` comes as RIM_FAILED. Time that runs out without a daemon gives
- * RIM_DISCONNECTED. */
+/* Returns RIM_FAILED for an `error` message, and RIM_DISCONNECTED if the deadline passes while no
+ * daemon answers. */
 rim_code connection_receive(struct connection *connection, struct deadline deadline,
                             struct incoming *incoming, struct error *error);
 
 /* Whether the next receive has a record without a system call. */
 bool connection_has_more(const struct connection *connection);
 
-/* A pool that the daemon has passed, which stays the connection's, or NULL. */
+/* A pool that the daemon has passed, or NULL. The connection owns it. */
 struct mapping *connection_pool(const struct connection *connection, uint64_t id);
 void connection_forget_pool(struct connection *connection, uint64_t id);
 
-/* For the return of a public function: hands `cause` to the caller unless all is well. */
+/* For public functions: returns `code`, and copies `cause` to `error` if it is a failure. */
 rim_code export_error(rim_code code, const struct error *cause, rim_error *error);
 
 static inline bool is_timeout(rim_code code) {

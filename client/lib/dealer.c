@@ -35,7 +35,7 @@ static void configure(void *socket, const char *address) {
     set_option(socket, ZMQ_SNDHWM, 0);
     set_option(socket, ZMQ_RCVHWM, 0);
     set_option(socket, ZMQ_IPV6, strchr(address, '[') != NULL);
-    /* A machine that loses its power or its cable closes nothing. */
+    /* A machine that loses its power or its cable does not close its connections. */
     set_option(socket, ZMQ_TCP_KEEPALIVE, true);
     set_option(socket, ZMQ_TCP_KEEPALIVE_IDLE, PROBE_S);
     set_option(socket, ZMQ_TCP_KEEPALIVE_INTVL, PROBE_S);
@@ -56,7 +56,7 @@ static bool use_key(void *socket, char *pair, int *given, struct error *error) {
                   zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, key.text, sizeof key.text) == 0 &&
                   zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, public.text, sizeof public.text) == 0;
     return taken ||
-           FAIL(error, "libzmq does not take the key in %s; make another with `rimlight keygen`",
+           FAIL(error, "libzmq does not accept the key in %s; make another with `rimlight keygen`",
                 pair);
 }
 
@@ -79,8 +79,8 @@ static bool connect_socket(void *socket, const char *text, struct error *error) 
     return ok;
 }
 
-/* A process's first context starts OpenPGM and its last one ends it, without a lock. So one stays,
- * which costs a descriptor and no thread. */
+/* libzmq starts OpenPGM with a process's first context and stops it with the last, without a lock.
+ * Keeping one context open avoids that race. It costs one descriptor and no thread. */
 static void keep_a_context(void) {
     static void *volatile kept;
     kept = zmq_ctx_new();
@@ -138,8 +138,8 @@ static void send_text(void *socket, const char *text, bool more) {
 
 void dealer_send(struct dealer *dealer, const struct message *message, const char *text,
                  zmq_msg_t *pixels) {
-    if (dealer_is_lost(
-            dealer)) /* libzmq would pass it to the next daemon, which knows nothing of us */
+    /* libzmq would deliver the message to the next daemon, which does not know this client. */
+    if (dealer_is_lost(dealer))
         return;
     char *first = message_write(message);
     send_text(dealer->socket, first, text);
@@ -155,7 +155,7 @@ void dealer_send(struct dealer *dealer, const struct message *message, const cha
     zmq_msg_close(&share);
 }
 
-/* Parts beyond those that we know are discarded. */
+/* Any parts after the first three are discarded. */
 zmq_msg_t *dealer_take(struct dealer *dealer) {
     zmq_msg_t *parts = dealer->parts, surplus;
     for (int i = 0; i < PARTS; i++) {

@@ -1,4 +1,5 @@
-/* A ZeroMQ socket to a daemon's serve endpoint. It never waits. One thread at a time. */
+/* A ZeroMQ socket to a daemon's serve endpoint. It never blocks. Only one thread at a time may use
+ * it. */
 #pragma once
 
 #include <rimlight.h>
@@ -8,22 +9,22 @@
 
 struct dealer;
 
-/* Its descriptors join the epoll set `events`. The daemon need not be there yet. Destroy `*created`
- * afterwards, whatever this returns. */
+/* Adds the socket's descriptors to the epoll set `events`. The daemon need not be running yet.
+ * Destroy `*created` afterwards, even if this fails. */
 rim_code dealer_create(const char *address, int events, struct dealer **created,
                        struct error *error);
 
-/* With `linger`, what was sent has a moment to leave. Takes NULL. */
+/* With `linger`, waits briefly for queued messages to be sent. Accepts NULL. */
 void dealer_destroy(struct dealer *dealer, bool linger);
 
-/* `text` and then `pixels` follow the message, where they are not NULL. `pixels` is only shared. */
+/* `text` and then `pixels` follow the message, unless they are NULL. The caller keeps `pixels`. */
 void dealer_send(struct dealer *dealer, const struct message *message, const char *text,
                  zmq_msg_t *pixels);
 
-/* The three parts of the next message, which last until the next call, or NULL. */
+/* The three parts of the next message, valid until the next call, or NULL if there is none. */
 zmq_msg_t *dealer_take(struct dealer *dealer);
 
-/* Whether the daemon has closed the connection. What it sent before can still be taken. */
+/* Whether the daemon has closed the connection. Earlier messages can still be read. */
 bool dealer_is_lost(struct dealer *dealer);
 
 /* For `return FAIL_AS(RIM_INVALID, error, ...)`. */

@@ -1,4 +1,5 @@
-/* Frames out and acks in. A frame is kept until its ack, to be sent again to the next daemon. */
+/* Sends frames and receives their acks. Each frame is kept until its ack arrives, so that it can be
+ * sent again if the daemon restarts. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +9,7 @@
 #include "proto/base/json.h"
 #include "proto/base/quantity.h"
 
-enum { OTHER_KEYS_BYTES = 1024 }; /* for the keys beside meta */
+enum { OTHER_KEYS_BYTES = 1024 }; /* of a header, apart from meta */
 enum { POLL_PERIOD_NS = 100 * 1000 };
 
 struct rim_producer {
@@ -22,15 +23,16 @@ struct rim_producer {
 
     struct buffer *acquired;
     struct buffer *oldest, **end; /* committed, in order */
-    struct buffer *unsent;        /* the first of those that this daemon has not been sent */
-    uint64_t committed, next_number, polled_ns;
+    struct buffer *unsent;        /* the first committed frame not yet sent to this daemon */
+    rim_counts counts;
+    uint64_t next_number, polled_ns;
     rim_ack_handler *handler;
     void *user;
 };
 
 /* Sending */
 
-/* Whether the pool's slots are large enough. If not, asks for others once none is under way. */
+/* Whether the pool's slots are large enough. If not, requests larger ones when all are acked. */
 static bool ensure_slots(rim_producer *producer, size_t size) {
     if (!connection_is_local(producer->connection) || size <= producer->slots.size)
         return true;
@@ -81,7 +83,7 @@ static void send_unsent(rim_producer *producer) {
 
 static void take_ack(rim_producer *producer, uint64_t index, uint64_t outcome, const char *reason) {
     _Static_assert((int)RIM_REJECTED == OUTCOME_REJECTED && (int)RIM_DROPPED == OUTCOME_DROPPED,
-                   "they are the same");
+                   "the public and the internal outcomes must match");
     struct buffer **link = &producer->oldest;
     while (*link != producer->unsent && (*link)->index != index)
         link = &(*link)->next;
@@ -91,6 +93,9 @@ static void take_ack(rim_producer *producer, uint64_t index, uint64_t outcome, c
     if (!(*link = buffer->next))
         producer->end = link;
     buffer_destroy(buffer, &producer->slots);
+    producer->counts.processed += outcome == RIM_PROCESSED;
+    producer->counts.rejected += outcome == RIM_REJECTED;
+    producer->counts.dropped += outcome == RIM_DROPPED;
     if (producer->handler)
         producer->handler(&(rim_ack){index, (rim_outcome)outcome, reason}, producer->user);
 }
@@ -117,7 +122,7 @@ static rim_code take_next(rim_producer *producer, struct deadline deadline, stru
     if (code == RIM_FAILED && producer->reserving) {
         struct buffer *refused = producer->unsent;
         producer->reserving = false;
-        if (refused) { /* this daemon has no room for what an earlier one took */
+        if (refused) { /* the frame is too large for the restarted daemon */
             producer->unsent = refused->next;
             take_ack(producer, refused->index, OUTCOME_REJECTED, error->text);
             send_unsent(producer);
@@ -149,7 +154,7 @@ static rim_code take_next(rim_producer *producer, struct deadline deadline, stru
 
 /* Buffers */
 
-/* Those that the caller holds come first, even if they are of an earlier pool. */
+/* A slot is kept free for each acquired buffer that is not in the current pool. */
 static bool can_acquire(rim_producer *producer, size_t size) {
     if (!producer->welcomed || producer->unsent || !ensure_slots(producer, size))
         return false;
@@ -160,8 +165,8 @@ static bool can_acquire(rim_producer *producer, size_t size) {
     return slots->pool ? slots->free_count > outside_pool : producer->credit > 0;
 }
 
-/* Takes all that is waiting even if there is room, so that acks and bad monitor_address come
- * promptly; but a fast producer is spared that system call for most frames. */
+/* Reads all pending messages even if a buffer is free, so that acks and errors arrive promptly. To
+ * save system calls, a fast producer does that only once in POLL_PERIOD_NS. */
 static rim_code wait_for_buffer(rim_producer *producer, size_t size, int timeout_ms,
                                 struct error *error) {
     uint64_t now = clock_ns();
@@ -180,7 +185,7 @@ static rim_code acquire(rim_producer *producer, size_t size, int timeout_ms, voi
                         struct error *error) {
     if (!size || size > producer->max_frame)
         return FAIL_AS(RIM_INVALID, error,
-                       "a frame of %s bytes is past the daemon's limit; send 1 byte to %s",
+                       "a frame of %s bytes is outside the daemon's limit; send 1 byte to %s",
                        grouped(size).text, size_text(producer->max_frame).text);
     rim_code code = wait_for_buffer(producer, size, timeout_ms, error);
     if (code)
@@ -224,7 +229,7 @@ static bool check_meta(const char *meta, struct error *error) {
     return ok;
 }
 
-/* By the daemon's own rules, so that a mistake shows at the call that made it. */
+/* Validates the frame as the daemon would, so that the call that has the mistake reports it. */
 static bool describe(rim_producer *producer, const rim_frame *frame, struct buffer *buffer,
                      struct error *error) {
     struct layout layout = {frame->width, frame->height, frame->channels, frame->stride};
@@ -255,7 +260,7 @@ rim_code rim_producer_commit(rim_producer *producer, void *pixels, const rim_fra
         return export_error(RIM_INVALID, &cause, error);
     *link = buffer->next;
     buffer->next = NULL;
-    buffer->index = producer->committed++;
+    buffer->index = producer->counts.sent++;
     producer->next_number = buffer->header.frame + 1;
     *producer->end = buffer;
     producer->end = &buffer->next;
@@ -285,7 +290,7 @@ rim_code rim_producer_flush(rim_producer *producer, int timeout_ms, rim_error *e
     return export_error(!producer->oldest && is_timeout(code) ? RIM_OK : code, &cause, error);
 }
 
-/* Beginning and end */
+/* Opening and closing */
 
 rim_code rim_producer_open(const char *at, const char *stream, int timeout_ms,
                            rim_producer **opened, rim_error *error) {
@@ -325,6 +330,10 @@ void rim_producer_close(rim_producer *producer) {
 void rim_producer_on_ack(rim_producer *producer, rim_ack_handler *handler, void *user) {
     producer->handler = handler;
     producer->user = user;
+}
+
+rim_counts rim_producer_counts(const rim_producer *producer) {
+    return producer->counts;
 }
 
 size_t rim_producer_max_frame(const rim_producer *producer) {

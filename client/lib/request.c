@@ -1,4 +1,4 @@
-/* One request, on a connection of its own. */
+/* Queries and changes. Each request uses its own connection. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,7 +26,7 @@ static rim_code exchange(struct connection *connection, const struct message *re
             connection_send(connection, request, body, NULL);
         if (incoming.kind == INCOMING_DISCONNECTED && is_change(request))
             return FAIL_AS(RIM_DISCONNECTED, error,
-                           "the daemon went before it answered; see its log");
+                           "the daemon disconnected before it answered; see its log");
         if (incoming.kind == INCOMING_MESSAGE && incoming.message.type == request->type) {
             *answer = (struct answer){must(strndup(incoming.text, incoming.text_size)),
                                       incoming.message.revision};
@@ -74,7 +74,7 @@ rim_code rim_set(const char *at, const char *output, const char *text, int timeo
     struct message request = {MESSAGE_SET};
     bool valid =
         name_parse(output, strlen(output), "output", &request.name, &cause) &&
-        (strlen(text) <= HEADER_BYTES_MAX || FAIL(&cause, "the chain is past the limit of 64 KiB"));
+        (strlen(text) <= HEADER_BYTES_MAX || FAIL(&cause, "the chain exceeds the limit of 64 KiB"));
     rim_code code = valid ? ask(at, &request, text, timeout_ms, &answer, &cause) : RIM_INVALID;
     free(answer.body);
     if (revision)

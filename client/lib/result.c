@@ -18,7 +18,7 @@ static bool read_record(struct received_result *received, struct mapping *pool,
                         struct error *error) {
     const struct record *record = &incoming->record;
     if (!pool || record->offset > pool->size || record->size > pool->size - record->offset)
-        return FAIL(error, "it lies in no pool that could be mapped");
+        return FAIL(error, "its pixels are not in a mapped pool");
     received->pool = mapping_share(pool);
     received->id = record->id;
     received->result.pixels = pool->base + record->offset;
@@ -34,7 +34,7 @@ struct received_result *received_result_create(struct connection *connection,
             ? !read_record(received, connection_pool(connection, incoming->record.pool), cache,
                            incoming, error)
             : !read_message(received, incoming, error)) {
-        error_prefix(error, "cannot understand a result");
+        error_prefix(error, "cannot read a result");
         received_result_destroy(received);
         return NULL;
     }

@@ -1,20 +1,21 @@
-/* A result, with all that it points to. One thread at a time. */
+/* A result that a subscriber has received, and the memory that it points to. Only one thread at a
+ * time may use it. */
 #pragma once
 
 #include "client/lib/connection.h"
 
 struct received_result {
-    rim_result result; /* first, so that the received can be found from it */
+    rim_result result; /* first, so that a pointer to it can be cast to this struct */
     struct result_header header;
     char *text, *chain;
     zmq_msg_t part;
-    struct mapping *pool;           /* if that is where the pixels are */
-    uint64_t id, connection_number; /* by which the daemon knows it, and on which opening of the
-                                       connection */
+    struct mapping *pool;       /* the pool that holds the pixels, or NULL if `part` holds them */
+    uint64_t id;                /* identifies the result in its release record */
+    uint64_t connection_number; /* `id` is not valid after a reconnection */
     struct received_result *next;
 };
 
-/* From a `result` message or record. The caller fills in the names, the chain and the losses. */
+/* Reads a `result` message or record. The caller fills in the names, the chain and the losses. */
 struct received_result *received_result_create(struct connection *connection,
                                                struct layout_cache *cache,
                                                struct incoming *incoming, struct error *error);

@@ -1,4 +1,4 @@
-/* Credit out, results in. */
+/* Receives results, and grants the daemon credit to send more. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -7,15 +7,15 @@
 #include "proto/base/clock.h"
 
 enum {
-    WINDOW = 8,       /* results on their way over ZeroMQ: enough to cover a credit's round trip */
-    REFRESH_MS = 100, /* the least that a `latest` read waits to hear of something newer */
+    WINDOW = 8,       /* results in transit over ZeroMQ: enough to cover a credit's round trip */
+    REFRESH_MS = 100, /* the minimum time that a `latest` read waits for the daemon's answer */
     RELEASE_DELAY_MS = 2, /* so that releases share a packet */
 };
 
-/* Where the topic stood after the last result that was read, or at the subscription. */
-struct position {
+/* The counts that the next result has if nothing is lost. */
+struct topic_position {
     struct name instance;
-    uint64_t seq, missing, frame; /* of the next one, if nothing is lost */
+    uint64_t seq, missing, frame;
     bool has_frame;
 };
 
@@ -30,10 +30,10 @@ struct rim_subscriber {
     struct layout_cache layouts;
 
     struct received_result *oldest, **end; /* received, and not yet read */
-    struct position position;
-    struct error cut_off; /* why we were, until the caller has been told */
+    struct topic_position position;
+    struct error cut_off; /* the reason for a cut-off, until it has been reported */
     uint64_t pings;
-    struct message pong; /* the last */
+    struct message pong; /* the answer to the most recent ping */
 };
 
 void rim_subscriber_release(rim_subscriber *subscriber, const rim_result *result) {
@@ -85,7 +85,7 @@ static rim_code take_result(rim_subscriber *subscriber, struct incoming *incomin
     return RIM_OK;
 }
 
-/* A `latest` subscriber asks only when it reads, so that no result grows old on the way. */
+/* A `latest` subscriber grants credit only when it reads, so that no result waits in a queue. */
 static void grant_credit(rim_subscriber *subscriber) {
     uint64_t wanted = subscriber->mode != RIM_ALL                   ? 1
                       : connection_is_local(subscriber->connection) ? 0
@@ -105,7 +105,7 @@ static void take_message(rim_subscriber *subscriber, const struct incoming *inco
         subscriber->frame_step = message->frame_step;
         if (!*subscriber->position.instance.text)
             subscriber->position =
-                (struct position){message->instance, message->seq, message->missing};
+                (struct topic_position){message->instance, message->seq, message->missing};
         if (subscriber->mode == RIM_ALL)
             grant_credit(subscriber);
     } else if (message->type == MESSAGE_CHAIN) {
@@ -149,7 +149,7 @@ static rim_code take_next(rim_subscriber *subscriber, struct deadline deadline,
     return RIM_OK;
 }
 
-/* Takes all that the daemon has sent by now, unless it goes first. */
+/* Receives everything that the daemon has sent so far. Returns early if it disconnects. */
 static rim_code catch_up(rim_subscriber *subscriber, struct deadline deadline,
                          struct error *error) {
     connection_send(subscriber->connection, &(struct message){MESSAGE_PING, ++subscriber->pings},
@@ -162,7 +162,7 @@ static rim_code catch_up(rim_subscriber *subscriber, struct deadline deadline,
 
 /* Reading */
 
-/* What came for the credit of a read that timed out may have grown old since. */
+/* Requests the newest result. One that arrived after an earlier read timed out may be stale. */
 static rim_code refresh(rim_subscriber *subscriber, struct deadline deadline, struct error *error) {
     rim_code code = RIM_OK;
     while (!code)
@@ -175,7 +175,7 @@ static rim_code refresh(rim_subscriber *subscriber, struct deadline deadline, st
     return is_timeout(code) ? RIM_OK : code;
 }
 
-static void count_lost(struct position *position, struct received_result *received,
+static void count_lost(struct topic_position *position, struct received_result *received,
                        uint64_t frame_step) {
     const struct result_header *header = &received->header;
     rim_result *result = &received->result;
@@ -184,13 +184,13 @@ static void count_lost(struct position *position, struct received_result *receiv
              gap = position->has_frame && number > position->frame && frame_step != FRAME_STEP_ANY
                        ? (number - position->frame) / frame_step
                        : 0;
-    /* Both counts start again with a new daemon, and for a stream that it had forgotten. */
+    /* Both counts start again with a new daemon, and for a stream that the daemon had removed. */
     if (!result->restarted && header->seq >= position->seq && header->missing >= position->missing)
         result->lost_before = header->seq - position->seq + header->missing - position->missing;
     else
         result->lost_before = MAX(gap, header->seq + header->missing);
-    *position = (struct position){header->instance, header->seq + 1, header->missing,
-                                  header->header.frame + 1, true};
+    *position = (struct topic_position){header->instance, header->seq + 1, header->missing,
+                                        header->header.frame + 1, true};
 }
 
 static rim_code await_result(rim_subscriber *subscriber, int timeout_ms, struct error *error) {
@@ -226,7 +226,7 @@ rim_code rim_subscriber_read(rim_subscriber *subscriber, int timeout_ms, const r
 rim_code rim_subscriber_behind(rim_subscriber *subscriber, int timeout_ms, uint64_t *results,
                                uint64_t *missing, rim_error *error) {
     struct error cause;
-    const struct position *position = &subscriber->position;
+    const struct topic_position *position = &subscriber->position;
     const struct message *pong = &subscriber->pong;
     rim_code code = catch_up(subscriber, deadline_after(timeout_ms), &cause);
     if (!code &&
@@ -238,7 +238,7 @@ rim_code rim_subscriber_behind(rim_subscriber *subscriber, int timeout_ms, uint6
     return export_error(code, &cause, error);
 }
 
-/* Beginning and end */
+/* Opening and closing */
 
 rim_code rim_subscriber_open(const char *at, const char *topic, rim_mode mode, int timeout_ms,
                              rim_subscriber **opened, rim_error *error) {

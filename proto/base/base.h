@@ -1,4 +1,5 @@
-/* What every room uses: errors, small allocations and a little arithmetic. Any thread may call. */
+/* Basics for all modules: errors, small allocations and a little arithmetic. Any thread may call.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +10,7 @@
 #define NS_PER_S UINT64_C(1000000000)
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
-/* What was wrong, the value, and the cure. The text is printable UTF-8: control characters and
+/* What was wrong, the value, and how to fix it. The text is printable UTF-8: control characters and
  * broken sequences in quoted input become '?', so it can go into a log or a message as it is. */
 struct error {
     char text[1024];
@@ -23,8 +24,8 @@ void error_prefix(struct error *error, const char *format, ...) PRINTF(2);
 /* For `return FAIL(error, ...)` in a function that returns bool. */
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 
-/* Returns `pointer`, or aborts if it is NULL. For allocations of small, bounded size, whose failure
- * leaves nothing sensible to do; pixels are allocated with a check and an error instead. */
+/* Returns `pointer`, or aborts if it is NULL. Use it for small allocations, from whose failure a
+ * program cannot recover. Allocations for pixels must be checked and report an error instead. */
 void *must(void *pointer) __attribute__((returns_nonnull));
 
 /* The caller frees the text. */

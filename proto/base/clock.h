@@ -22,12 +22,12 @@ static inline double clock_seconds(void) {
     return (double)clock_ns() / NS_PER_S;
 }
 
-/* As frames are stamped. */
+/* Unix time, which is used for the timestamps of frames. */
 static inline uint64_t clock_unix_ns(void) {
     return clock_read(CLOCK_REALTIME);
 }
 
-/* For less than a second. A signal cuts it short. */
+/* `seconds` must be less than 1. A signal ends the sleep early. */
 static inline void clock_sleep(double seconds) {
     nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * seconds)}, NULL);
 }

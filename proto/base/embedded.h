@@ -7,7 +7,7 @@ struct embedded_file {
     const char *name, *text;
 };
 
-/* The text, or NULL. The table's last entry has no name. */
+/* The file's text, or NULL if there is no such file. The table's last entry has no name. */
 static inline const char *embedded_find(const struct embedded_file *table, const char *name) {
     while (table->name && strcmp(table->name, name) != 0)
         table++;

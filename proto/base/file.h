@@ -1,17 +1,17 @@
-/* Small files, read whole, and the folders of our own. Any thread may call. */
+/* Reads small files whole, and finds rimlight's folders. Any thread may call. */
 #pragma once
 
 #include "proto/base/base.h"
 
-/* A regular file's bytes with a zero after them, which the caller frees, or NULL. */
+/* Returns a regular file's bytes and a final zero byte, or NULL. The caller frees them. */
 char *file_read(const char *path, size_t limit, size_t *size, struct error *error);
 
-/* The same for UTF-8 text. It loses its byte order mark, and each line ends in a line feed. */
+/* Reads UTF-8 text. Removes a byte order mark, and converts all line ends to line feeds. */
 char *text_read(const char *path, size_t limit, struct error *error);
 
-/* Where compiled programs and tunings are kept: systemd's folder for the service, else the user's.
- * The caller frees it. NULL if there is none. */
+/* The folder for compiled programs and tunings: systemd's cache folder for the service, or else the
+ * user's. The caller frees the path. Returns NULL if there is no such folder. */
 char *cache_folder(void);
 
-/* Whether this process could write there, making the folder if need be. */
+/* Whether this process can write to the folder, or can create it if it does not exist. */
 bool folder_is_writable(const char *path);

@@ -15,8 +15,7 @@ bool json_parse(const void *text, size_t size, const char *what, json_object **v
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
     *value = json_tokener_parse_ex(tokener, size ? text : "", (int)size);
     size_t end = json_tokener_get_parse_end(tokener);
-    if (json_tokener_get_error(tokener) ==
-        json_tokener_continue) /* a number has no end of its own */
+    if (json_tokener_get_error(tokener) == json_tokener_continue) /* a final zero ends a number */
         *value = json_tokener_parse_ex(tokener, "", 1);
     enum json_tokener_error status = json_tokener_get_error(tokener);
     json_tokener_free(tokener);

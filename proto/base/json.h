@@ -1,4 +1,4 @@
-/* json-c as the wire needs it: strict parsing, and keys of a checked type. A key that is null
+/* Helpers for json-c: strict parsing, and reading keys with a type check. A key whose value is null
  * counts as absent. Any thread may call, each with its own objects. */
 #pragma once
 
@@ -6,43 +6,45 @@
 
 #include "proto/base/name.h"
 
-/* One JSON value of any type, which the caller puts. `what` names it in the error. */
+/* Parses one JSON value of any type. The caller releases it with json_object_put. `what` names the
+ * text in the error message. */
 bool json_parse(const void *text, size_t size, const char *what, json_object **value,
                 struct error *error);
 
-/* One JSON object and nothing else. The caller puts it. `what` names it in the error. */
+/* Like json_parse, but accepts only an object. Returns NULL on failure. */
 json_object *json_parse_object(const void *text, size_t size, const char *what,
                                struct error *error);
 
-/* Puts `object`, and returns its compact text, which the caller frees. */
+/* Releases `object`, and returns its compact text, which the caller frees. */
 char *json_finish(json_object *object);
 
 /* `value` as a whole number from 0 up; `key` names it in the error. */
 bool json_as_count(json_object *value, const char *key, uint64_t *count, struct error *error);
 
-/* These leave the result as it is where the key is absent. Text belongs to `object`. */
+/* These leave the result unchanged if the key is absent. The text belongs to `object`. */
 bool json_get_count(json_object *object, const char *key, uint64_t *count, struct error *error);
 bool json_get_text(json_object *object, const char *key, const char **text, struct error *error);
 bool json_get_name(json_object *object, const char *key, struct name *name, struct error *error);
 
 void json_add_count(json_object *object, const char *key, uint64_t count);
 
-/* Adds nothing unless it is finite. */
+/* Adds nothing unless `number` is finite. */
 void json_add_number(json_object *object, const char *key, double number);
 
 /* Adds nothing if `text` is NULL or empty. */
 void json_add_text(json_object *object, const char *key, const char *text);
 
-/* The same for any bytes, of which it keeps the beginning, made printable. */
+/* Adds the beginning of untrusted text, with unprintable characters replaced. */
 void json_add_printable(json_object *object, const char *key, const char *text);
 
 /* Adds text that is JSON already. */
 void json_add_verbatim(json_object *object, const char *key, const char *json);
 
-/* The same for text that may be no JSON. Then its printable beginning is added, as a string. */
+/* Adds text as JSON if it is valid JSON, and otherwise as json_add_printable does. */
 void json_add_unchecked(json_object *object, const char *key, const char *text);
 
-/* These add an empty one, and return it. Without a key, `parent` is a list. */
+/* These add an empty object or list, and return it. If `key` is NULL, json_add_object appends to
+ * the list `parent`. */
 json_object *json_add_object(json_object *parent, const char *key);
 json_object *json_add_list(json_object *parent, const char *key);
 

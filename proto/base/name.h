@@ -8,7 +8,7 @@
 
 enum { NAME_LENGTH_MAX = 64 };
 
-/* Valid, or empty for "not given". */
+/* A valid name, or empty if none was given. */
 struct name {
     char text[NAME_LENGTH_MAX + 1];
 };
@@ -24,8 +24,8 @@ bool name_parse(const char *text, size_t length, const char *what, struct name *
 bool name_equal(const struct name *a, const struct name *b);
 bool topic_equal(const struct topic *a, const struct topic *b);
 
-/* STREAM or STREAM/OUTPUT, with or without the wire's final slash. Without an output, it is the
- * default one. */
+/* Parses STREAM or STREAM/OUTPUT, with or without a final slash. The output defaults to
+ * DEFAULT_OUTPUT. */
 bool topic_parse(const char *text, size_t length, struct topic *topic, struct error *error);
 
 struct topic_text {

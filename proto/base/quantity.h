@@ -3,10 +3,10 @@
 
 #include "proto/base/base.h"
 
-/* A finite decimal number from `low` to `high`. */
+/* Parses a finite decimal number from `low` to `high`. */
 bool number_parse(const char *text, double low, double high, double *value, struct error *error);
 
-/* The same, and whole. */
+/* Parses a whole number from `low` to `high`. */
 bool integer_parse(const char *text, int64_t low, int64_t high, int64_t *value,
                    struct error *error);
 

@@ -11,9 +11,10 @@ enum { STRIDE_MAX = 1 << 24 };
 bool geometry_init(struct geometry *geometry, uint64_t width, uint64_t height,
                    const struct encoding *encoding, uint64_t stride, struct error *error) {
     if (width < 1 || width > SIDE_MAX || height < 1 || height > SIDE_MAX)
-        return FAIL(
-            error, "a frame of %" PRIu64 "x%" PRIu64 " is past the limit; sides are 1 to %s pixels",
-            width, height, grouped(SIDE_MAX).text);
+        return FAIL(error,
+                    "a frame of %" PRIu64 "x%" PRIu64
+                    " is out of range; each side must be 1 to %s pixels",
+                    width, height, grouped(SIDE_MAX).text);
     if (encoding_is_yuv(encoding) && width % 2)
         return FAIL(error,
                     "a %s frame cannot be %" PRIu64 " pixels wide, because each two pixels share "
@@ -95,7 +96,7 @@ size_t geometry_bytes(const struct geometry *geometry) {
     return divide_up(before_last_row + pixel_bits_of_row(geometry), 8);
 }
 
-/* With the last row's padding, or with the rest of the last group of packed pixels. */
+/* The size including the last row's padding, or the rest of the last group of packed pixels. */
 static size_t padded_bytes(const struct geometry *geometry) {
     if (geometry->stride)
         return geometry->stride * (size_t)geometry->height;

@@ -1,5 +1,5 @@
-/* A frame's size and layout. Sizes from outside are checked here, once; a struct geometry that
- * came from this module is trusted everywhere else. Any thread may call. */
+/* A frame's size and layout. Untrusted sizes are validated here, once, and all other code trusts a
+ * struct geometry that came from this module. Any thread may call. */
 #pragma once
 
 #include "proto/value/pixel.h"
@@ -12,17 +12,17 @@ struct geometry {
     size_t stride; /* bytes from one row to the next, or 0 where rows follow without a gap */
 };
 
-/* Checks numbers from outside, and fills `geometry` with them. */
+/* Validates untrusted numbers, and fills `geometry` with them. */
 bool geometry_init(struct geometry *geometry, uint64_t width, uint64_t height,
                    const struct encoding *encoding, uint64_t stride, struct error *error);
 
-/* A frame in the words of its producer. What it left out is zero, NULL or empty. */
+/* A frame as its producer describes it, not yet validated. Omitted values are zero, NULL or "". */
 struct description {
     uint64_t width, height, channels, stride;
     const char *dtype, *format;
 };
 
-/* As geometry_init, which changes nothing if it fails. */
+/* Like geometry_init, but from a description. Both leave `geometry` unchanged if they fail. */
 bool geometry_describe(struct geometry *geometry, const struct description *description,
                        struct error *error);
 
@@ -34,7 +34,7 @@ size_t geometry_row_bits(const struct geometry *geometry);
 /* Bytes from the first pixel to the end of the last. */
 size_t geometry_bytes(const struct geometry *geometry);
 
-/* Checks that `size` bytes are this frame: its pixels, and at most the padding of its last row. */
+/* Checks that `size` bytes fit this frame: its pixels, plus at most the padding of its last row. */
 bool geometry_check_size(const struct geometry *geometry, size_t size, struct error *error);
 
 /* A width and a height as people type them: "640x480". */

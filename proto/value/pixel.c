@@ -62,7 +62,7 @@ static const struct {
     {"BGRA8Packed", {{SAMPLE_U8, 3}, .reversed = true, .alpha = true}},
 };
 
-/* A record on the local socket holds only this much of a name. No two formats begin alike. */
+/* A record on the local socket holds this many characters of a name, which identify any format. */
 enum { NAME_PREFIX = 16 };
 
 size_t sample_size(enum sample sample) {

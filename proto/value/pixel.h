@@ -28,7 +28,7 @@ struct pixel {
     int depth; /* 10, 12 or 14 where a uint16 is known to use only so many bits, else 0 */
 };
 
-/* How those values lie in memory. With only `pixel` set: plain little-endian samples. */
+/* How a pixel's values are stored. If only `pixel` is set, they are little-endian samples. */
 struct encoding {
     struct pixel pixel;
     enum packing packing;
@@ -42,16 +42,16 @@ extern const char *const sample_names[];
 
 size_t sample_size(enum sample sample);
 
-/* numpy's name or code: "uint16", ">u2". */
+/* Parses numpy's name or code: "uint16", ">u2". */
 bool dtype_parse(const char *text, enum sample *sample, bool *big_endian, struct error *error);
 
-/* The reverse: the name, or the code if it is big-endian. */
+/* numpy's name, or its code if the sample is big-endian. */
 const char *dtype_name(enum sample sample, bool big_endian);
 
 /* A GenICam name such as "Mono12p", or an older name for the same layout. */
 bool format_parse(const char *text, struct encoding *encoding, struct error *error);
 
-/* The GenICam name, byte order aside, or NULL if none fits. */
+/* The GenICam name, ignoring the byte order, or NULL if none fits. */
 const char *format_name(const struct encoding *encoding);
 
 /* For messages: the format if it says more than the dtype does, else the dtype. */

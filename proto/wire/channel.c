@@ -72,7 +72,7 @@ int channel_descriptor(const struct channel *channel) {
     return channel->socket;
 }
 
-/* Out */
+/* Sending */
 
 static void begin_packet(struct channel *channel, size_t size, int passed) {
     size_t capacity = MAX(size, (size_t)PACKET_BYTES_USUAL);
@@ -82,7 +82,7 @@ static void begin_packet(struct channel *channel, size_t size, int passed) {
     channel->newest = packet;
 }
 
-/* Returns the room for its tail. */
+/* Returns the address at which to write the record's tail. */
 static char *append(struct channel *channel, const struct record *record) {
     size_t size = sizeof *record + record->tail;
     if (!channel->oldest || channel->newest->size + size > channel->newest->capacity)
@@ -133,7 +133,7 @@ size_t channel_flush(struct channel *channel) {
         if (!send_packet(channel->socket, channel->oldest)) {
             if (errno == EAGAIN)
                 break;
-            /* What the peer sent can still be read, and then both ends see the end. */
+            /* Packets that the peer has sent can still be read. Then both sides see the close. */
             shutdown(channel->socket, SHUT_RDWR);
         }
         drop_oldest(channel);
@@ -141,18 +141,18 @@ size_t channel_flush(struct channel *channel) {
     return channel->waiting;
 }
 
-/* In */
+/* Receiving */
 
 static enum channel_state receive_packet(struct channel *channel) {
     union ancillary_data control;
-    /* Without the padding, there is room for one descriptor alone. */
+    /* CMSG_LEN leaves out the padding, so the kernel passes at most one descriptor. */
     struct msghdr header = {.msg_iov = &(struct iovec){channel->received, sizeof channel->received},
                             .msg_iovlen = 1,
                             .msg_control = &control,
                             .msg_controllen = CMSG_LEN(sizeof(int))};
     close_passed(&channel->passed);
     ssize_t size = -1;
-    /* A peer that dies with unread input causes one ECONNRESET, ahead of its last packets. */
+    /* A peer that dies with unread input causes one ECONNRESET, before its last packets. */
     do
         size = recvmsg(channel->socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     while (size < 0 && (errno == EINTR || errno == ECONNRESET));

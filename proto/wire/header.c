@@ -6,6 +6,7 @@
 
 #include "proto/base/json.h"
 #include "proto/base/quantity.h"
+#include "proto/wire/fields.h"
 
 bool header_read_shape(json_object *object, bool reversed, struct description *description,
                        struct error *error) {
@@ -35,7 +36,8 @@ static bool read_geometry(json_object *object, struct geometry *geometry, struct
     return geometry_describe(geometry, &description, error);
 }
 
-/* The stream and the number come first: they are wanted even if the rest is wrong. */
+/* Reads the stream and the frame number first, because they are needed even if the rest is wrong.
+ */
 bool header_read(json_object *object, const char *fallback_stream, struct header *header,
                  struct error *error) {
     if (!json_get_name(object, "stream", &header->stream, error))
@@ -50,7 +52,7 @@ bool header_read(json_object *object, const char *fallback_stream, struct header
     header->has_time = json_object_object_get(object, "time_ns") != NULL;
     json_object *meta = NULL;
     if (json_object_object_get_ex(object, "meta", &meta))
-        header->meta = must(strdup(json_text(meta))); /* which escaping may have made longer */
+        header->meta = must(strdup(json_text(meta))); /* escaping may have lengthened it */
     return (!header->meta || header_check_size(strlen(header->meta), error)) &&
            read_geometry(object, &header->geometry, error);
 }
@@ -58,7 +60,7 @@ bool header_read(json_object *object, const char *fallback_stream, struct header
 bool header_check_size(size_t size, struct error *error) {
     return size <= HEADER_BYTES_MAX ||
            FAIL(error,
-                "a header of %s bytes is past the limit of %s; send the header before "
+                "a header of %s bytes exceeds the limit of %s; send the header before "
                 "the pixels, and keep \"meta\" small",
                 grouped(size).text, size_text(HEADER_BYTES_MAX).text);
 }
@@ -74,48 +76,21 @@ bool header_parse(const void *text, size_t size, const char *fallback_stream, st
     return ok;
 }
 
-static void read_annotations(json_object *object, struct annotations *annotations) {
-    json_object *origin = json_object_object_get(object, "origin");
-    json_object *thresholds = json_object_object_get(object, "thresholds");
-    annotations->has_thresholds = json_object_is_type(thresholds, json_type_array);
-    for (size_t i = 0; annotations->has_thresholds && i < COUNT(annotations->thresholds); i++)
-        annotations->thresholds[i] =
-            json_object_get_double(json_object_array_get_idx(thresholds, i));
-    annotations->packed_width = json_object_get_int(json_object_object_get(object, "packed_width"));
-    annotations->binning = json_object_get_int(json_object_object_get(object, "binning"));
-    if (json_object_is_type(origin, json_type_array)) {
-        annotations->origin_y = json_object_get_int(json_object_array_get_idx(origin, 0));
-        annotations->origin_x = json_object_get_int(json_object_array_get_idx(origin, 1));
-    }
-}
-
 bool result_header_parse(const void *text, size_t size, struct result_header *result,
                          struct error *error) {
     *result = (struct result_header){0};
     json_object *object = json_parse_object(text, size, "header", error);
     bool ok = object && header_read(object, DEFAULT_STREAM, &result->header, error) &&
-              json_get_name(object, "output", &result->output, error) &&
-              json_get_name(object, "instance", &result->instance, error) &&
-              json_get_count(object, "received_ns", &result->received_ns, error) &&
-              json_get_count(object, "seq", &result->seq, error) &&
-              json_get_count(object, "missing", &result->missing, error) &&
-              json_get_count(object, "revision", &result->revision, error);
-    if (ok)
-        read_annotations(object, &result->annotations);
+              fields_read_json(object, result, error);
     json_object_put(object);
     return ok;
 }
 
-static void add_integers(json_object *object, const char *key, const int *values, size_t count) {
-    json_object *list = must(json_object_new_array_ext((int)count));
-    for (size_t i = 0; i < count; i++)
-        json_object_array_add(list, must(json_object_new_int(values[i])));
-    json_object_object_add(object, key, list);
-}
-
 void header_add_shape(json_object *object, const struct geometry *geometry) {
     int shape[] = {geometry->height, geometry->width, encoding_samples(&geometry->encoding)};
-    add_integers(object, "shape", shape, shape[2] > 1 ? 3 : 2);
+    json_object *list = json_add_list(object, "shape");
+    for (int i = 0; i < (shape[2] > 1 ? 3 : 2); i++)
+        json_object_array_add(list, must(json_object_new_int(shape[i])));
 }
 
 static json_object *header_object(const struct header *header) {
@@ -142,30 +117,9 @@ char *header_write(const struct header *header) {
     return json_finish(header_object(header));
 }
 
-static void add_annotations(json_object *object, const struct annotations *annotations) {
-    if (annotations->binning) {
-        add_integers(object, "origin", (int[]){annotations->origin_y, annotations->origin_x}, 2);
-        json_add_count(object, "binning", (uint64_t)annotations->binning);
-    }
-    if (annotations->packed_width)
-        json_add_count(object, "packed_width", (uint64_t)annotations->packed_width);
-    if (annotations->has_thresholds) {
-        json_object *list = must(json_object_new_array_ext(COUNT(annotations->thresholds)));
-        for (size_t i = 0; i < COUNT(annotations->thresholds); i++)
-            json_object_array_add(list, json_object_new_double(annotations->thresholds[i]));
-        json_object_object_add(object, "thresholds", list);
-    }
-}
-
 char *result_header_write(const struct result_header *result) {
     json_object *object = header_object(&result->header);
-    json_add_text(object, "output", result->output.text);
-    json_add_count(object, "received_ns", result->received_ns);
-    add_annotations(object, &result->annotations);
-    json_add_count(object, "seq", result->seq);
-    json_add_count(object, "missing", result->missing);
-    json_add_count(object, "revision", result->revision);
-    json_add_text(object, "instance", result->instance.text);
+    fields_write_json(result, object);
     return json_finish(object);
 }
 

@@ -8,7 +8,7 @@
 
 enum { HEADER_BYTES_MAX = 64 * 1024 };
 
-/* What a producer says of a frame. */
+/* A producer's description of a frame. */
 struct header {
     struct geometry geometry;
     struct name stream; /* empty if not given */
@@ -19,9 +19,10 @@ struct header {
      * counts it as a gap in the numbering. It is never written to the wire. */
     uint64_t skipped;
     char *meta;          /* JSON text, or NULL; header_clear frees it */
-    bool meta_unchecked; /* it may be any bytes */
+    bool meta_unchecked; /* `meta` was not validated, and may not be JSON */
 };
 
+/* To add a field, add a member here or to struct annotations, and one line to fields.c. */
 struct result_header {
     struct header header;
     struct annotations annotations;
@@ -31,23 +32,24 @@ struct result_header {
 
 bool header_check_size(size_t size, struct error *error);
 
-/* Clear the header afterwards, whatever this returns. Even on failure it holds the stream and the
- * frame number if those could be read, so that the loss can be booked. The stream is the header's,
- * else `fallback_stream`; it is empty if it is not valid, or if the header is no JSON object. */
+/* Call header_clear afterwards, even if this fails. After a failure the header still holds the
+ * stream and the frame number if they could be read, so that the loss can be counted. If the text
+ * names no stream, `fallback_stream` is used. The stream is empty if its name is invalid or the
+ * text is not a JSON object. */
 bool header_parse(const void *text, size_t size, const char *fallback_stream, struct header *header,
                   struct error *error);
 
-/* The same from a JSON object, into a header that is all zeros. */
+/* Like header_parse, but reads a JSON object into a header that is initialized to zeros. */
 struct json_object;
 bool header_read(struct json_object *object, const char *fallback_stream, struct header *header,
                  struct error *error);
 
-/* "shape", which with `reversed` runs from the channels to the height. */
+/* Reads "shape". With `reversed`, the list starts with the channels and ends with the height. */
 bool header_read_shape(struct json_object *object, bool reversed, struct description *description,
                        struct error *error);
 void header_add_shape(struct json_object *object, const struct geometry *geometry);
 
-/* Clear `result->header` afterwards, whatever this returns. */
+/* Call header_clear on `result->header` afterwards, even if this fails. */
 bool result_header_parse(const void *text, size_t size, struct result_header *result,
                          struct error *error);
 

@@ -13,5 +13,5 @@ struct key {
 
 bool key_read(const char *path, enum key_kind kind, struct key *key, struct error *error);
 
-/* Fails if the file exists. A secret is for its owner alone. */
+/* Fails if the file exists. Only the file's owner can read a secret key. */
 bool key_write(const char *path, enum key_kind kind, const struct key *key, struct error *error);

@@ -109,7 +109,7 @@ static bool read_message(json_object *object, struct message *message, struct er
 bool message_parse(const void *text, size_t size, struct message *message, struct error *error) {
     *message = (struct message){.frame_step = 1};
     if (size > HEADER_BYTES_MAX)
-        return FAIL(error, "a message of %s bytes is past the limit of %s", grouped(size).text,
+        return FAIL(error, "a message of %s bytes exceeds the limit of %s", grouped(size).text,
                     size_text(HEADER_BYTES_MAX).text);
     json_object *object = json_parse_object(text, size, "message", error);
     bool ok = object && read_message(object, message, error);
@@ -122,7 +122,8 @@ char *message_write(const struct message *message) {
     json_object *object = must(json_object_new_object());
     json_add_count(object, "rimlight", PROTOCOL_VERSION);
     json_add_text(object, "type", message_type_names[type]);
-    /* Pings gather in an idle client, where libzmq keeps 8 KiB for any message past 32 bytes. */
+    /* Keep pings short. They pile up in an idle client, where libzmq allocates 8 KiB for each
+     * message of more than 32 bytes. */
     bool is_bare = type == MESSAGE_PING && !message->id && !*message->instance.text;
     for (size_t i = 0; !is_bare && i < COUNT(numbers); i++)
         if (numbers[i].types >> type & 1)

@@ -11,33 +11,32 @@ enum { PROTOCOL_VERSION = 1 };
 enum { FRAME_STEP_ANY = 0 };
 
 enum message_type {
-    MESSAGE_HELLO,      /* client: I will send frames, of `stream` unless they name another */
+    MESSAGE_HELLO,      /* client: it will send frames, by default of `stream` */
     MESSAGE_WELCOME,    /* daemon: instance, credit, max_frame; a reason is a warning */
     MESSAGE_FRAME,      /* client: id; a header and pixels follow */
-    MESSAGE_ACK,        /* daemon: id, outcome, and a reason unless it was processed */
+    MESSAGE_ACK,        /* daemon: id, outcome, and a reason unless the frame was processed */
     MESSAGE_SUBSCRIBE,  /* client: topic, mode, sampled, credit */
     MESSAGE_SUBSCRIBED, /* daemon: instance, topic, seq, missing, frame_step */
     MESSAGE_RESULT,     /* daemon: a header and pixels follow */
     MESSAGE_CREDIT,     /* either: the other side may send `credit` more frames or results */
-    MESSAGE_STATUS,     /* client: a question; daemon: the status follows, as a JSON object */
+    MESSAGE_STATUS,     /* client: a request; daemon: the status follows, as a JSON object */
     MESSAGE_PING,       /* client: id; daemon's answer: that id, instance, local, seq, missing */
-    MESSAGE_BYE,        /* either: this client is forgotten; from the daemon with a reason */
+    MESSAGE_BYE,        /* either: the client's session ends; the daemon gives a reason */
     MESSAGE_ERROR,      /* daemon: a message was refused, for this reason */
-    MESSAGE_CHAIN,      /* daemon: the revision of the results from here on; its text follows */
-    MESSAGE_RESERVE,    /* local client: I need slots of `size` */
-    MESSAGE_RESERVED,   /* daemon: the pool `id` has so many `slots` of `size`, `pitch` apart */
-    MESSAGE_CONFIG,     /* client: a question; daemon: the settings follow */
-    MESSAGE_STAGES,     /* client: a question; daemon: the stages' descriptors follow, as JSON */
-    MESSAGE_SET, /* client: the output's `name`, and a text follows; daemon: revision, and the chain
-                  */
-    MESSAGE_CALIBRATE, /* client: stream, name, frames, kind; daemon: a line for people follows */
+    MESSAGE_CHAIN,      /* daemon: the revision of the next results; the chain's text follows */
+    MESSAGE_RESERVE,    /* local client: it needs slots of `size` bytes */
+    MESSAGE_RESERVED,   /* daemon: the pool `id` has `slots` slots of `size` bytes, `pitch` apart */
+    MESSAGE_CONFIG,     /* client: a request; daemon: the settings follow */
+    MESSAGE_STAGES,     /* client: a request; daemon: the stages' descriptors follow, as JSON */
+    MESSAGE_SET,        /* client: the output's `name`, then text; daemon: revision, then chain */
+    MESSAGE_CALIBRATE,  /* client: stream, name, frames, kind; daemon: a report follows */
     MESSAGE_TYPES,
 };
 
 enum outcome { OUTCOME_PROCESSED, OUTCOME_REJECTED, OUTCOME_DROPPED };
 enum delivery { DELIVERY_ALL, DELIVERY_LATEST };
 
-/* What a calibration is for. Only a request that says so has its image checked. */
+/* What a calibration is for. The image is not checked for CALIBRATION_ANY. */
 enum calibration_kind { CALIBRATION_ANY, CALIBRATION_DARK, CALIBRATION_FLAT };
 
 /* The words on the wire, indexed by the enums, then NULL. */
@@ -58,8 +57,8 @@ struct message {
     struct name instance, stream, name;
     char local[LOCAL_PATH_SIZE];
     bool sampled; /* a subscription to only the frames that are sampled for viewers */
-    bool again;   /* a hello from a client that has lost a daemon */
-    bool cut_off; /* a bye that is the client's own fault */
+    bool again;   /* a hello from a client that is reconnecting */
+    bool cut_off; /* a bye that the client caused, for example by reading too slowly */
     struct error reason;
 };
 

@@ -1,7 +1,8 @@
 #include "proto/wire/record.h"
 
-#include <stdio.h>
 #include <string.h>
+
+#include "proto/wire/fields.h"
 
 void layout_name(struct layout *layout, const char *dtype, const char *format) {
     if (dtype)
@@ -46,18 +47,14 @@ struct record record_of_frame(const struct header *header) {
 }
 
 struct record record_of_result(const struct result_header *result) {
-    const struct annotations *annotations = &result->annotations;
     struct record record = record_of_frame(&result->header);
-    record.flags |= annotations->has_thresholds * RECORD_HAS_THRESHOLDS;
-    record.received_ns = result->received_ns;
-    record.seq = result->seq;
-    record.missing = result->missing;
-    record.revision = result->revision;
-    record.binning = annotations->binning;
-    record.origin_y = annotations->origin_y;
-    record.origin_x = annotations->origin_x;
-    record.packed_width = annotations->packed_width;
-    memcpy(record.thresholds, annotations->thresholds, sizeof record.thresholds);
+    for (const struct header_field *field = result_fields; field->key; field++) {
+        if (!field->record_offset || !field_is_present(field, result))
+            continue;
+        record.flags |= field->flag;
+        memcpy((char *)&record + field->record_offset, (const char *)result + field->value.offset,
+               field->value.size);
+    }
     return record;
 }
 
@@ -77,17 +74,13 @@ bool record_read_frame(struct layout_cache *cache, const struct record *record, 
 
 bool record_read_result(struct layout_cache *cache, const struct record *record, const char *tail,
                         struct result_header *result, struct error *error) {
-    *result = (struct result_header){
-        .annotations = {record->binning,
-                        record->origin_y,
-                        record->origin_x,
-                        record->packed_width,
-                        record->flags & RECORD_HAS_THRESHOLDS,
-                        {record->thresholds[0], record->thresholds[1]}},
-        .received_ns = record->received_ns,
-        .seq = record->seq,
-        .missing = record->missing,
-        .revision = record->revision,
-    };
+    *result = (struct result_header){0};
+    for (const struct header_field *field = result_fields; field->key; field++) {
+        if (!field->record_offset || (field->flag & ~record->flags))
+            continue;
+        field_mark_present(field, result);
+        memcpy((char *)result + field->value.offset, (const char *)record + field->record_offset,
+               field->value.size);
+    }
     return record_read_frame(cache, record, tail, &result->header, error);
 }

@@ -4,57 +4,57 @@
 #include "proto/wire/header.h"
 
 enum record_kind {
-    RECORD_MESSAGE = 1, /* either: the tail is a message as JSON, then perhaps a zero and a body */
-    RECORD_POOL,        /* daemon: `pool`, of `size` bytes, is the descriptor with this packet */
-    RECORD_POOL_GONE,   /* daemon: `pool` will not be named again */
-    RECORD_FRAME,       /* client: the tail is its meta */
-    RECORD_ACK,         /* daemon: `id` and `outcome`; the tail is the reason */
-    RECORD_RESULT,      /* daemon: lent under `id`; the tail is its meta */
-    RECORD_RELEASE,     /* client: returns the result `id` */
+    RECORD_MESSAGE = 1, /* both ways; the tail is JSON, optionally with a zero byte and a body */
+    RECORD_POOL,        /* daemon: this packet's descriptor is the pool `pool`, of `size` bytes */
+    RECORD_POOL_GONE,   /* daemon: the pool `pool` will not be used again */
+    RECORD_FRAME,       /* client: a frame; the tail is its meta */
+    RECORD_ACK,         /* daemon: the `outcome` of the frame `id`; the tail is the reason */
+    RECORD_RESULT,      /* daemon: a result, to be released by its `id`; the tail is its meta */
+    RECORD_RELEASE,     /* client: the result `id` is no longer in use */
 };
 
-enum { RECORD_HAS_FRAME = 1, RECORD_HAS_TIME = 2, RECORD_HAS_THRESHOLDS = 4 };
+enum { RECORD_HAS_FRAME = 1, RECORD_HAS_TIME = 2 }; /* result_fields has further flags */
 
-/* What the JSON header says of the pixels. Absent values are zero, and text is padded with zeros.
- */
+/* The binary form of a geometry. Absent values are zero, and text is padded with zeros. */
 struct layout {
     uint32_t width, height, channels, stride;
     char dtype[8], format[16];
 };
 
-/* Every kind has this form, little-endian, and leaves zero what it does not use. `tail` bytes
- * follow it. */
+/* Every kind of record has this little-endian form, with zeros in the fields that it does not use.
+ * The record is followed by its tail, which has `tail` bytes. */
 struct record {
     uint32_t kind, tail;
     uint64_t id;
     uint64_t pool, offset, size; /* where the pixels are */
     struct layout layout;
     uint32_t flags, outcome;
-    uint64_t frame, time_ns, received_ns, seq, missing, revision;
-    int32_t binning, origin_y, origin_x, packed_width;
-    double thresholds[2];
+    uint64_t frame, time_ns;
+    unsigned char fields[64]; /* laid out by result_fields in fields.c */
 };
 
-_Static_assert(sizeof(struct record) == 168, "the wire has no padding");
+_Static_assert(sizeof(struct record) == 168, "the size is part of the protocol");
 
-/* Remembers the last layout, as a stream's seldom changes. Start with all zeros. */
+/* Remembers the last layout, because a stream's layout seldom changes. Initialize it to zeros. */
 struct layout_cache {
     struct layout layout;
     struct geometry geometry;
 };
 
-/* Fills in the text of a layout that has none. Either may be NULL. */
+/* Sets the dtype and the format of a layout that has neither yet. Either may be NULL. */
 void layout_name(struct layout *layout, const char *dtype, const char *format);
 
-/* Checks a layout from outside. */
+/* Validates an untrusted layout, and converts it to a geometry. */
 bool layout_read(struct layout_cache *cache, const struct layout *layout, struct geometry *geometry,
                  struct error *error);
 
-/* These fill in all but the kind, the id and where the pixels are. The tail is to be the meta. */
+/* These fill in everything except `kind`, `id`, `pool`, `offset` and `size`. Send the header's
+ * meta as the tail. */
 struct record record_of_frame(const struct header *header);
 struct record record_of_result(const struct result_header *result);
 
-/* The reverse, but for the names. Clear the header afterwards, whatever these return. */
+/* These convert a record to a header, without the names of the stream, output and instance. Call
+ * header_clear afterwards, even if they fail. */
 bool record_read_frame(struct layout_cache *cache, const struct record *record, const char *tail,
                        struct header *header, struct error *error);
 bool record_read_result(struct layout_cache *cache, const struct record *record, const char *tail,

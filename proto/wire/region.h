@@ -1,16 +1,16 @@
-/* Shared memory, as the room that makes it and the room that passes it on both know it. */
+/* Shared memory, which the daemon's engine creates and its local socket passes to clients. */
 #pragma once
 
 #include "proto/base/base.h"
 
-/* A pool. The descriptor is its owner's. */
+/* The memory of one pool. The pool owns the descriptor. */
 struct region {
     uint64_t id;
     int descriptor;
     size_t size;
 };
 
-/* A pool for one producer alone. Whoever asks sets the first three fields. */
+/* A pool that is reserved for one producer. The requester sets the first three fields. */
 struct lease {
     void (*on_granted)(void *context, const struct error *refusal);
     void *context;

@@ -1,8 +1,10 @@
 add_executable(driver main.c pcie_link.c)
 target_link_libraries(driver PRIVATE rimlight_pipeline PkgConfig::json)
 
-add_executable(traffic traffic.c)
-target_link_libraries(traffic PRIVATE rimlight_lib rimlight_proto)
+foreach(program traffic client_calls python_fields)
+  add_executable(${program} ${program}.c)
+  target_link_libraries(${program} PRIVATE rimlight_lib rimlight_proto)
+endforeach()
 if(TARGET rimlight-camera)
   pkg_check_modules(aravis REQUIRED IMPORTED_TARGET aravis-0.8)
   add_executable(rimlight-gige gige.c)

@@ -1,6 +1,6 @@
 """Sends frames to rimlightd and receives its results."""
 
-from rimlight._control import calibrate, config, set, status
+from rimlight._control import calibrate, config, set, stages, status
 from rimlight._errors import CutOff, Disconnected, Error, Rejected, Timeout
 from rimlight._frame import Frame
 from rimlight._producer import Ack, Producer
@@ -20,5 +20,6 @@ __all__ = [
     "calibrate",
     "config",
     "set",
+    "stages",
     "status",
 ]

@@ -1,8 +1,9 @@
-"""A connection to a daemon that mends itself."""
+"""A connection to a daemon that reconnects automatically."""
 
 import logging
 import math
 import os
+import selectors
 import sys
 import time
 from typing import Any, Literal
@@ -20,17 +21,19 @@ def deadline_after(timeout: float | None) -> float:
 
 
 class Connection:
-    """Calls the serve endpoint, and moves to the local socket if that leads to the same daemon.
+    """Connects to the serve endpoint, and switches to the local socket if that is the same daemon.
 
-    Its messages begin with one of type "connected", and end with a "bye". Then it begins again.
+    Each session starts with a message of type "connected", and ends with one of type "bye".
     """
 
     def __init__(self, at: str | None, use: Literal["serve", "read", "write"]) -> None:
         self.address = at or os.environ.get("RIMLIGHT_AT") or DEFAULT_ADDRESS
         self.channel: Channel | None = None
         self._use = use
-        self._open = self._has_opened = self._closed = False
+        self._open = self._has_opened = self.closed = self._was_refused = False
         self._must_connect = False
+        self._selector: selectors.BaseSelector | None = None  # created by the first fileno()
+        self._watched: dict[int, int] = {}
         self._connect()
 
     def _connect(self) -> None:
@@ -51,15 +54,37 @@ class Connection:
         if (channel.take() or {}).get("instance") != ping["instance"]:
             channel.close()
             return
-        self._transport.close()
+        self._close_transport()
         self._transport = self.channel = channel
 
+    def _watch(self, descriptors: dict[int, int]) -> None:
+        if self._selector and descriptors != self._watched:
+            for descriptor in self._watched:
+                self._selector.unregister(descriptor)
+            for descriptor, events in descriptors.items():
+                self._selector.register(descriptor, events)
+            self._watched = descriptors
+
+    def _close_transport(self, linger: bool = False) -> None:
+        self._watch({})
+        self._transport.close(linger)
+
+    def fileno(self) -> int:
+        """An epoll or kqueue descriptor, which is readable if `take` may have a new message."""
+        if self.closed:
+            raise ValueError("the connection is closed")
+        self._selector = self._selector or selectors.DefaultSelector()
+        self._watch({} if self._must_connect else self._transport.descriptors())
+        return int(self._selector.fileno())  # type: ignore[attr-defined]
+
     def close(self) -> None:
-        if not self._closed:
+        if not self.closed:
             self.send("bye")
             if not self._must_connect:
-                self._transport.close(self._open)
-        self._closed, self._open, self.channel = True, False, None
+                self._close_transport(self._open)
+            if self._selector:
+                self._selector.close()
+        self.closed, self._open, self.channel = True, False, None
 
     def send(self, kind: str, /, *parts: Any, **keys: Any) -> None:
         """Does nothing while there is no daemon."""
@@ -67,8 +92,8 @@ class Connection:
             self._transport.send(message_bytes(kind, **keys), *parts)
 
     def take(self) -> Json | None:
-        """The next message, if one has come."""
-        if self._closed:
+        """The next message, or None if none has arrived."""
+        if self.closed:
             raise ValueError("the connection is closed")
         if self._must_connect:
             self._connect()
@@ -79,16 +104,18 @@ class Connection:
             self._use = "serve"
             message = {"type": "bye", "cut_off": True, "reason": f"cut off: {error}"}
         if message is None:
+            if self._selector:
+                self._watch(self._transport.descriptors())
             return None
         if message["type"] == "bye":
             was_open, self._open, self.channel = self._open, False, None
-            self._transport.close()
+            self._close_transport()
             self._must_connect = True
             if was_open:
-                return message  # before dialling, which can fail
+                return message  # reported before reconnecting, which can fail
+            self._was_refused = True
             time.sleep(RECONNECT_S)
-            self._connect()
-            return None
+            return self.take()
         if not self._open:
             if message["type"] == "error":
                 raise Error(message["reason"])
@@ -103,9 +130,14 @@ class Connection:
             if left > 0:
                 self._transport.wait(min(left, 1))
             elif self._open:
-                raise Timeout(f"timed out: nothing came from {self.address}")
+                raise Timeout(f"timed out: nothing arrived from the daemon at {self.address}")
             elif self._has_opened:
-                raise Disconnected(f"the daemon at {self.address} has gone; see its log")
+                raise Disconnected(f"the daemon at {self.address} has disconnected; see its log")
+            elif self._was_refused:
+                raise Disconnected(
+                    f"{self.address} closes the connection; check the keys, the daemon's `allow` "
+                    "and its log, and that this is its serve address"
+                )
             else:
                 raise Disconnected(
                     f"no daemon answers at {self.address}; "

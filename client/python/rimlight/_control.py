@@ -1,4 +1,4 @@
-"""Questions to a daemon, each on a connection of its own."""
+"""Queries and changes. Each request uses its own connection."""
 
 import json
 from contextlib import closing
@@ -18,21 +18,29 @@ def _ask(
             if message["type"] == "error":
                 raise Error(message["reason"])
             if message["type"] == "bye" and kind in ("set", "calibrate"):
-                raise Disconnected("the daemon went before it answered; see its log")
+                raise Disconnected("the daemon disconnected before it answered; see its log")
             if message["type"] == "connected":
                 connection.send(kind, *parts, **keys)
         return message
 
 
+def _query(at: str | None, timeout: float | None, kind: str) -> str:
+    return bytes(_ask(Connection(at, "serve"), timeout, kind)["parts"][0]).decode()
+
+
 def status(at: str | None = None, *, timeout: float | None = 5) -> Json:
-    """What the daemon is doing, and what became of every frame."""
-    answer: Json = json.loads(bytes(_ask(Connection(at, "serve"), timeout, "status")["parts"][0]))
-    return answer
+    """The daemon's state, and its counts of frames and losses."""
+    return dict(json.loads(_query(at, timeout, "status")))
+
+
+def stages(at: str | None = None, *, timeout: float | None = 5) -> list[Json]:
+    """The stages that the daemon has, with their options."""
+    return list(json.loads(_query(at, timeout, "stages")))
 
 
 def config(at: str | None = None, *, timeout: float | None = 5) -> str:
-    """The running settings, as a settings file."""
-    return bytes(_ask(Connection(at, "serve"), timeout, "config")["parts"][0]).decode()
+    """The current settings, as a settings file."""
+    return _query(at, timeout, "config")
 
 
 def set(at: str | None, output: str, text: str, *, timeout: float | None = 120) -> int:
@@ -41,7 +49,7 @@ def set(at: str | None, output: str, text: str, *, timeout: float | None = 120) 
     Returns the revision. Frames sent from now on have that one, or a later one.
     """
     if len(text.encode()) > 64 << 10:
-        raise ValueError("the chain is past the limit of 64 KiB")
+        raise ValueError("the chain exceeds the limit of 64 KiB")
     return int(_ask(Connection(at, "read"), timeout, "set", text.encode(), name=output)["revision"])
 
 
@@ -54,7 +62,7 @@ def calibrate(
     kind: Literal["dark", "flat", "any"] = "any",
     timeout: float | None = None,
 ) -> str:
-    """Averages the stream's next frames into the calibration `name`. Returns a line for people.
+    """Averages the stream's next frames into the calibration `name`. Returns a one-line report.
 
     With kind="flat", the daemon refuses an image that is saturated or has no light.
     """

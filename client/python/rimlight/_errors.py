@@ -1,5 +1,5 @@
 class Error(Exception):
-    """The daemon refused something. No error spoils a producer or a subscriber."""
+    """The daemon refused a request. A producer or a subscriber can be used after any error."""
 
 
 class Timeout(Error, TimeoutError):

@@ -9,24 +9,24 @@ class Frame:
     """A result."""
 
     array: NDArray[Any]
-    header: dict[str, Any]  # all that the daemon says of it
-    chain: str  # that made it
-    lost_before: int = 0  # frames since the last one read, wherever they were lost
-    restarted: bool = False  # it is the first from a new daemon; it and the next few may be repeats
+    header: dict[str, Any]  # the complete header
+    chain: str  # the chain that made the result
+    lost_before: int = 0  # frames lost, at any point, since the previous result that was read
+    restarted: bool = False  # first result of a new daemon; it and the next few may be repeats
 
     @property
     def frame(self) -> int:
-        """The producer's number for it."""
+        """The producer's number for the frame."""
         return int(self.header["frame"])
 
     @property
     def seq(self) -> int:
-        """Results of its topic before it."""
+        """The number of earlier results of this topic."""
         return int(self.header["seq"])
 
     @property
     def revision(self) -> int:
-        """Of the chain."""
+        """The revision of the chain."""
         return int(self.header["revision"])
 
     @property
@@ -36,5 +36,5 @@ class Frame:
 
     @property
     def meta(self) -> Any:
-        """What the producer sent with it, or None."""
+        """What the producer sent with the frame, or None."""
         return self.header.get("meta")

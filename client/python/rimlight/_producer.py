@@ -1,4 +1,4 @@
-"""Frames out and acks in. A frame is kept until its ack, to be sent again to the next daemon."""
+"""Sends frames and receives their acks. Unacknowledged frames are resent after a restart."""
 
 import json
 import logging
@@ -22,7 +22,7 @@ TYPES = {"u1", "u2", "i2", "u4", "i4", "f4"}
 
 
 class Ack(NamedTuple):
-    """What became of a frame. A rejection can overtake earlier frames."""
+    """The daemon's acknowledgement of a frame. A rejection can arrive before earlier acks."""
 
     position: int  # how many frames the producer sent before it
     outcome: str  # "processed", "rejected" or "dropped"
@@ -32,7 +32,7 @@ class Ack(NamedTuple):
 def _plain(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
-    raise TypeError(f"meta cannot hold a {type(value).__name__}; use what JSON has")
+    raise TypeError(f"meta cannot hold a {type(value).__name__}; use JSON's types")
 
 
 def _whole(name: str, value: int, bits: int) -> int:
@@ -45,7 +45,7 @@ class Producer:
     """Sends the frames of one stream. Leaving its `with` block waits for every ack.
 
     `at` is the daemon's serve address; None means RIMLIGHT_AT, or else tcp://127.0.0.1:5557.
-    Timeouts are seconds, and None has no limit. One thread at a time may use it.
+    Timeouts are seconds, and None has no limit. Only one thread at a time may use a producer.
 
     `on_ack` is called for each frame, from within later calls. Without it, a rejected frame makes a
     later `send`, `commit` or `flush` raise Rejected, after that call has done its own work.
@@ -60,6 +60,7 @@ class Producer:
         on_ack: Callable[[Ack], None] | None = None,
     ) -> None:
         self.counts = dict.fromkeys(("sent", *_wire.OUTCOMES), 0)
+        self.warning = ""  # set if the stream already had a producer when this one connected
         self._stream, self._on_ack = stream, on_ack
         self._welcomed = self._reserving = False
         self._credit = self._max_frame = self._next_number = 0
@@ -88,8 +89,25 @@ class Producer:
             self.close()
 
     def close(self) -> None:
-        """Does not wait: flush first, or frames may be lost."""
+        """Does not wait, so call `flush` first or frames may be lost."""
         self._connection.close()
+
+    def fileno(self) -> int:
+        """A file descriptor for your own event loop, which stays the same across restarts.
+
+        Each time before you wait for it to become readable, call `flush(0)` and ignore Timeout.
+        """
+        return self._connection.fileno()
+
+    @property
+    def max_frame(self) -> int:
+        """The size of the largest frame that the daemon accepts, in bytes."""
+        return self._max_frame
+
+    @property
+    def slots(self) -> int:
+        """After an `acquire`: how many slots are shared with the daemon, or 0 over ZeroMQ."""
+        return self._pool.count if self._pool else 0
 
     def send(self, image: ArrayLike, *, timeout: float | None = None, **keys: Any) -> None:
         """Sends a copy of an array of any layout, or of bytes. `keys` are those of `commit`."""
@@ -104,7 +122,7 @@ class Producer:
     def acquire(
         self, shape: Sequence[int], dtype: DTypeLike, *, timeout: float | None = None
     ) -> NDArray[Any]:
-        """Waits for room, and lends an array to fill. It is yours until `commit` or `discard`."""
+        """Waits for a free buffer, and returns an array to fill. Then `commit` or `discard` it."""
         kind = np.dtype(dtype)
         size = math.prod(shape) * kind.itemsize
         if kind.str[1:] not in TYPES:
@@ -114,7 +132,7 @@ class Producer:
             )
         if not 0 < size <= self._max_frame:
             raise ValueError(
-                f"a frame of {size:,} bytes is past the daemon's limit; "
+                f"a frame of {size:,} bytes is outside the daemon's limit; "
                 f"send 1 to {self._max_frame:,}"
             )
         deadline = deadline_after(timeout)
@@ -128,7 +146,7 @@ class Producer:
         return array
 
     def discard(self, array: NDArray[Any]) -> None:
-        """Gives an acquired array back unsent."""
+        """Returns an acquired array without sending it."""
         if id(array) in self._acquired:
             self._acquired.pop(id(array))[1].release()
 
@@ -157,7 +175,7 @@ class Producer:
             )
         text = b"" if meta is None else json.dumps(meta, default=_plain).encode()
         if len(text) > META_BYTES_MAX:
-            raise ValueError(f"meta of {len(text):,} bytes is past the limit of {META_BYTES_MAX:,}")
+            raise ValueError(f"meta of {len(text):,} bytes exceeds the limit of {META_BYTES_MAX:,}")
         header: Json = {
             "stream": self._stream,
             "shape": sides,
@@ -181,6 +199,8 @@ class Producer:
         self._send_unsent()
         while self._sent or self._unsent:
             self._handle(self._connection.receive(deadline))
+        while not self._connection.closed and (message := self._connection.take()):
+            self._handle(message)
         self._raise_rejection()
 
     def _raise_rejection(self) -> None:
@@ -189,7 +209,7 @@ class Producer:
             raise Rejected(rejection)
 
     def _ensure_slots(self, size: int) -> bool:
-        """Whether the slots are large enough. If not, asks for others once none is in use."""
+        """Whether the slots are large enough. If not, requests larger ones when all are acked."""
         channel = self._connection.channel
         if not channel or (self._pool and size <= self._pool.slot_size):
             return True
@@ -252,8 +272,9 @@ class Producer:
         elif kind == "connected":
             self._connection.send("hello", stream=self._stream, again=self._max_frame > 0)
         elif kind == "welcome":
-            if "reason" in message:
-                logging.getLogger("rimlight").warning("%s", message["reason"])
+            self.warning = message.get("reason", "")
+            if self.warning:
+                logging.getLogger("rimlight").warning("%s", self.warning)
             self._welcomed, self._credit, self._max_frame = (
                 True,
                 message["credit"],
@@ -261,13 +282,14 @@ class Producer:
             )
         elif kind == "reserved" and channel:
             offsets = deque(slot * message["pitch"] for slot in range(message["slots"]))
-            self._pool = Pool(message["id"], channel.pools[message["id"]], message["size"], offsets)
+            memory = channel.pools[message["id"]]
+            self._pool = Pool(message["id"], memory, message["size"], len(offsets), offsets)
             self._reserving = False
         elif kind == "error":
             refused, self._reserving = self._reserving and self._unsent, False
             if not refused:
                 raise Error(message["reason"])
-            buffer = self._unsent.popleft()  # this daemon has no room for what an earlier one took
+            buffer = self._unsent.popleft()  # it is too large for the restarted daemon
             self._sent[buffer.index] = buffer
             self._take_ack(Ack(buffer.index, "rejected", message["reason"]))
         elif kind == "bye":
@@ -285,5 +307,7 @@ class Producer:
             self._rejection = self._rejection or f"frame {ack.position} was rejected: {ack.reason}"
         elif ack.outcome == "dropped" and self.counts["dropped"] == 1:
             logging.getLogger("rimlight").warning(
-                "frame %d was dropped, and others are only counted: %s", ack.position, ack.reason
+                "frame %d was dropped, and further drops are only counted: %s",
+                ack.position,
+                ack.reason,
             )

@@ -1,4 +1,4 @@
-"""A producer's memory: slots of a pool that the daemon has made for it, or else the heap."""
+"""A producer's buffers: slots of a pool that the daemon has made for it, or else heap memory."""
 
 import mmap
 from collections import deque
@@ -15,12 +15,13 @@ class Pool:
     id: int
     memory: mmap.mmap
     slot_size: int
-    free: deque[int]  # offsets, used in turn: frames that lie side by side can share an upload
+    count: int
+    free: deque[int]  # offsets, used in order, because adjacent frames can share an upload
 
 
 @dataclass(slots=True, eq=False)
 class Buffer:
-    """One frame, from its acquisition to its ack. It outlasts its pool."""
+    """One frame, from its acquisition to its ack. It stays valid if its pool is replaced."""
 
     data: NDArray[np.uint8]
     pool: Pool | None

@@ -1,4 +1,4 @@
-"""Credit out, results in."""
+"""Receives results, and grants the daemon credit to send more."""
 
 import json
 from collections import deque
@@ -10,23 +10,23 @@ import numpy as np
 
 from rimlight import _wire
 from rimlight._connection import Connection, deadline_after
-from rimlight._errors import CutOff, Error, Timeout
+from rimlight._errors import CutOff, Disconnected, Error, Timeout
 from rimlight._frame import Frame
 from rimlight._transport import Channel
 from rimlight._wire import Json, Record
 
-WINDOW = 8  # results on their way over ZeroMQ: enough to cover a credit's round trip
-REFRESH_S = 0.1  # the least that a `latest` read waits to hear of something newer
+WINDOW = 8  # results in transit over ZeroMQ: enough to cover a credit's round trip
+REFRESH_S = 0.1  # the minimum time that a `latest` read waits for the daemon's answer
 
 
 class _Received(NamedTuple):
     frame: Frame
-    channel: Channel | None = None  # if its pixels are the daemon's
+    channel: Channel | None = None  # set if the pixels are in shared memory
     id: int = 0
 
 
 class _Position(NamedTuple):
-    """What the next result says, if nothing is lost."""
+    """The counts that the next result has if nothing is lost."""
 
     instance: str
     seq: int
@@ -38,9 +38,11 @@ class Subscriber:
     """Receives one topic, STREAM or STREAM/OUTPUT. Once it exists, no result is missed.
 
     In mode "all" it gets every result in order, and reading slowly slows the stream. In mode
-    "latest" each read asks the daemon for the newest, and gives it 0.1 s whatever the timeout.
-    Mode "sampled" is the same among some 30 frames a second, alike for all outputs of a stream.
-    `at` and timeouts are as for Producer. One thread at a time may use it.
+    "latest" each read asks the daemon for the newest result, and waits up to 0.1 s for the answer
+    even if the timeout is shorter. Mode "sampled" is like "latest", but chooses from about 30
+    frames a second, which are the same for all outputs of a stream.
+
+    `at` and timeouts are as for Producer. Only one thread at a time may use a subscriber.
     """
 
     def __init__(
@@ -55,11 +57,11 @@ class Subscriber:
             raise ValueError(f'the mode is {mode!r}; give "all", "latest" or "sampled"')
         self._topic, self._sampled = topic, mode == "sampled"
         self._mode = "latest" if self._sampled else mode
-        self._names: Json = {}  # of its results, while it is subscribed
-        self._credit = self._pings = self._pongs = 0
+        self._names: Json = {}  # stream, output and instance; empty while not subscribed
+        self._credit = self._pings = 0
+        self._pong: Json = {}  # the answer to the most recent ping
         self._chain = self._cut_off = ""
-        self._failure = ""  # why the daemon could not make the topic's last result
-        self._broken = ""  # the daemon whose connection ended without a word
+        self._broken = ""  # the instance of a daemon that disconnected without a bye
         self._position = _Position("", 0, 0)
         self._frame_step = 1  # 0 if no gap between frame numbers counts as a loss
         self._unread: deque[_Received] = deque()
@@ -91,8 +93,26 @@ class Subscriber:
         """Whether results come through shared memory."""
         return self._connection.channel is not None
 
+    def fileno(self) -> int:
+        """A file descriptor for your own event loop, which stays the same across restarts.
+
+        Each time before you wait for it to become readable, call `read(0)` until it raises Timeout.
+        """
+        return self._connection.fileno()
+
+    def behind(self, timeout: float | None = 5) -> tuple[int, int]:
+        """Since the last result that was read: how many were made, and how many frames gave none.
+
+        Use it to count the losses at the end of a run.
+        """
+        self._catch_up(deadline_after(timeout))
+        pong, position = self._pong, self._position
+        if pong.get("id") != self._pings or pong["instance"] != position.instance:
+            raise Disconnected("the connection has been broken since the last result")
+        return max(pong["seq"] - position.seq, 0), max(pong["missing"] - position.missing, 0)
+
     def read(self, timeout: float | None = None) -> Frame:
-        """The next result, with an array of its own."""
+        """The next result, with a copy of its array that you may keep."""
         with self.borrow(timeout) as frame:
             frame.array = frame.array.copy()
             return frame
@@ -122,21 +142,25 @@ class Subscriber:
             try:
                 self._handle(self._connection.receive(deadline))
             except Timeout:
-                if self._names and self._failure:
-                    raise Timeout(f"timed out: {self._failure}") from None
+                if self._names and self._mode == "latest" and "reason" in self._pong:
+                    raise Timeout(f"timed out: {self._pong['reason']}") from None
                 raise
         return self._unread.popleft()
 
     def _refresh(self, deadline: float) -> None:
-        """What came for the credit of a read that timed out may have grown old since."""
+        """Requests the newest result. One that arrived after an earlier timeout may be stale."""
         while message := self._connection.take():
             self._handle(message)
         self._grant_credit()
+        with suppress(Timeout):
+            self._catch_up(deadline)
+
+    def _catch_up(self, deadline: float) -> None:
+        """Receives everything that the daemon has sent so far. Returns early if it disconnects."""
         self._pings += 1
         self._connection.send("ping", id=self._pings)
-        with suppress(Timeout):
-            while self._names and self._pongs != self._pings:
-                self._handle(self._connection.receive(deadline))
+        while self._names and self._pong.get("id") != self._pings:
+            self._handle(self._connection.receive(deadline))
 
     def _grant_credit(self) -> None:
         wanted = 1 if self._mode == "latest" else 0 if self.is_local else WINDOW
@@ -148,7 +172,7 @@ class Subscriber:
         header, position = frame.header, self._position
         seq, missing, number = header["seq"], header["missing"], header["frame"]
         frame.restarted = header["instance"] != position.instance
-        # Both counts start again with a new daemon, and for a stream that it had forgotten.
+        # Both counts start again with a new daemon, and for a stream that the daemon had removed.
         if not frame.restarted and seq >= position.seq and missing >= position.missing:
             frame.lost_before = seq - position.seq + missing - position.missing
         else:
@@ -162,7 +186,7 @@ class Subscriber:
         channel = self._connection.channel
         if channel:
             record = message["record"]
-            header = _wire.header_of(record, message["meta"]) | self._names
+            header = _wire.header_of(record, message["tail"]) | self._names
             pixels = memoryview(channel.pools[record.pool])[
                 record.offset : record.offset + record.size
             ]
@@ -184,7 +208,7 @@ class Subscriber:
         if kind == "result":
             self._take_result(message)
         elif kind == "ping" and message.get("id"):
-            self._pongs, self._failure = message["id"], message.get("reason", "")
+            self._pong = message
         elif kind == "chain":
             self._chain = bytes(message["parts"][0]).decode()
         elif kind == "connected":

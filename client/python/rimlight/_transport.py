@@ -1,10 +1,11 @@
-"""The two ways to a daemon. Each sends without waiting, and yields messages as dictionaries."""
+"""The two transports. Each sends without blocking, and returns messages as dictionaries."""
 
 import errno
 import json
 import mmap
 import os
 import select
+import selectors
 import socket
 from collections import deque
 from contextlib import ExitStack
@@ -46,7 +47,7 @@ def _open_sockets() -> "tuple[zmq.Socket[bytes], zmq.Socket[bytes]]":
 
 
 class Dealer:
-    """The serve endpoint. The daemon need not be there yet."""
+    """The serve endpoint. The daemon need not be running yet."""
 
     def __init__(self, address: str) -> None:
         self._socket, self._monitor = _open_sockets()
@@ -55,7 +56,7 @@ class Dealer:
             zmq.SNDHWM: 0,  # credit bounds both queues
             zmq.RCVHWM: 0,
             zmq.IPV6: "[" in address,
-            zmq.TCP_KEEPALIVE: 1,  # a machine that loses its power closes nothing
+            zmq.TCP_KEEPALIVE: 1,  # a machine that loses its power does not close connections
             zmq.TCP_KEEPALIVE_IDLE: 5,
             zmq.TCP_KEEPALIVE_INTVL: 5,
             zmq.TCP_MAXRT: 30_000,
@@ -89,7 +90,7 @@ class Dealer:
         self._socket.close(200 if linger else 0)
 
     def send(self, message: bytes, *parts: Any) -> None:
-        if not self._monitor.poll(0):  # else libzmq would pass it to the next daemon
+        if not self._monitor.poll(0):  # otherwise libzmq would deliver it to the next daemon
             self._socket.send_multipart([message, *parts], copy=False)
 
     def take(self) -> Json | None:
@@ -98,6 +99,10 @@ class Dealer:
             return ENDED if lost else None
         first, *parts = self._socket.recv_multipart(copy=False)
         return {**json.loads(first.bytes), "parts": parts}
+
+    def descriptors(self) -> dict[int, int]:
+        """The file descriptors to wait for, with their selector events."""
+        return {each.fileno(): selectors.EVENT_READ for each in (self._socket, self._monitor)}
 
     def wait(self, seconds: float) -> None:
         zmq.select([self._socket, self._monitor], [], [], seconds)
@@ -138,7 +143,7 @@ class Channel:
                 self._unsent.popleft()
         except BlockingIOError:
             pass
-        except ConnectionError:  # what the daemon sent can still be read, and then comes the end
+        except ConnectionError:  # the daemon's last packets can still be read
             self._unsent.clear()
 
     def take(self) -> Json | None:
@@ -150,7 +155,7 @@ class Channel:
                 )
             except BlockingIOError:
                 return None
-            except ConnectionResetError:  # comes once, ahead of the last packets
+            except ConnectionResetError:  # raised once, before the last packets
                 continue
             if not size:
                 return ENDED
@@ -159,7 +164,7 @@ class Channel:
 
     def _add_pool(self, record: Record, passed: bytes) -> None:
         try:
-            if not passed:  # the kernel drops a descriptor for which this process has no room
+            if not passed:  # the kernel drops the descriptor if this process is at its limit
                 raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
             descriptor = memoryview(passed).cast("i")[0]
             try:
@@ -185,6 +190,10 @@ class Channel:
                 self._received.append(
                     _wire.message_of(record, bytes(self._packet[end - record.tail : end]))
                 )
+
+    def descriptors(self) -> dict[int, int]:
+        writing = selectors.EVENT_WRITE if self._unsent else 0
+        return {self._socket.fileno(): selectors.EVENT_READ | writing}
 
     def wait(self, seconds: float) -> None:
         self._poll.register(self._socket, select.POLLIN | (select.POLLOUT if self._unsent else 0))

@@ -4,12 +4,14 @@ import json
 import struct
 from typing import Any, NamedTuple
 
+from rimlight._fields import FIELDS
+
 Json = dict[str, Any]
 
 MESSAGE, POOL, POOL_GONE, FRAME, ACK, RESULT, RELEASE = range(1, 8)
-HAS_FRAME, HAS_TIME, HAS_THRESHOLDS = 1, 2, 4
+HAS_FRAME, HAS_TIME = 1, 2
 OUTCOMES = ("processed", "rejected", "dropped")
-RECORD = struct.Struct("<2I4Q4I8s16s2I6Q4i2d")
+RECORD = struct.Struct("<2I4Q4I8s16s2I2Q64s")
 
 
 class Record(NamedTuple):
@@ -29,16 +31,7 @@ class Record(NamedTuple):
     outcome: int = 0
     frame: int = 0
     time_ns: int = 0
-    received_ns: int = 0
-    seq: int = 0
-    missing: int = 0
-    revision: int = 0
-    binning: int = 0
-    origin_y: int = 0
-    origin_x: int = 0
-    packed_width: int = 0
-    low: float = 0
-    high: float = 0
+    fields: bytes = b""  # laid out by FIELDS
 
 
 def message_bytes(kind: str, /, **keys: Any) -> bytes:
@@ -46,7 +39,7 @@ def message_bytes(kind: str, /, **keys: Any) -> bytes:
 
 
 def message_of(record: Record, tail: bytes) -> Json:
-    """A record in the form of the serve endpoint's messages, with further "parts"."""
+    """A record in the form of the serve endpoint's messages, with any further "parts"."""
     if record.kind == ACK:
         return {
             "type": "ack",
@@ -60,33 +53,28 @@ def message_of(record: Record, tail: bytes) -> Json:
     return {
         "type": "result" if record.kind == RESULT else "unknown",
         "record": record,
-        "meta": tail,
+        "tail": tail,
     }
 
 
 def header_of(record: Record, meta: bytes) -> Json:
-    """A result's header, but for its names."""
+    """A result's header, without the names of the stream, output and instance."""
     header: Json = {
         "shape": [record.height, record.width, record.channels][: 2 + (record.channels > 1)],
         "dtype": record.dtype.rstrip(b"\0").decode(),
         "frame": record.frame,
         "time_ns": record.time_ns,
-        "received_ns": record.received_ns,
-        "seq": record.seq,
-        "missing": record.missing,
-        "revision": record.revision,
     }
     if record.format[0]:
         header["format"] = record.format.rstrip(b"\0").decode()
-    if record.binning:
-        header.update(origin=[record.origin_y, record.origin_x], binning=record.binning)
-    if record.packed_width:
-        header["packed_width"] = record.packed_width
-    if record.flags & HAS_THRESHOLDS:
-        header["thresholds"] = [record.low, record.high]
+    for key, layout, offset, flag, condition in FIELDS:
+        if flag & ~record.flags or (condition and not any(record.fields[condition])):
+            continue
+        values = layout.unpack_from(record.fields, offset)
+        header[key] = list(values) if len(values) > 1 else values[0]
     if meta:
         try:
             header["meta"] = json.loads(meta)
-        except (ValueError, RecursionError):  # the daemon passes it on unread
+        except (ValueError, RecursionError):  # the daemon does not validate meta
             header["meta"] = meta.decode(errors="replace")
     return header

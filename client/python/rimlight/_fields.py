@@ -1,0 +1,19 @@
+"""The fields of a result's record. The test program python_fields prints this file from the
+list in proto/wire/fields.c, so do not edit it.
+
+Each row has the key, the layout, the offset in Record.fields, the flag that must be set, and the
+bytes that must not all be zero.
+"""
+
+from struct import Struct
+
+FIELDS: list[tuple[str, Struct, int, int, slice | None]] = [
+    ("received_ns", Struct("<1Q"), 0, 0, None),
+    ("origin", Struct("<2i"), 36, 0, slice(32, 36)),
+    ("binning", Struct("<1i"), 32, 0, slice(32, 36)),
+    ("packed_width", Struct("<1i"), 44, 0, slice(44, 48)),
+    ("thresholds", Struct("<2d"), 48, 4, None),
+    ("seq", Struct("<1Q"), 8, 0, None),
+    ("missing", Struct("<1Q"), 16, 0, None),
+    ("revision", Struct("<1Q"), 24, 0, None),
+]

@@ -1,0 +1,36 @@
+/* The fields that a result's header has in addition to a frame's. The JSON header, the binary
+ * record and the Python client's _fields.py are all derived from this one list. Any thread may
+ * call. */
+#pragma once
+
+#include "proto/wire/header.h"
+
+enum field_type { FIELD_UINT64, FIELD_INT32, FIELD_FLOAT64, FIELD_NAME };
+
+/* Where a member is within struct result_header. */
+struct field_member {
+    size_t offset, size;
+};
+
+struct header_field {
+    const char *key; /* in JSON; NULL after the last field */
+    enum field_type type;
+    struct field_member value;     /* an array of numbers becomes a JSON list */
+    size_t record_offset;          /* 0 if the field is not part of the record */
+    struct field_member condition; /* if given, the field is absent while this member is zero */
+    uint32_t flag;                 /* if the condition is a bool, its bit in the record's flags */
+};
+
+extern const struct header_field result_fields[];
+
+/* How many values the field has: more than 1 for a list. */
+size_t field_length(const struct header_field *field);
+
+bool field_is_present(const struct header_field *field, const struct result_header *result);
+
+/* Sets the field's condition, if that is a bool. */
+void field_mark_present(const struct header_field *field, struct result_header *result);
+
+void fields_write_json(const struct result_header *result, struct json_object *object);
+bool fields_read_json(struct json_object *object, struct result_header *result,
+                      struct error *error);
