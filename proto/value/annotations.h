@@ -3,6 +3,9 @@
 
 #include "proto/base/base.h"
 
+enum { COLUMNS_TEXT_SIZE = 256, UNIT_TEXT_SIZE = 16 };
+
+/* It holds no pointers, so it can be copied by value. */
 struct annotations {
     int binning; /* 0 unless the chain crops or bins */
     union {      /* the first pixel's position in the original frame */
@@ -14,4 +17,11 @@ struct annotations {
     int packed_width; /* 0 unless the pixels are bits */
     bool has_thresholds;
     double thresholds[2]; /* canny's low and high thresholds */
+    bool has_level;
+    double level; /* the threshold that was used; it is not sent unless it is finite */
+
+    /* These are for tables (see table.h). */
+    char columns[COLUMNS_TEXT_SIZE]; /* names separated by single spaces; empty for an image */
+    char unit[UNIT_TEXT_SIZE];       /* of positions and lengths, or empty */
+    uint64_t truncated; /* the number of rows without the stage's limit; 0 if none were left out */
 };

@@ -92,6 +92,8 @@ size_t geometry_row_bits(const struct geometry *geometry) {
 }
 
 size_t geometry_bytes(const struct geometry *geometry) {
+    if (!geometry->height) /* a table without rows */
+        return 0;
     size_t before_last_row = (size_t)(geometry->height - 1) * geometry_row_bits(geometry);
     return divide_up(before_last_row + pixel_bits_of_row(geometry), 8);
 }

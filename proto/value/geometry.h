@@ -7,7 +7,7 @@
 enum { SIDE_MAX = 32768 };
 
 struct geometry {
-    int width, height;
+    int width, height; /* for a table, its columns and rows (see table.h) */
     struct encoding encoding;
     size_t stride; /* bytes from one row to the next, or 0 where rows follow without a gap */
 };

@@ -4,7 +4,8 @@
 
 #include "proto/base/words.h"
 
-const char *const sample_names[] = {"uint8", "uint16", "int16", "uint32", "int32", "float32", NULL};
+const char *const sample_names[] = {"uint8", "uint16",  "int16", "uint32",
+                                    "int32", "float32", NULL,    "float64"};
 
 static const char *const big_endian_codes[] = {">u1", ">u2", ">i2", ">u4", ">i4", ">f4"};
 
@@ -66,7 +67,7 @@ static const struct {
 enum { NAME_PREFIX = 16 };
 
 size_t sample_size(enum sample sample) {
-    static const size_t sizes[] = {1, 2, 2, 4, 4, 4};
+    static const size_t sizes[] = {1, 2, 2, 4, 4, 4, [SAMPLE_F64] = 8};
     return sizes[sample];
 }
 

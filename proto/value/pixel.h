@@ -3,7 +3,16 @@
 
 #include "proto/base/base.h"
 
-enum sample { SAMPLE_U8, SAMPLE_U16, SAMPLE_I16, SAMPLE_U32, SAMPLE_I32, SAMPLE_F32, SAMPLE_COUNT };
+enum sample {
+    SAMPLE_U8,
+    SAMPLE_U16,
+    SAMPLE_I16,
+    SAMPLE_U32,
+    SAMPLE_I32,
+    SAMPLE_F32,
+    SAMPLE_COUNT, /* of the types that an image can have */
+    SAMPLE_F64,   /* only for tables */
+};
 
 /* Named, as GenICam does, by the first two pixels of the first row. */
 enum mosaic { MOSAIC_NONE, MOSAIC_RG, MOSAIC_GR, MOSAIC_GB, MOSAIC_BG };
@@ -37,7 +46,7 @@ struct encoding {
     bool big_endian;
 };
 
-/* numpy's names, indexed by enum sample, then NULL. */
+/* numpy's names, indexed by enum sample. A NULL at SAMPLE_COUNT ends the list of image types. */
 extern const char *const sample_names[];
 
 size_t sample_size(enum sample sample);
