@@ -18,13 +18,13 @@
 static void *draw(const struct geometry *geometry) {
     enum sample sample = geometry->encoding.packing ? SAMPLE_U8 : geometry->encoding.pixel.sample;
     size_t size = sample_size(sample), width = divide_up(geometry_row_bits(geometry), 8 * size);
-    struct geometry canvas = {
+    struct geometry drawn = {
         (int)width, geometry->height, {{size == 1 ? SAMPLE_U8 : SAMPLE_U16, 1}}};
     size_t count = width * geometry->height;
     char *pixels = malloc(count * size);
     if (!pixels)
         return NULL;
-    struct pattern *pattern = pattern_create(&canvas);
+    struct pattern *pattern = pattern_create(&drawn);
     pattern_draw(pattern, 0, pixels);
     pattern_destroy(pattern);
     for (size_t i = count; size == 4 && i-- > 0;) {
@@ -72,7 +72,7 @@ static bool time_passes(FILE *out, struct kernel_bench *bench, const struct plan
     }
     if (ok)
         fprintf(out, "kernels   %8.1f us\n", *total_ns / 1000);
-    program_destroy(program);
+    program_release(program);
     free(passes_ns);
     return ok;
 }
@@ -126,7 +126,7 @@ static bool time_engine(FILE *out, struct device *device, const struct throughpu
     return true;
 }
 
-bool bench_run(FILE *out, struct device *device, const struct chain *chain,
+bool bench_run(FILE *out, struct device *device, struct chain *chain,
                const struct settings *settings, struct error *error) {
     struct throughput_bench throughput = {
         chain, .settings = {settings->queues, settings->memory, true}, THROUGHPUT_S};

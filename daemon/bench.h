@@ -4,5 +4,5 @@
 #include "daemon/settings/settings.h"
 #include "kernels/runtime/device.h"
 
-bool bench_run(FILE *out, struct device *device, const struct chain *chain,
+bool bench_run(FILE *out, struct device *device, struct chain *chain,
                const struct settings *settings, struct error *error);

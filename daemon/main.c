@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/bench.h"
+#include "daemon/log/log.h"
 #include "daemon/service.h"
 #include "daemon/settings/flags.h"
 #include "kernels/runtime/explain.h"
@@ -10,7 +11,7 @@
 
 enum { EXIT_USAGE = 2 };
 
-static bool examine(const struct settings *settings, struct error *error) {
+static bool explain_or_bench(const struct settings *settings, struct error *error) {
     struct device *device = device_create(settings->device, error);
     if (!device)
         return false;
@@ -58,7 +59,7 @@ static bool act(struct settings *settings, struct error *error) {
         return device_list(stdout, error);
     case ACTION_EXPLAIN:
     case ACTION_BENCH:
-        return examine(settings, error);
+        return explain_or_bench(settings, error);
     case ACTION_CHECK:
         return check(settings, error);
     case ACTION_LIST_STAGES:

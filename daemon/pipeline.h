@@ -1,5 +1,5 @@
-/* The way of a frame: from the network into its stream's queue, through the engine, and out again
- * as results. It owns all three. Only the loop's thread may call. */
+/* Owns the network, the engine, the streams and the control, and connects them to each other. Only
+ * the loop's thread may call. */
 #pragma once
 
 #include <uv.h>

@@ -6,12 +6,14 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "daemon/engine/watchdog.h"
+#include "daemon/log/log.h"
 #include "daemon/pipeline.h"
 
 #define LOOP_TURN "a turn of the loop"
@@ -55,7 +57,7 @@ static void on_hang(const char *what, double seconds) {
 }
 
 /* systemd's limits must be longer than the daemon's own, or --hang could not be raised. The margin
- * covers the wait for the next pulse, and the time that the daemon takes to notice a hang. */
+ * covers the wait for the next report, and the time that the daemon takes to notice a hang. */
 static uint64_t systemd_limit_us(double own_limit_s) {
     return (uint64_t)(1.5e6 * own_limit_s);
 }
@@ -103,7 +105,8 @@ static void on_signal(uv_poll_t *poll, int status, int events) {
     pipeline_stop(service->pipeline);
 }
 
-/* The watchdog is fed only while the device is idle or gets on, so a hung one causes a restart. */
+/* systemd's watchdog is notified only while the device is idle or finishes jobs, so a hung device
+ * causes a restart. */
 static void report_health(uv_timer_t *timer) {
     struct service *service = timer->data;
     struct pipeline_health health = pipeline_health(service->pipeline);

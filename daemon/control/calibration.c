@@ -152,17 +152,17 @@ static bool check_means(struct calibrator *calibrator, const struct live_setting
     if (calibrator->kind == CALIBRATION_ANY)
         return true;
     struct name name;
-    struct calibration partner = {0};
+    struct calibration *partner = NULL;
     struct error cause;
     bool paired = find_partner(calibrator, &live->outputs, &name) &&
-                  live->library->load_calibration(live->library, &name, &partner, &cause) &&
-                  partner.width == calibrator->width && partner.height == calibrator->height;
-    const float *means = (const void *)calibrator->sums, *other = paired ? partner.pixels : NULL;
+                  (partner = live->library->load_calibration(live->library, &name, &cause)) &&
+                  partner->width == calibrator->width && partner->height == calibrator->height;
+    const float *means = (const void *)calibrator->sums, *other = paired ? partner->pixels : NULL;
     bool is_flat = calibrator->kind == CALIBRATION_FLAT;
     struct flat_images images = {calibrator->width, calibrator->height, is_flat ? means : other,
                                  is_flat ? other : means, calibrator->sample};
     bool usable = !images.flat || flat_check(&images, &cause);
-    free(partner.pixels);
+    calibration_release(partner);
     if (!usable && is_flat)
         return FAIL(error, "%s%s%s%s", cause.text, paired ? " (the dark is " : "",
                     paired ? name.text : "", paired ? ".tif)" : "");

@@ -26,14 +26,16 @@ struct change {
 };
 
 struct changes {
-    struct changes_context with;
+    struct frame_path *path;
+    void (*on_prepared)(void *context);
+    void *context;
     struct change *oldest;
     uint64_t last_revision; /* the highest that any output has had */
     struct log_limit limit;
 };
 
 static struct live_settings *live_of(const struct change *change) {
-    return &change->changes->with.settings->live;
+    return &change->changes->path->settings->live;
 }
 
 static void log_change(struct change *change, const struct error *line) {
@@ -42,25 +44,31 @@ static void log_change(struct change *change, const struct error *line) {
 
 static void answer(struct change *change, bool done, struct message *message, const char *body) {
     struct message refusal = {MESSAGE_ERROR, .reason = change->error};
-    network_answer(change->changes->with.network, change->client, done ? message : &refusal,
+    network_answer(change->changes->path->network, change->client, done ? message : &refusal,
                    done ? body : NULL);
+}
+
+/* Takes `chain`, which may be NULL after an error. */
+static bool replace_chain(struct output *output, struct chain *chain) {
+    chain_release(output->chain);
+    output->chain = chain;
+    return chain;
 }
 
 /* One output's chain */
 
 static bool prepare_set(struct change *change) {
     const struct live_settings *live = live_of(change);
-    change->outputs = live->outputs;
+    change->outputs = outputs_copy(&live->outputs);
     struct output *output =
         (struct output *)outputs_find(&change->outputs, &change->output, &change->error);
     if (!output)
         return false;
     if (output->on_demand)
         return FAIL(&change->error, "the output %s cannot be changed", output->name.text);
-    output->chain = chain_is_edit(change->text)
-                        ? chain_edit(output->chain, change->text, &change->error)
-                        : chain_create(change->text, live->library, &change->error);
-    return output->chain;
+    return replace_chain(output, chain_is_edit(change->text)
+                                     ? chain_edit(output->chain, change->text, &change->error)
+                                     : chain_create(change->text, live->library, &change->error));
 }
 
 static void conclude_set(struct change *change) {
@@ -81,27 +89,27 @@ static void conclude_set(struct change *change) {
 
 static bool prepare_calibration(struct change *change) {
     const struct live_settings *live = live_of(change);
-    change->outputs = live->outputs;
+    change->outputs = outputs_copy(&live->outputs);
     change->saved = calibrator_save(change->calibrator, live, &change->error);
     for (size_t i = 0; change->saved && i < change->outputs.count; i++) {
         struct output *output = &change->outputs.items[i];
         if (chain_names_calibration(output->chain, &change->calibrator->name) &&
-            !(output->chain =
-                  chain_create(chain_text(output->chain), live->library, &change->error)))
+            !replace_chain(output,
+                           chain_create(chain_text(output->chain), live->library, &change->error)))
             return false;
     }
     return change->saved;
 }
 
-/* After a change of size the first of dark and flat fits neither, and must be saved all the same.
- */
+/* After the frame size has changed, the new dark does not fit the old flat, or the reverse. The
+ * file is saved anyway, so that the user can then take the other one. */
 static void conclude_calibration(struct change *change) {
     struct error line;
     error_set(&line, "%s %s.tif%s%s%s", change->saved ? "saved" : "could not save",
               change->calibrator->name.text,
               change->ok      ? ""
               : change->saved ? ", but the chains keep the old one, and the daemon would not start "
-                                "again, until this is mended: "
+                                "again, until this is corrected: "
                               : ": ",
               change->ok ? "" : change->error.text,
               change->saved ? change->calibrator->remarks.text : "");
@@ -112,7 +120,7 @@ static void conclude_calibration(struct change *change) {
 /* The settings file */
 
 static bool prepare_reload(struct change *change) {
-    change->fresh = settings_create(change->changes->with.settings->arguments, &change->error);
+    change->fresh = settings_create(change->changes->path->settings->arguments, &change->error);
     if (change->fresh) {
         change->outputs = change->fresh->live.outputs;
         change->fresh->live.outputs.count = 0;
@@ -121,71 +129,85 @@ static bool prepare_reload(struct change *change) {
 }
 
 static void conclude_reload(struct change *change) {
-    const struct changes_context *with = &change->changes->with;
+    const struct frame_path *path = change->changes->path;
     struct error keys;
     if (change->ok) {
-        struct live_settings old = with->settings->live;
-        with->settings->live = change->fresh->live;
-        with->settings->live.outputs = old.outputs;
+        struct live_settings old = path->settings->live;
+        path->settings->live = change->fresh->live;
+        path->settings->live.outputs = old.outputs;
         change->fresh->live = old;
         change->fresh->live.outputs.count = 0;
-        for (size_t i = 0; i < with->stream_table->count; i++)
-            with->stream_table->streams[i]->rule =
-                settings_rule(with->settings, &with->stream_table->streams[i]->name);
-        network_review_topics(with->network);
+        for (size_t i = 0; i < path->streams.count; i++)
+            path->streams.streams[i]->rule =
+                settings_rule(path->settings, &path->streams.streams[i]->name);
+        network_review_topics(path->network);
         log_line(LOG_INFO, "reloaded the settings");
     } else {
         log_line(LOG_ERR, "refused the reload, and the old settings run on: %s",
                  change->error.text);
     }
-    if (change->ok && settings_need_restart(with->settings, change->fresh, &keys))
+    if (change->ok && settings_need_restart(path->settings, change->fresh, &keys))
         log_line(LOG_WARNING, "these changes need a restart: %s", keys.text);
     change->on_done();
 }
 
 /* Trying and swapping */
 
-/* Tries the job that the stream's last frame would become after the change, and refuses the change
- * if it would break an output that works now. False while programs are being built. */
-static bool try_stream(struct change *change, const struct stream *stream) {
+/* The stream's state for the running output of this name, or NULL if the output is new. */
+static const struct stream_output *state_before(const struct change *change, struct stream *stream,
+                                                const struct name *name) {
     const struct outputs *old = &live_of(change)->outputs;
-    const struct output *taken[OUTPUTS_MAX];
-    struct job_output tried[OUTPUTS_MAX];
-    struct job job = {stream->geometry, tried};
+    const struct output *before = outputs_find(old, name, NULL);
+    return before ? stream_output(stream, (size_t)(before - old->items)) : NULL;
+}
+
+/* Refuses the change only if it would break an output that works now. */
+static void judge_output(struct change *change, struct stream *stream, const struct output *output,
+                         const struct job_output *tried) {
+    const struct stream_output *before = state_before(change, stream, &output->name);
+    if (tried->state != OUTPUT_ERROR || (before && before->failing))
+        return;
+    if (tried->instance)
+        change->ok = FAIL(&change->error, "a frame of %s would not fit with all its results: %s",
+                          stream->name.text, tried->error.text);
+    else if (!outputs_have_chain(&live_of(change)->outputs, output->chain))
+        change->ok = FAIL(&change->error, "the output %s cannot take the frames of %s: %s",
+                          output->name.text, stream->name.text, tried->error.text);
+}
+
+/* Tries the job that the stream's last frame would become after the change. False while programs
+ * are being built. */
+static bool try_stream(struct change *change, struct stream *stream) {
+    struct job_output tried[OUTPUTS_MAX] = {0};
+    struct instance *instances[OUTPUTS_MAX] = {0};
+    struct job job = {stream->geometry, tried, change->outputs.count};
     bool is_affected = false;
-    for (size_t i = 0; i < change->outputs.count; i++) {
+    for (size_t i = 0; i < job.output_count; i++) {
         const struct output *output = &change->outputs.items[i];
         if (output->on_demand || !output_takes(output, &stream->name))
             continue;
-        is_affected |= !outputs_have_chain(old, output->chain);
-        taken[job.output_count] = output;
-        tried[job.output_count++].chain = output->chain;
+        const struct stream_output *before = state_before(change, stream, &output->name);
+        instances[i] = before && before->instance ? instance_share(before->instance) : NULL;
+        tried[i] = (struct job_output){output->chain, &instances[i]};
+        is_affected |= !outputs_have_chain(&live_of(change)->outputs, output->chain);
     }
-    if (!is_affected)
-        return true;
-    size_t count = job.output_count;
-    enum submission verdict = engine_try(change->changes->with.engine, &job, stream->is_pinned);
-    for (size_t i = 0; verdict != SUBMIT_LATER && change->ok && i < count; i++) {
-        const struct output *before = outputs_find(old, &taken[i]->name, NULL);
-        if (before && stream->failing[before - old->items])
-            continue;
-        if (job_chain_fits(&tried[i]) && verdict == SUBMIT_REFUSED)
-            change->ok =
-                FAIL(&change->error, "a frame of %s would not fit with all its results: %s",
-                     stream->name.text, tried[i].error.text);
-        else if (!job_chain_fits(&tried[i]) && !outputs_have_chain(old, taken[i]->chain))
-            change->ok = FAIL(&change->error, "the output %s cannot take the frames of %s: %s",
-                              taken[i]->name.text, stream->name.text, tried[i].error.text);
+    bool is_decided = !is_affected || engine_try(change->changes->path->engine, &job,
+                                                 stream->is_pinned) != SUBMIT_LATER;
+    for (size_t i = 0; i < job.output_count; i++) {
+        if (is_decided && change->ok)
+            judge_output(change, stream, &change->outputs.items[i], &tried[i]);
+        instance_release(instances[i]);
     }
-    return verdict != SUBMIT_LATER;
+    job_clear(&job);
+    return is_decided;
 }
 
 /* Builds and tries the new chains for what the live streams last sent. */
 static bool is_built(struct change *change) {
-    const struct stream_table *stream_table = change->changes->with.stream_table;
+    const struct stream_table *table = &change->changes->path->streams;
     bool built = true;
-    for (size_t i = 0; i < stream_table->count && change->ok; i++) {
-        const struct stream *stream = stream_table->streams[i];
+    for (size_t i = 0; i < table->count && change->ok; i++) {
+        struct stream *stream = table->streams[i];
         if (stream->geometry.width && !stream_is_idle(stream, uv_hrtime()))
             built &= try_stream(change, stream);
     }
@@ -194,9 +216,9 @@ static bool is_built(struct change *change) {
 
 static void discard(struct engine *engine, struct outputs *outputs, const struct outputs *kept) {
     for (size_t i = 0; i < outputs->count; i++)
-        if (!outputs_have_chain(kept, outputs->items[i].chain))
+        if (outputs->items[i].chain && !outputs_have_chain(kept, outputs->items[i].chain))
             engine_forget(engine, outputs->items[i].chain);
-    outputs_clear(outputs, kept);
+    outputs_clear(outputs);
 }
 
 /* Leaves the old outputs in the change. */
@@ -213,15 +235,15 @@ static void swap(struct changes *changes, struct change *change) {
                                   : changes->last_revision + 1;
         changes->last_revision = MAX(changes->last_revision, output->revision);
     }
-    for (size_t i = 0; i < changes->with.stream_table->count; i++)
-        stream_rearrange(changes->with.stream_table->streams[i], origins, live->count);
+    for (size_t i = 0; i < changes->path->streams.count; i++)
+        stream_rearrange(changes->path->streams.streams[i], origins, live->count);
 }
 
 static void finish(struct changes *changes, struct change *change) {
     changes->oldest = change->next;
     if (change->ok)
         swap(changes, change);
-    discard(changes->with.engine, &change->outputs, &live_of(change)->outputs);
+    discard(changes->path->engine, &change->outputs, &live_of(change)->outputs);
     change->conclude(change);
     settings_destroy(change->fresh);
     calibrator_destroy(change->calibrator);
@@ -238,21 +260,17 @@ static void after_preparing(uv_work_t *work, int status) {
     (void)status;
     struct change *change = work->data;
     change->prepared = true;
-    change->changes->with.on_prepared(change->changes->with.context);
+    change->changes->on_prepared(change->changes->context);
 }
 
-bool changes_advance(struct changes *changes) {
+void changes_advance(struct changes *changes) {
     for (struct change *change = NULL; (change = changes->oldest); finish(changes, change)) {
         if (!change->begun)
-            uv_queue_work(changes->with.loop, &change->work, prepare, after_preparing);
+            uv_queue_work(changes->path->loop, &change->work, prepare, after_preparing);
         change->begun = true;
-        /* No chain may go while anything is being built from it. */
-        if (!change->prepared || !is_built(change) || engine_is_building(changes->with.engine))
-            return false;
-        if (change->ok && engine_usage(changes->with.engine).jobs)
-            return true;
+        if (!change->prepared || !is_built(change))
+            return;
     }
-    return false;
 }
 
 /* Asking */
@@ -287,9 +305,10 @@ void changes_reload(struct changes *changes, void (*on_done)(void)) {
     add(changes, prepare_reload, conclude_reload)->on_done = on_done;
 }
 
-struct changes *changes_create(const struct changes_context *context) {
+struct changes *changes_create(struct frame_path *path, void (*on_prepared)(void *context),
+                               void *context) {
     struct changes *changes = must(malloc(sizeof *changes));
-    *changes = (struct changes){*context, .last_revision = 1};
+    *changes = (struct changes){path, on_prepared, context, .last_revision = 1};
     return changes;
 }
 

@@ -1,28 +1,17 @@
 /* Changes to a running daemon, one after the other. Each is prepared off the loop while the old
- * chains run on, tried against the live streams, and swapped in while the ring is empty. Only the
- * loop's thread may call. */
+ * chains go on running, is tried against the live streams, and then applies to the jobs submitted
+ * from that moment on. No stream waits for a change. Only the loop's thread may call. */
 #pragma once
 
 #include "daemon/control/calibration.h"
-#include "daemon/engine/engine.h"
-#include "daemon/net/network.h"
-#include "daemon/settings/settings.h"
-#include "daemon/streams/stream_table.h"
+#include "daemon/streams/frame_path.h"
 
 struct changes;
 
-/* All of it outlives the changes. */
-struct changes_context {
-    uv_loop_t *loop;
-    struct settings *settings;
-    struct engine *engine;
-    struct network *network;
-    struct stream_table *stream_table;
-    void *context;
-    void (*on_prepared)(void *context); /* straight from the loop: changes_advance has work */
-};
-
-struct changes *changes_create(const struct changes_context *context);
+/* The path outlives the changes. `on_prepared` comes straight from the loop, and means that
+ * changes_advance has work. */
+struct changes *changes_create(struct frame_path *path, void (*on_prepared)(void *context),
+                               void *context);
 
 /* Once none is left. */
 void changes_destroy(struct changes *changes);
@@ -37,7 +26,7 @@ void changes_calibrate(struct changes *changes, struct calibrator *calibrator);
 /* Reads the settings again, logs how that went, and then calls `on_done`. */
 void changes_reload(struct changes *changes, void (*on_done)(void));
 
-/* Does what can be done now. Returns whether frames must wait, so that the ring empties. */
-bool changes_advance(struct changes *changes);
+/* Does what can be done now. */
+void changes_advance(struct changes *changes);
 
 bool changes_are_done(const struct changes *changes);

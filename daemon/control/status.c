@@ -83,10 +83,10 @@ static void add_frame_counts(json_object *parent, const struct frame_counts *cou
     add_latency(parent, "latency", &counts->latency);
 }
 
-static void add_streams(json_object *root, const struct stream_table *stream_table) {
+static void add_streams(json_object *root, const struct stream_table *table) {
     json_object *list = json_add_list(root, "streams");
-    for (size_t i = 0; i < stream_table->count; i++) {
-        const struct stream *stream = stream_table->streams[i];
+    for (size_t i = 0; i < table->count; i++) {
+        const struct stream *stream = table->streams[i];
         json_object *object = json_add_object(list, NULL);
         json_add_text(object, "name", stream->name.text);
         json_add_text(object, "overflow", overflow_names[stream->rule.overflow]);
@@ -138,18 +138,18 @@ static void add_clients(json_object *root, const struct net_usage *usage) {
 }
 
 static void add_network(json_object *root, const struct status *status) {
-    struct net_usage usage = network_usage(status->network);
+    struct net_usage usage = network_usage(status->path->network);
     json_object *publish = json_add_object(root, "publish");
     json_add_count(publish, "subscriptions", usage.subscriptions);
     json_add_count(publish, "sent", usage.sent);
     json_add_count(publish, "forced", usage.forced);
-    json_add_count(publish, "dropped", usage.dropped + status->statistics->unpublished);
+    json_add_count(publish, "dropped", usage.dropped + status->path->statistics.unpublished);
     json_add_count(publish, "waiting", usage.waiting);
     add_clients(root, &usage);
 }
 
 static void add_engine(json_object *root, const struct status *status) {
-    struct engine_usage usage = engine_usage(status->engine);
+    struct engine_usage usage = engine_usage(status->path->engine);
     json_object *engine = json_add_object(root, "engine");
     json_add_count(engine, "jobs", usage.jobs);
     json_add_count(engine, "jobs_max", usage.jobs_max);
@@ -157,30 +157,31 @@ static void add_engine(json_object *root, const struct status *status) {
     json_add_count(engine, "programs_built", usage.programs_built);
     json_add_count(engine, "busy_ns", usage.busy_ns);
     json_object *memory = json_add_object(root, "memory");
-    json_add_count(memory, "limit_bytes", status->memory);
-    struct pinned_memory_usage store = pinned_memory_usage(engine_pinned_memory(status->engine));
-    json_add_count(memory, "pool_bytes", store.pool_bytes);
-    json_add_count(memory, "leased_bytes", store.leased_bytes);
-    json_add_count(memory, "held_bytes", store.held_bytes);
+    json_add_count(memory, "limit_bytes", status->path->settings->memory);
+    struct pinned_memory_usage pinned =
+        pinned_memory_usage(engine_pinned_memory(status->path->engine));
+    json_add_count(memory, "pool_bytes", pinned.pool_bytes);
+    json_add_count(memory, "leased_bytes", pinned.leased_bytes);
+    json_add_count(memory, "held_bytes", pinned.held_bytes);
 }
 
 char *status_write(const struct status *status) {
     json_object *root = must(json_object_new_object());
     json_add_text(root, "version", RIMLIGHT_VERSION);
-    json_add_text(root, "instance", status->instance->text);
+    json_add_text(root, "instance", status->path->settings->instance.text);
     add_seconds_since(root, "uptime_s", status->started_ns);
     add_device(root, status->device);
-    add_endpoints(root, network_endpoints(status->network));
-    add_outputs(root, status->outputs);
-    add_frame_counts(root, &status->statistics->frames);
+    add_endpoints(root, network_endpoints(status->path->network));
+    add_outputs(root, &status->path->settings->live.outputs);
+    add_frame_counts(root, &status->path->statistics.frames);
     size_t waiting = 0;
-    for (size_t i = 0; i < status->stream_table->count; i++)
-        waiting += status->stream_table->streams[i]->waiting;
+    for (size_t i = 0; i < status->path->streams.count; i++)
+        waiting += status->path->streams.streams[i]->waiting;
     json_add_count(root, "waiting", waiting);
-    json_add_text(root, "last_loss", status->statistics->last_loss.text);
-    json_add_count(root, "io_threads", status->io_threads);
+    json_add_text(root, "last_loss", status->path->statistics.last_loss.text);
+    json_add_count(root, "io_threads", (size_t)status->path->settings->io_threads);
     json_add_count(root, "calibrating", status->calibrating);
-    add_streams(root, status->stream_table);
+    add_streams(root, &status->path->streams);
     add_network(root, status);
     add_engine(root, status);
     return json_finish(root);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "daemon/engine/copier.h"
+#include "daemon/engine/pool.h"
 #include "daemon/engine/program_cache.h"
 #include "daemon/engine/waiter.h"
 #include "kernels/runtime/compiler.h"
@@ -21,10 +22,10 @@ _Static_assert(QUEUES_MAX *JOBS_A_QUEUE < WAITER_EVENTS_MAX, "the waiter holds e
 struct active_job {
     struct job *job;
     struct slot *input; /* NULL if it is the caller's */
-    size_t room;        /* frames that its slots could take */
+    size_t capacity;    /* the number of frames that its slots could take */
     size_t pitch;       /* from one of its frames to the next */
     struct copy copy;
-    cl_event last;   /* NULL if it could not be enqueued */
+    cl_event done;   /* NULL if nothing could be enqueued */
     cl_event upload; /* this and the next only when profiling */
     struct pass_timer kernels;
 };
@@ -45,150 +46,164 @@ struct engine {
 
 /* Before a job starts */
 
-/* False while a program is being built. `size` grows by the bytes of each result. */
-static bool outline_outputs(struct engine *engine, struct job *job, size_t *size) {
-    bool built = true;
+static void fail_output(struct job_output *output, const struct error *error) {
+    slot_release(output->slot);
+    output->slot = NULL;
+    output->state = OUTPUT_ERROR;
+    output->error = *error;
+}
+
+static enum submission refuse(struct job *job, const struct error *error) {
+    for (size_t i = 0; i < job->output_count; i++)
+        if (job->outputs[i].state == OUTPUT_VALUE)
+            fail_output(&job->outputs[i], error);
+    return SUBMIT_REFUSED;
+}
+
+/* Fails the optional outputs, and returns whether the job is worth trying again without them. */
+static bool drop_optional_outputs(struct job *job, const struct error *error) {
+    bool dropped = false, left = false;
     for (size_t i = 0; i < job->output_count; i++) {
         struct job_output *output = &job->outputs[i];
-        struct outline outline;
-        output->slot = NULL;
-        output->program = NULL;
-        built &= program_cache_find(engine->program_cache, output->chain, &job->geometry.encoding,
-                                    &output->program, &output->error);
-        if (!output->program ||
-            !program_outline(output->program, &job->geometry, &outline, &output->error)) {
-            output->program = NULL;
-            continue;
+        if (output->state == OUTPUT_VALUE && output->is_optional) {
+            fail_output(output, error);
+            dropped = true;
         }
-        output->geometry = outline.geometry;
-        output->annotations = outline.annotations;
-        output->pitch = batch_pitch(outline.bytes);
-        *size += outline.bytes;
+        left |= output->state == OUTPUT_VALUE;
     }
-    return built;
+    return dropped && left;
+}
+
+/* Gives the output its instance, or its error. False while its program is being built. */
+static bool prepare_output(struct engine *engine, const struct geometry *geometry,
+                           struct job_output *output) {
+    struct instance **kept = output->kept;
+    if (!*kept || !instance_serves(*kept, output->chain, geometry)) {
+        struct program *program = NULL;
+        if (!program_cache_find(engine->program_cache, output->chain, &geometry->encoding,
+                                *kept ? instance_program(*kept) : NULL, &program, &output->error))
+            return false;
+        struct instance *fresh =
+            program ? instance_create(program, geometry, &output->error) : NULL;
+        if (!fresh) {
+            output->state = OUTPUT_ERROR;
+            return true;
+        }
+        instance_release(*kept);
+        *kept = fresh;
+    }
+    output->instance = instance_share(*kept);
+    output->state = OUTPUT_VALUE;
+    return true;
+}
+
+/* The bytes of one frame's results. */
+static size_t results_bytes(const struct job *job) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < job->output_count; i++)
+        if (job->outputs[i].state == OUTPUT_VALUE)
+            bytes += instance_bytes(job->outputs[i].instance, 1);
+    return bytes;
+}
+
+enum submission engine_try(struct engine *engine, struct job *job, bool is_pinned) {
+    bool built = true, any_value = false;
+    for (size_t i = 0; i < job->output_count; i++) {
+        struct job_output *output = &job->outputs[i];
+        built &= !output->chain || prepare_output(engine, &job->geometry, output);
+        any_value |= output->state == OUTPUT_VALUE;
+    }
+    if (!built || !any_value)
+        return built ? SUBMIT_REFUSED : SUBMIT_LATER;
+    struct error error;
+    size_t frame_bytes = is_pinned ? 0 : geometry_bytes(&job->geometry);
+    while (!pinned_memory_check_fit(engine->pinned, frame_bytes + results_bytes(job), &error))
+        if (!drop_optional_outputs(job, &error))
+            return refuse(job, &error);
+    return SUBMIT_STARTED;
 }
 
 /* Takes as many of the frames on offer as one upload can carry: all that must be copied anyway, or
  * those that lie side by side. Batches of any count have slots of one size, so that a change of
  * load pins nothing. */
-static void cut_batch(const struct engine *engine, struct active_job *active, size_t results_size) {
+static void cut_batch(const struct engine *engine, struct active_job *active) {
     struct job *job = active->job;
     const struct slot *first = job->frames->source;
     size_t bytes = engine->queues->device->target.cpu ? CPU_BATCH_BYTES : BATCH_BYTES;
     active->pitch = first ? slot_bytes(first) : batch_pitch(geometry_bytes(&job->geometry));
-    size_t room =
-               MIN(bytes, engine->settings.memory / BATCH_SHARE) / (active->pitch + results_size),
-           count = 1;
-    while (count < MIN(room, job->count) &&
+    size_t capacity =
+        MIN(bytes, engine->settings.memory / BATCH_SHARE) / (active->pitch + results_bytes(job));
+    size_t count = 1;
+    while (count < MIN(capacity, job->count) &&
            job->frames[count].source == (first ? first + count : NULL))
         count++;
     job->count = count;
-    active->room = count > 1 ? MIN(room, BATCH_MAX) : 1;
+    active->capacity = count > 1 ? MIN(capacity, BATCH_MAX) : 1;
 }
 
-/* From the first byte of `count` frames to the last. */
-static size_t span_bytes(size_t count, size_t pitch, const struct geometry *geometry) {
-    return (count - 1) * pitch + geometry_bytes(geometry);
+/* From the first byte of `count` of the job's frames to the last. */
+static size_t frames_bytes(const struct active_job *active, size_t count) {
+    return (count - 1) * active->pitch + geometry_bytes(&active->job->geometry);
 }
 
-/* Takes a slot for each output, and for the frames unless they are in some. */
+/* Takes a slot for the frames unless they are in some, and for each output that has none yet. */
 static enum supply take_slots(struct engine *engine, struct active_job *active,
                               struct error *error) {
     struct job *job = active->job;
     bool urgent = engine->started == engine->ended;
     enum supply supply = SUPPLY_READY;
-    if (!job->frames->source)
-        supply = pinned_memory_take(engine->pinned,
-                                    span_bytes(active->room, active->pitch, &job->geometry), urgent,
+    if (!job->frames->source && !active->input)
+        supply = pinned_memory_take(engine->pinned, frames_bytes(active, active->capacity), urgent,
                                     &active->input, error);
     for (size_t i = 0; i < job->output_count && supply == SUPPLY_READY; i++) {
         struct job_output *output = &job->outputs[i];
-        if (output->program)
+        if (output->state == OUTPUT_VALUE && !output->slot)
             supply = pinned_memory_take(engine->pinned,
-                                        span_bytes(active->room, output->pitch, &output->geometry),
-                                        urgent, &output->slot, error);
+                                        instance_bytes(output->instance, active->capacity), urgent,
+                                        &output->slot, error);
     }
     return supply;
 }
 
-/* Leaves out the output that the job can do without, if it has one. Without `error`, that output
- * has its error already. */
-static bool shed_spare(struct job *job, const struct error *error) {
-    if (!job->has_spare)
-        return false;
-    job->has_spare = false;
-    struct job_output *spare = &job->outputs[--job->output_count];
-    if (spare->slot)
-        slot_release(spare->slot);
-    spare->slot = NULL;
-    if (error)
-        spare->error = *error;
-    return true;
-}
+/* Enqueueing */
 
-/* With an error, the job is refused. */
-static enum submission turn_away(struct job *job, const struct error *error) {
-    for (size_t i = 0; i < job->output_count; i++) {
-        struct job_output *output = &job->outputs[i];
-        if (output->slot)
-            slot_release(output->slot);
-        if (output->program && error)
-            output->error = *error;
-        output->slot = NULL;
-    }
-    return error ? SUBMIT_REFUSED : SUBMIT_LATER;
-}
-
-/* On the way */
-
-static void forget(cl_event *event) {
+static void release_event(cl_event *event) {
     if (*event)
         clReleaseEvent(*event);
     *event = NULL;
 }
 
-static void clear_active_job(struct active_job *active) {
-    forget(&active->last);
-    forget(&active->upload);
+static void release_events(struct active_job *active) {
+    release_event(&active->done);
+    release_event(&active->upload);
     pass_timer_take(&active->kernels);
-    if (active->input)
-        slot_release(active->input);
 }
 
-static bool enqueue_output(struct active_job *active, struct device_queue *queue, cl_mem input,
-                           struct job_output *output, struct error *error) {
-    cl_mem result = device_queue_buffer_for(queue, QUEUE_OUTPUT, output->slot, error);
+static cl_mem upload(const struct engine *engine, struct active_job *active,
+                     struct device_queue *queue, struct error *error) {
     const struct job *job = active->job;
-    struct batch batch = {&job->geometry, input, result, job->count, active->pitch};
-    bool timed = active->upload && !active->last;
-    active->kernels.last = program_plan(output->program)->count - 1;
-    forget(&active->last);
-    return result &&
-           program_enqueue(output->program, queue, batch, timed ? &active->kernels : NULL, error) &&
-           (!program_finds(output->program) ||
-            device_queue_download(queue, queue->reductions, slot_reductions(output->slot),
-                                  job->count * REDUCTIONS_HEAD * sizeof(union parameter), NULL,
-                                  error)) &&
-           device_queue_download(queue, result, output->slot->data,
-                                 span_bytes(job->count, output->pitch, &output->geometry),
-                                 &active->last, error);
+    struct host_buffer frames = (active->input ? active->input : job->frames->source)->host;
+    if (!active->input && job->count > 1) /* the frames span several of the producer's slots */
+        frames = (struct host_buffer){frames.data, active->capacity * active->pitch};
+    return device_queue_upload(queue, &frames, frames_bytes(active, job->count),
+                               engine->settings.profiles ? &active->upload : NULL, error);
 }
 
-static bool enqueue(struct engine *engine, struct active_job *active, struct device_queue *queue,
-                    struct error *error) {
-    struct job *job = active->job;
-    size_t size = span_bytes(job->count, active->pitch, &job->geometry);
-    const struct slot *source = active->input ? active->input : job->frames->source;
-    cl_mem input =
-        active->input || job->count == 1
-            ? device_queue_buffer_for(queue, QUEUE_INPUT, source, error)
-            : device_queue_buffer(queue, QUEUE_INPUT, active->room * active->pitch, error);
-    if (!input || !device_queue_upload(queue, source, input, size,
-                                       engine->settings.profiles ? &active->upload : NULL, error))
+static bool enqueue(const struct engine *engine, struct active_job *active,
+                    struct device_queue *queue, struct error *error) {
+    const struct job *job = active->job;
+    struct batch batch = {upload(engine, active, queue, error), job->count, active->pitch};
+    if (!batch.frames)
         return false;
     for (size_t i = 0; i < job->output_count; i++) {
-        struct job_output *output = &job->outputs[i];
-        if (output->program && !enqueue_output(active, queue, input, output, error))
+        const struct job_output *output = &job->outputs[i];
+        if (output->state != OUTPUT_VALUE)
+            continue;
+        bool timed = active->upload && !active->done;
+        active->kernels.last = program_plan(instance_program(output->instance))->count - 1;
+        release_event(&active->done); /* the queue runs in order, so the last event is enough */
+        if (!instance_enqueue(output->instance, queue, &batch, &output->slot->host,
+                              timed ? &active->kernels : NULL, &active->done, error))
             return false;
     }
     return opencl_check(clFlush(queue->commands), "start a frame", error);
@@ -200,7 +215,7 @@ static void fail(struct engine *engine, const struct error *error) {
     engine->failed = true;
 }
 
-static void sweep(struct engine *engine) {
+static void free_unused_memory(struct engine *engine) {
     if (pinned_memory_sweep(engine->pinned))
         for (int i = 0; i < engine->settings.queues; i++)
             device_queue_shrink(&engine->queues[i]);
@@ -214,10 +229,9 @@ static void enqueue_or_refuse(struct engine *engine, struct active_job *active,
             return;
         if (!device_queue_recover(queue, &worse))
             fail(engine, &worse);
-        forget(&active->last);
-        forget(&active->upload);
-    } while (!engine->failed && shed_spare(active->job, &error));
-    turn_away(active->job, &error);
+        release_events(active);
+    } while (!engine->failed && drop_optional_outputs(active->job, &error));
+    refuse(active->job, &error);
 }
 
 /* Enqueues, in order, the jobs whose frames are in their slots. */
@@ -231,60 +245,42 @@ static void launch(void *context) {
             engine->busy_since_ns = uv_hrtime();
         enqueue_or_refuse(engine, active,
                           &engine->queues[engine->launched % engine->settings.queues]);
-        waiter_add(engine->waiter, active->last);
+        waiter_add(engine->waiter, active->done);
     }
 }
 
-bool engine_has_room(const struct engine *engine) {
+bool engine_has_capacity(const struct engine *engine) {
     return !engine->failed && engine->started - engine->ended < engine->jobs_max;
 }
 
-/* Decides whether a job can ever run. `size` gets the bytes of its results for one frame. */
-static enum submission admit(struct engine *engine, struct job *job, bool is_pinned, size_t *size) {
-    *size = 0;
-    if (!outline_outputs(engine, job, size))
-        return SUBMIT_LATER;
-    if (*size == 0)
-        return SUBMIT_REFUSED;
-    struct error error;
-    return pinned_memory_check_fit(engine->pinned,
-                                   *size + (is_pinned ? 0 : geometry_bytes(&job->geometry)), &error)
-               ? SUBMIT_STARTED
-               : turn_away(job, &error);
-}
-
-static enum submission start(struct engine *engine, struct job *job) {
-    size_t size = 0;
-    enum submission admission =
-        engine_has_room(engine) ? admit(engine, job, job->frames->source, &size) : SUBMIT_LATER;
-    if (admission != SUBMIT_STARTED)
-        return admission;
+enum submission engine_submit(struct engine *engine, struct job *job) {
+    enum submission submission =
+        engine_has_capacity(engine) ? engine_try(engine, job, job->frames->source) : SUBMIT_LATER;
+    if (submission != SUBMIT_STARTED)
+        return submission;
 
     struct error error;
     struct active_job *active = &engine->active_jobs[engine->started % engine->jobs_max];
     *active = (struct active_job){job};
-    cut_batch(engine, active, size);
+    cut_batch(engine, active);
     enum supply supply = take_slots(engine, active, &error);
+    if (supply == SUPPLY_NEVER && drop_optional_outputs(job, &error))
+        supply = take_slots(engine, active, &error);
     if (supply != SUPPLY_READY) {
-        clear_active_job(active);
-        return turn_away(job, supply == SUPPLY_LATER ? NULL : &error);
+        slot_release(active->input);
+        return supply == SUPPLY_LATER ? SUBMIT_LATER : refuse(job, &error);
     }
     if (active->input) {
-        active->copy = (struct copy){job, active->input->data, active->pitch};
+        active->copy = (struct copy){job, slot_data(active->input), active->pitch};
         copier_start(engine->copier, &active->copy);
     }
     engine->started++;
     launch(engine);
-    sweep(engine);
+    free_unused_memory(engine);
     return SUBMIT_STARTED;
 }
 
-enum submission engine_submit(struct engine *engine, struct job *job) {
-    enum submission submission = start(engine, job);
-    return submission == SUBMIT_REFUSED && shed_spare(job, NULL) ? start(engine, job) : submission;
-}
-
-/* Afterwards */
+/* Completion */
 
 static void on_event(void *context, cl_int status) {
     struct engine *engine = context;
@@ -302,32 +298,14 @@ static void on_event(void *context, cl_int status) {
     if (active->upload)
         job->timeline = (struct timeline){span_of(active->upload, active->upload),
                                           pass_timer_take(&active->kernels),
-                                          span_of(active->last, active->last)};
-    clear_active_job(active);
-    callbacks->on_done(callbacks->context, job);
+                                          span_of(active->done, active->done)};
+    release_events(active);
+    slot_release(active->input);
+    job->on_done(job);
     callbacks->on_ready(callbacks->context);
 }
 
-struct annotations job_annotations(const struct job_output *output, size_t frame) {
-    struct annotations annotations = output->annotations;
-    program_report(output->program, slot_reductions(output->slot) + frame * REDUCTIONS_HEAD,
-                   &annotations);
-    return annotations;
-}
-
-/* Changes */
-
-enum submission engine_try(struct engine *engine, struct job *job, bool is_pinned) {
-    return admit(engine, job, is_pinned, &(size_t){0});
-}
-
-bool job_chain_fits(const struct job_output *output) {
-    return output->program;
-}
-
-bool engine_is_building(const struct engine *engine) {
-    return program_cache_is_building(engine->program_cache);
-}
+/* Other calls */
 
 void engine_forget(struct engine *engine, const struct chain *chain) {
     program_cache_forget(engine->program_cache, chain);
@@ -345,7 +323,7 @@ struct engine_usage engine_usage(const struct engine *engine) {
 
 /* Beginning and end */
 
-static void go_on(void *context, const char *notice) {
+static void on_progress(void *context, const char *notice) {
     const struct engine *engine = context;
     if (notice)
         engine->callbacks.on_notice(engine->callbacks.context, notice);
@@ -359,8 +337,8 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
     engine->settings = *settings;
     engine->callbacks = *callbacks;
     engine->jobs_max = (size_t)settings->queues * JOBS_A_QUEUE;
-    engine->program_cache = program_cache_create(loop, device, go_on, engine);
-    engine->pinned = pinned_memory_create(loop, device, settings->memory, go_on, engine);
+    engine->program_cache = program_cache_create(loop, device, on_progress, engine);
+    engine->pinned = pinned_memory_create(loop, device, settings->memory, on_progress, engine);
     engine->copier = copier_create(loop, launch, engine);
     engine->waiter = waiter_create(loop, on_event, engine);
     for (int i = 0; i < settings->queues; i++) {

@@ -1,6 +1,6 @@
-/* Runs chains on frames. It owns the programs, the pinned pools and the ring, and keeps slow work
- * (building, pinning, copying, waiting for the device) off the loop. Only the loop's thread may
- * call, and callbacks come on it, never from inside one of these calls. */
+/* Runs jobs on the device. It owns the programs, the pinned pools and the queues, and keeps slow
+ * work (building, pinning, copying, waiting for the device) off the loop. Only the loop's thread
+ * may call, and callbacks come on it, never from inside one of these calls. */
 #pragma once
 
 #include <uv.h>
@@ -21,9 +21,8 @@ struct engine_settings {
 
 struct engine_callbacks {
     void *context;
-    /* Jobs end in the order in which they started. An output without a slot has its error. */
-    void (*on_done)(void *context, struct job *job);
-    /* Something changed, so a job that was told SUBMIT_LATER may now start. Follows on_done too. */
+    /* Something changed, so a job that was told SUBMIT_LATER may now start. This also follows each
+     * job's on_done. */
     void (*on_ready)(void *context);
     /* The device failed in the middle of a job. No job will end any more: log it and exit. This one
      * may also come from inside engine_submit. */
@@ -41,7 +40,7 @@ struct engine_usage {
 enum submission {
     SUBMIT_STARTED, /* the job and its pixels are the engine's until on_done */
     SUBMIT_LATER,   /* nothing was taken: try again after on_ready */
-    SUBMIT_REFUSED, /* every output failed, and has its error */
+    SUBMIT_REFUSED, /* every output with a chain has an error */
 };
 
 /* The device outlives the engine. */
@@ -54,17 +53,15 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
 void engine_destroy(struct engine *engine);
 
 /* False while engine_submit is sure to say SUBMIT_LATER. */
-bool engine_has_room(const struct engine *engine);
+bool engine_has_capacity(const struct engine *engine);
 
 enum submission engine_submit(struct engine *engine, struct job *job);
 
-/* Runs engine_submit's own check on a job that has only its geometry and chains, and starts nothing
- * but the builds. `is_pinned` says that its frames would come in a slot. See job_chain_fits. */
+/* Runs engine_submit's own check on a job that has only its geometry and outputs, and starts
+ * nothing but the builds. `is_pinned` says that its frames would come in a slot. */
 enum submission engine_try(struct engine *engine, struct job *job, bool is_pinned);
 
-bool engine_is_building(const struct engine *engine);
-
-/* Before a chain is destroyed, while nothing is being built and no job uses it. */
+/* Releases the programs of a chain that will get no more jobs. Jobs under way still finish. */
 void engine_forget(struct engine *engine, const struct chain *chain);
 
 /* It belongs to the engine. */

@@ -1,26 +1,28 @@
-/* One trip through the device: one upload, and a chain and a download for each output. It is for
- * one frame, or for several small ones of one geometry, which are bound by launches otherwise. */
+/* A job: one upload, and then the kernels and a download for each output. It holds one frame, or a
+ * batch of small frames of one geometry, which would otherwise be limited by the launches. */
 #pragma once
 
 #include "daemon/engine/slot.h"
-#include "kernels/graph/chain.h"
-#include "kernels/graph/launch.h"
-#include "kernels/runtime/span.h"
-#include "proto/wire/header.h"
+#include "kernels/runtime/instance.h"
+
+enum output_state {
+    OUTPUT_NOTHING, /* it has no chain, because nobody asked for its results */
+    OUTPUT_VALUE,   /* it gives a result for each frame; see job_result */
+    OUTPUT_ERROR,   /* it gives none, and `error` says why */
+};
 
 struct job_output {
-    const struct chain *chain; /* set by the caller; see engine_forget */
+    /* Set by the caller. */
+    struct chain *chain;    /* or NULL */
+    struct instance **kept; /* the stream's instance for this output, or NULL before its first job;
+                               the engine replaces it if it is for another chain or geometry */
+    bool is_optional;       /* if the job fails with this output, it is tried again without it */
 
-    /* Set by the engine. With a slot, which is then the caller's, the results are in it, `pitch`
-     * bytes apart; without one this output failed, for the reason in `error`. */
+    /* Set by the engine, and released by job_clear. */
+    enum output_state state;
+    struct instance *instance; /* NULL if the chain cannot take such frames */
     struct slot *slot;
-    size_t pitch;
-    struct geometry geometry;
     struct error error;
-
-    /* The engine's own. */
-    struct program *program;
-    struct annotations annotations;
 };
 
 /* For a job of one output. */
@@ -40,14 +42,17 @@ struct job {
     size_t output_count;
     size_t count; /* the frames on offer; once it has started, those that were taken */
     struct job_frame frames[BATCH_MAX];
-    /* The engine then leaves out the last output rather than fail the others. It lowers
-     * `output_count`, and that output keeps its error. */
-    bool has_spare;
+
+    /* Called on the loop's thread. Jobs end in the order in which they started. */
+    void (*on_done)(struct job *job);
+    void *context;
+
     struct timeline timeline; /* set by an engine that profiles */
 };
 
-/* What the chain says of a frame's result, once the job is done and while the slot is held. */
-struct annotations job_annotations(const struct job_output *output, size_t frame);
+/* The result of one frame of a finished job, for an output with a value. It lies in that output's
+ * slot. */
+struct frame_result job_result(const struct job_output *output, size_t frame);
 
-/* After engine_try: whether the output's chain can take such frames. If not, it has its error. */
-bool job_chain_fits(const struct job_output *output);
+/* Call it once the job is done, or did not start. */
+void job_clear(struct job *job);

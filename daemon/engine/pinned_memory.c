@@ -5,10 +5,11 @@
 
 #include "daemon/engine/pool.h"
 #include "daemon/engine/watchdog.h"
+#include "kernels/runtime/device_queue.h"
 #include "proto/base/quantity.h"
 
 enum {
-    POOL_BYTES = 4 << 20, /* of the ring's, unless one slot is larger */
+    POOL_BYTES = 4 << 20, /* of a pool for jobs, unless one slot is larger */
     POOL_SHARE = 16,      /* and at most this share of the budget */
     LEASE_SHARE = 6,      /* of what is left of the producers' half */
     SLOTS_MAX = 256,
@@ -19,7 +20,7 @@ enum {
 struct pinned_pool {
     struct pinned_pool *next;
     struct pinned_memory *pinned;
-    struct lease *lease; /* NULL for one of the ring's */
+    struct lease *lease; /* NULL for a pool for jobs */
     bool used;           /* since the last sweep */
 
     /* The worker's until it is pinned. */
@@ -53,7 +54,7 @@ struct pinned_memory *pinned_memory_create(uv_loop_t *loop, const struct device 
 }
 
 static size_t bytes_of(const struct pinned_pool *entry) {
-    return entry->count * pool_pitch(entry->slot_size);
+    return entry->count * host_buffer_span(entry->slot_size);
 }
 
 static void discard(struct pinned_pool *entry) {
@@ -65,7 +66,7 @@ static void discard(struct pinned_pool *entry) {
     free(entry);
 }
 
-/* Frees the ring's pools that are wholly free: those that are retired, and with `unused` or `all`
+/* Frees the pools for jobs that are wholly free: those that are retired, and with `unused` or `all`
  * others too. */
 static bool prune(struct pinned_memory *pinned, bool unused, bool all) {
     size_t before = pinned->usage.pool_bytes;
@@ -113,24 +114,24 @@ static struct pinned_pool *begin_pool(struct pinned_memory *pinned, size_t slot_
 }
 
 static size_t count_within(size_t bytes, size_t slot_size) {
-    return MAX(1, MIN(bytes / pool_pitch(slot_size), SLOTS_MAX));
+    return MAX(1, MIN(bytes / host_buffer_span(slot_size), SLOTS_MAX));
 }
 
-/* The ring */
+/* Pools for jobs */
 
 static void after_growing(uv_work_t *work, int status) {
     (void)status;
     struct pinned_pool *entry = work->data, **link = &entry->pinned->entries;
     struct pinned_memory *pinned = entry->pinned;
-    bool is_news = entry->pool;
+    bool is_new_size = entry->pool;
     for (; *link; link = &(*link)->next)
-        is_news &= (*link)->slot_size != entry->slot_size;
+        is_new_size &= (*link)->slot_size != entry->slot_size;
     *(entry->pool ? link : &pinned->failed) = entry;
     pinned->growing = NULL;
-    if (is_news)
+    if (is_new_size)
         error_set(&entry->message, "pinned slots of %s", size_text(entry->slot_size).text);
     if (pinned->on_pinned)
-        pinned->on_pinned(pinned->context, is_news ? entry->message.text : NULL);
+        pinned->on_pinned(pinned->context, is_new_size ? entry->message.text : NULL);
     else
         pinned_memory_destroy(pinned);
 }
@@ -139,7 +140,8 @@ bool pinned_memory_check_fit(const struct pinned_memory *pinned, size_t bytes,
                              struct error *error) {
     return bytes <= pinned->memory / 2 ||
            FAIL(error,
-                "it needs slots of %s, and the ring has half of --memory, %s; raise --memory to %s",
+                "it needs slots of %s, and frames and results may use half of --memory, %s; raise "
+                "--memory to %s",
                 size_text(bytes).text, size_text(pinned->memory / 2).text,
                 size_text(round_up(2 * bytes, 1 << 20)).text);
 }
@@ -157,7 +159,7 @@ static enum supply grow(struct pinned_memory *pinned, size_t slot_size, bool urg
     if (pinned->growing)
         return SUPPLY_LATER;
     size_t count = count_within(MIN(POOL_BYTES, pinned->memory / POOL_SHARE), slot_size);
-    bool tight = pinned->usage.pool_bytes + count * pool_pitch(slot_size) > pinned->memory;
+    bool tight = pinned->usage.pool_bytes + count * host_buffer_span(slot_size) > pinned->memory;
     if (tight && !urgent)
         return SUPPLY_LATER;
     prune(pinned, false, tight);
@@ -221,7 +223,7 @@ void pinned_memory_lease(struct pinned_memory *pinned, struct lease *lease) {
         pinned, slot_size, fits ? count_within(left / LEASE_SHARE, slot_size) : 0, lease);
     if (!fits)
         error_set(&entry->message,
-                  "there is no room for a slot of %s: local producers have half of --memory, of "
+                  "there is no memory for a slot of %s: local producers have half of --memory, of "
                   "which %s is left; raise --memory",
                   size_text(slot_size).text, size_text(left).text);
     uv_queue_work(pinned->loop, &entry->work, pin, after_leasing);

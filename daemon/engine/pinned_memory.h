@@ -1,6 +1,6 @@
-/* All pinned memory, within one budget. The ring's slots come from small pools, which are added as
- * they are needed and go when they are not, so a slot that a subscriber holds is simply replaced.
- * A local producer leases a pool for itself. Only the loop's thread may call. */
+/* All pinned memory, within one budget. Jobs take their slots from small pools, which are added
+ * when they are needed and freed when they are not, so a slot that a subscriber holds is simply
+ * replaced. A local producer leases a pool for itself. Only the loop's thread may call. */
 #pragma once
 
 #include <uv.h>
@@ -39,7 +39,7 @@ enum supply pinned_memory_take(struct pinned_memory *pinned, size_t size, bool u
 /* Call it for each job. Now and then it frees the pools that had no use, and returns true. */
 bool pinned_memory_sweep(struct pinned_memory *pinned);
 
-/* Books a result as held by subscribers until it is released. */
+/* Counts a result as held by subscribers until it is released. */
 void pinned_memory_hold(struct pinned_memory *pinned, struct slot *slot);
 
 /* Makes a pool that others may write to, with slots of at least `lease->slot_size`. Then it fills

@@ -3,12 +3,10 @@
 #pragma once
 
 #include "daemon/engine/slot.h"
-#include "kernels/runtime/opencl.h"
+#include "kernels/runtime/host_buffer.h"
 
 struct slot {
-    void *data;
-    size_t size;
-    cl_mem buffer; /* wraps the data, where the device shares the host's memory */
+    struct host_buffer host;
     struct pool *pool;
     struct slot *next; /* among the free ones */
     size_t users;
@@ -21,9 +19,7 @@ struct pool {
     size_t slot_size, pitch, count, free_count;
     bool retired; /* no slot of it is to be taken again */
 
-    cl_command_queue queue; /* for mapping */
-    cl_mem pinned;
-    char *base;
+    struct host_buffer whole;
     struct slot *free;
     struct slot slots[];
 };
@@ -37,9 +33,3 @@ void pool_destroy(struct pool *pool);
 
 /* There must be a free one. It is the most recently used, which may still be in the cache. */
 struct slot *pool_take(struct pool *pool);
-
-/* The bytes from a slot of this size to the next. */
-size_t pool_pitch(size_t slot_size);
-
-/* `size` rounded up to one of four steps an octave, so that a growing frame seldom outgrows it. */
-size_t size_class(size_t size);

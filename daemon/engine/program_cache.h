@@ -4,7 +4,6 @@
 
 #include <uv.h>
 
-#include "kernels/graph/chain.h"
 #include "kernels/runtime/program.h"
 
 struct program_cache;
@@ -15,14 +14,13 @@ struct program_cache *program_cache_create(uv_loop_t *loop, const struct device 
                                            void *context);
 
 /* No callback follows. The memory goes when the builds under way have ended. */
-void program_cache_destroy(struct program_cache *program_cache);
+void program_cache_destroy(struct program_cache *cache);
 
-/* False while it is being built. Then `program` is the catalog's, or NULL with the error. */
-bool program_cache_find(struct program_cache *program_cache, const struct chain *chain,
-                        const struct encoding *encoding, struct program **program,
-                        struct error *error);
+/* False while it is being built. After that, `program` is the cache's, or NULL with the error.
+ * `previous` is for program_build, and may be NULL. */
+bool program_cache_find(struct program_cache *cache, struct chain *chain,
+                        const struct encoding *encoding, struct program *previous,
+                        struct program **program, struct error *error);
 
-bool program_cache_is_building(const struct program_cache *program_cache);
-
-/* Frees the programs of a chain. None is in use or being built. */
-void program_cache_forget(struct program_cache *program_cache, const struct chain *chain);
+/* Releases the programs of a chain, or with NULL those of all chains. */
+void program_cache_forget(struct program_cache *cache, const struct chain *chain);

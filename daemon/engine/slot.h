@@ -15,9 +15,9 @@ size_t slot_bytes(const struct slot *slot);
 const struct region *slot_region(const struct slot *slot);
 size_t slot_offset(const struct slot *slot);
 
-/* Retires its pool, because a client that we no longer hear may still be reading the slot. */
-void slot_forfeit(struct slot *slot);
+/* Stops all further use of its pool, because a disconnected client may still be reading it. */
+void slot_retire(struct slot *slot);
 
-/* Adds a user, and returns the slot. It is free once the last has released it. */
+/* Adds a user, and returns the slot. It is free once the last user has released it. */
 struct slot *slot_share(struct slot *slot);
-void slot_release(struct slot *slot);
+void slot_release(struct slot *slot); /* takes NULL */

@@ -13,6 +13,7 @@ struct throughput_run {
     struct error *error;
     uv_loop_t loop;
     struct engine *engine;
+    struct instance *instance;
     struct slot *sources[JOBS_MAX];
     struct job jobs[JOBS_MAX];
     struct job_output outputs[JOBS_MAX];
@@ -20,6 +21,8 @@ struct throughput_run {
     uint64_t start_ns;
     bool stopping, failed;
 };
+
+static void on_done(struct job *job);
 
 static void give_up(struct throughput_run *run, const struct job_output *output) {
     *run->error = output->error;
@@ -30,13 +33,16 @@ static void submit_frames(void *context) {
     struct throughput_run *run = context;
     while (!run->stopping && run->started - run->ended < run->count) {
         size_t i = run->started % run->count;
-        run->outputs[i] = (struct job_output){run->throughput->chain};
-        run->jobs[i] = (struct job){
-            run->throughput->geometry, &run->outputs[i], 1, 1, {{NULL, run->sources[i]}}};
+        run->outputs[i] = (struct job_output){run->throughput->chain, &run->instance};
+        run->jobs[i] = (struct job){run->throughput->geometry, &run->outputs[i], 1,  1,
+                                    {{NULL, run->sources[i]}}, on_done,          run};
         enum submission submission = engine_submit(run->engine, &run->jobs[i]);
+        if (submission == SUBMIT_STARTED)
+            run->started++;
+        else
+            job_clear(&run->jobs[i]);
         if (submission == SUBMIT_LATER)
             return;
-        run->started += submission == SUBMIT_STARTED;
         if (submission == SUBMIT_REFUSED)
             give_up(run, &run->outputs[i]);
     }
@@ -44,16 +50,14 @@ static void submit_frames(void *context) {
         uv_stop(&run->loop);
 }
 
-static void on_done(void *context, struct job *job) {
-    struct throughput_run *run = context;
+static void on_done(struct job *job) {
+    struct throughput_run *run = job->context;
     struct throughput_bench_result *result = run->result;
     const struct job_output *output = job->outputs;
     if (++run->ended == WARM_UP_FRAMES)
         run->start_ns = uv_hrtime();
-    if (!output->slot) {
+    if (output->state == OUTPUT_ERROR)
         give_up(run, output);
-        return;
-    }
     if (run->ended > WARM_UP_FRAMES && !run->stopping) {
         double seconds = (double)(uv_hrtime() - run->start_ns) / NS_PER_S;
         size_t frames = run->ended - WARM_UP_FRAMES;
@@ -62,11 +66,12 @@ static void on_done(void *context, struct job *job) {
         run->stopping = seconds >= run->throughput->seconds && frames >= THROUGHPUT_TIMELINES;
     }
     if (run->stopping && !run->failed && run->ended == run->started) {
-        size_t size = geometry_bytes(&output->geometry);
-        result->header = (struct result_header){{output->geometry}, job_annotations(output, 0)};
-        result->pixels = memcpy(must(malloc(size)), slot_data(output->slot), size);
+        struct frame_result last = job_result(output, 0);
+        result->header = (struct result_header){{last.geometry}, last.annotations};
+        result->pixels = memcpy(must(malloc(last.bytes + 1)),
+                                (char *)slot_data(output->slot) + last.offset, last.bytes);
     }
-    slot_release(output->slot);
+    job_clear(job);
 }
 
 static void on_failure(void *context, const struct error *error) {
@@ -87,7 +92,7 @@ static bool run_frames(struct throughput_run *run, const struct device *device) 
         return false;
     for (size_t i = 0; i < run->count; i++) {
         run->sources[i] = pool_take(pool);
-        memcpy(run->sources[i]->data, run->throughput->pixels, size);
+        memcpy(slot_data(run->sources[i]), run->throughput->pixels, size);
     }
     submit_frames(run);
     uv_run(&run->loop, UV_RUN_DEFAULT);
@@ -101,9 +106,10 @@ bool throughput_bench_run(struct device *device, const struct throughput_bench *
     *run = (struct throughput_run){throughput, result, error};
     *result = (struct throughput_bench_result){0};
     must(uv_loop_init(&run->loop) == 0 ? run : NULL);
-    struct engine_callbacks callbacks = {run, on_done, submit_frames, on_failure, on_notice};
+    struct engine_callbacks callbacks = {run, submit_frames, on_failure, on_notice};
     run->engine = engine_create(&run->loop, device, &throughput->settings, &callbacks, error);
     bool ok = run->engine && run_frames(run, device);
+    instance_release(run->instance);
     if (run->engine)
         engine_destroy(run->engine);
     uv_run(&run->loop, UV_RUN_DEFAULT);

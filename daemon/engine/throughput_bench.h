@@ -3,11 +3,12 @@
 #pragma once
 
 #include "daemon/engine/engine.h"
+#include "proto/wire/header.h"
 
 enum { THROUGHPUT_TIMELINES = 64 };
 
 struct throughput_bench {
-    const struct chain *chain;
+    struct chain *chain;
     struct geometry geometry;
     const void *pixels;
     struct engine_settings settings;
@@ -18,7 +19,7 @@ struct throughput_bench_result {
     double frames_per_s;
     struct timeline
         timelines[THROUGHPUT_TIMELINES]; /* of the last frames, if the engine profiles */
-    struct result_header header;         /* only the geometry and the notes */
+    struct result_header header;         /* only the geometry and the annotations */
     void *pixels;                        /* of the last result; the caller frees them */
 };
 

@@ -17,5 +17,6 @@ struct waiter *waiter_create(uv_loop_t *loop, void (*on_event)(void *context, cl
 /* Call with no event left. The memory goes when the loop runs. */
 void waiter_destroy(struct waiter *waiter);
 
-/* The event's queue has been flushed, and it stays the caller's. NULL only takes its turn. */
+/* The event's queue has been flushed, and it stays the caller's. A NULL event completes once all
+ * earlier events have. */
 void waiter_add(struct waiter *waiter, cl_event event);

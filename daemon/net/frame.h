@@ -48,6 +48,11 @@ struct frame {
     uint64_t source; /* differs for each connection that is open */
     uint64_t id;     /* the sender's own id for the frame */
     bool admitted;
+
+    /* Set by its stream's queue. */
+    struct frame *next;
+    uint64_t lost_before; /* frames of the stream since the one queued before it */
+    bool sampled;         /* viewers are to get its results */
 };
 
 /* A transport creates a frame, fills in either the header and pixels or the loss, and dispatches

@@ -9,12 +9,15 @@ bool outputs_have_chain(const struct outputs *outputs, const struct chain *chain
     return false;
 }
 
-void outputs_clear(struct outputs *outputs, const struct outputs *kept) {
-    while (outputs->count) {
-        struct chain *chain = outputs->items[--outputs->count].chain;
-        if (!kept || !outputs_have_chain(kept, chain))
-            chain_destroy(chain);
-    }
+struct outputs outputs_copy(const struct outputs *outputs) {
+    for (size_t i = 0; i < outputs->count; i++)
+        chain_share(outputs->items[i].chain);
+    return *outputs;
+}
+
+void outputs_clear(struct outputs *outputs) {
+    while (outputs->count)
+        chain_release(outputs->items[--outputs->count].chain);
 }
 
 const struct output *outputs_find(const struct outputs *outputs, const struct name *name,

@@ -17,14 +17,14 @@ struct output {
     size_t stream_count; /* 0 for all */
 };
 
-/* Start with all zeros. The last is raw. Two sets may share chains. */
+/* Start with all zeros. The last is raw. Each output holds a reference to its chain. */
 struct outputs {
     struct output items[OUTPUTS_MAX];
     size_t count;
 };
 
-/* Destroys its chains, but for those that `kept` has too. That may be NULL. */
-void outputs_clear(struct outputs *outputs, const struct outputs *kept);
+struct outputs outputs_copy(const struct outputs *outputs);
+void outputs_clear(struct outputs *outputs);
 
 bool outputs_have_chain(const struct outputs *outputs, const struct chain *chain);
 

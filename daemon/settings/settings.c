@@ -4,12 +4,14 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "daemon/log/log.h"
 #include "daemon/settings/flags.h"
 #include "daemon/settings/sections.h"
 #include "kernels/runtime/stage_loader.h"
+#include "proto/base/clock.h"
 #include "proto/base/file.h"
 
 /* The next entry for `flag` after `entry`, or with NULL the first. Its key has been made regular.
@@ -143,8 +145,8 @@ static bool check_endpoints(const struct settings *settings, const char *key,
 }
 
 static void name_instance(struct settings *settings) {
-    uint64_t number = uv_hrtime();
-    uv_random(NULL, NULL, &number, sizeof number, 0, NULL);
+    uint64_t number = clock_unix_ns();
+    (void)!getentropy(&number, sizeof number);
     snprintf(settings->instance.text, sizeof settings->instance.text, "%016" PRIx64, number);
     const char *folder =
         getenv("RUNTIME_DIRECTORY") ? getenv("RUNTIME_DIRECTORY") : getenv("XDG_RUNTIME_DIR");
@@ -154,7 +156,8 @@ static void name_instance(struct settings *settings) {
 }
 
 static bool load_stages(struct live_settings *live, struct error *error) {
-    if (!stage_loader_load(live->library, live->stages, live->state, error))
+    live->library = stage_loader_load(live->stages, live->state, error);
+    if (!live->library)
         return false;
     for (size_t i = 0; i < live->library->count; i++)
         if (stage_replaces_built_in(live->library->stages[i]))
@@ -180,7 +183,6 @@ static bool understand(struct settings *settings, struct error *error) {
 struct settings *settings_create(char *const *arguments, struct error *error) {
     struct settings *settings = must(calloc(1, sizeof *settings));
     settings->arguments = arguments;
-    settings->live.library = must(calloc(1, sizeof *settings->live.library));
     const char *state = getenv("STATE_DIRECTORY"); /* systemd's, for the service */
     settings->live.state = state ? must(strdup(state)) : NULL;
     name_instance(settings);
@@ -193,9 +195,8 @@ struct settings *settings_create(char *const *arguments, struct error *error) {
 void settings_destroy(struct settings *settings) {
     if (!settings)
         return;
-    outputs_clear(&settings->live.outputs, NULL);
-    stage_loader_clear(settings->live.library);
-    free(settings->live.library);
+    outputs_clear(&settings->live.outputs);
+    library_release(settings->live.library);
     free(settings->live.stages);
     free(settings->live.state);
     entries_clear(&settings->entries);

@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 #include "daemon/net/access.h"
-#include "daemon/streams/stream.h"
+#include "daemon/settings/output.h"
+#include "daemon/settings/stream_rule.h"
 #include "kernels/graph/library.h"
 #include "proto/files/settings_file.h"
 
@@ -36,7 +37,7 @@ struct live_settings {
 
 struct settings {
     char *const *arguments;
-    struct settings_entries entries; /* all that was said, and counts */
+    struct settings_entries entries; /* every flag and line of the file that takes effect */
     enum action action;
     struct name instance; /* differs for each start */
 

@@ -1,33 +1,6 @@
 #include "daemon/streams/statistics.h"
 
-#include <inttypes.h>
-
 #include "proto/base/quantity.h"
-
-static void log_loss(struct statistics *statistics, const struct frame *frame,
-                     const struct error *reason) {
-    enum outcome outcome = loss_outcome(frame->loss);
-    const struct header *header = &frame->header;
-    struct error *text = &statistics->last_loss;
-    if (header->has_frame)
-        error_set(text, "frame %" PRIu64, header->frame);
-    else
-        error_set(text, "a frame");
-    error_set(text, "%s%s%s %s: %s", text->text, *header->stream.text ? " of " : "",
-              header->stream.text, outcome_names[outcome], reason->text);
-    log_limited(&statistics->loss_limits[frame->loss], LOG_WARNING, text->text);
-}
-
-void statistics_end_frame(struct statistics *statistics, struct frame_counts *stream,
-                          struct frame *frame, enum loss loss, const struct error *reason) {
-    frame->loss = loss;
-    frame_counts_end(&statistics->frames, frame->loss, frame->received_ns);
-    if (stream)
-        frame_counts_end(stream, frame->loss, frame->received_ns);
-    if (loss)
-        log_loss(statistics, frame, reason);
-    frame_end(frame, reason);
-}
 
 void statistics_add_unpublished(struct statistics *statistics, const struct topic *topic,
                                 size_t memory) {

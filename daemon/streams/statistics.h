@@ -1,8 +1,8 @@
-/* The books: every frame received ends as exactly one of processed, rejected or dropped. */
+/* The daemon's totals over all streams. */
 #pragma once
 
 #include "daemon/log/log.h"
-#include "daemon/net/frame.h"
+#include "daemon/net/frame_counts.h"
 
 /* Start with all zeros. */
 struct statistics {
@@ -10,15 +10,10 @@ struct statistics {
     struct error last_loss;
     uint64_t unpublished; /* results for which there was no memory */
 
-    struct log_limit loss_limits[LOSS_COUNT], unpublished_limit, raw_limit;
+    struct log_limit loss_limits[LOSS_COUNT], unpublished_limit, raw_limit, interleaving_limit;
 };
 
-/* Every frame ends here, once: it is booked, its sender is told, and it is freed. A loss is logged
- * with `reason`, at a limited rate. `stream` is NULL for a frame that never had one. */
-void statistics_end_frame(struct statistics *statistics, struct frame_counts *stream,
-                          struct frame *frame, enum loss loss, const struct error *reason);
-
-/* `memory` is the budget that was spent. */
+/* `memory` is the budget that subscribers have used up. */
 void statistics_add_unpublished(struct statistics *statistics, const struct topic *topic,
                                 size_t memory);
 

@@ -2,34 +2,60 @@
 
 #include <stdlib.h>
 
-#include "proto/base/words.h"
-
 enum { SAMPLE_PERIOD_MS = 30, SAMPLE_BURST = 8 };
 
-const char *const overflow_names[] = {"wait", "drop", NULL};
+/* The table */
 
-bool overflow_parse(const char *text, enum overflow *overflow, struct error *error) {
-    int index = word_find(text, overflow_names, "policy", error);
-    if (index >= 0)
-        *overflow = (enum overflow)index;
-    return index >= 0;
-}
-
-struct stream *stream_create(const struct name *name, struct stream_rule rule, size_t queue_bytes) {
-    struct stream *stream = must(malloc(sizeof *stream));
-    *stream =
-        (struct stream){*name, rule, .results = byte_account_create(), .quota.bound = queue_bytes};
-    return stream;
-}
-
-void stream_destroy(struct stream *stream) {
+static void destroy(struct stream *stream) {
+    stream_rearrange(stream, NULL, 0);
     byte_account_leave(stream->results);
     free(stream);
 }
 
-uint64_t stream_rule_step(const struct stream_rule *rule) {
-    return rule->shared ? FRAME_STEP_ANY : rule->frame_step;
+bool stream_is_idle(const struct stream *stream, uint64_t now_ns) {
+    return !stream->frames.in_flight &&
+           now_ns - stream->last_arrival_ns >= STREAM_IDLE_S * NS_PER_S;
 }
+
+static struct stream **find_place(struct stream_table *table, uint64_t now_ns) {
+    if (table->count < STREAMS_MAX)
+        return &table->streams[table->count++];
+    struct stream **place = NULL;
+    for (size_t i = 0; i < table->count; i++) {
+        const struct stream *stream = table->streams[i];
+        if (stream_is_idle(stream, now_ns) &&
+            (!place || stream->last_arrival_ns < (*place)->last_arrival_ns))
+            place = &table->streams[i];
+    }
+    if (place)
+        destroy(*place);
+    return place;
+}
+
+struct stream *stream_table_find(const struct stream_table *table, const struct name *name) {
+    for (size_t i = 0; i < table->count; i++)
+        if (name_equal(&table->streams[i]->name, name))
+            return table->streams[i];
+    return NULL;
+}
+
+struct stream *stream_table_add(struct stream_table *table, const struct name *name,
+                                struct stream_rule rule, uint64_t now_ns) {
+    struct stream **place = find_place(table, now_ns);
+    if (!place)
+        return NULL;
+    *place = must(malloc(sizeof **place));
+    **place = (struct stream){*name, rule, .results = byte_account_create(),
+                              .quota.bound = table->queue_bytes};
+    return *place;
+}
+
+void stream_table_clear(struct stream_table *table) {
+    while (table->count)
+        destroy(table->streams[--table->count]);
+}
+
+/* Numbering */
 
 void stream_skip(struct stream *stream, uint64_t numbers) {
     uint64_t step = stream_rule_step(&stream->rule),
@@ -63,14 +89,6 @@ void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns)
     stream->last_arrival_ns = now_ns;
 }
 
-void stream_rearrange(struct stream *stream, const int *origins, size_t count) {
-    struct stream old = *stream;
-    for (size_t i = 0; i < count; i++) {
-        stream->topics[i] = origins[i] < 0 ? (struct topic_counts){0} : old.topics[origins[i]];
-        stream->failing[i] = origins[i] >= 0 && old.failing[origins[i]];
-    }
-}
-
 bool stream_sample(struct stream *stream, uint64_t now_ms) {
     if (stream->sample_due_ms >= now_ms + SAMPLE_BURST * SAMPLE_PERIOD_MS)
         return false;
@@ -78,62 +96,88 @@ bool stream_sample(struct stream *stream, uint64_t now_ms) {
     return true;
 }
 
-bool stream_is_idle(const struct stream *stream, uint64_t now_ns) {
-    return !stream->frames.in_flight &&
-           now_ns - stream->last_arrival_ns >= STREAM_IDLE_S * NS_PER_S;
+/* Outputs */
+
+struct stream_output *stream_output_share(struct stream_output *output) {
+    output->users++;
+    return output;
 }
+
+void stream_output_release(struct stream_output *output) {
+    if (!output || --output->users)
+        return;
+    instance_release(output->instance);
+    free(output);
+}
+
+struct stream_output *stream_output(struct stream *stream, size_t index) {
+    if (!stream->outputs[index])
+        stream->outputs[index] = stream_output_share(must(calloc(1, sizeof(struct stream_output))));
+    return stream->outputs[index];
+}
+
+struct topic_counts stream_counts(struct stream *stream, size_t index) {
+    const struct stream_output *output = stream_output(stream, index);
+    struct topic_counts counts = output->counts;
+    counts.missing += stream->frames.in_flight ? output->omitted : stream->lost;
+    return counts;
+}
+
+void stream_rearrange(struct stream *stream, const int *origins, size_t count) {
+    struct stream_output *kept[OUTPUTS_MAX] = {0};
+    for (size_t i = 0; i < count; i++)
+        if (origins[i] >= 0)
+            kept[i] = stream_output_share(stream_output(stream, (size_t)origins[i]));
+    for (size_t i = 0; i < OUTPUTS_MAX; i++) {
+        stream_output_release(stream->outputs[i]);
+        stream->outputs[i] = kept[i];
+    }
+}
+
+/* The queue */
 
 bool stream_is_full(const struct stream *stream) {
     return quota_is_full(&stream->quota);
 }
 
-static void admit_held(struct stream *stream) {
-    for (; stream->held && !stream_is_full(stream); stream->held = stream->held->next) {
-        quota_add(&stream->quota, stream->held->frame->weight);
-        frame_admit(stream->held->frame);
-    }
-}
-
-struct topic_counts stream_counts(const struct stream *stream, size_t output) {
-    struct topic_counts counts = stream->topics[output];
-    counts.missing += stream->frames.in_flight ? 0 : stream->lost;
-    return counts;
-}
-
 void stream_push(struct stream *stream, struct frame *frame) {
-    struct task *task = must(malloc(sizeof *task));
-    *task = (struct task){frame, stream->lost};
+    frame->lost_before = stream->lost;
     stream->lost = 0;
-    *(stream->oldest ? &stream->newest->next : &stream->oldest) = task;
-    stream->newest = task;
+    *(stream->oldest ? &stream->newest->next : &stream->oldest) = frame;
+    stream->newest = frame;
     stream->waiting++;
-    if (!stream->held)
-        stream->held = task;
-    admit_held(stream);
+    if (!stream->unadmitted)
+        stream->unadmitted = frame;
 }
 
 void stream_turn_away(struct stream *stream) {
     stream->lost++;
 }
 
-struct task *stream_peek(const struct stream *stream) {
+struct frame *stream_admit(struct stream *stream) {
+    struct frame *frame = stream->unadmitted;
+    if (!frame || stream_is_full(stream))
+        return NULL;
+    quota_add(&stream->quota, frame->weight);
+    stream->unadmitted = frame->next;
+    return frame;
+}
+
+struct frame *stream_peek(const struct stream *stream) {
     return stream->oldest;
 }
 
-struct task *stream_pop(struct stream *stream) {
-    struct task *task = stream->oldest;
-    stream->oldest = task->next;
+struct frame *stream_pop(struct stream *stream) {
+    struct frame *frame = stream->oldest;
+    stream->oldest = frame->next;
     stream->waiting--;
-    quota_remove(&stream->quota, task->frame->weight);
-    admit_held(stream);
-    return task;
+    quota_remove(&stream->quota, frame->weight);
+    return frame;
 }
 
 struct frame *stream_discard(struct stream *stream) {
-    struct task *task = stream_pop(stream);
-    /* Results still on the device are older than this loss, so the next task carries the news. */
-    *(stream->oldest ? &stream->oldest->lost_before : &stream->lost) += task->lost_before + 1;
-    struct frame *frame = task->frame;
-    free(task);
+    struct frame *frame = stream_pop(stream);
+    /* Results still on the device are older than this loss, so the next frame reports it. */
+    *(stream->oldest ? &stream->oldest->lost_before : &stream->lost) += frame->lost_before + 1;
     return frame;
 }

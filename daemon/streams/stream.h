@@ -1,37 +1,29 @@
-/* One source of frames: its numbering, the queue in which its frames wait for the device, and what
- * its subscribers must be told of the frames that were lost. */
+/* A stream: its numbering, the queue in which its frames wait for the device, and its state for
+ * each output. This module only keeps records; it calls neither the network nor the engine. Only
+ * the loop's thread may call. */
 #pragma once
 
+#include "daemon/net/byte_account.h"
+#include "daemon/net/frame.h"
 #include "daemon/net/quota.h"
-#include "daemon/net/result.h"
 #include "daemon/settings/output.h"
-#include "daemon/streams/statistics.h"
+#include "daemon/settings/stream_rule.h"
+#include "kernels/runtime/instance.h"
 
-enum { STREAMS_MAX = 64, STREAM_IDLE_S = 10 };
+enum { STREAM_IDLE_S = 10 };
 
-enum overflow { OVERFLOW_WAIT, OVERFLOW_DROP };
-
-/* Indexed by enum overflow, then NULL. */
-extern const char *const overflow_names[];
-
-bool overflow_parse(const char *text, enum overflow *overflow, struct error *error);
-
-struct stream_rule {
-    enum overflow overflow;
-    bool shared;         /* with other daemons, whose frames are gaps in the numbering */
-    uint64_t frame_step; /* by which the producer's numbers rise, or FRAME_STEP_ANY */
+/* One output of one stream. The stream and the jobs under way share it, so an output can be removed
+ * while its last jobs finish. */
+struct stream_output {
+    size_t users;
+    struct instance *instance; /* of the last job, or NULL */
+    struct topic_counts counts;
+    uint64_t omitted; /* frames on the device that are known to give it no result */
+    bool failing;     /* on the last frame */
 };
 
-/* The step by which gaps are counted: FRAME_STEP_ANY for a shared stream too. */
-uint64_t stream_rule_step(const struct stream_rule *rule);
-
-/* A frame that was accepted, from its stream's queue until its job has ended. */
-struct task {
-    struct frame *frame;
-    uint64_t lost_before; /* frames of the stream since the task before it */
-    bool sampled;
-    struct task *next;
-};
+struct stream_output *stream_output_share(struct stream_output *output);
+void stream_output_release(struct stream_output *output);
 
 struct stream {
     struct name name;
@@ -40,64 +32,84 @@ struct stream {
     uint64_t skipped; /* in the producer's numbering */
     uint64_t last_arrival_ns;
     size_t waiting;
-    struct byte_account *results;            /* that are still held */
-    size_t without_raw;                      /* frames on the device that will give no raw result */
-    struct topic_counts topics[OUTPUTS_MAX]; /* by output */
-    bool failing[OUTPUTS_MAX];               /* on the last frame */
-    struct geometry geometry;                /* of the last good frame; zeros before that */
-    bool is_pinned;       /* that frame came in shared memory, and so needed no slot */
-    uint64_t raw_failed;  /* frames whose raw result was wanted and could not be made */
-    uint64_t interleaved; /* how often a producer came back after another had sent */
+    struct byte_account *results; /* that are still held */
+    struct geometry geometry;     /* of the last good frame; zeros before that */
+    bool is_pinned;               /* that frame came in shared memory, and so needed no slot */
+    uint64_t raw_failed;          /* frames whose raw result was wanted and could not be made */
+    uint64_t interleaved;         /* how often a producer came back after another had sent */
 
     /* The rest is this module's. */
+    struct stream_output *outputs[OUTPUTS_MAX];
     uint64_t sources[2]; /* the last, and the one before it */
     uint64_t next_number, sample_due_ms;
     bool numbered; /* by its producer */
-    uint64_t lost; /* since the newest task */
+    uint64_t lost; /* since the newest frame in the queue */
     struct quota quota;
-    struct task *oldest, *newest;
-    struct task *held; /* this one and those after it have no room yet, so their senders wait */
+    struct frame *oldest, *newest;
+    struct frame *unadmitted; /* this one and those after it exceed the quota */
 };
 
-struct stream *stream_create(const struct name *name, struct stream_rule rule, size_t queue_bytes);
+/* The live streams, which it owns. Start with only the first field set. */
+struct stream_table {
+    size_t queue_bytes;
+    struct stream *streams[STREAMS_MAX];
+    size_t count;
+};
 
-/* Once its frames have ended. */
-void stream_destroy(struct stream *stream);
+/* NULL if there is none of this name. */
+struct stream *stream_table_find(const struct stream_table *table, const struct name *name);
 
-/* Books a frame, good or bad, and numbers it if its producer did not. */
+/* Adds a stream. At the limit it replaces the one that has been idle longest, and returns NULL if
+ * none is idle. */
+struct stream *stream_table_add(struct stream_table *table, const struct name *name,
+                                struct stream_rule rule, uint64_t now_ns);
+
+/* Once every frame has ended. */
+void stream_table_clear(struct stream_table *table);
+
+/* Whether it has had no frame for STREAM_IDLE_S. */
+bool stream_is_idle(const struct stream *stream, uint64_t now_ns);
+
+/* Numbering */
+
+/* Counts a frame, good or bad, and numbers it if its producer did not. */
 void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns);
 
 /* Counts as lost the frames that would have had so many further frame numbers. */
 void stream_skip(struct stream *stream, uint64_t numbers);
 
-/* What an output's next result will say, as far as is known. */
-struct topic_counts stream_counts(const struct stream *stream, size_t output);
-
-/* After the outputs have changed. `origins` has each one's earlier index, or -1. */
-void stream_rearrange(struct stream *stream, const int *origins, size_t count);
-
 /* Whether the next frame is to be one of those that viewers get. Making `raw` of every frame would
  * halve the rate of a stream that fills the link. */
 bool stream_sample(struct stream *stream, uint64_t now_ms);
 
-/* Whether it has had no frame for STREAM_IDLE_S. */
-bool stream_is_idle(const struct stream *stream, uint64_t now_ns);
+/* Outputs, by their index in the live settings */
 
-/* Whether a further frame would find no room. */
+struct stream_output *stream_output(struct stream *stream, size_t index);
+
+/* What an output's next result will say, as far as is known. */
+struct topic_counts stream_counts(struct stream *stream, size_t index);
+
+/* After the outputs have changed. `origins` has each one's earlier index, or -1. */
+void stream_rearrange(struct stream *stream, const int *origins, size_t count);
+
+/* The queue */
+
+/* Whether a further frame would exceed the quota. */
 bool stream_is_full(const struct stream *stream);
 
-/* Queues a frame without a loss, as a task. In a full queue it is
- * held: its sender is not told to go on until there is room. */
+/* Queues a frame, even if the queue is full. */
 void stream_push(struct stream *stream, struct frame *frame);
 
-/* Counts such a frame as lost instead. */
+/* Counts a frame as lost instead. */
 void stream_turn_away(struct stream *stream);
 
-/* The oldest waiting task, or NULL. It stays in the queue. */
-struct task *stream_peek(const struct stream *stream);
+/* The next frame that has come within the quota, or NULL. Call it until it is NULL after each
+ * change of the queue, and tell each frame's sender that it may send another. */
+struct frame *stream_admit(struct stream *stream);
 
-/* Takes that task out, as it has started. The caller frees it. */
-struct task *stream_pop(struct stream *stream);
+/* The oldest waiting frame, or NULL. It stays in the queue. */
+struct frame *stream_peek(const struct stream *stream);
 
-/* Takes it out as a loss, and returns its frame. */
+/* These take that frame out: the first because its job has started, the second as a loss. */
+struct frame *stream_pop(struct stream *stream);
 struct frame *stream_discard(struct stream *stream);

@@ -88,9 +88,12 @@ static bool set_option(struct chain *chain, const char *word, char *pair, struct
     struct value *value = &call->values[i];
     bool parsed = value_parse(&options[i], pair, value, error);
     value->typed = true;
-    return parsed &&
-           (options[i].type != OPTION_CALIBRATION || !value->set ||
-            chain->library->load_calibration(chain->library, &value->name, &value->image, error));
+    if (!parsed || options[i].type != OPTION_CALIBRATION || !value->set)
+        return parsed;
+    value->image = calibration_share(chain->loaded->images[chain->count - 1][i]);
+    if (!value->image)
+        value->image = chain->library->load_calibration(chain->library, &value->name, error);
+    return value->image;
 }
 
 static bool finish_call(struct chain *chain, struct stage_call *call, struct error *error) {
@@ -139,22 +142,36 @@ static bool parse(struct chain *chain, struct error *error) {
     return true;
 }
 
-struct chain *chain_create(const char *text, const struct library *library, struct error *error) {
+struct chain *chain_parse(const char *text, struct library *library,
+                          const struct loaded_calibrations *loaded, struct error *error) {
     struct chain *chain = must(calloc(1, sizeof *chain));
-    chain->library = library;
+    chain->users = 1;
+    chain->library = library_share(library);
     chain->text = regular_spacing(text);
+    chain->loaded = loaded;
     if (parse(chain, error))
         return chain;
-    chain_destroy(chain);
+    chain_release(chain);
     return NULL;
 }
 
-void chain_destroy(struct chain *chain) {
-    if (!chain)
+struct chain *chain_create(const char *text, struct library *library, struct error *error) {
+    static const struct loaded_calibrations none;
+    return chain_parse(text, library, &none, error);
+}
+
+struct chain *chain_share(struct chain *chain) {
+    chain->users++;
+    return chain;
+}
+
+void chain_release(struct chain *chain) {
+    if (!chain || --chain->users)
         return;
     for (size_t i = 0; i < chain->count; i++)
         for (size_t j = 0; j < STAGE_OPTIONS_MAX; j++)
             value_clear(&chain->calls[i].values[j]);
+    library_release(chain->library);
     free(chain->text);
     free(chain);
 }
@@ -163,19 +180,13 @@ const char *chain_text(const struct chain *chain) {
     return chain->text;
 }
 
-static bool images_equal(const struct calibration *a, const struct calibration *b) {
-    return a->width == b->width && a->height == b->height &&
-           (!a->pixels || memcmp((void *)a->pixels, (void *)b->pixels,
-                                 sizeof *a->pixels * a->width * a->height) == 0);
-}
-
 bool chain_equal(const struct chain *a, const struct chain *b) {
     bool equal = strcmp(a->text, b->text) == 0;
     for (size_t i = 0; equal && a != b && i < a->count; i++) {
         const struct stage_call *one = &a->calls[i], *other = &b->calls[i];
         equal = !one->stage->source || strcmp(one->stage->source, other->stage->source) == 0;
         for (size_t j = 0; equal && j < STAGE_OPTIONS_MAX; j++)
-            equal = images_equal(&one->values[j].image, &other->values[j].image);
+            equal = calibration_equal(one->values[j].image, other->values[j].image);
     }
     return equal;
 }

@@ -1,5 +1,5 @@
 /* Chain text, parsed and checked against the stage descriptors. A chain never changes once it is
- * made, so any thread may read it. */
+ * made, and is reference counted, so any thread may call. */
 #pragma once
 
 #include "proto/base/name.h"
@@ -13,9 +13,10 @@ struct chain;
 struct library;
 struct graph;
 
-/* NULL on an error, which points at the word. The library outlives the chain. */
-struct chain *chain_create(const char *text, const struct library *library, struct error *error);
-void chain_destroy(struct chain *chain);
+/* NULL on an error, which points at the word. The chain keeps a reference to the library. */
+struct chain *chain_create(const char *text, struct library *library, struct error *error);
+struct chain *chain_share(struct chain *chain);
+void chain_release(struct chain *chain); /* takes NULL */
 
 /* The text with its spacing made regular. It belongs to the chain. */
 const char *chain_text(const struct chain *chain);
@@ -26,11 +27,11 @@ bool chain_equal(const struct chain *a, const struct chain *b);
 bool chain_names_calibration(const struct chain *chain, const struct name *name);
 
 /* An edit is words of the form STAGE.OPTION=VALUE, or STAGE:2.OPTION=VALUE for a stage's second
- * use. It gives a new chain, or NULL. */
+ * use. It gives a new chain, or NULL. It reads only the calibrations that it names itself. */
 bool chain_is_edit(const char *text);
 struct chain *chain_edit(const struct chain *chain, const char *edit, struct error *error);
 
 /* The steps for frames of `encoding`. Fails if a stage cannot take what comes to it. Clear the
- * lowering afterwards, whatever this returns, and before the chain goes. */
+ * graph afterwards, whatever this returns, and before the chain is released. */
 bool chain_lower(const struct chain *chain, const struct encoding *encoding, struct graph *graph,
                  struct error *error);

@@ -68,14 +68,17 @@ struct chain *chain_edit(const struct chain *chain, const char *edit, struct err
     bool ok = true;
     while (ok && rest)
         ok = read_edit(chain, strsep(&rest, " "), edits, error);
+    struct loaded_calibrations loaded = {0};
     size_t size = 0;
     FILE *out = must(open_memstream(&text, &size));
     for (size_t i = 0; i < chain->count; i++) {
         fputs(i ? " | " : "", out);
         write_call(out, &chain->calls[i], edits[i]);
+        for (size_t j = 0; j < STAGE_OPTIONS_MAX; j++)
+            loaded.images[i][j] = edits[i][j] ? NULL : chain->calls[i].values[j].image;
     }
     fclose(out);
-    struct chain *edited = ok ? chain_create(must(text), chain->library, error) : NULL;
+    struct chain *edited = ok ? chain_parse(must(text), chain->library, &loaded, error) : NULL;
     free(text);
     free(words);
     return edited;

@@ -11,16 +11,16 @@
 /* Frames of one shape that share a launch, along its third dimension. */
 #define BATCH_MAX 64
 
-/* Kernels leave findings for later ones: for each frame of a batch a head that goes to the host,
- * and then for each a histogram, which is zero between frames. */
-#define REDUCTIONS_HEAD 8
-#define REDUCTIONS_BINS 8192
+/* The buffers that a kernel can take. The first two are its input and its output. */
+#define PASS_BUFFERS_MAX 12
+#define INPUT_BUFFER 0
+#define OUTPUT_BUFFER 1
 
-/* Of the tiles of a global step. With a ring around them, they are powers of two. */
+/* The tiles of a global step. With one more pixel on each side, these are powers of two. */
 #define TILE_WIDTH 62
 #define TILE_HEIGHT 30
 
-/* The last is for steps only: the outermost ring takes the values of its inner neighbours. */
+/* The last is for steps only: the outermost pixels take the values of their inner neighbours. */
 #define BORDER_MIRROR 0
 #define BORDER_REPLICATE 1
 #define BORDER_ZERO 2
@@ -35,7 +35,8 @@ struct launch {
     int input_width, input_row_bits;
     int width, height; /* of the result */
 
-    int input_pitch, output_pitch, scratch_pitch; /* bytes from one frame of a batch to the next */
+    /* For each buffer, the first frame's offset and the distance between frames, in bytes. */
+    int offsets[PASS_BUFFERS_MAX], pitches[PASS_BUFFERS_MAX];
 
     int strip_width, band_height; /* bands: the share of one work-item */
     int left, top, right, bottom; /* tiled: the part of the result that needs no border */

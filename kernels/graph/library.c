@@ -1,8 +1,9 @@
 #include "kernels/graph/library.h"
 
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
+#include "kernels/graph/user_stage.h"
 #include "proto/base/json.h"
 
 /* Each is defined in stages/NAME.c. */
@@ -32,9 +33,34 @@ static const struct stage *find_users(const struct library *library, const char 
     return find((const struct stage *const *)library->stages, library->count, name);
 }
 
+struct library *library_create(load_calibration_fn *load_calibration, const char *state) {
+    struct library *library = must(malloc(sizeof *library));
+    *library = (struct library){1, .load_calibration = load_calibration,
+                                .state = state ? must(strdup(state)) : NULL};
+    return library;
+}
+
+struct library *library_share(struct library *library) {
+    library->users++;
+    return library;
+}
+
+void library_release(struct library *library) {
+    if (!library || --library->users)
+        return;
+    while (library->count)
+        user_stage_destroy(library->stages[--library->count]);
+    free(library->stages);
+    free(library->state);
+    free(library);
+}
+
 bool library_add(struct library *library, struct stage *stage, struct error *error) {
-    if (find(built_in, RESERVED_NAMES, stage->name) || find_users(library, stage->name))
-        return FAIL(error, "there is a stage called %s already; rename the file", stage->name);
+    if (find(built_in, RESERVED_NAMES, stage->name) || find_users(library, stage->name)) {
+        error_set(error, "there is a stage called %s already; rename the file", stage->name);
+        user_stage_destroy(stage);
+        return false;
+    }
     library->stages =
         must(reallocarray(library->stages, library->count + 1, sizeof(struct stage *)));
     library->stages[library->count++] = stage;

@@ -1,20 +1,29 @@
-/* All that a chain can name: the built-in stages, users' stages, and calibrations. Any thread may
- * call. */
+/* All that a chain can name: the built-in stages, users' stages, and calibrations. It is reference
+ * counted. Once its stages have been added, any thread may call. */
 #pragma once
 
 #include "kernels/graph/stage.h"
 
+struct library;
+
+/* Returns an image whose pixels are all finite, or NULL. The caller releases it. */
+typedef struct calibration *load_calibration_fn(const struct library *library,
+                                                const struct name *name, struct error *error);
+
 struct library {
+    atomic_size_t users;
     struct stage **stages; /* users' */
     size_t count;
-
-    /* The image's pixels, all finite, are then the caller's to free. */
-    bool (*load_calibration)(const struct library *library, const struct name *name,
-                             struct calibration *image, struct error *error);
-    const char *state; /* the folder, for load_calibration */
+    load_calibration_fn *load_calibration;
+    char *state; /* the folder for load_calibration, or NULL */
 };
 
-/* Adds a user's stage, which stays the caller's to destroy. Fails if its name is taken. */
+/* It starts with the built-in stages only. */
+struct library *library_create(load_calibration_fn *load_calibration, const char *state);
+struct library *library_share(struct library *library);
+void library_release(struct library *library); /* takes NULL */
+
+/* Takes a user's stage. Fails, and destroys the stage, if its name is taken. */
 bool library_add(struct library *library, struct stage *stage, struct error *error);
 
 /* Whether this is a user's stage that takes the place of a built-in one. */

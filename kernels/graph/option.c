@@ -77,7 +77,7 @@ bool value_parse(const struct option *option, const char *text, struct value *va
 
 void value_clear(struct value *value) {
     free(value->list);
-    free(value->image.pixels);
+    calibration_release(value->image);
     *value = (struct value){0};
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "kernels/graph/calibration.h"
 #include "proto/base/name.h"
 
 enum { OPTION_LIST_MAX = 31 * 31 };
@@ -27,11 +28,6 @@ struct option {
     bool live;                /* passed at run time, so that changing it builds nothing */
 };
 
-struct calibration {
-    int width, height;
-    float *pixels;
-};
-
 struct value {
     bool set, percent;
     bool typed;   /* it stands in the chain's text, if only as "auto" */
@@ -41,7 +37,7 @@ struct value {
     double *list;
     size_t count;
     struct name name;
-    struct calibration image; /* which the chain loads */
+    struct calibration *image; /* which the chain loads */
 };
 
 /* Clear the value afterwards, whatever this returns. */

@@ -4,19 +4,35 @@ struct pass pass_of(const struct graph *graph, size_t first, size_t count) {
     return (struct pass){graph, first ? graph->steps + first : graph->steps, count};
 }
 
+enum { FIRST_BOUND_BUFFER = OUTPUT_BUFFER + 1 };
+
+static size_t position_of(const struct pass_buffers *buffers, size_t index) {
+    size_t position = 0;
+    while (position < buffers->count && buffers->indices[position] != index)
+        position++;
+    return position;
+}
+
+struct pass_buffers pass_buffers(const struct pass *pass) {
+    struct pass_buffers buffers = {0};
+    for (size_t i = 0; i < pass->count; i++)
+        for (size_t j = 0; j < pass->steps[i].buffer_count; j++)
+            if (position_of(&buffers, pass->steps[i].buffers[j]) == buffers.count)
+                buffers.indices[buffers.count++] = pass->steps[i].buffers[j];
+    return buffers;
+}
+
 bool pass_is_possible(const struct pass *pass) {
-    /* All stored levels of a pass have the size of its result, so only points precede a resampling.
-     */
+    /* Every stored level has the size of the result, so only points can precede a resampling. */
     bool only_points = true;
-    int with_images = 0;
     for (size_t i = 0; i < pass->count; i++) {
         enum step_kind kind = pass->steps[i].kind;
         if ((kind == STEP_RESAMPLE && !only_points) || (kind == STEP_GLOBAL && pass->count > 1))
             return false;
         only_points &= kind == STEP_POINT;
-        with_images += pass->steps[i].image_pixels > 0;
     }
-    return pass->count <= PASS_STEPS_MAX && with_images <= 1;
+    return pass->count <= PASS_STEPS_MAX &&
+           FIRST_BOUND_BUFFER + pass_buffers(pass).count <= PASS_BUFFERS_MAX;
 }
 
 bool pass_is_first(const struct pass *pass) {
@@ -46,6 +62,28 @@ static void emit_preambles(FILE *out, const struct pass *pass) {
     }
 }
 
+static void define_buffers(FILE *out, const struct pass *pass) {
+    struct pass_buffers buffers = pass_buffers(pass);
+    fputs("#define EACH_BUFFER(f)", out);
+    for (size_t i = 0; i < buffers.count; i++) {
+        const struct graph_buffer *buffer = &pass->graph->buffers[buffers.indices[i]];
+        fprintf(out, " f(%zu, %s%s)", FIRST_BOUND_BUFFER + i,
+                buffer->kind == BUFFER_CONSTANT ? "const " : "", buffer->type);
+    }
+    fputc('\n', out);
+}
+
+void pass_define_step(FILE *out, const struct pass *pass, size_t index) {
+    const struct step *step = &pass->steps[index];
+    struct pass_buffers buffers = pass_buffers(pass);
+    for (size_t i = 0; i < step->buffer_count; i++) {
+        char name[64];
+        snprintf(name, sizeof name, "BUFFER_%s", pass->graph->buffers[step->buffers[i]].name);
+        source_number(out, name, FIRST_BOUND_BUFFER + (int)position_of(&buffers, step->buffers[i]));
+    }
+    fputs(step->definitions ? step->definitions : "", out);
+}
+
 char *pass_source(const struct pass *pass, bool aligned) {
     char *text = NULL;
     size_t size = 0;
@@ -58,6 +96,7 @@ char *pass_source(const struct pass *pass, bool aligned) {
     source_number(out, "GROUP_X", tuning->group_x);
     source_number(out, "GROUP_Y", tuning->group_y);
     source_number(out, "ALIGNED", aligned);
+    define_buffers(out, pass);
     source_include(out, (struct snippet){"graph/prelude.cl", "common"});
     source_include(out, (struct snippet){"graph/prelude.cl", "one lane"});
     tuning->schedule->emit(out, pass, aligned);

@@ -22,13 +22,13 @@ struct tuning {
 
 struct pass {
     const struct graph *graph;
-    const struct step *steps; /* a part of the lowering's; none, to unpack and copy */
+    const struct step *steps; /* a part of the graph's; none, to unpack and copy */
     size_t count;
     struct tuning tuning;
 };
 
 /* Work-groups across and down. */
-struct spread {
+struct group_count {
     size_t x, y;
 };
 
@@ -41,8 +41,8 @@ struct schedule {
     size_t (*propose)(const struct pass *pass, const struct target *target, struct tuning *tunings);
     void (*emit)(FILE *out, const struct pass *pass, bool aligned);
     /* Completes the launch, whose sizes are set. */
-    struct spread (*spread)(const struct pass *pass, const struct target *target,
-                            struct launch *launch);
+    struct group_count (*count_groups)(const struct pass *pass, const struct target *target,
+                                       struct launch *launch);
 };
 
 extern const struct schedule schedule_direct, schedule_tiled, schedule_local, schedule_bands;
@@ -57,6 +57,18 @@ struct pass pass_of(const struct graph *graph, size_t first, size_t count);
 bool pass_is_possible(const struct pass *pass);
 
 bool pass_is_first(const struct pass *pass);
+
+/* The buffers that the steps bind, as indices into the graph's, in the order in which the kernel
+ * takes them after its input and output. */
+struct pass_buffers {
+    size_t indices[PASS_STEPS_MAX * STEP_BUFFERS_MAX];
+    size_t count;
+};
+
+struct pass_buffers pass_buffers(const struct pass *pass);
+
+/* Writes the macros of step `index`: its own definitions, and those for BUFFER(name). */
+void pass_define_step(FILE *out, const struct pass *pass, size_t index);
 
 /* The result of the level under step `index`: for 0, what the pass loads. */
 const struct type *pass_type(const struct pass *pass, size_t index);

@@ -1,7 +1,6 @@
 #include "kernels/graph/plan.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 const struct schedule *const *target_schedules(const struct target *target) {
     static const struct schedule *const cpu[] = {&schedule_bands, &schedule_direct, NULL};
@@ -68,46 +67,4 @@ void plan_append(struct plan *plan, const struct pass *pass) {
 void plan_clear(struct plan *plan) {
     free(plan->passes);
     *plan = (struct plan){0};
-}
-
-struct position position_of(const struct geometry *geometry) {
-    return (struct position){{geometry->width, geometry->height}, geometry_row_bits(geometry)};
-}
-
-bool pass_dispatch(const struct pass *pass, const struct target *target, struct position *position,
-                   struct dispatch *dispatch, struct error *error) {
-    struct extent *extent = &position->extent;
-    struct launch *launch = &dispatch->launch;
-    *dispatch = (struct dispatch){{extent->width, (int)position->row_bits}};
-    for (size_t i = 0; i < pass->count; i++) {
-        const struct step *step = &pass->steps[i];
-        extent->annotations.packed_width = 0; /* any step after `pack` takes its bytes as values */
-        if (step->measure && !step->measure(step, extent, error)) {
-            error_prefix(error, ">>%s<<", step->stage);
-            return false;
-        }
-        dispatch->keeps_frame = step->keeps_frame;
-        dispatch->scratch_bytes = (size_t)step->scratch_bytes * extent->width * extent->height;
-        memcpy(&launch->parameters[i * STEP_PARAMETERS_MAX], step->parameters,
-               sizeof step->parameters);
-    }
-    launch->width = extent->width;
-    launch->height = extent->height;
-
-    const struct tuning *tuning = &pass->tuning;
-    size_t quad_bits = 4 * 8 * (size_t)pass_type(pass, 0)->size;
-    dispatch->aligned =
-        tuning->schedule->aligns && position->row_bits % quad_bits == 0 && extent->width % 4 == 0;
-    struct spread spread = tuning->schedule->spread(pass, target, launch);
-    dispatch->local[0] = (size_t)tuning->group_x;
-    dispatch->local[1] = (size_t)tuning->group_y;
-    dispatch->local[2] = dispatch->global[2] = 1;
-    dispatch->global[0] = spread.x * dispatch->local[0];
-    dispatch->global[1] = spread.y * dispatch->local[1];
-
-    size_t row = (size_t)extent->width * pass_channels(pass, pass->count) *
-                 pass_type(pass, pass->count)->size;
-    position->row_bits = 8 * row;
-    dispatch->output_bytes = row * extent->height;
-    return true;
 }

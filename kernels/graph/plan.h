@@ -1,10 +1,9 @@
-/* The planner: pure functions from steps to passes, and from a frame's size to launches. Any thread
- * may call. */
+/* The planner, which groups the steps of a graph into passes. Any thread may call. */
 #pragma once
 
 #include "kernels/graph/pass.h"
 
-/* The lowering outlives the plan. */
+/* The graph outlives the plan. */
 struct plan {
     struct pass *passes;
     size_t count;
@@ -24,23 +23,3 @@ void plan_complete(struct plan *plan, const struct graph *graph, const struct ta
 void plan_append(struct plan *plan, const struct pass *pass);
 size_t plan_steps(const struct plan *plan);
 void plan_clear(struct plan *plan);
-
-/* A frame between two passes. */
-struct position {
-    struct extent extent;
-    size_t row_bits;
-};
-
-/* All that is needed to run one pass on one frame. */
-struct dispatch {
-    struct launch launch;
-    size_t global[3], local[3];
-    bool aligned, keeps_frame;
-    size_t output_bytes, scratch_bytes;
-};
-
-struct position position_of(const struct geometry *geometry);
-
-/* Moves `position` past the pass. Fails if a step cannot take a frame of that size. */
-bool pass_dispatch(const struct pass *pass, const struct target *target, struct position *position,
-                   struct dispatch *dispatch, struct error *error);

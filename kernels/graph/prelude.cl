@@ -16,27 +16,36 @@
 #define THIS(name) JOIN(name, _, LEVEL)
 #define BELOW(name) JOIN(name, _, LEVEL_BELOW)
 
-#define SOLE restrict /* a global step that writes to its input takes this back */
-#define KERNEL_PARAMETERS                                                                          \
-    global const uchar *SOLE input, global uchar *restrict output, const struct launch launch,     \
-        global int *restrict reductions, global uchar *restrict scratch,                           \
-        global const float *restrict image0, global const float *restrict image1
+/* The host defines EACH_BUFFER(f) as f(number, type) for each buffer that the pass's steps bind. */
+#define BUFFER(name) JOIN(buffer, _, BUFFER_##name)
+#define BUFFER_PARAMETER(number, type) , global type *restrict buffer_##number
+#define BUFFER_FIELD(number, type) global type *buffer_##number;
+#define BUFFER_VALUE(number, type) , buffer_##number
+#define BUFFER_OF_FRAME(number, type)                                                              \
+    , buffer_##number = (global type *)((global uchar *)buffer_##number + FRAME_OFFSET(number))
 
-/* Every kernel begins with this, and then sees only its own frame of the batch. */
-#define FRAME ((int)get_group_id(2))
+#define INPUT_RESTRICT restrict /* a global step that writes to its input redefines this */
+#define KERNEL_PARAMETERS                                                                          \
+    const struct launch launch, global const uchar *INPUT_RESTRICT input,                          \
+        global uchar *restrict output EACH_BUFFER(BUFFER_PARAMETER)
+
+/* Every kernel begins with this, and then sees only its own frame of the batch. A launch without
+ * pixels and buffers makes the driver finish compiling. */
+#define FRAME_OFFSET(number)                                                                       \
+    (launch.offsets[number] + (int)get_group_id(2) * launch.pitches[number])
 #define ENTER_FRAME                                                                                \
-    input += FRAME * launch.input_pitch, output += FRAME * launch.output_pitch,                    \
-        scratch += FRAME * launch.scratch_pitch, reductions += FRAME * REDUCTIONS_HEAD
-#define HISTOGRAM (reductions + (BATCH_MAX - FRAME) * REDUCTIONS_HEAD + FRAME * REDUCTIONS_BINS)
+    if (!launch.width)                                                                             \
+        return;                                                                                    \
+    input += FRAME_OFFSET(INPUT_BUFFER),                                                           \
+        output += FRAME_OFFSET(OUTPUT_BUFFER) EACH_BUFFER(BUFFER_OF_FRAME)
 
 /* Where a level is evaluated. Offsets from (x, y) are constants once loops are unrolled. */
 #define SITE_FIELDS                                                                                \
     global const uchar *input;                                                                     \
     const struct launch *launch;                                                                   \
-    global const int *reductions;                                                                  \
-    global const float *image0, *image1;                                                           \
+    EACH_BUFFER(BUFFER_FIELD)                                                                      \
     int x, y
-#define SITE_START input, &launch, reductions, image0, image1
+#define SITE_START input, &launch EACH_BUFFER(BUFFER_VALUE)
 
 /* Each type's least and greatest value, kind, and the type of a comparison of its vectors. The
  * values are literals, because #if cannot read every driver's LONG_MAX. */
@@ -92,10 +101,9 @@
 #define Y (site->y + at_y)
 #define PARAMETER(index) site->launch->parameters[STEP_INDEX * STEP_PARAMETERS_MAX + (index)]
 #define NUMBER(T, index) ((VEC(T))(T)PARAMETER(index).JOIN(FIELD, _, KIND(T)))
-#define IMAGE(index, width, height)                                                                \
+#define IMAGE(name, width, height)                                                                 \
     BY_LANES(GATHER)                                                                               \
-    (float, site->JOIN(image, index, ) + clamp(Y, 0, (height)-1) * (width), site->x + at_x,        \
-     LANE_STRIDE, 1)
+    (float, site->BUFFER(name) + clamp(Y, 0, (height)-1) * (width), site->x + at_x, LANE_STRIDE, 1)
 #define FIELD_WHOLE whole
 #define FIELD_REAL real
 

@@ -18,7 +18,7 @@ struct stage {
     /* Optional. Checks what ranges cannot say, and returns the value at fault, or NULL. */
     const struct value *(*check)(const struct value *values, struct error *error);
 
-    /* Appends the steps, and updates the lowering's pixel. `values` follow `options`. */
+    /* Appends the steps, and updates the graph's pixel. `values` follow `options`. */
     bool (*lower)(struct graph *graph, const struct value *values, struct error *error);
 
     const char *source; /* of a user's stage */

@@ -1,5 +1,6 @@
 #include "kernels/graph/step.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -15,9 +16,8 @@ struct step *graph_add(struct graph *graph, enum step_kind kind, struct snippet 
                           .snippet = snippet,
                           .type = type,
                           .channels = graph->pixel.channels,
-                          .period = 1,
-                          .factor_x = 1,
-                          .factor_y = 1};
+                          .stencil.period = 1,
+                          .resampling = {1, 1}};
     return step;
 }
 
@@ -25,10 +25,20 @@ struct step *graph_add_stencil(struct graph *graph, struct snippet snippet, cons
                                int radius_x, int radius_y, int border) {
     struct step *step =
         graph_add(graph, radius_x || radius_y ? STEP_STENCIL : STEP_POINT, snippet, type);
-    step->radius_x = radius_x;
-    step->radius_y = radius_y;
-    step->border = border;
+    step->stencil = (struct stencil_step){radius_x, radius_y, border, 1};
     return step;
+}
+
+size_t graph_add_buffer(struct graph *graph, const struct graph_buffer *buffer) {
+    graph->buffers =
+        must(reallocarray(graph->buffers, graph->buffer_count + 1, sizeof *graph->buffers));
+    graph->buffers[graph->buffer_count] = *buffer;
+    return graph->buffer_count++;
+}
+
+void step_bind(struct step *step, size_t buffer) {
+    assert(step->buffer_count < STEP_BUFFERS_MAX);
+    step->buffers[step->buffer_count++] = buffer;
 }
 
 const struct type *graph_type(const struct graph *graph) {
@@ -36,11 +46,9 @@ const struct type *graph_type(const struct graph *graph) {
 }
 
 void graph_clear(struct graph *graph) {
-    for (size_t i = 0; i < graph->count; i++) {
+    for (size_t i = 0; i < graph->count; i++)
         free(graph->steps[i].definitions);
-        free(graph->steps[i].images[0]);
-        free(graph->steps[i].images[1]);
-    }
+    free(graph->buffers);
     free(graph->steps);
     *graph = (struct graph){0};
 }

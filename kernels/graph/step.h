@@ -1,12 +1,16 @@
-/* Steps: what stages lower to, and all that the planner and the schedules know of them. Any thread
+/* Steps and graphs. Each stage of a chain turns into a few steps, and the steps of the whole chain
+ * with their buffers are its graph. The planner and the schedules see only the graph. Any thread
  * may call. */
 #pragma once
 
+#include "kernels/graph/graph_buffer.h"
 #include "kernels/graph/launch.h"
 #include "kernels/graph/source.h"
 #include "kernels/graph/type.h"
 #include "proto/value/annotations.h"
 #include "proto/value/geometry.h"
+
+enum { STEP_BUFFERS_MAX = 8 };
 
 struct stage;
 struct value;
@@ -18,12 +22,27 @@ enum step_kind {
     STEP_GLOBAL,   /* is a whole kernel */
 };
 
-/* How many work-groups a global step has. On a CPU a group is one item. */
-enum reach {
-    REACH_QUADS, /* an item for each four pixels; on a CPU as REACH_UNITS */
-    REACH_TILES, /* one for each tile; on a CPU as REACH_UNITS */
-    REACH_UNITS, /* a few for each compute unit */
-    REACH_ONE,
+/* How many work-groups a global step has. On a CPU a work-group is one work-item. */
+enum groups {
+    GROUPS_PER_QUAD, /* a work-item for each four pixels; on a CPU as GROUPS_PER_UNIT */
+    GROUPS_PER_TILE, /* one for each tile; on a CPU as GROUPS_PER_UNIT */
+    GROUPS_PER_UNIT, /* a few for each compute unit */
+    GROUPS_ONE,
+};
+
+struct stencil_step {
+    int radius_x, radius_y, border;
+    int period; /* 2 where the colours of a mosaic have separate borders, else 1 */
+};
+
+struct resampling_step {
+    int factor_x, factor_y;
+    bool unaligned; /* parameter 0 is not a multiple of four pixels */
+};
+
+struct global_step {
+    enum groups groups;
+    bool keeps_frame; /* it writes no output, so the next step reads the same input */
 };
 
 /* A frame's size on its way through the steps. */
@@ -46,35 +65,33 @@ struct step {
     bool scalar; /* it is run one lane at a time */
     bool ranks;  /* it uses ranks.cl */
 
-    int radius_x, radius_y, border, period; /* of a stencil */
-    int factor_x, factor_y;                 /* of a resampling */
-    bool shifts;                            /* parameter 0 of a resampling may be other than 0 */
+    /* The parts for the other kinds keep their defaults: no radius, and factors of 1. */
+    struct stencil_step stencil;
+    struct resampling_step resampling;
+    struct global_step global;
 
-    enum reach reach;  /* of a global step */
-    bool keeps_frame;  /* a global step that writes no result: the next reads the same input */
-    int scratch_bytes; /* for each pixel, kept from one global step to the next */
-
-    float *images[2]; /* optional, owned, and read by IMAGE */
-    size_t image_pixels;
+    size_t buffers[STEP_BUFFERS_MAX]; /* indices into the graph's buffers */
+    size_t buffer_count;
 
     /* Optional. Refuses a frame for its size, or changes the size. */
-    bool (*measure)(const struct step *step, struct extent *extent, struct error *error);
+    bool (*resize)(const struct step *step, struct extent *extent, struct error *error);
 
-    /* Optional, and called for the chain's last step that has it. Adds to the result's notes, from
-     * the head of the findings if it `finds`. */
-    void (*report)(const struct step *step, const union parameter *reductions,
+    /* Optional. Adds to the annotations of a finished result. `summary` holds the step's
+     * BUFFER_SUMMARY, or is NULL if it has none. */
+    void (*report)(const struct step *step, const union parameter *summary,
                    struct annotations *annotations);
-    bool finds;
 };
 
-/* A chain, lowered for frames of one encoding. */
+/* The steps of a chain, for frames of one encoding. */
 struct graph {
     struct encoding input;
     struct pixel pixel;        /* after the stages so far; each stage keeps it up to date */
-    const struct stage *stage; /* the one being lowered, and its options */
+    const struct stage *stage; /* the one that is adding its steps, and its options */
     const struct value *values;
     struct step *steps;
     size_t count;
+    struct graph_buffer *buffers;
+    size_t buffer_count;
 };
 
 /* These append a step with as many channels as the pixel has. It is valid until the next one. */
@@ -82,6 +99,12 @@ struct step *graph_add(struct graph *graph, enum step_kind kind, struct snippet 
                        const struct type *type);
 struct step *graph_add_stencil(struct graph *graph, struct snippet snippet, const struct type *type,
                                int radius_x, int radius_y, int border);
+
+/* Adds a buffer, and returns its index. */
+size_t graph_add_buffer(struct graph *graph, const struct graph_buffer *buffer);
+
+/* Lets a step use the buffer of this index. */
+void step_bind(struct step *step, size_t buffer);
 
 /* The type that the next step reads. */
 const struct type *graph_type(const struct graph *graph);

@@ -1,70 +1,71 @@
 #include "kernels/runtime/device_queue.h"
 
-static cl_int zeros[BATCH_MAX * (REDUCTIONS_HEAD + REDUCTIONS_BINS)];
-
 bool device_queue_init(struct device_queue *queue, const struct device *device, bool profiles,
                        struct error *error) {
     cl_int status = CL_SUCCESS;
     *queue = (struct device_queue){device};
     queue->commands = clCreateCommandQueue(device->context, device->id,
                                            profiles ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
-    if (queue->commands)
-        queue->reductions =
-            clCreateBuffer(device->context, CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros, &status);
     return opencl_check(status, "make a queue", error);
 }
 
 void device_queue_clear(struct device_queue *queue) {
     device_queue_shrink(queue);
-    if (queue->reductions)
-        clReleaseMemObject(queue->reductions);
     if (queue->commands)
         clReleaseCommandQueue(queue->commands);
     *queue = (struct device_queue){0};
 }
 
 bool device_queue_recover(struct device_queue *queue, struct error *error) {
-    return device_queue_upload(queue, &(struct slot){zeros}, queue->reductions, sizeof zeros, NULL,
-                               error) &&
-           opencl_check(clFinish(queue->commands), "finish a frame", error);
+    device_queue_shrink(queue); /* the zeroed buffers may not have been zeroed again */
+    return opencl_check(clFinish(queue->commands), "finish a frame", error);
 }
 
-static void release(struct device_queue *queue, enum queue_buffer which) {
-    if (queue->buffers[which])
-        clReleaseMemObject(queue->buffers[which]);
-    queue->buffers[which] = NULL;
+static void release(struct queue_buffer *buffer) {
+    if (buffer->memory)
+        clReleaseMemObject(buffer->memory);
+    buffer->memory = NULL;
 }
 
 void device_queue_shrink(struct device_queue *queue) {
-    for (enum queue_buffer which = 0; which < QUEUE_BUFFERS; which++)
-        release(queue, which);
+    for (size_t storage = 0; storage < COUNT(queue->buffers); storage++)
+        for (size_t index = 0; index < TEMPORARIES_MAX; index++)
+            release(&queue->buffers[storage][index]);
 }
 
-cl_mem device_queue_buffer(struct device_queue *queue, enum queue_buffer which, size_t size,
-                           struct error *error) {
-    if (queue->buffers[which] && queue->sizes[which] >= size)
-        return queue->buffers[which];
-    release(queue, which);
+cl_mem device_queue_buffer(struct device_queue *queue, enum storage storage, size_t index,
+                           size_t size, struct error *error) {
+    struct queue_buffer *buffer = &queue->buffers[storage][index];
+    if (buffer->memory && buffer->size >= size)
+        return buffer->memory;
+    release(buffer);
     cl_int status = CL_SUCCESS;
-    queue->sizes[which] = size_class(size);
-    queue->buffers[which] = clCreateBuffer(queue->device->context, CL_MEM_READ_WRITE,
-                                           queue->sizes[which] + SLACK_BYTES, NULL, &status);
-    return opencl_check(status, "make a buffer", error) ? queue->buffers[which] : NULL;
+    buffer->size = size_class(size);
+    buffer->memory = clCreateBuffer(queue->device->context, CL_MEM_READ_WRITE,
+                                    buffer->size + SLACK_BYTES, NULL, &status);
+    if (buffer->memory && storage == STORAGE_ZEROED)
+        status = clEnqueueFillBuffer(queue->commands, buffer->memory, &(cl_int){0}, sizeof(cl_int),
+                                     0, buffer->size, 0, NULL, NULL);
+    if (!opencl_check(status, "make a buffer", error))
+        release(buffer);
+    return buffer->memory;
 }
 
-cl_mem device_queue_buffer_for(struct device_queue *queue, enum queue_buffer which,
-                               const struct slot *slot, struct error *error) {
-    return queue->device->target.cpu ? slot->buffer
-                                     : device_queue_buffer(queue, which, slot->size, error);
+cl_mem device_queue_buffer_for(struct device_queue *queue, enum storage storage,
+                               const struct host_buffer *host, struct error *error) {
+    return queue->device->target.cpu && host->wrapper
+               ? host->wrapper
+               : device_queue_buffer(queue, storage, 0, host->size, error);
 }
 
-/* Between a buffer and the memory that it wraps, these copy nothing. */
-
-bool device_queue_upload(struct device_queue *queue, const struct slot *slot, cl_mem buffer,
-                         size_t size, cl_event *event, struct error *error) {
-    return opencl_check(clEnqueueWriteBuffer(queue->commands, buffer, CL_FALSE, 0, size, slot->data,
-                                             0, NULL, event),
-                        "upload the frame", error);
+cl_mem device_queue_upload(struct device_queue *queue, const struct host_buffer *frames,
+                           size_t size, cl_event *event, struct error *error) {
+    cl_mem buffer = device_queue_buffer_for(queue, STORAGE_FRAMES, frames, error);
+    return buffer && opencl_check(clEnqueueWriteBuffer(queue->commands, buffer, CL_FALSE, 0, size,
+                                                       frames->data, 0, NULL, event),
+                                  "upload the frame", error)
+               ? buffer
+               : NULL;
 }
 
 bool device_queue_download(struct device_queue *queue, cl_mem buffer, void *target, size_t size,
@@ -72,4 +73,11 @@ bool device_queue_download(struct device_queue *queue, cl_mem buffer, void *targ
     return opencl_check(
         clEnqueueReadBuffer(queue->commands, buffer, CL_FALSE, 0, size, target, 0, NULL, event),
         "download the result", error);
+}
+
+size_t size_class(size_t size) {
+    size_t step = 16 * (size_t)1024;
+    while (8 * step < size)
+        step *= 2;
+    return round_up(size ? size : 1, step);
 }

@@ -1,11 +1,12 @@
 #include "kernels/runtime/kernel_bench.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels/runtime/compiler.h"
 
-enum { LAUNCHES_A_HOLD = 64 }; /* as many as the host enqueues while the device is held */
+enum { LAUNCHES_WHILE_BUSY = 64 }; /* as many as the host enqueues while busy.cl runs */
 enum { GUARD_BYTES = 4096, GUARD = 0xA5, ROUNDS_MIN = 5, ROUNDS_MAX = 400 };
 
 static bool fill(struct kernel_bench *bench, cl_mem buffer, size_t size, struct error *error) {
@@ -21,59 +22,64 @@ static bool finish(struct kernel_bench *bench, struct error *error) {
 
 bool kernel_bench_init(struct kernel_bench *bench, const struct device *device,
                        const struct geometry *geometry, const void *pixels, struct error *error) {
-    struct slot frame = {(void *)pixels, geometry_bytes(geometry)};
+    struct host_buffer frame = {(void *)pixels, geometry_bytes(geometry)};
     *bench = (struct kernel_bench){.geometry = *geometry};
-    if (!device_queue_init(&bench->queue, device, true, error))
-        return false;
-    cl_mem input = device_queue_buffer(&bench->queue, QUEUE_INPUT, frame.size, error);
-    return fill(bench, input, frame.size + SLACK_BYTES, error) &&
-           device_queue_upload(&bench->queue, &frame, input, frame.size, NULL, error) &&
+    return device_queue_init(&bench->queue, device, true, error) &&
+           fill(bench, device_queue_buffer_for(&bench->queue, STORAGE_FRAMES, &frame, error),
+                frame.size + SLACK_BYTES, error) &&
+           (bench->frame = device_queue_upload(&bench->queue, &frame, frame.size, NULL, error)) &&
            finish(bench, error);
 }
 
 void kernel_bench_clear(struct kernel_bench *bench) {
-    if (bench->hold)
-        clReleaseKernel(bench->hold);
+    if (bench->busy)
+        clReleaseKernel(bench->busy);
     device_queue_clear(&bench->queue);
 }
 
-static cl_mem output_for(struct kernel_bench *bench, const struct program *program,
-                         struct outline *outline, struct error *error) {
-    return program_outline(program, &bench->geometry, outline, error)
-               ? device_queue_buffer(&bench->queue, QUEUE_OUTPUT, outline->bytes, error)
-               : NULL;
+static cl_mem output_for(struct kernel_bench *bench, const struct instance *instance,
+                         struct error *error) {
+    return device_queue_buffer(&bench->queue, STORAGE_RESULTS, 0, instance_bytes(instance, 1),
+                               error);
 }
 
-static bool enqueue(struct kernel_bench *bench, struct program *program, cl_mem output,
-                    struct pass_timer *watch, struct error *error) {
-    struct batch frame = {&bench->geometry, bench->queue.buffers[QUEUE_INPUT], output, 1};
-    return program_enqueue(program, &bench->queue, frame, watch, error);
+static bool launch(struct kernel_bench *bench, const struct instance *instance, cl_mem output,
+                   struct pass_timer *timer, struct error *error) {
+    return instance_launch(instance, &bench->queue, &(struct batch){bench->frame, 1}, output, timer,
+                           error);
 }
 
-void *kernel_bench_run(struct kernel_bench *bench, struct program *program, struct outline *outline,
-                       struct error *error) {
-    struct device_queue *queue = &bench->queue;
-    cl_mem output = output_for(bench, program, outline, error);
-    if (!output)
-        return NULL;
-    size_t size = outline->bytes + GUARD_BYTES;
-    unsigned char *result = malloc(size);
-    union parameter reductions[REDUCTIONS_HEAD];
-    bool ok = (result || FAIL(error, "there is no memory for the result; use a smaller frame")) &&
-              fill(bench, output, size, error) && enqueue(bench, program, output, NULL, error) &&
-              device_queue_download(queue, queue->reductions, reductions, sizeof reductions, NULL,
-                                    error) &&
-              device_queue_download(queue, output, result, size, NULL, error);
+/* Downloads the result with the guard bytes after it. */
+static bool run_guarded(struct kernel_bench *bench, const struct instance *instance,
+                        const struct host_buffer *host, struct error *error) {
+    cl_mem output = output_for(bench, instance, error);
+    size_t size = host->size + GUARD_BYTES;
+    bool ok = fill(bench, output, size, error) && launch(bench, instance, output, NULL, error) &&
+              device_queue_download(&bench->queue, output, host->data, size, NULL, error);
     ok = finish(bench, error) && ok;
-    for (size_t i = outline->bytes; ok && i < size; i++)
-        ok = result[i] == GUARD ||
-             FAIL(error, "a kernel wrote %zu bytes past its result", i + 1 - outline->bytes);
-    if (!ok) {
-        free(result);
+    for (size_t i = host->size; ok && i < size; i++)
+        ok = ((const unsigned char *)host->data)[i] == GUARD ||
+             FAIL(error, "a kernel wrote %zu bytes past its result", i + 1 - host->size);
+    return ok;
+}
+
+void *kernel_bench_run(struct kernel_bench *bench, struct program *program,
+                       struct frame_result *result, struct error *error) {
+    struct instance *instance = instance_create(program, &bench->geometry, error);
+    if (!instance)
         return NULL;
+    size_t size = instance_bytes(instance, 1);
+    struct host_buffer host = {malloc(size + GUARD_BYTES), size};
+    if ((host.data || FAIL(error, "there is no memory for the result; use a smaller frame")) &&
+        run_guarded(bench, instance, &host, error)) {
+        *result = instance_result(instance, &host, 0);
+        memmove(host.data, (char *)host.data + result->offset, result->bytes);
+    } else {
+        free(host.data);
+        host.data = NULL;
     }
-    program_report(program, reductions, &outline->annotations);
-    return result;
+    instance_release(instance);
+    return host.data;
 }
 
 static int compare(const void *a, const void *b) {
@@ -85,37 +91,36 @@ double median_of(double *values, size_t count) {
     return values[count / 2];
 }
 
-static bool hold(struct kernel_bench *bench, cl_mem cell, struct error *error) {
+static bool keep_busy(struct kernel_bench *bench, cl_mem cell, struct error *error) {
     const struct device *device = bench->queue.device;
     if (device->target.cpu)
         return true;
-    if (!bench->hold &&
-        !(bench->hold = compiler_build(device->compiler, source_file("runtime/busy.cl"), error)))
+    if (!bench->busy &&
+        !(bench->busy = compiler_build(device->compiler, source_file("runtime/busy.cl"), error)))
         return false;
     size_t one = 1;
-    clSetKernelArg(bench->hold, 0, sizeof cell, &cell);
-    return opencl_check(clEnqueueNDRangeKernel(bench->queue.commands, bench->hold, 1, NULL, &one,
+    clSetKernelArg(bench->busy, 0, sizeof cell, &cell);
+    return opencl_check(clEnqueueNDRangeKernel(bench->queue.commands, bench->busy, 1, NULL, &one,
                                                &one, 0, NULL, NULL),
                         "launch a kernel", error);
 }
 
 /* Times the passes from `first` to `last`. */
-static bool time_rounds(struct kernel_bench *bench, struct program *program, size_t first,
+static bool time_rounds(struct kernel_bench *bench, const struct instance *instance, size_t first,
                         size_t last, size_t rounds, double *median_ns, struct error *error) {
-    struct outline outline;
-    cl_mem output = output_for(bench, program, &outline, error);
-    struct pass_timer watches[ROUNDS_MAX];
+    cl_mem output = output_for(bench, instance, error);
+    struct pass_timer timers[ROUNDS_MAX];
     double times[ROUNDS_MAX];
     bool ok = output;
-    size_t held = divide_up(LAUNCHES_A_HOLD, program_plan(program)->count);
+    size_t queued = divide_up(LAUNCHES_WHILE_BUSY, program_plan(instance_program(instance))->count);
     for (size_t i = 0; i < rounds; i++) {
-        ok = ok && (i % held || (finish(bench, error) && hold(bench, output, error)));
-        watches[i] = (struct pass_timer){first, last};
-        ok = ok && enqueue(bench, program, output, &watches[i], error);
+        ok = ok && (i % queued || (finish(bench, error) && keep_busy(bench, output, error)));
+        timers[i] = (struct pass_timer){first, last};
+        ok = ok && launch(bench, instance, output, &timers[i], error);
     }
     ok = finish(bench, error) && ok;
     for (size_t i = 0; i < rounds; i++)
-        times[i] = span_ns(pass_timer_take(&watches[i]));
+        times[i] = span_ns(pass_timer_take(&timers[i]));
     *median_ns = median_of(times, rounds);
     return ok;
 }
@@ -123,14 +128,13 @@ static bool time_rounds(struct kernel_bench *bench, struct program *program, siz
 bool kernel_bench_time(struct kernel_bench *bench, struct program *program, double budget_ns,
                        double *total_ns, double *passes_ns, struct error *error) {
     size_t count = program_plan(program)->count;
-    if (!time_rounds(bench, program, 0, count - 1, 3, total_ns, error))
-        return false;
-    double fitting = budget_ns / (*total_ns + 1);
-    size_t rounds = fitting < ROUNDS_MIN   ? ROUNDS_MIN
-                    : fitting > ROUNDS_MAX ? ROUNDS_MAX
-                                           : (size_t)fitting;
-    bool ok = time_rounds(bench, program, 0, count - 1, rounds, total_ns, error);
+    struct instance *instance = instance_create(program, &bench->geometry, error);
+    bool ok = instance && time_rounds(bench, instance, 0, count - 1, 3, total_ns, error);
+    size_t rounds =
+        ok ? (size_t)fmin(fmax(budget_ns / (*total_ns + 1), ROUNDS_MIN), ROUNDS_MAX) : 0;
+    ok = ok && time_rounds(bench, instance, 0, count - 1, rounds, total_ns, error);
     for (size_t i = 0; ok && passes_ns && i < count; i++)
-        ok = time_rounds(bench, program, i, i, rounds, &passes_ns[i], error);
+        ok = time_rounds(bench, instance, i, i, rounds, &passes_ns[i], error);
+    instance_release(instance);
     return ok;
 }

@@ -1,24 +1,25 @@
-/* A test rig: one frame that stays on the device, and programs run on it while the caller waits.
- * One thread at a time may call. */
+/* Runs and times programs on one frame that stays on the device, while the caller waits. The tuner,
+ * the self-test and the tests use it. One thread at a time may call. */
 #pragma once
 
-#include "kernels/runtime/program.h"
+#include "kernels/runtime/instance.h"
 
 struct kernel_bench {
     struct device_queue queue;
     struct geometry geometry;
-    cl_kernel hold;
+    cl_mem frame;
+    cl_kernel busy; /* see busy.cl */
 };
 
-/* Clear the rig afterwards, whatever this returns. */
+/* Clear the bench afterwards, whatever this returns. */
 bool kernel_bench_init(struct kernel_bench *bench, const struct device *device,
                        const struct geometry *geometry, const void *pixels, struct error *error);
 void kernel_bench_clear(struct kernel_bench *bench);
 
-/* Runs the program once, and returns its result, which the caller frees. Fails if it writes past
- * it. */
-void *kernel_bench_run(struct kernel_bench *bench, struct program *program, struct outline *outline,
-                       struct error *error);
+/* Runs the program once, and returns the result's value, which the caller frees. Fails if a kernel
+ * writes past the result. */
+void *kernel_bench_run(struct kernel_bench *bench, struct program *program,
+                       struct frame_result *result, struct error *error);
 
 /* The median, over warm runs for about `budget_ns`, of the time from the start of the first kernel
  * to the end of the last. `passes_ns` is NULL, or gets the same for each pass. */

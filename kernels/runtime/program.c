@@ -1,215 +1,244 @@
 #include "kernels/runtime/program.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/runtime/compiler.h"
+#include "kernels/runtime/tuner.h"
 
-struct routine {
-    cl_kernel kernels[2]; /* for any rows, and for aligned ones */
-    cl_mem images[2];
+struct compiled_kernel {
+    cl_kernel kernel;
+    char *source;
 };
 
 struct program {
+    atomic_size_t users;
     const struct device *device;
     struct plan plan;
-    struct routine routines[]; /* one a pass */
+    struct compiled_kernel (*kernels)[2]; /* for each pass: for any rows, and for aligned ones */
+    cl_mem *constants;                    /* for each buffer of the graph; NULL for other kinds */
+
+    /* Only after program_build. */
+    struct chain *chain;
+    struct graph graph;
+    char *tuning_key;
+    bool is_tuned;
 };
 
-struct operands {
-    cl_mem input, output, scratch;
+/* What building needs. The queue is made only if something has to be compiled or uploaded. */
+struct builder {
+    struct program *program;
+    const struct program *previous;
+    struct device_queue queue;
+    struct error *error;
 };
 
-static bool launch(const struct routine *routine, struct device_queue *queue,
-                   const struct dispatch *dispatch, const struct operands *operands,
-                   cl_event *event, struct error *error) {
-    /* As KERNEL_PARAMETERS has them. */
-    const cl_mem *buffers[] = {&operands->input,   &operands->output,  NULL,
-                               &queue->reductions, &operands->scratch, &routine->images[0],
-                               &routine->images[1]};
-    cl_kernel kernel = routine->kernels[dispatch->aligned];
-    cl_int status = CL_SUCCESS;
-    for (cl_uint i = 0; i < COUNT(buffers) && status == CL_SUCCESS; i++)
-        status = buffers[i] ? clSetKernelArg(kernel, i, sizeof(cl_mem), buffers[i])
-                            : clSetKernelArg(kernel, i, sizeof dispatch->launch, &dispatch->launch);
+bool program_launch(const struct program *program, size_t pass, cl_command_queue commands,
+                    const struct dispatch *dispatch, const cl_mem *buffers, cl_event *event,
+                    struct error *error) {
+    cl_kernel kernel = program->kernels[pass][dispatch->aligned].kernel;
+    cl_int status = clSetKernelArg(kernel, 0, sizeof dispatch->launch, &dispatch->launch);
+    for (cl_uint i = 0; i < dispatch->argument_count && status == CL_SUCCESS; i++)
+        status = clSetKernelArg(kernel, 1 + i, sizeof(cl_mem), &buffers[i]);
     if (status == CL_SUCCESS)
-        status = clEnqueueNDRangeKernel(queue->commands, kernel, 3, NULL, dispatch->global,
+        status = clEnqueueNDRangeKernel(commands, kernel, 3, NULL, dispatch->global,
                                         dispatch->local, 0, NULL, event);
     return opencl_check(status, "launch a kernel", error);
 }
 
-static bool load_images(const struct pass *pass, struct routine *routine,
-                        struct device_queue *queue, struct error *error) {
-    cl_int status = CL_SUCCESS;
-    for (size_t index = 0; index < pass->count; index++) {
-        const struct step *step = &pass->steps[index];
-        size_t size = step->image_pixels * sizeof(float);
-        for (size_t i = 0; i < COUNT(step->images) && status == CL_SUCCESS; i++) {
-            if (!step->images[i])
-                continue;
-            routine->images[i] = clCreateBuffer(queue->device->context, CL_MEM_READ_ONLY,
-                                                size + SLACK_BYTES, NULL, &status);
-            if (status == CL_SUCCESS)
-                status = clEnqueueWriteBuffer(queue->commands, routine->images[i], CL_TRUE, 0, size,
-                                              step->images[i], 0, NULL, NULL);
-        }
+static bool open_queue(struct builder *builder) {
+    return builder->queue.commands ||
+           device_queue_init(&builder->queue, builder->program->device, false, builder->error);
+}
+
+/* Constants */
+
+static cl_mem find_constant(const struct program *program, const struct graph_buffer *wanted) {
+    for (size_t i = 0; program && wanted->sources[0] && i < program->graph.buffer_count; i++) {
+        const struct graph_buffer *buffer = &program->graph.buffers[i];
+        if (buffer->fill == wanted->fill && buffer->sources[0] == wanted->sources[0] &&
+            buffer->sources[1] == wanted->sources[1])
+            return program->constants[i];
     }
-    return opencl_check(status, "upload a calibration", error);
-}
-
-/* Drivers finish compiling at the first launch, so this makes one, on a frame without pixels. */
-static bool build_kernel(const struct pass *pass, bool aligned, struct routine *routine,
-                         struct device_queue *queue, struct error *error) {
-    char *source = pass_source(pass, aligned);
-    routine->kernels[aligned] = compiler_build(queue->device->compiler, source, error);
-    free(source);
-    size_t x = (size_t)pass->tuning.group_x, y = (size_t)pass->tuning.group_y;
-    struct dispatch empty = {.global = {x, y, 1}, .local = {x, y, 1}, .aligned = aligned};
-    return routine->kernels[aligned] &&
-           launch(routine, queue, &empty, &(struct operands){0}, NULL, error) &&
-           opencl_check(clFinish(queue->commands), "run a kernel", error);
-}
-
-static bool build(struct program *program, const struct geometry *only, struct device_queue *queue,
-                  struct error *error) {
-    struct position position = only ? position_of(only) : (struct position){0};
-    for (size_t i = 0; i < program->plan.count; i++) {
-        const struct pass *pass = &program->plan.passes[i];
-        struct routine *routine = &program->routines[i];
-        struct dispatch dispatch = {0};
-        if (!load_images(pass, routine, queue, error) ||
-            (only && !pass_dispatch(pass, &program->device->target, &position, &dispatch, error)))
-            return false;
-        for (int aligned = 0; aligned <= pass->tuning.schedule->aligns; aligned++)
-            if ((!only || aligned == dispatch.aligned) &&
-                !build_kernel(pass, aligned, routine, queue, error))
-                return false;
-    }
-    return true;
-}
-
-struct program *program_create(const struct device *device, const struct plan *plan,
-                               const struct geometry *only, struct error *error) {
-    struct program *program =
-        must(calloc(1, sizeof *program + plan->count * sizeof *program->routines));
-    program->device = device;
-    for (size_t i = 0; i < plan->count; i++)
-        plan_append(&program->plan, &plan->passes[i]);
-    struct device_queue queue;
-    bool built =
-        device_queue_init(&queue, device, false, error) && build(program, only, &queue, error);
-    device_queue_clear(&queue);
-    if (built)
-        return program;
-    program_destroy(program);
     return NULL;
 }
 
-void program_destroy(struct program *program) {
-    if (!program)
-        return;
-    for (size_t i = 0; i < 2 * program->plan.count; i++) {
-        struct routine *routine = &program->routines[i / 2];
-        if (routine->kernels[i % 2])
-            clReleaseKernel(routine->kernels[i % 2]);
-        if (routine->images[i % 2])
-            clReleaseMemObject(routine->images[i % 2]);
+static bool make_constant(struct builder *builder, const struct graph_buffer *buffer,
+                          cl_mem *constant) {
+    cl_mem same = find_constant(builder->previous, buffer);
+    if (same && clRetainMemObject(same) == CL_SUCCESS) {
+        *constant = same;
+        return true;
     }
+    if (!open_queue(builder))
+        return false;
+    void *data = malloc(buffer->bytes);
+    if (!data)
+        return FAIL(builder->error, "there is no memory for the %s of the chain", buffer->name);
+    buffer->fill(buffer, data);
+    cl_int status = CL_SUCCESS;
+    *constant = clCreateBuffer(builder->program->device->context, CL_MEM_READ_ONLY,
+                               buffer->bytes + SLACK_BYTES, NULL, &status);
+    if (status == CL_SUCCESS)
+        status = clEnqueueWriteBuffer(builder->queue.commands, *constant, CL_TRUE, 0, buffer->bytes,
+                                      data, 0, NULL, NULL);
+    free(data);
+    return opencl_check(status, "upload a calibration", builder->error);
+}
+
+/* Kernels */
+
+static cl_kernel find_kernel(const struct program *program, const char *source) {
+    for (size_t i = 0; program && i < 2 * program->plan.count; i++) {
+        const struct compiled_kernel *compiled = &program->kernels[i / 2][i % 2];
+        if (compiled->source && strcmp(compiled->source, source) == 0)
+            return compiled->kernel;
+    }
+    return NULL;
+}
+
+/* Drivers finish compiling at the first launch, so this makes one, on a frame without pixels. */
+static bool warm_up(struct builder *builder, size_t index, bool aligned) {
+    static const cl_mem no_buffers[PASS_BUFFERS_MAX];
+    const struct pass *pass = &builder->program->plan.passes[index];
+    size_t x = (size_t)pass->tuning.group_x, y = (size_t)pass->tuning.group_y;
+    struct dispatch empty = {.global = {x, y, 1},
+                             .local = {x, y, 1},
+                             .aligned = aligned,
+                             .argument_count = OUTPUT_BUFFER + 1 + pass_buffers(pass).count};
+    return open_queue(builder) &&
+           program_launch(builder->program, index, builder->queue.commands, &empty, no_buffers,
+                          NULL, builder->error) &&
+           opencl_check(clFinish(builder->queue.commands), "run a kernel", builder->error);
+}
+
+static bool make_kernel(struct builder *builder, size_t index, bool aligned) {
+    struct program *program = builder->program;
+    struct compiled_kernel *compiled = &program->kernels[index][aligned];
+    compiled->source = pass_source(&program->plan.passes[index], aligned);
+    cl_kernel same = find_kernel(builder->previous, compiled->source);
+    if (same && clRetainKernel(same) == CL_SUCCESS) {
+        compiled->kernel = same;
+        return true;
+    }
+    compiled->kernel = compiler_build(program->device->compiler, compiled->source, builder->error);
+    return compiled->kernel && warm_up(builder, index, aligned);
+}
+
+/* Programs */
+
+static struct program *allocate(const struct device *device) {
+    struct program *program = must(malloc(sizeof *program));
+    *program = (struct program){1, device};
+    return program;
+}
+
+/* Makes what the plan needs, or with `only` just the kernels that those launches use. */
+static bool make_parts(struct program *program, const struct program *previous,
+                       const struct dispatch_list *only, struct error *error) {
+    const struct plan *plan = &program->plan;
+    const struct graph *graph = plan->passes->graph;
+    program->kernels = must(calloc(plan->count, sizeof *program->kernels));
+    program->constants = must(calloc(graph->buffer_count + 1, sizeof(cl_mem)));
+    struct builder builder = {program, previous, .error = error};
+    bool ok = true;
+    for (size_t i = 0; ok && i < graph->buffer_count; i++)
+        ok = graph->buffers[i].kind != BUFFER_CONSTANT ||
+             make_constant(&builder, &graph->buffers[i], &program->constants[i]);
+    for (size_t i = 0; i < plan->count; i++)
+        for (int aligned = 0; ok && aligned <= plan->passes[i].tuning.schedule->aligns; aligned++)
+            ok = (only && aligned != only->passes[i].aligned) || make_kernel(&builder, i, aligned);
+    device_queue_clear(&builder.queue);
+    return ok;
+}
+
+static void choose_plan(struct program *program, const struct program *previous) {
+    program->tuning_key = tuner_key(program->device, &program->graph);
+    if (!previous || strcmp(previous->tuning_key, program->tuning_key) != 0) {
+        program->is_tuned = tuner_recall(program->device, &program->graph, &program->plan);
+        return;
+    }
+    program->is_tuned = previous->is_tuned;
+    for (size_t i = 0; i < previous->plan.count; i++) {
+        const struct pass *model = &previous->plan.passes[i];
+        struct pass pass = pass_of(&program->graph, plan_steps(&program->plan), model->count);
+        pass.tuning = model->tuning;
+        plan_append(&program->plan, &pass);
+    }
+}
+
+struct program *program_build(const struct device *device, struct chain *chain,
+                              const struct encoding *encoding, const struct program *previous,
+                              struct error *error) {
+    struct program *program = allocate(device);
+    program->chain = chain_share(chain);
+    if (chain_lower(chain, encoding, &program->graph, error)) {
+        choose_plan(program, previous);
+        if (make_parts(program, previous, NULL, error))
+            return program;
+    }
+    program_release(program);
+    return NULL;
+}
+
+struct program *program_create(const struct device *device, const struct plan *plan,
+                               const struct geometry *geometry, struct error *error) {
+    struct program *program = allocate(device);
+    for (size_t i = 0; i < plan->count; i++)
+        plan_append(&program->plan, &plan->passes[i]);
+    struct dispatch_list only;
+    bool ok = dispatch_list_init(&only, plan, &device->target, geometry, error) &&
+              make_parts(program, NULL, &only, error);
+    dispatch_list_clear(&only);
+    if (ok)
+        return program;
+    program_release(program);
+    return NULL;
+}
+
+struct program *program_share(struct program *program) {
+    program->users++;
+    return program;
+}
+
+void program_release(struct program *program) {
+    if (!program || --program->users)
+        return;
+    for (size_t i = 0; program->kernels && i < 2 * program->plan.count; i++) {
+        struct compiled_kernel *compiled = &program->kernels[i / 2][i % 2];
+        if (compiled->kernel)
+            clReleaseKernel(compiled->kernel);
+        free(compiled->source);
+    }
+    for (size_t i = 0; program->constants && i < program->plan.passes->graph->buffer_count; i++)
+        if (program->constants[i])
+            clReleaseMemObject(program->constants[i]);
+    free(program->kernels);
+    free(program->constants);
+    free(program->tuning_key);
     plan_clear(&program->plan);
+    graph_clear(&program->graph);
+    chain_release(program->chain);
     free(program);
+}
+
+const struct device *program_device(const struct program *program) {
+    return program->device;
+}
+
+const struct chain *program_chain(const struct program *program) {
+    return program->chain;
 }
 
 const struct plan *program_plan(const struct program *program) {
     return &program->plan;
 }
 
-static const struct step *reporting_step(const struct program *program) {
-    const struct graph *graph = program->plan.passes->graph;
-    for (size_t i = graph->count; i-- > 0;)
-        if (graph->steps[i].report)
-            return &graph->steps[i];
-    return NULL;
+cl_mem program_constant(const struct program *program, size_t buffer) {
+    return program->constants[buffer];
 }
 
-bool program_outline(const struct program *program, const struct geometry *geometry,
-                     struct outline *outline, struct error *error) {
-    struct position position = position_of(geometry);
-    struct dispatch dispatch = {0};
-    for (size_t i = 0; i < program->plan.count; i++)
-        if (!pass_dispatch(&program->plan.passes[i], &program->device->target, &position, &dispatch,
-                           error))
-            return false;
-    *outline = (struct outline){
-        {position.extent.width, position.extent.height, {program->plan.passes->graph->pixel}},
-        position.extent.annotations,
-        dispatch.output_bytes};
-    return true;
-}
-
-/* Spreads a frame's launch over the batch, and returns the pitch of its results. */
-static size_t widen(struct dispatch *dispatch, const struct batch *batch) {
-    size_t pitch = batch_pitch(dispatch->output_bytes),
-           scratch_pitch = batch_pitch(dispatch->scratch_bytes);
-    dispatch->global[2] = batch->count;
-    if (batch->count > 1) {
-        dispatch->launch.input_pitch = (int)batch->pitch;
-        dispatch->launch.output_pitch = (int)pitch;
-        dispatch->launch.scratch_pitch = (int)scratch_pitch;
-    }
-    dispatch->output_bytes = batch->count * pitch;
-    dispatch->scratch_bytes = batch->count * scratch_pitch;
-    return pitch;
-}
-
-bool program_enqueue(struct program *program, struct device_queue *queue, struct batch batch,
-                     struct pass_timer *watch, struct error *error) {
-    struct position position = position_of(batch.geometry);
-    enum queue_buffer spare = QUEUE_EVEN;
-    for (size_t i = 0; i < program->plan.count; i++) {
-        struct dispatch dispatch;
-        if (!pass_dispatch(&program->plan.passes[i], &program->device->target, &position, &dispatch,
-                           error))
-            return false;
-        size_t pitch = widen(&dispatch, &batch);
-        struct operands operands = {batch.input, batch.output};
-        if (dispatch.scratch_bytes && !(operands.scratch = device_queue_buffer(
-                                            queue, QUEUE_SCRATCH, dispatch.scratch_bytes, error)))
-            return false;
-        if (i + 1 < program->plan.count && !dispatch.keeps_frame) {
-            batch.input = operands.output =
-                device_queue_buffer(queue, spare, dispatch.output_bytes, error);
-            batch.pitch = pitch;
-            spare = spare == QUEUE_EVEN ? QUEUE_ODD : QUEUE_EVEN;
-        }
-        cl_event *event = watch && i == watch->last    ? &watch->end
-                          : watch && i == watch->first ? &watch->start
-                                                       : NULL;
-        if (!batch.input ||
-            !launch(&program->routines[i], queue, &dispatch, &operands, event, error))
-            return false;
-    }
-    return true;
-}
-
-struct span pass_timer_take(struct pass_timer *watch) {
-    struct span span = {0};
-    if (watch->end) {
-        span = span_of(watch->start ? watch->start : watch->end, watch->end);
-        clReleaseEvent(watch->end);
-    }
-    if (watch->start)
-        clReleaseEvent(watch->start);
-    watch->start = watch->end = NULL;
-    return span;
-}
-
-bool program_finds(const struct program *program) {
-    const struct step *step = reporting_step(program);
-    return step && step->finds;
-}
-
-void program_report(const struct program *program, const union parameter *reductions,
-                    struct annotations *annotations) {
-    const struct step *step = reporting_step(program);
-    if (step)
-        step->report(step, reductions, annotations);
+bool program_is_tuned(const struct program *program) {
+    return program->is_tuned;
 }

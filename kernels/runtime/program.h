@@ -1,59 +1,38 @@
-/* A plan, built for a device and ready to launch. Creating one is slow, and any thread may do it;
- * after that one thread at a time may call. */
+/* A program: the compiled kernels and uploaded constants of one chain, for frames of one encoding.
+ * It never changes, and is reference counted. Building one can take seconds, and any thread may do
+ * it. Only one thread at a time may launch a program and those that were built from it, because
+ * they share kernels. */
 #pragma once
 
-#include "kernels/graph/plan.h"
+#include "kernels/graph/chain.h"
 #include "kernels/runtime/device_queue.h"
 
 struct program;
 
-/* The plan is copied, and its lowering outlives the program. With `only`, the program serves frames
- * of that geometry alone, and takes half as long to build. */
+/* With the tuning from the cache, or else the default one. `previous` may be NULL. The plan,
+ * kernels and constants that are the same in it are shared, so that a program for an edited live
+ * option is built without compiling or reading anything. */
+struct program *program_build(const struct device *device, struct chain *chain,
+                              const struct encoding *encoding, const struct program *previous,
+                              struct error *error);
+
+/* For trying out a given plan, whose graph outlives the program. The program serves frames of this
+ * geometry alone, and so takes half as long to build. */
 struct program *program_create(const struct device *device, const struct plan *plan,
-                               const struct geometry *only, struct error *error);
-void program_destroy(struct program *program);
+                               const struct geometry *geometry, struct error *error);
 
+struct program *program_share(struct program *program);
+void program_release(struct program *program); /* takes NULL */
+
+/* These belong to the program. The chain is NULL after program_create. */
+const struct device *program_device(const struct program *program);
+const struct chain *program_chain(const struct program *program);
 const struct plan *program_plan(const struct program *program);
+cl_mem program_constant(const struct program *program, size_t buffer);
 
-/* What a program makes of a frame. */
-struct outline {
-    struct geometry geometry;
-    struct annotations annotations;
-    size_t bytes;
-};
+bool program_is_tuned(const struct program *program);
 
-/* Fails if the chain cannot take a frame of this size. */
-bool program_outline(const struct program *program, const struct geometry *geometry,
-                     struct outline *outline, struct error *error);
-
-/* Times the passes from `first` to `last`, on a lane that profiles. Start with the events NULL. */
-struct pass_timer {
-    size_t first, last;
-    cl_event start, end;
-};
-
-/* Once the passes are done: their time, or zeros if they never ran. Releases the events. */
-struct span pass_timer_take(struct pass_timer *watch);
-
-/* Frames of one geometry in the device's memory. Their results will lie batch_pitch apart. */
-struct batch {
-    const struct geometry *geometry;
-    cl_mem input, output;
-    size_t count, pitch;
-};
-
-/* The bytes from one frame of this size to the next, where they are packed for a batch. */
-static inline size_t batch_pitch(size_t size) {
-    return round_up(size, 256);
-}
-
-/* Enqueues the passes. `watch` may be NULL. */
-bool program_enqueue(struct program *program, struct device_queue *queue, struct batch batch,
-                     struct pass_timer *watch, struct error *error);
-
-/* Whether program_report reads the head of the findings. */
-bool program_finds(const struct program *program);
-
-/* Completes the notes of an outline. */
-void program_report(const struct program *program, const union parameter *reductions,
-                    struct annotations *annotations);
+/* Enqueues one pass, with a buffer for each of the dispatch's arguments. `event` may be NULL. */
+bool program_launch(const struct program *program, size_t pass, cl_command_queue commands,
+                    const struct dispatch *dispatch, const cl_mem *buffers, cl_event *event,
+                    struct error *error);

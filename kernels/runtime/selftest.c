@@ -67,15 +67,15 @@ static bool run_plan(const struct device *device, const struct plan *plan, struc
     tested.compiler = compiler_create(device);
     struct geometry geometry = {WIDTH, HEIGHT, plan->passes->graph->input};
     struct kernel_bench bench;
-    struct outline outline;
+    struct frame_result layout;
     struct program *program = NULL;
     float *result = NULL;
     bool ok = kernel_bench_init(&bench, &tested, &geometry, frame, error) &&
               (program = program_create(&tested, plan, &geometry, error)) &&
-              (result = kernel_bench_run(&bench, program, &outline, error)) &&
+              (result = kernel_bench_run(&bench, program, &layout, error)) &&
               compare(frame, result, error);
     free(result);
-    program_destroy(program);
+    program_release(program);
     kernel_bench_clear(&bench);
     compiler_destroy(tested.compiler);
     return ok;
@@ -99,12 +99,13 @@ static bool run_unless_cached(const struct device *device, const struct graph *g
 }
 
 bool selftest_run(const struct device *device, struct error *error) {
-    struct library built_in = {0};
-    struct chain *chain = must(chain_create(CHAIN, &built_in, error));
+    struct library *built_in = library_create(NULL, NULL);
+    struct chain *chain = must(chain_create(CHAIN, built_in, error));
+    library_release(built_in);
     struct graph graph;
     bool ok = chain_lower(chain, &(struct encoding){{SAMPLE_U16, 1}}, &graph, error) &&
               run_unless_cached(device, &graph, error);
     graph_clear(&graph);
-    chain_destroy(chain);
+    chain_release(chain);
     return ok;
 }

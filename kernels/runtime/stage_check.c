@@ -14,7 +14,7 @@ bool user_stages_in(const struct chain *chain) {
     return false;
 }
 
-/* Clear the lowering afterwards, whatever this returns. */
+/* Clear the graph afterwards, whatever this returns. */
 static bool lower_for_any_format(const struct chain *chain, struct graph *graph,
                                  struct error *error) {
     static const struct encoding common[] = {

@@ -38,46 +38,47 @@ static bool visit_folder(const char *folder,
 
 /* Calibrations */
 
-static bool to_floats(const struct image *image, struct calibration *calibration,
-                      struct error *error) {
+static struct calibration *to_floats(const struct image *image, struct error *error) {
     const struct geometry *geometry = &image->geometry;
-    size_t count = (size_t)geometry->width * geometry->height;
-    if (geometry->encoding.pixel.channels != 1)
-        return FAIL(error, "it is in colour; a calibration has one channel");
-    *calibration =
-        (struct calibration){geometry->width, geometry->height, malloc(count * sizeof(float))};
-    if (!calibration->pixels)
-        return FAIL(error, "there is no memory for it");
-    for (size_t i = 0; i < count; i++) {
+    if (geometry->encoding.pixel.channels != 1) {
+        error_set(error, "it is in colour; a calibration has one channel");
+        return NULL;
+    }
+    struct calibration *calibration = calibration_create(geometry->width, geometry->height);
+    bool ok = calibration || FAIL(error, "there is no memory for it");
+    for (size_t i = 0; ok && i < (size_t)geometry->width * geometry->height; i++) {
         calibration->pixels[i] =
             (float)sample_get(image->pixels, geometry->encoding.pixel.sample, i);
-        if (!isfinite(calibration->pixels[i]))
-            return FAIL(error, "the pixel at x=%zu y=%zu is not a finite number; replace it",
-                        i % geometry->width, i / geometry->width);
+        ok = isfinite(calibration->pixels[i]) ||
+             FAIL(error, "the pixel at x=%zu y=%zu is not a finite number; replace it",
+                  i % geometry->width, i / geometry->width);
     }
-    return true;
+    if (ok)
+        return calibration;
+    calibration_release(calibration);
+    return NULL;
 }
 
-struct wanted {
+struct calibration_search {
     const char *name;
-    struct calibration *calibration;
+    struct calibration *found;
 };
 
 static bool read_calibration(void *context, const char *path, const char *file,
                              struct error *error) {
-    const struct wanted *wanted = context;
+    struct calibration_search *wanted = context;
     size_t length = strlen(wanted->name);
     if (!ends_in(file, ".tif", ".tiff") || strrchr(file, '.') != file + length ||
         strncmp(file, wanted->name, length) != 0)
         return true;
-    if (wanted->calibration->pixels)
+    if (wanted->found)
         return FAIL(error, "%s is a second TIFF called %s; remove one", path, wanted->name);
     struct reader *reader = reader_create(path, error);
     struct image image = {.limit = CALIBRATION_BYTES_MAX};
     bool ok =
         reader && reader_read(reader, &image, error) &&
         (!reader_has_more(reader) || FAIL(error, "it has several pages; average them into one")) &&
-        to_floats(&image, wanted->calibration, error);
+        (wanted->found = to_floats(&image, error));
     if (!ok)
         error_prefix(error, "%s", path);
     image_clear(&image);
@@ -86,36 +87,31 @@ static bool read_calibration(void *context, const char *path, const char *file,
     return ok;
 }
 
-static bool load_calibration(const struct library *library, const struct name *name,
-                             struct calibration *image, struct error *error) {
-    if (!library->state)
+static bool find_calibration(const char *folder, struct calibration_search *wanted,
+                             struct error *error) {
+    if (!folder)
         return FAIL(error,
                     "there is no folder of calibrations; give the one with %s.tif as --state",
-                    name->text);
-    *image = (struct calibration){0};
-    if (ends_in(name->text, ".tif", ".tiff"))
+                    wanted->name);
+    if (ends_in(wanted->name, ".tif", ".tiff"))
         return FAIL(error, "a calibration is named without its file's ending; leave out \"%s\"",
-                    strrchr(name->text, '.'));
-    if (visit_folder(library->state, read_calibration, &(struct wanted){name->text, image},
-                     error) &&
-        (image->pixels || FAIL(error, "there is no %s.tif in %s; save it there, or change --state",
-                               name->text, library->state)))
-        return true;
-    free(image->pixels);
-    image->pixels = NULL;
-    return false;
+                    strrchr(wanted->name, '.'));
+    return visit_folder(folder, read_calibration, wanted, error) &&
+           (wanted->found ||
+            FAIL(error, "there is no %s.tif in %s; save it there, or change --state", wanted->name,
+                 folder));
+}
+
+static struct calibration *load_calibration(const struct library *library, const struct name *name,
+                                            struct error *error) {
+    struct calibration_search wanted = {name->text};
+    if (find_calibration(library->state, &wanted, error))
+        return wanted.found;
+    calibration_release(wanted.found);
+    return NULL;
 }
 
 /* Stages */
-
-static bool add_stage(struct library *library, struct stage *stage, const char *path,
-                      struct error *error) {
-    if (library_add(library, stage, error))
-        return true;
-    error_prefix(error, "%s", path);
-    user_stage_destroy(stage);
-    return false;
-}
 
 static bool read_stage(void *context, const char *path, const char *file, struct error *error) {
     if (!ends_in(file, ".cl", ".cl"))
@@ -127,17 +123,16 @@ static bool read_stage(void *context, const char *path, const char *file, struct
     struct stage *stage = user_stage_create(name, path, text, error);
     free(name);
     free(text);
-    return stage && add_stage(context, stage, path, error);
+    bool added = stage && library_add(context, stage, error);
+    if (stage && !added)
+        error_prefix(error, "%s", path);
+    return added;
 }
 
-bool stage_loader_load(struct library *library, const char *stages, const char *state,
-                       struct error *error) {
-    *library = (struct library){.load_calibration = load_calibration, .state = state};
-    return !stages || visit_folder(stages, read_stage, library, error);
-}
-
-void stage_loader_clear(struct library *library) {
-    while (library->count)
-        user_stage_destroy(library->stages[--library->count]);
-    free(library->stages);
+struct library *stage_loader_load(const char *stages, const char *state, struct error *error) {
+    struct library *library = library_create(load_calibration, state);
+    if (!stages || visit_folder(stages, read_stage, library, error))
+        return library;
+    library_release(library);
+    return NULL;
 }

@@ -1,10 +1,8 @@
-/* Stocks the chain compiler's library from the user's folders: stages, and calibrations. */
+/* Makes a library from the user's folders of stages and of calibrations. Any thread may call. */
 #pragma once
 
 #include "kernels/graph/library.h"
 
-/* Either folder may be NULL, and `state` outlives the library. Clear it afterwards, whatever this
- * returns, and after the chains that were made with it. */
-bool stage_loader_load(struct library *library, const char *stages, const char *state,
-                       struct error *error);
-void stage_loader_clear(struct library *library);
+/* Either folder may be NULL. The stages are read now, and a calibration when a chain names it. NULL
+ * on an error; otherwise the caller releases the library. */
+struct library *stage_loader_load(const char *stages, const char *state, struct error *error);

@@ -126,7 +126,7 @@ static void try_plan(const struct search *search, struct plan *plan, struct best
             *best = (struct best){copy_of(plan), time_ns};
         }
     }
-    program_destroy(program);
+    program_release(program);
     plan_clear(&whole);
     plan_clear(plan);
 }

@@ -8,8 +8,8 @@
  * nothing. Clear the plan afterwards. */
 bool tuner_recall(const struct device *device, const struct graph *graph, struct plan *plan);
 
-/* Searches with the rig's frame, for seconds or minutes, and tells `on_trial` of each plan that it
- * timed. Clear the plan afterwards, whatever this returns. */
+/* Searches with the bench's frame, for seconds or minutes, and tells `on_trial` of each plan that
+ * it timed. Clear the plan afterwards, whatever this returns. */
 bool tuner_search(struct kernel_bench *bench, const struct graph *graph, struct plan *plan,
                   void (*on_trial)(const struct plan *plan, double time_ns), struct error *error);
 

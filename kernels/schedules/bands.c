@@ -15,7 +15,7 @@ static size_t row_cache_bytes(const struct stack *stack, int strip) {
     for (size_t i = 0; i < stack->count; i++) {
         const struct level *level = &stack->levels[i];
         if (level->stored)
-            bytes += (size_t)(2 * stack->pass->steps[i].radius_y + 1) * level->channels *
+            bytes += (size_t)(2 * stack->pass->steps[i].stencil.radius_y + 1) * level->channels *
                      (strip + 2 * (round_up(level->halo_x, 64) + 64)) * level->type->size;
     }
     return bytes;
@@ -50,8 +50,8 @@ static void emit(FILE *out, const struct pass *pass, bool aligned) {
     source_include(out, (struct snippet){FILE_NAME, "kernel"});
 }
 
-static struct spread spread(const struct pass *pass, const struct target *target,
-                            struct launch *launch) {
+static struct group_count count_groups(const struct pass *pass, const struct target *target,
+                                       struct launch *launch) {
     size_t strips = divide_up(launch->width, pass->tuning.strip);
     launch->strip_width = (int)round_up(divide_up(launch->width, strips), 64);
     strips = divide_up(launch->width, launch->strip_width);
@@ -60,7 +60,7 @@ static struct spread spread(const struct pass *pass, const struct target *target
     size_t lowest = 16 + 4 * (size_t)stack_of(pass, true, 1).levels[0].halo_y;
     size_t height = divide_up(launch->height, (size_t)target->units * BANDS_A_UNIT);
     launch->band_height = (int)(height > lowest ? height : lowest);
-    return (struct spread){strips, divide_up(launch->height, launch->band_height)};
+    return (struct group_count){strips, divide_up(launch->height, launch->band_height)};
 }
 
-const struct schedule schedule_bands = {"bands", false, propose, emit, spread};
+const struct schedule schedule_bands = {"bands", false, propose, emit, count_groups};

@@ -17,11 +17,11 @@ static void emit(FILE *out, const struct pass *pass, bool aligned) {
     source_include(out, (struct snippet){FILE_NAME, "kernel"});
 }
 
-static struct spread spread(const struct pass *pass, const struct target *target,
-                            struct launch *launch) {
+static struct group_count count_groups(const struct pass *pass, const struct target *target,
+                                       struct launch *launch) {
     (void)target;
-    return (struct spread){divide_up(launch->width, pass->tuning.group_x),
-                           divide_up(launch->height, pass->tuning.group_y)};
+    return (struct group_count){divide_up(launch->width, pass->tuning.group_x),
+                                divide_up(launch->height, pass->tuning.group_y)};
 }
 
-const struct schedule schedule_direct = {"direct", false, propose, emit, spread};
+const struct schedule schedule_direct = {"direct", false, propose, emit, count_groups};

@@ -51,12 +51,12 @@ static void emit(FILE *out, const struct pass *pass, bool aligned) {
     source_include(out, (struct snippet){FILE_NAME, "kernel"});
 }
 
-static struct spread spread(const struct pass *pass, const struct target *target,
-                            struct launch *launch) {
+static struct group_count count_groups(const struct pass *pass, const struct target *target,
+                                       struct launch *launch) {
     (void)target;
     const struct tuning *tuning = &pass->tuning;
-    return (struct spread){divide_up(launch->width, 4 * tuning->group_x),
-                           divide_up(launch->height, tuning->block_y * tuning->group_y)};
+    return (struct group_count){divide_up(launch->width, 4 * tuning->group_x),
+                                divide_up(launch->height, tuning->block_y * tuning->group_y)};
 }
 
-const struct schedule schedule_local = {"local", true, propose, emit, spread};
+const struct schedule schedule_local = {"local", true, propose, emit, count_groups};

@@ -2,7 +2,7 @@
 
 /* The step that makes level `index`; for the load and past the top, one that does nothing. */
 static const struct step *step_of(const struct pass *pass, size_t index) {
-    static const struct step none = {.period = 1, .factor_x = 1, .factor_y = 1};
+    static const struct step none = {.stencil.period = 1, .resampling = {1, 1}};
     return index >= 1 && index <= pass->count ? &pass->steps[index - 1] : &none;
 }
 
@@ -33,9 +33,9 @@ struct stack stack_of(const struct pass *pass, bool vectors, int padding) {
             continue;
         const struct step *reader = step_of(pass, i + 1);
         level->stored = reader->kind == STEP_STENCIL || level->scalar != level[1].scalar;
-        needed_x += (size_t)reader->radius_x;
+        needed_x += (size_t)reader->stencil.radius_x;
         level->halo_x = (int)round_up(needed_x, (size_t)padding);
-        level->halo_y = level[1].halo_y + reader->radius_y;
+        level->halo_y = level[1].halo_y + reader->stencil.radius_y;
     }
     return stack;
 }
@@ -48,7 +48,7 @@ static const char *lanes_of(const struct level *level) {
 static bool shares_rows(const struct stack *stack, size_t index) {
     while (index > 0 && !stack->levels[index - 1].stored)
         index--;
-    return step_of(stack->pass, index)->radius_y > 0;
+    return step_of(stack->pass, index)->stencil.radius_y > 0;
 }
 
 static void define_level(FILE *out, const struct stack *stack, size_t index) {
@@ -60,17 +60,17 @@ static void define_level(FILE *out, const struct stack *stack, size_t index) {
     source_number(out, "CHANNELS", level->channels);
     source_define(out, "LANES", "%s", lanes_of(level));
     source_number(out, "LANE_STRIDE",
-                  index < resampling ? step_of(stack->pass, resampling)->factor_x : 1);
+                  index < resampling ? step_of(stack->pass, resampling)->resampling.factor_x : 1);
     source_number(out, "STORED", level->stored);
     if (!level->stored)
         return;
     source_number(out, "HALO_X", level->halo_x);
     source_number(out, "HALO_Y", level->halo_y);
-    source_number(out, "READER_X", reader->radius_x);
-    source_number(out, "READER_Y", reader->radius_y);
+    source_number(out, "READER_X", reader->stencil.radius_x);
+    source_number(out, "READER_Y", reader->stencil.radius_y);
     source_define(out, "READER_LANES", "%s", lanes_of(level + 1));
-    source_number(out, "BORDER", reader->border);
-    source_number(out, "PERIOD", reader->period);
+    source_number(out, "BORDER", reader->stencil.border);
+    source_number(out, "PERIOD", reader->stencil.period);
     source_number(out, "SHARES_ROWS", shares_rows(stack, index));
 }
 
@@ -98,7 +98,8 @@ static void emit_load(FILE *out, const struct stack *stack) {
     source_number(out, "SWAPPED", encoding.big_endian ? level->type->size : 0);
     source_number(out, "SAMPLES", level->channels + encoding.alpha);
     source_number(out, "REVERSED", encoding.reversed);
-    source_number(out, "QUADS", stack->quads && !step_of(pass, resampling_level(pass))->shifts);
+    source_number(out, "QUADS",
+                  stack->quads && !step_of(pass, resampling_level(pass))->resampling.unaligned);
     source_include(out, (struct snippet){"schedules/load.cl", "samples"});
 }
 
@@ -108,9 +109,9 @@ static void emit_step(FILE *out, const struct stack *stack, size_t index) {
     source_define(out, "IN", "%s", stack->levels[index - 1].type->name);
     source_number(out, "STEP_INDEX", (int)index - 1);
     source_number(out, "RESAMPLES", step->kind == STEP_RESAMPLE);
-    source_number(out, "FACTOR_X", step->factor_x);
-    source_number(out, "FACTOR_Y", step->factor_y);
-    fputs(step->definitions ? step->definitions : "", out);
+    source_number(out, "FACTOR_X", step->resampling.factor_x);
+    source_number(out, "FACTOR_Y", step->resampling.factor_y);
+    pass_define_step(out, stack->pass, index - 1);
     source_include(out, (struct snippet){"graph/prelude.cl", "level"});
     if (step->ranks) {
         source_number(out, "PAIR_PHASE", stack->blocks ? stack->levels[index].halo_x % 2 : -1);

@@ -14,8 +14,9 @@ static bool fits(const struct stack *stack, int block_x) {
     for (size_t i = 0; i + 1 < stack->count && border_taps <= BORDER_PASS_TAPS_MAX; i++) {
         const struct level *level = &stack->levels[i];
         const struct step *reader = &stack->pass->steps[i];
-        int rows = 2 * reader->radius_y + 1, words = (int)divide_up(level->type->size, 4);
-        border_taps *= rows * (2 * reader->radius_x + 1) * reader->factor_x * reader->factor_y;
+        int rows = 2 * reader->stencil.radius_y + 1, words = (int)divide_up(level->type->size, 4);
+        border_taps *= rows * (2 * reader->stencil.radius_x + 1) * reader->resampling.factor_x *
+                       reader->resampling.factor_y;
         if (level->stored)
             registers += rows * (block_x + 2 * level->halo_x) * level->channels * words;
     }
@@ -55,8 +56,8 @@ static void emit(FILE *out, const struct pass *pass, bool aligned) {
     source_include(out, (struct snippet){FILE_NAME, "kernel"});
 }
 
-static struct spread spread(const struct pass *pass, const struct target *target,
-                            struct launch *launch) {
+static struct group_count count_groups(const struct pass *pass, const struct target *target,
+                                       struct launch *launch) {
     (void)target;
     const struct tuning *tuning = &pass->tuning;
     struct level load = stack_of(pass, false, 1).levels[0];
@@ -75,8 +76,8 @@ static struct spread spread(const struct pass *pass, const struct target *target
     size_t border =
         (size_t)launch->width * launch->height - (size_t)blocks * tuning->block_x * rows;
     launch->border_groups = (int)divide_up(border, across * tuning->group_x * tuning->group_y);
-    return (struct spread){across, launch->border_groups +
-                                       divide_up(rows, tuning->block_y * tuning->group_y)};
+    return (struct group_count){across, launch->border_groups +
+                                            divide_up(rows, tuning->block_y * tuning->group_y)};
 }
 
-const struct schedule schedule_tiled = {"tiled", true, propose, emit, spread};
+const struct schedule schedule_tiled = {"tiled", true, propose, emit, count_groups};

@@ -15,22 +15,22 @@ static void emit(FILE *out, const struct pass *pass, bool aligned) {
     (void)aligned;
     source_define(out, "IN", "%s", pass_type(pass, 0)->name);
     source_number(out, "SERIAL", pass->tuning.group_x == 1);
-    fputs(pass->steps->definitions ? pass->steps->definitions : "", out);
+    pass_define_step(out, pass, 0);
     source_include(out, (struct snippet){pass->steps->snippet.file, "shared"});
     source_include(out, pass->steps->snippet);
 }
 
-static struct spread spread(const struct pass *pass, const struct target *target,
-                            struct launch *launch) {
+static struct group_count count_groups(const struct pass *pass, const struct target *target,
+                                       struct launch *launch) {
     size_t quads = divide_up((size_t)launch->width * launch->height, 4);
-    if (pass->steps->reach == REACH_ONE)
-        return (struct spread){1, 1};
-    if (pass->steps->reach == REACH_UNITS || pass->tuning.group_x == 1)
-        return (struct spread){(size_t)target->units * GROUPS_A_UNIT, 1};
-    if (pass->steps->reach == REACH_TILES)
-        return (struct spread){divide_up(launch->width, TILE_WIDTH),
-                               divide_up(launch->height, TILE_HEIGHT)};
-    return (struct spread){divide_up(quads, pass->tuning.group_x), 1};
+    if (pass->steps->global.groups == GROUPS_ONE)
+        return (struct group_count){1, 1};
+    if (pass->steps->global.groups == GROUPS_PER_UNIT || pass->tuning.group_x == 1)
+        return (struct group_count){(size_t)target->units * GROUPS_A_UNIT, 1};
+    if (pass->steps->global.groups == GROUPS_PER_TILE)
+        return (struct group_count){divide_up(launch->width, TILE_WIDTH),
+                                    divide_up(launch->height, TILE_HEIGHT)};
+    return (struct group_count){divide_up(quads, pass->tuning.group_x), 1};
 }
 
-const struct schedule schedule_whole = {"whole", false, propose, emit, spread};
+const struct schedule schedule_whole = {"whole", false, propose, emit, count_groups};

@@ -8,8 +8,8 @@ enum { VECTOR_FACTOR_MAX = 4 };
 
 static const char *const modes[] = {"mean", "sum", NULL};
 
-static bool measure(const struct step *step, struct extent *extent, struct error *error) {
-    int factor = step->factor_x;
+static bool resize(const struct step *step, struct extent *extent, struct error *error) {
+    int factor = step->resampling.factor_x;
     if (extent->width < factor || extent->height < factor)
         return FAIL(error, "factor=%d leaves nothing of a frame of %dx%d; use a smaller one",
                     factor, extent->width, extent->height);
@@ -30,9 +30,9 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
         graph->pixel = (struct pixel){wider[graph->pixel.sample], graph->pixel.channels};
     struct step *step = graph_add(graph, STEP_RESAMPLE, (struct snippet){"stages/bin.cl", "blocks"},
                                   type_of(graph->pixel.sample));
-    step->factor_x = step->factor_y = factor;
+    step->resampling.factor_x = step->resampling.factor_y = factor;
     step->scalar = factor > VECTOR_FACTOR_MAX;
-    step->measure = measure;
+    step->resize = resize;
     /* With room for the half that rounds, and for moving signed values up to zero. */
     step_define(step, "SUM", "%s",
                 type_of_sum(input, count * (input->least < 0 ? 2 : 1) + 1, false)->name);

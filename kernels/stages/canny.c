@@ -12,7 +12,8 @@
 #define LOW_SHARE 0.4
 
 enum { HIGH, LOW, NORM };
-enum { FOUND_LEVELS = 4 }; /* in the findings, after two strengths of 64 bits */
+enum { FOUND_LEVELS = 4 }; /* in the summary, after two strengths of 64 bits */
+enum { REAL_BINS = 8192 };
 
 static bool is_squared(const struct value *values) {
     return values[NORM].whole == 1;
@@ -33,21 +34,21 @@ static int64_t strength_of(double level, bool squared, bool real, const struct t
     return (int64_t)fmin(strength, floor(key->most / 4) - (key == &type_long ? 0x1p20 : 0));
 }
 
-static void report(const struct step *step, const union parameter *reductions,
+static void report(const struct step *step, const union parameter *summary,
                    struct annotations *annotations) {
     double levels[2];
     for (int i = HIGH; i <= LOW; i++)
-        levels[i] = is_found(step->values, i) ? reductions[FOUND_LEVELS + i].real
+        levels[i] = is_found(step->values, i) ? summary[FOUND_LEVELS + i].real
                                               : fixed_level(step->values, i);
     annotations->has_thresholds = true;
     annotations->thresholds[0] = fmin(levels[HIGH], levels[LOW]);
     annotations->thresholds[1] = fmax(levels[HIGH], levels[LOW]);
 }
 
-static struct step *add_global(struct graph *graph, struct snippet snippet, enum reach reach) {
+static struct step *add_global(struct graph *graph, struct snippet snippet, enum groups groups) {
     struct step *step = graph_add(graph, STEP_GLOBAL, snippet, graph_type(graph));
-    step->reach = reach;
-    step->keeps_frame = true;
+    step->global.groups = groups;
+    step->global.keeps_frame = true;
     return step;
 }
 
@@ -57,32 +58,42 @@ static void define_keys(struct step *step, const struct value *values, bool real
     step_define(step, "NAN_STRENGTH", "INT_MAX");
 }
 
-static void lower_percentiles(struct graph *graph, const struct value *values,
-                              const struct type *input) {
+/* Returns the buffer in which the thresholds are left. */
+static size_t lower_percentiles(struct graph *graph, const struct value *values,
+                                const struct type *input) {
     /* Whole gradients are less than eight times the input's range, and the first bin is at 1/2. */
     bool real = input->size == 4;
-    int bins = real ? REDUCTIONS_BINS : 64 * (8 * input->size + 4);
+    int bins = real ? REAL_BINS : 64 * (8 * input->size + 4);
+    size_t histogram = graph_add_buffer(
+        graph, &(struct graph_buffer){BUFFER_ZEROED, "histogram", "int", 4 * (size_t)bins});
+    size_t levels = graph_add_buffer(graph, &(struct graph_buffer){BUFFER_SUMMARY, "levels", "int",
+                                                                   4 * (size_t)(FOUND_LEVELS + 2)});
     for (int i = 0; i < 2; i++) {
         struct step *step =
             add_global(graph, (struct snippet){"stages/percentile.cl", i ? "pick" : "count"},
-                       i ? REACH_ONE : REACH_UNITS);
+                       i ? GROUPS_ONE : GROUPS_PER_UNIT);
+        step_bind(step, histogram);
         define_keys(step, values, real);
         step_define(step, "BINS", "%d", bins);
         if (i == 0)
             continue;
+        step_bind(step, levels);
         step->parameters[HIGH].whole = (int)ldexp(fmin(values[HIGH].number, 100) / 100, 30);
         step->parameters[LOW].whole = (int)ldexp(fmin(values[LOW].number, 100) / 100, 30);
         step->parameters[2].real = values[LOW].set ? 0 : (float)LOW_SHARE;
     }
+    return levels;
 }
 
 static void lower_hysteresis(struct graph *graph) {
     static const char *const sections[] = {"start", "join", "settle"};
+    size_t links = graph_add_buffer(
+        graph, &(struct graph_buffer){BUFFER_SCRATCH, "links", "int", .pixel_bytes = 4});
     for (size_t i = 0; i < COUNT(sections); i++) {
         struct step *step = add_global(graph, (struct snippet){"stages/hysteresis.cl", sections[i]},
-                                       i + 1 < COUNT(sections) ? REACH_TILES : REACH_QUADS);
-        step->scratch_bytes = sizeof(uint32_t);
-        step->keeps_frame = i + 1 < COUNT(sections);
+                                       i + 1 < COUNT(sections) ? GROUPS_PER_TILE : GROUPS_PER_QUAD);
+        step_bind(step, links);
+        step->global.keeps_frame = i + 1 < COUNT(sections);
     }
 }
 
@@ -102,8 +113,7 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
     define_keys(step, values, real);
 
     bool finds = is_found(values, HIGH) || is_found(values, LOW);
-    if (finds)
-        lower_percentiles(graph, values, input);
+    size_t levels = finds ? lower_percentiles(graph, values, input) : 0;
 
     step = graph_add_stencil(graph, (struct snippet){FILE_NAME, "maxima"}, &type_uchar, 1, 1,
                              BORDER_ZERO);
@@ -114,7 +124,8 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
     step_define(step, "FOUND", "%d", is_found(values, HIGH) << HIGH | is_found(values, LOW) << LOW);
     define_keys(step, values, real);
     step->report = report;
-    step->finds = finds;
+    if (finds)
+        step_bind(step, levels);
 
     lower_hysteresis(graph);
     return true;

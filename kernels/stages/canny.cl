@@ -25,9 +25,14 @@ STEP {
 /* == maxima == */
 /* The greatest key that is not above the high (0) or the low (1) threshold. */
 INLINE IN THIS(limit)(const Site *site, int which) {
-    bool found = FOUND >> which & 1;
-    uint low = found ? site->reductions[2 * which] : PARAMETER(2 * which).whole;
-    int high = found ? site->reductions[2 * which + 1] : PARAMETER(2 * which + 1).whole;
+    uint low = PARAMETER(2 * which).whole;
+    int high = PARAMETER(2 * which + 1).whole;
+#if FOUND
+    if (FOUND >> which & 1) {
+        low = site->BUFFER(levels)[2 * which];
+        high = site->BUFFER(levels)[2 * which + 1];
+    }
+#endif
     return (IN)(upsample(high, low) << 2 | 3);
 }
 

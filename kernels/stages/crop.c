@@ -2,7 +2,7 @@
 
 enum { X, Y, WIDTH, HEIGHT };
 
-static bool measure(const struct step *step, struct extent *extent, struct error *error) {
+static bool resize(const struct step *step, struct extent *extent, struct error *error) {
     int x = step->parameters[X].whole, y = step->parameters[Y].whole;
     int width = step->parameters[WIDTH].whole, height = step->parameters[HEIGHT].whole;
     bool fits_across = x + (width ? width : 1) <= extent->width;
@@ -28,8 +28,8 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
                                   (struct snippet){"stages/crop.cl", "window"}, graph_type(graph));
     for (int i = X; i <= HEIGHT; i++)
         step->parameters[i].whole = values[i].whole;
-    step->shifts = values[X].whole % 4 != 0;
-    step->measure = measure;
+    step->resampling.unaligned = values[X].whole % 4 != 0;
+    step->resize = resize;
 
     struct pixel *pixel = &graph->pixel;
     int shift = values[X].whole % 2 + values[Y].whole % 2 * 2;

@@ -14,7 +14,7 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
         graph_add_stencil(graph, (struct snippet){"stages/despeckle.cl", "outliers"}, type, period,
                           period, values[BORDER].whole);
     step->ranks = true;
-    step->period = period;
+    step->stencil.period = period;
     step->parameters[0] = parameter_of(span, fmin(values[THRESHOLD].number, span->most));
     step_define(step, "SPAN", "%s", span->name);
     step_define(step, "SPACING", "%d", period);

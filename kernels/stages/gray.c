@@ -2,7 +2,8 @@
 #include "kernels/stages/debayer.h"
 
 static bool only_moves_pixels(const struct step *step) {
-    return step->kind == STEP_RESAMPLE && step->factor_x == 1 && step->factor_y == 1;
+    return step->kind == STEP_RESAMPLE && step->resampling.factor_x == 1 &&
+           step->resampling.factor_y == 1;
 }
 
 /* A YUV frame holds its luma. The way through RGB would round it, and clip strong colours. */

@@ -14,8 +14,8 @@
 #define WEAK_BYTES(word) ((word) & ~((word) >> 1) & 0x0101010101010101L)
 
 #if SERIAL
-#undef SOLE
-#define SOLE
+#undef INPUT_RESTRICT
+#define INPUT_RESTRICT
 
 INLINE int band_top(int band, int height) {
     return (long)band * height / get_num_groups(0);
@@ -153,8 +153,8 @@ KERNEL {
 #if SERIAL
     int top = band_top(get_group_id(0), launch.height),
         bottom = band_top(get_group_id(0) + 1, launch.height);
-    flood_from((global uchar *)input, (global int *)scratch + top * launch.width,
-               top * launch.width, bottom * launch.width, launch.width, top, bottom);
+    flood_from((global uchar *)input, BUFFER(links) + top * launch.width, top * launch.width,
+               bottom * launch.width, launch.width, top, bottom);
 #else
     local int parents[CELLS], count;
     local ushort weak[CELLS];
@@ -188,7 +188,8 @@ KERNEL {
     ROLLED
     for (int i = ITEM; i < count; i += GROUP_X) {
         int cell = weak[i], root = find_local(parents, cell);
-        ((global int *)scratch)[CELL_Y(cell) * width + CELL_X(cell)] =
+        BUFFER(links)
+        [CELL_Y(cell) * width + CELL_X(cell)] =
             map[root] == STRONG ? ROOT : CELL_Y(root) * width + CELL_X(root);
     }
 #endif
@@ -201,7 +202,7 @@ KERNEL {
 #if SERIAL
     for (int band = 1; get_group_id(0) == 0 && band < get_num_groups(0); band++) {
         int seam = band_top(band, launch.height);
-        flood_from((global uchar *)input, (global int *)scratch, max(seam - 1, 0) * width,
+        flood_from((global uchar *)input, BUFFER(links), max(seam - 1, 0) * width,
                    min(seam + 1, launch.height) * width, width, 0, launch.height);
     }
 #else
@@ -223,7 +224,7 @@ KERNEL {
             continue;
         ROLLED
         for (; links.x != pixel; links = (int2)(links.y, pixel))
-            unite_global((global int *)scratch, pixel, links.x);
+            unite_global(BUFFER(links), pixel, links.x);
     }
 #endif
 }
@@ -250,7 +251,7 @@ KERNEL {
         int parents[4];
         UNROLL
         for (int i = 0; i < 4; i++)
-            parents[i] = weak >> 8 * i & 1 ? ((global int *)scratch)[nodes[i]] : nodes[i];
+            parents[i] = weak >> 8 * i & 1 ? BUFFER(links)[nodes[i]] : nodes[i];
         UNROLL
         for (int i = 0; i < 4; i++) {
             quad |= parents[i] == ROOT ? (uint)STRONG << 8 * i : 0;

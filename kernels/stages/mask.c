@@ -1,7 +1,5 @@
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "kernels/graph/stage.h"
 
@@ -9,7 +7,7 @@ enum { ABOVE, BELOW, MAP, FILL };
 
 static const char *const fill_words[] = {"nan", NULL};
 
-static bool measure(const struct step *step, struct extent *extent, struct error *error) {
+static bool check_size(const struct step *step, struct extent *extent, struct error *error) {
     return calibration_fits(&step->values[MAP], step->stage, extent, error);
 }
 
@@ -59,14 +57,12 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
     if (!values[MAP].set)
         return true;
 
-    const struct calibration *map = &values[MAP].image;
-    step->measure = measure;
-    step->image_pixels = (size_t)map->width * map->height;
+    const struct calibration *map = values[MAP].image;
+    step->resize = check_size;
     step_define(step, "MAP_WIDTH", "%d", map->width);
     step_define(step, "MAP_HEIGHT", "%d", map->height);
-    if (!(step->images[0] = malloc(step->image_pixels * sizeof(float))))
-        return FAIL(error, "there is no memory for %s", values[MAP].name.text);
-    memcpy(step->images[0], map->pixels, step->image_pixels * sizeof(float));
+    struct graph_buffer buffer = calibration_buffer("map", map);
+    step_bind(step, graph_add_buffer(graph, &buffer));
     return true;
 }
 

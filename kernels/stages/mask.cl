@@ -6,7 +6,7 @@ STEP {
     VEC(OUT) value = SELECT(OUT, own > NUMBER(IN, 0), fill, TO(OUT, own));
     value = SELECT(OUT, own < NUMBER(IN, 1), fill, value);
 #ifdef MAP_WIDTH
-    value = SELECT(OUT, IMAGE(0, MAP_WIDTH, MAP_HEIGHT) != 0.0f, fill, value);
+    value = SELECT(OUT, IMAGE(map, MAP_WIDTH, MAP_HEIGHT) != 0.0f, fill, value);
 #undef MAP_WIDTH
 #endif
     return value;

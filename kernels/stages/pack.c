@@ -1,6 +1,6 @@
 #include "kernels/graph/stage.h"
 
-static bool measure(const struct step *step, struct extent *extent, struct error *error) {
+static bool resize(const struct step *step, struct extent *extent, struct error *error) {
     (void)step, (void)error;
     extent->annotations.packed_width = extent->width;
     extent->width = (int)divide_up(extent->width, 8);
@@ -12,8 +12,8 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
     graph->pixel = (struct pixel){SAMPLE_U8, 1};
     struct step *step =
         graph_add(graph, STEP_RESAMPLE, (struct snippet){"stages/pack.cl", "bits"}, &type_uchar);
-    step->factor_x = 8;
-    step->measure = measure;
+    step->resampling.factor_x = 8;
+    step->resize = resize;
     return true;
 }
 

@@ -32,7 +32,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARA
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint bin = ITEM; bin < BINS; bin += GROUP_X)
         if (counts[bin])
-            atomic_add(&HISTOGRAM[bin], counts[bin]);
+            atomic_add(&BUFFER(histogram)[bin], counts[bin]);
 }
 
 /* == pick == */
@@ -45,14 +45,14 @@ INLINE float level_of(uint bin) {
 }
 
 /* Levels of whole keys are 64ths, so that whoever reads the header can square them exactly. */
-INLINE void record(global int *reductions, int which, float level) {
+INLINE void record(global int *levels, int which, float level) {
     long steps = REAL_KEYS ? 0 : (long)(level * 64);
     long strength = REAL_KEYS ? as_int(SQUARED ? level * level : level)
                     : SQUARED ? steps * steps >> 12
                               : steps >> 6;
-    reductions[2 * which] = (int)strength;
-    reductions[2 * which + 1] = strength >> 32;
-    reductions[4 + which] = as_int(REAL_KEYS ? level : steps * 0x1p-6f);
+    levels[2 * which] = (int)strength;
+    levels[2 * which + 1] = strength >> 32;
+    levels[4 + which] = as_int(REAL_KEYS ? level : steps * 0x1p-6f);
 }
 
 /* Parameters 0 and 1 are the two shares of the pixels, in units of 2^-30. Parameter 2, unless it is
@@ -60,7 +60,7 @@ INLINE void record(global int *reductions, int which, float level) {
 kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS) {
     ENTER_FRAME;
     local uint totals[GROUP_X];
-    global int *counts = HISTOGRAM;
+    global int *counts = BUFFER(histogram);
     uint run = (BINS + GROUP_X - 1) / GROUP_X, first = ITEM * run,
          end = min(first + run, (uint)BINS);
     uint total = 0, below = 0;
@@ -74,7 +74,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARA
     for (uint i = ITEM; REAL_KEYS && i < GROUP_X; i++)
         pixels += totals[i];
     for (int which = 0; ITEM == 0 && pixels == 0 && which < 2; which++)
-        record(reductions, which, 0);
+        record(BUFFER(levels), which, 0);
 
     float fraction = launch.parameters[2].real;
     long last = (long)pixels - 1;
@@ -84,9 +84,9 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARA
             long rank = (last * launch.parameters[which].whole + (1 << 29)) >> 30;
             if (rank < below || rank >= below + count)
                 continue;
-            record(reductions, which, level_of(bin));
+            record(BUFFER(levels), which, level_of(bin));
             if (fraction > 0)
-                record(reductions, 1, level_of(bin) * fraction);
+                record(BUFFER(levels), 1, level_of(bin) * fraction);
         }
         below += count;
         counts[bin] = 0;

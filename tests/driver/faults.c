@@ -90,6 +90,8 @@ CALL(clEnqueueWriteBuffer, (cl_command_queue a, cl_mem b, cl_bool c, size_t d, s
 CALL(clEnqueueReadBuffer, (cl_command_queue a, cl_mem b, cl_bool c, size_t d, size_t e, void *f,
                            WAIT_LIST), a, b, c, d, e, f, u, v, w)
 CALL(clEnqueueUnmapMemObject, (cl_command_queue a, cl_mem b, void *c, WAIT_LIST), a, b, c, u, v, w)
+CALL(clEnqueueFillBuffer, (cl_command_queue a, cl_mem b, const void *c, size_t d, size_t e, size_t f,
+                           WAIT_LIST), a, b, c, d, e, f, u, v, w)
 CALL(clWaitForEvents, (cl_uint a, const cl_event *b), a, b)
 CALL(clFlush, (cl_command_queue a), a)
 CALL(clFinish, (cl_command_queue a), a)

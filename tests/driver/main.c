@@ -1,5 +1,5 @@
-/* Gives tests and benchmarks the compute room without sockets. tests/kernel_bench.py is the other
- * end.
+/* Gives tests and benchmarks the runtime and the engine without sockets. tests/kernel_bench.py is
+ * the other end.
  *
  * Usage: driver DEVICE STAGES STATE. A request is a line of JSON, a frame's header on a line, and
  * its pixels. The answer is a line of JSON and, unless that has "error" or "sources", a result's
@@ -117,14 +117,14 @@ static bool run(struct test_request *request) {
     struct kernel_bench bench;
     struct plan plan = {0};
     struct program *program = NULL;
-    struct outline outline = {0};
+    struct frame_result result = {0};
     bool ok = kernel_bench_init(&bench, request->device, geometry, request->pixels, error) &&
               choose_plan(request, &bench, &plan) &&
               (program = program_create(request->device, &plan, geometry, error)) &&
               measure(request, &bench, program) &&
-              (request->result_pixels = kernel_bench_run(&bench, program, &outline, error));
-    request->result = (struct result_header){{outline.geometry}, outline.annotations};
-    program_destroy(program);
+              (request->result_pixels = kernel_bench_run(&bench, program, &result, error));
+    request->result = (struct result_header){{result.geometry}, result.annotations};
+    program_release(program);
     plan_clear(&plan);
     kernel_bench_clear(&bench);
     request->device->target = target;
@@ -201,7 +201,7 @@ static void answer(struct test_request *request, bool ok) {
     fflush(stdout);
 }
 
-static void serve(struct device *device, const struct library *library, const char *text,
+static void serve(struct device *device, struct library *library, const char *text,
                   const char *header) {
     struct test_request request = {device, json_tokener_parse(text), json_object_new_object()};
     struct error *error = &request.error;
@@ -219,8 +219,7 @@ static void serve(struct device *device, const struct library *library, const ch
              : number_of(&request, "queues") ? throughput(&request)
                                              : run(&request)));
     graph_clear(&request.graph);
-    if (request.chain)
-        chain_destroy(request.chain);
+    chain_release(request.chain);
     header_clear(&request.frame);
     free(request.pixels);
     free(request.result_pixels);
@@ -230,14 +229,12 @@ static void serve(struct device *device, const struct library *library, const ch
 
 int main(int count, char **arguments) {
     struct error error = {"usage: driver DEVICE STAGES STATE"};
-    struct library library = {0};
-    struct device *device =
-        count == 4 && stage_loader_load(&library, arguments[2], arguments[3], &error)
-            ? device_create(arguments[1], &error)
-            : NULL;
+    struct library *library =
+        count == 4 ? stage_loader_load(arguments[2], arguments[3], &error) : NULL;
+    struct device *device = library ? device_create(arguments[1], &error) : NULL;
     if (!device) {
         fprintf(stderr, "%s\n", error.text);
-        stage_loader_clear(&library);
+        library_release(library);
         return EXIT_FAILURE;
     }
     printf("%s %s %s\n", device_kind(device), target_schedules(&device->target)[0]->name,
@@ -246,10 +243,10 @@ int main(int count, char **arguments) {
     char *request = NULL, *header = NULL;
     for (size_t sizes[2] = {0};
          getline(&request, &sizes[0], stdin) > 0 && getline(&header, &sizes[1], stdin) > 0;)
-        serve(device, &library, request, header);
+        serve(device, library, request, header);
     free(request);
     free(header);
     device_destroy(device);
-    stage_loader_clear(&library);
+    library_release(library);
     return EXIT_SUCCESS;
 }

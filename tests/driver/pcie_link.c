@@ -3,6 +3,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "daemon/engine/pool.h"
 #include "kernels/runtime/device_queue.h"
 
 enum { SLOTS = 4, BATCH = 256 };
@@ -10,12 +11,13 @@ enum { SLOTS = 4, BATCH = 256 };
 /* One queue only uploads and the other only downloads, so neither ever waits. */
 static bool saturate(struct device_queue *queues, struct slot **slots, size_t size,
                      struct error *error) {
-    cl_mem up = device_queue_buffer(&queues[0], QUEUE_INPUT, size, error);
-    cl_mem down = device_queue_buffer(&queues[1], QUEUE_OUTPUT, size, error);
-    bool ok = up && down;
+    cl_mem down = device_queue_buffer(&queues[1], STORAGE_RESULTS, 0, size, error);
+    bool ok = down;
     for (int i = 0; ok && i < BATCH; i++) {
-        ok = device_queue_upload(&queues[0], slots[i % 2], up, size, NULL, error) &&
-             device_queue_download(&queues[1], down, slots[2 + i % 2]->data, size, NULL, error);
+        ok =
+            device_queue_upload(&queues[0], &(struct host_buffer){slot_data(slots[i % 2]), size},
+                                size, NULL, error) &&
+            device_queue_download(&queues[1], down, slot_data(slots[2 + i % 2]), size, NULL, error);
         clFlush(queues[0].commands);
         clFlush(queues[1].commands);
     }
@@ -32,7 +34,7 @@ bool pcie_link_measure(const struct device *device, size_t size, double seconds,
     struct slot *slots[SLOTS];
     for (int i = 0; i < SLOTS; i++) {
         slots[i] = pool_take(pool);
-        memset(slots[i]->data, i, size);
+        memset(slot_data(slots[i]), i, size);
     }
     struct device_queue queues[2] = {0};
     bool ok = device_queue_init(&queues[0], device, false, error) &&

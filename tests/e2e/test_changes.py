@@ -8,6 +8,7 @@ import numpy as np
 import oracle
 import pytest
 import rimlight
+import tifffile
 from harness import TIMEOUT, noise, run, running
 
 
@@ -70,6 +71,26 @@ def test_changing_a_threshold_compiles_nothing(start):
     assert daemon.status()["engine"]["programs_built"] == built > 0
 
 
+def test_an_edit_reads_only_the_calibration_that_it_names(start, tmp_path):
+    for name, value in ("dark", 10), ("other", 20):
+        tifffile.imwrite(tmp_path / f"{name}.tif", np.full((4, 4), value, "uint8"))
+    daemon = start("--chain", "flatfield dark=dark", "--state", tmp_path)
+    client = daemon.client().subscribe()
+
+    def corrected_after(edit):
+        rimlight.set(daemon.serve, "main", edit)
+        client.process(np.full((4, 4), 100, "uint8"))
+        return np.unique(client.receive().image).tolist()
+
+    (tmp_path / "dark.tif").unlink()
+    assert corrected_after("flatfield.pedestal=1") == [91]
+    assert corrected_after("flatfield.pedestal=2") == [92]
+    assert corrected_after("flatfield.dark=other") == [82]
+    tifffile.imwrite(tmp_path / "other.tif", np.full((4, 4), 30, "uint8"))
+    assert corrected_after("flatfield.pedestal=3") == [83]
+    assert corrected_after("flatfield.dark=other") == [73]
+
+
 def test_a_bad_change_is_refused_whole_and_the_old_chain_runs_on(start):
     daemon = start("--chain", "median | median")
     for output, text, cause in [
@@ -118,7 +139,7 @@ def test_watch_shows_rates_latencies_and_losses_of_streams_and_clients(start):
     rate, p50, p99 = map(float, re.search(r"\ndefault +(\S+) +(\S+) +(\S+)", last).groups())
     assert 0 < rate <= 110 and 0 < p50 <= p99
     assert re.search(r"\nbad +0\.0 .* 2 malformed, 3 skipped by the producer", last)
-    assert "local, from default" in last and re.search("to default/main .* passed over", last)
+    assert "local, from default" in last and re.search("to default/main .* skipped for newer", last)
 
 
 @pytest.mark.parametrize(("name", "cause"), [("dark.TIF", "without its"), ("twin", "twin.tiff")])

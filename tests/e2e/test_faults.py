@@ -8,9 +8,10 @@ from collections import Counter
 import numpy as np
 import oracle
 import pytest
+import rimlight
 from harness import BIN, Daemon, Silence, frame_parts, noise, wait_until
 
-CHAIN = "median | canny high=70%"  # several passes, scratch memory, and findings
+CHAIN = "median | canny high=70%"  # several passes, scratch memory, and a summary
 IMAGES = [noise((20, 24), "uint8", seed) >> seed for seed in range(4)]
 SHIM = BIN / "libfaults.so"
 CALLS = sorted(set(re.findall(rb"\bcl[A-Z]\w+", SHIM.read_bytes()))) if SHIM.exists() else []
@@ -128,6 +129,23 @@ def test_a_build_that_failed_is_tried_again(healthy):
         client = daemon.client()
         assert "OpenCL" in client.process(IMAGES[0])["reason"]
         wait_until(lambda: client.process(IMAGES[0])["outcome"] == "processed")
+
+
+@pytest.mark.parametrize("call", ["clWaitForEvents", "clCreateKernel"])
+def test_an_edit_waits_neither_for_another_streams_job_nor_for_its_build(healthy, tmp_path, call):
+    settings = tmp_path / "two.ini"
+    settings.write_text(
+        "[output a]\nstream = a\nchain = threshold level=5\n[output b]\nstream = b\nchain = copy\n"
+    )
+    with Daemon("--config", settings, env=faulty("list", healthy[0]), quiet=True) as daemon:
+        daemon.client().process(IMAGES[0], stream="a")
+        nth = daemon.log.count(f"called {call}") + 1
+    with Daemon("--config", settings, env=faulty(f"{call} {nth} hang", healthy[0])) as daemon:
+        daemon.client().process(IMAGES[0], stream="a")
+        daemon.pusher().send(IMAGES[0], stream="b")
+        wait_until(lambda: "struck" in daemon.log)
+        assert rimlight.set(daemon.serve, "a", "threshold.level=9") == 2
+        daemon.kill()
 
 
 def test_systemds_watchdog_is_fed_until_the_device_hangs(healthy):

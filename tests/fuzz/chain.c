@@ -1,18 +1,18 @@
 /* A chain, then perhaps a line that edits it: parsed, lowered, planned and written as kernels. */
 #include "kernels/graph/chain.h"
 
+#include "kernels/graph/dispatch.h"
 #include "kernels/graph/library.h"
-#include "kernels/graph/plan.h"
 #include "tests/fuzz/fuzz.h"
 
-static bool load_calibration(const struct library *library, const struct name *name,
-                             struct calibration *image, struct error *error) {
+static struct calibration *load_calibration(const struct library *library, const struct name *name,
+                                            struct error *error) {
     (void)library, (void)error;
     int width = (int)strlen(name->text);
-    *image = (struct calibration){width, 2, must(calloc(2 * (size_t)width, sizeof(float)))};
+    struct calibration *image = must(calibration_create(width, 2));
     for (int i = 0; i < 2 * width; i++)
         image->pixels[i] = (float)name->text[i % width];
-    return true;
+    return image;
 }
 
 static void plan_for(const struct chain *chain, size_t choice) {
@@ -27,11 +27,11 @@ static void plan_for(const struct chain *chain, size_t choice) {
     bool ok = chain_lower(chain, &geometry.encoding, &graph, &error);
     if (ok)
         plan_complete(&plan, &graph, &target, target_schedules(&target));
-    struct position position = position_of(&geometry);
-    struct dispatch dispatch;
+    struct dispatch_list list = {0};
+    ok = ok && dispatch_list_init(&list, &plan, &target, &geometry, &error);
     for (size_t i = 0; ok && i < plan.count; i++)
-        if ((ok = pass_dispatch(&plan.passes[i], &target, &position, &dispatch, &error)))
-            free(pass_source(&plan.passes[i], dispatch.aligned));
+        free(pass_source(&plan.passes[i], list.passes[i].aligned));
+    dispatch_list_clear(&list);
     if (!ok)
         check_refusal(&error);
     plan_clear(&plan);
@@ -39,7 +39,7 @@ static void plan_for(const struct chain *chain, size_t choice) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const struct library library = {.load_calibration = load_calibration};
+    static struct library library = {.users = 1, .load_calibration = load_calibration};
     struct error error = {""};
     char *text = must(strndup((const char *)data, size)), *edit = text;
     struct chain *chain = chain_create(strsep(&edit, "\n"), &library, &error);
@@ -51,8 +51,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         plan_for(again, size);
     else
         check_refusal(&error);
-    chain_destroy(again);
-    chain_destroy(chain);
+    chain_release(again);
+    chain_release(chain);
     free(text);
     return 0;
 }

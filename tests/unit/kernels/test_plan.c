@@ -5,7 +5,7 @@
 #include "kernels/graph/plan.h"
 
 static const struct target targets[] = {{true, 2, 4096, 1 << 20}, {false, 132, 1024, 48 << 10}};
-static const struct library library;
+static struct library library = {.users = 1};
 static struct error error;
 
 static size_t count_passes(const char *text, const struct target *target) {
@@ -19,7 +19,7 @@ static size_t count_passes(const char *text, const struct target *target) {
     size_t count = plan.count;
     plan_clear(&plan);
     graph_clear(&graph);
-    chain_destroy(chain);
+    chain_release(chain);
     return count;
 }
 

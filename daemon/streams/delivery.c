@@ -1,0 +1,106 @@
+#include "daemon/streams/delivery.h"
+
+#include "daemon/streams/accounting.h"
+
+void delivery_report_raw_failure(struct frame_path *path, struct stream *stream, size_t frames,
+                                 const struct error *cause) {
+    struct topic topic = {stream->name, {RAW_OUTPUT}};
+    struct error reason;
+    error_set(&reason, "cannot make " RAW_OUTPUT " of a frame of %s: %s", stream->name.text,
+              cause->text);
+    stream->raw_failed += frames;
+    log_limited(&path->statistics.raw_limit, LOG_WARNING, reason.text);
+    network_report_failure(path->network, &topic, &reason);
+    path->raw_reader.on_failure(path->raw_reader.context, &stream->name, &reason);
+}
+
+static void release_slot(void *slot) {
+    slot_release(slot);
+}
+
+static void retire_slot(void *slot) {
+    slot_retire(slot);
+}
+
+/* Of frame `index` of the job. */
+static struct result *make_result(const struct frame_path *path, const struct stream_job *job,
+                                  size_t output, size_t index) {
+    const struct job_output *made = &job->outputs[output];
+    const struct job_topic *topic = &job->topics[output];
+    const struct frame *frame = job->frames[index];
+    struct frame_result value = job_result(made, index);
+    struct result_header header = {
+        .header = frame->header,
+        .annotations = value.annotations,
+        .output = topic->name,
+        .instance = path->settings->instance,
+        .received_ns = frame->received_ns,
+        .seq = topic->state->counts.seq++,
+        .missing = topic->state->counts.missing,
+        .revision = topic->revision,
+    };
+    header.header.geometry = value.geometry;
+    if (!header.header.has_time)
+        header.header.time_ns = header.received_ns;
+    header.header.has_time = true;
+
+    struct slot *slot = slot_share(made->slot);
+    pinned_memory_hold(engine_pinned_memory(path->engine), slot);
+    struct pixels pixels = {.data = (char *)slot_data(slot) + value.offset,
+                            .weight = slot_bytes(slot) / job->job.count,
+                            .region = slot_region(slot),
+                            .offset = slot_offset(slot) + value.offset,
+                            .owner = slot,
+                            .give_back = release_slot,
+                            .forfeit = retire_slot};
+    const char *chain = chain_text(program_chain(instance_program(made->instance)));
+    struct result *result = result_create(&header, chain, &pixels, job->stream->results);
+    result->leads = index == 0;
+    result->sampled = job->sampled && index + 1 == job->job.count;
+    return result;
+}
+
+static void send_result(struct frame_path *path, const struct stream *stream, bool is_raw,
+                        struct result *result) {
+    /* Keep publishing streams that use little memory, even when other streams' subscribers have
+     * used up the budget. */
+    size_t memory = path->settings->memory, bytes = result->pixels.weight;
+    bool over_budget = network_published_bytes(path->network) + bytes > memory / 2 &&
+                       stream->results->bytes - bytes >= memory / STREAMS_MAX;
+    network_deliver(path->network, result);
+    if (is_raw)
+        path->raw_reader.on_result(path->raw_reader.context, result);
+    else if (!network_publish(path->network, result, over_budget))
+        statistics_add_unpublished(&path->statistics, &result->topic, memory / 2);
+    result_leave(result);
+}
+
+/* A frame is rejected if an output failed. `raw` counts only where it is the stream's one output.
+ */
+static void finish_frame(struct frame_path *path, const struct stream_job *job, size_t index) {
+    const struct error *failure = NULL;
+    for (size_t i = 0; i < job->job.output_count; i++) {
+        const struct job_output *output = &job->outputs[i];
+        struct stream_output *state = job->topics[i].state;
+        state->counts.missing += job->frames[index]->lost_before + (output->state != OUTPUT_VALUE);
+        state->omitted -= output->state == OUTPUT_NOTHING;
+        state->failing = output->state == OUTPUT_ERROR;
+        if (output->state == OUTPUT_VALUE)
+            send_result(path, job->stream, output->is_optional, make_result(path, job, i, index));
+        else if (state->failing && (!output->is_optional || job->job.output_count == 1))
+            failure = &output->error;
+    }
+    accounting_end_frame(path, job->stream, job->frames[index],
+                         failure ? LOSS_CHAIN_FAILED : LOSS_NONE, failure);
+}
+
+void delivery_finish_job(struct job *done) {
+    struct frame_path *path = done->context;
+    struct stream_job *job = (struct stream_job *)done;
+    for (size_t i = 0; i < done->output_count; i++)
+        if (job->outputs[i].is_optional && job->outputs[i].state == OUTPUT_ERROR)
+            delivery_report_raw_failure(path, job->stream, done->count, &job->outputs[i].error);
+    for (size_t i = 0; i < done->count; i++)
+        finish_frame(path, job, i);
+    stream_job_destroy(job);
+}

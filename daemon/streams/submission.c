@@ -1,0 +1,131 @@
+#include "daemon/streams/submission.h"
+
+#include <stdlib.h>
+
+#include "daemon/net/unpacking.h"
+#include "daemon/streams/accounting.h"
+#include "daemon/streams/delivery.h"
+#include "daemon/streams/reception.h"
+
+/* A viewer must cost no frame. So `raw` is left out if it would keep other frames waiting while its
+ * program is built. */
+static bool viewer_gets_raw(const struct frame_path *path, struct stream *stream,
+                            struct job_output raw) {
+    const struct frame *frame = stream_peek(stream);
+    struct job trial = {frame->header.geometry, &raw, 1};
+    enum submission submission = engine_try(path->engine, &trial, frame->lease);
+    job_clear(&trial);
+    return submission != SUBMIT_LATER || stream->waiting == 1;
+}
+
+static bool wants_raw(const struct frame_path *path, struct stream *stream,
+                      const struct output *raw, const struct job_output *output) {
+    struct topic topic = {stream->name, raw->name};
+    return network_has_subscriber(path->network, &topic, false) ||
+           path->raw_reader.wants(path->raw_reader.context, &stream->name) ||
+           (stream_peek(stream)->sampled && network_has_subscriber(path->network, &topic, true) &&
+            viewer_gets_raw(path, stream, *output));
+}
+
+/* Records the outputs as they are now, so that a later change does not affect this job. */
+static void add_outputs(const struct frame_path *path, struct stream_job *job) {
+    const struct outputs *outputs = &path->settings->live.outputs;
+    for (size_t i = 0; i < outputs->count; i++) {
+        const struct output *output = &outputs->items[i];
+        if (!output_takes(output, &job->stream->name))
+            continue;
+        struct stream_output *state = stream_output_share(stream_output(job->stream, i));
+        size_t index = job->job.output_count++;
+        struct job_output *made = &job->outputs[index];
+        *made = (struct job_output){output->chain, &state->instance, output->on_demand};
+        if (output->on_demand && !wants_raw(path, job->stream, output, made))
+            made->chain = NULL;
+        job->topics[index] = (struct job_topic){state, output->name, output->revision};
+    }
+}
+
+static void offer_frames(struct job *job, const struct frame *frame) {
+    for (; frame && job->count < BATCH_MAX; frame = frame->next) {
+        if (frame_is_packed(frame) || unpacking_failure(frame) ||
+            !geometry_equal(&frame->header.geometry, &job->geometry))
+            return;
+        job->frames[job->count++] = (struct job_frame){
+            frame->payload.bytes.data,
+            frame->lease ? pinned_memory_leased_slot(frame->lease, frame->slot) : NULL};
+    }
+}
+
+static void lose_oldest(struct frame_path *path, struct stream *stream, enum loss loss,
+                        const struct error *reason) {
+    accounting_end_frame(path, stream, stream_discard(stream), loss, reason);
+    reception_grant_credit(stream);
+}
+
+static void refuse(struct frame_path *path, const struct stream_job *job) {
+    static const struct error no_output = {
+        "no output takes its stream; name it in an [output] section"};
+    const struct error *reason = NULL;
+    for (size_t i = 0; i < job->job.output_count; i++) {
+        const struct job_output *output = &job->outputs[i];
+        if (output->state != OUTPUT_ERROR)
+            continue;
+        job->topics[i].state->failing = true;
+        reason = reason ? reason : &output->error;
+        if (output->is_optional)
+            delivery_report_raw_failure(path, job->stream, 1, &output->error);
+    }
+    lose_oldest(path, job->stream, reason ? LOSS_CHAIN_FAILED : LOSS_NO_OUTPUT,
+                reason ? reason : &no_output);
+}
+
+static void take_frames(struct stream_job *job) {
+    for (size_t i = 0; i < job->job.count; i++) {
+        job->frames[i] = stream_pop(job->stream);
+        reception_grant_credit(job->stream);
+    }
+    for (size_t i = 0; i < job->job.output_count; i++)
+        if (job->outputs[i].state == OUTPUT_NOTHING)
+            job->topics[i].state->omitted += job->job.count;
+}
+
+/* Submits the oldest frame, with those behind it that can share its job. */
+static enum submission submit(struct frame_path *path, struct stream *stream) {
+    struct frame *oldest = stream_peek(stream);
+    oldest->sampled = oldest->sampled || stream_sample(stream, uv_now(path->loop));
+    struct stream_job *job = stream_job_create(stream, path->settings->live.outputs.count);
+    job->job = (struct job){oldest->header.geometry, job->outputs, .on_done = delivery_finish_job,
+                            .context = path};
+    job->sampled = oldest->sampled;
+    add_outputs(path, job);
+    offer_frames(&job->job, oldest);
+    enum submission submission = engine_submit(path->engine, &job->job);
+    if (submission == SUBMIT_REFUSED)
+        refuse(path, job);
+    if (submission == SUBMIT_STARTED)
+        take_frames(job);
+    else
+        stream_job_destroy(job);
+    return submission;
+}
+
+/* Whether the stream's oldest frame has left its queue. */
+static bool start_oldest(struct frame_path *path, struct stream *stream) {
+    const struct frame *frame = stream_peek(stream);
+    if (!frame || frame_is_packed(frame) ||
+        network_holds_back(path->network, &stream->name, stream->rule.overflow == OVERFLOW_DROP) ||
+        path->raw_reader.is_full(path->raw_reader.context, &stream->name))
+        return false;
+    if (!unpacking_failure(frame))
+        return submit(path, stream) != SUBMIT_LATER;
+    struct error reason = *unpacking_failure(frame); /* the original is freed with the frame */
+    lose_oldest(path, stream, LOSS_MALFORMED, &reason);
+    return true;
+}
+
+void submission_start_jobs(struct frame_path *path) {
+    const struct stream_table *table = &path->streams;
+    for (size_t unmoved = 0; unmoved < table->count && engine_has_capacity(path->engine);) {
+        path->turn = (path->turn + 1) % table->count;
+        unmoved = start_oldest(path, table->streams[path->turn]) ? 0 : unmoved + 1;
+    }
+}

@@ -1,0 +1,46 @@
+#include "kernels/graph/calibration.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static size_t pixel_bytes(int width, int height) {
+    return sizeof(float) * width * height;
+}
+
+struct calibration *calibration_create(int width, int height) {
+    struct calibration *calibration = malloc(sizeof *calibration + pixel_bytes(width, height));
+    if (calibration)
+        *calibration = (struct calibration){1, width, height};
+    return calibration;
+}
+
+struct calibration *calibration_share(struct calibration *calibration) {
+    if (calibration)
+        calibration->users++;
+    return calibration;
+}
+
+void calibration_release(struct calibration *calibration) {
+    if (calibration && --calibration->users == 0)
+        free(calibration);
+}
+
+bool calibration_equal(const struct calibration *a, const struct calibration *b) {
+    return a == b || (a && b && a->width == b->width && a->height == b->height &&
+                      memcmp((const void *)a->pixels, (const void *)b->pixels,
+                             pixel_bytes(a->width, a->height)) == 0);
+}
+
+static void copy_pixels(const struct graph_buffer *buffer, void *data) {
+    const struct calibration *calibration = buffer->sources[0];
+    memcpy(data, calibration->pixels, buffer->bytes);
+}
+
+struct graph_buffer calibration_buffer(const char *name, const struct calibration *calibration) {
+    return (struct graph_buffer){BUFFER_CONSTANT,
+                                 name,
+                                 "float",
+                                 pixel_bytes(calibration->width, calibration->height),
+                                 .fill = copy_pixels,
+                                 .sources = {calibration}};
+}

@@ -1,0 +1,25 @@
+/* The buffers that steps use beside their input and output. Any thread may call. */
+#pragma once
+
+#include "proto/base/base.h"
+
+enum buffer_kind {
+    BUFFER_CONSTANT, /* the host fills it once, and all frames share it */
+    BUFFER_SCRATCH,  /* each frame has one, with undefined contents at its first use */
+    BUFFER_ZEROED,   /* each frame has one, filled with zeros; its last user must zero it again */
+    BUFFER_SUMMARY,  /* each frame has one, of a few bytes, which is downloaded with the result */
+};
+
+struct graph_buffer {
+    enum buffer_kind kind;
+    const char *name; /* a kernel refers to it as BUFFER(name) */
+    const char *type; /* of its elements, in OpenCL C */
+
+    /* Its size is `bytes`, plus `pixel_bytes` for each pixel that its first user reads. */
+    size_t bytes, pixel_bytes;
+
+    /* A constant is computed from `sources`, which the chain owns. After an edit of the chain, a
+     * constant with the same sources is not uploaded again. */
+    void (*fill)(const struct graph_buffer *buffer, void *data);
+    const void *sources[2];
+};

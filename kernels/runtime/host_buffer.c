@@ -1,0 +1,32 @@
+#include "kernels/runtime/host_buffer.h"
+
+#include <unistd.h>
+
+size_t host_buffer_span(size_t size) {
+    return round_up(size + SLACK_BYTES, (size_t)getpagesize());
+}
+
+bool host_buffer_pin(struct host_buffer *buffer, const struct device *device, struct error *error) {
+    cl_int status = CL_SUCCESS;
+    size_t span = host_buffer_span(buffer->size);
+    buffer->wrapper =
+        clCreateBuffer(device->context, CL_MEM_USE_HOST_PTR, span, buffer->data, &status);
+    if (buffer->wrapper && !device->target.cpu)
+        buffer->mapping = clCreateCommandQueue(device->context, device->id, 0, &status);
+    if (buffer->mapping)
+        clEnqueueMapBuffer(buffer->mapping, buffer->wrapper, CL_TRUE,
+                           CL_MAP_WRITE_INVALIDATE_REGION, 0, span, 0, NULL, NULL, &status);
+    return opencl_check(status, "pin memory for frames", error);
+}
+
+void host_buffer_unpin(struct host_buffer *buffer) {
+    if (buffer->mapping) {
+        clEnqueueUnmapMemObject(buffer->mapping, buffer->wrapper, buffer->data, 0, NULL, NULL);
+        clFinish(buffer->mapping);
+        clReleaseCommandQueue(buffer->mapping);
+    }
+    if (buffer->wrapper)
+        clReleaseMemObject(buffer->wrapper);
+    buffer->mapping = NULL;
+    buffer->wrapper = NULL;
+}
