@@ -66,7 +66,7 @@ static void add_on_worker(uv_work_t *work) {
 static void after_adding(uv_work_t *work, int status) {
     (void)status;
     struct calibration_request *request = work->data;
-    result_leave(request->adding);
+    result_unref(request->adding);
     request->adding = NULL;
     if (request->is_ended) {
         end(request);
@@ -115,7 +115,7 @@ static void on_result(void *context, struct result *raw) {
             calibrator_finds_stale(request->calibrator, raw->header.received_ns))
             continue;
         request->frames_to_come--;
-        backlog_push(&request->backlog, result_share(raw));
+        backlog_push(&request->backlog, result_ref(raw));
         add_next(request);
     }
 }

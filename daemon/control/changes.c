@@ -140,7 +140,7 @@ static void conclude_reload(struct change *change) {
         for (size_t i = 0; i < path->streams.count; i++)
             path->streams.streams[i]->rule =
                 settings_rule(path->settings, &path->streams.streams[i]->name);
-        network_review_topics(path->network);
+        network_report_removed_topics(path->network);
         log_line(LOG_INFO, "reloaded the settings");
     } else {
         log_line(LOG_ERR, "refused the reload, and the old settings run on: %s",

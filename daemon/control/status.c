@@ -106,8 +106,8 @@ static void add_client(json_object *list, const struct client *client) {
     json_add_count(object, "number", client->sender.number);
     json_add_text(object, "transport", connection ? "local" : "zeromq");
     if (connection)
-        json_add_count(object, "pid", (uint64_t)local_peer(connection));
-    if (client->greeted || client->sender.counts.received) {
+        json_add_count(object, "pid", (uint64_t)local_peer_pid(connection));
+    if (client->is_producer || client->sender.counts.received) {
         json_add_text(object, "stream", client->sender.stream.text);
         add_frame_counts(object, &client->sender.counts);
     }

@@ -22,5 +22,5 @@ struct result *backlog_pop(struct backlog *backlog) {
 
 void backlog_clear(struct backlog *backlog) {
     while (backlog->oldest)
-        result_leave(backlog_pop(backlog));
+        result_unref(backlog_pop(backlog));
 }

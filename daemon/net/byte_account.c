@@ -4,11 +4,11 @@
 
 struct byte_account *byte_account_create(void) {
     struct byte_account *account = must(malloc(sizeof *account));
-    *account = (struct byte_account){.users = 1};
+    *account = (struct byte_account){.references = 1};
     return account;
 }
 
-void byte_account_leave(struct byte_account *account) {
-    if (!--account->users)
+void byte_account_unref(struct byte_account *account) {
+    if (!--account->references)
         free(account);
 }

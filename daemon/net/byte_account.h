@@ -5,10 +5,10 @@
 
 /* The owner and each result hold a reference, because results can outlive the owner. */
 struct byte_account {
-    size_t bytes, users;
+    size_t bytes, references;
 };
 
 struct byte_account *byte_account_create(void);
 
 /* Drops one reference. Dropping the last one frees the account. */
-void byte_account_leave(struct byte_account *account);
+void byte_account_unref(struct byte_account *account);

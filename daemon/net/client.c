@@ -13,7 +13,7 @@ bool client_send(struct client *client, const struct message *message, const cha
 }
 
 bool client_tick(struct client *client, bool ping, struct error *reason) {
-    if (!client->greeted && !client->subscribed && !client->awaits_answer)
+    if (!client->is_producer && !client->subscribed && !client->awaits_answer)
         return true;
     producer_tick(client);
     /* libzmq reports a disconnected peer only to a sender, so the ping is what detects one. */
@@ -58,7 +58,7 @@ struct client *client_create_local(struct net_context *net, int socket,
 }
 
 void client_reset(struct client *client) {
-    client->greeted = client->subscribed = client->awaits_answer = false;
+    client->is_producer = client->subscribed = client->awaits_answer = false;
     backlog_clear(&client->backlog);
 }
 
@@ -73,7 +73,7 @@ void client_disconnect(struct client *client, const char *reason, bool cut_off) 
 
 bool client_is_in_use(const struct client *client) {
     const struct local_connection *connection = client->peer.connection;
-    return client->greeted || client->subscribed || client->awaits_answer ||
+    return client->is_producer || client->subscribed || client->awaits_answer ||
            client->sender.counts.in_flight ||
            (connection && (local_is_open(connection) || local_is_busy(connection)));
 }
@@ -81,6 +81,6 @@ bool client_is_in_use(const struct client *client) {
 void client_destroy(struct client *client) {
     client_reset(client);
     local_destroy(client->peer.connection);
-    byte_account_leave(client->unsent);
+    byte_account_unref(client->unsent);
     free(client);
 }

@@ -13,7 +13,7 @@ struct client {
 
     /* As a producer */
     struct sender sender;
-    bool greeted, has_other_producer;
+    bool is_producer, has_other_producer;
     int ticks_to_welcome;
     uint64_t credit_unsent;
 

@@ -28,7 +28,7 @@ struct net_settings {
     double stall_s;     /* how long a subscriber may block its stream */
     /* The most results that can still arrive after the streams stop starting frames, where a batch
      * counts as one. */
-    size_t results_under_way;
+    size_t pending_results_max;
 };
 
 /* These are called directly from the event loop, never from inside a call into daemon/net. */

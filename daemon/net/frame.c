@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/net/unpacking.h"
+#include "daemon/net/decompression.h"
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
 
@@ -39,8 +39,8 @@ void frame_admit(struct frame *frame) {
     if (frame->admitted)
         return;
     frame->admitted = true;
-    if (frame->unpacking && !frame->loss)
-        unpacking_begin(frame);
+    if (frame->decompression && !frame->loss)
+        decompression_begin(frame);
     frame->sender->unadmitted--;
     frame->sender->on_admitted(frame->sender->context);
 }
@@ -56,6 +56,6 @@ void frame_end(struct frame *frame, const struct error *reason) {
     if (frame->release_message)
         frame->release_message(frame);
     header_clear(&frame->header);
-    unpacking_destroy(frame->unpacking);
+    decompression_destroy(frame->decompression);
     free(frame);
 }

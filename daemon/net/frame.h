@@ -7,7 +7,7 @@
 #include "proto/dialects/dialect.h"
 #include "proto/wire/region.h"
 
-#define RIVALS                                                                                     \
+#define TWO_PRODUCERS_WARNING                                                                      \
     "two producers send the stream %s, so its frames and their numbers mix; give each producer "   \
     "its own stream"
 
@@ -41,8 +41,8 @@ struct frame {
     bool *slot_taken;                             /* cleared when the frame ends */
     void (*release_message)(struct frame *frame); /* NULL unless the frame holds a message */
     struct payload payload;                       /* where in the message the pixels are */
-    struct unpacking *unpacking;                  /* NULL unless the frame arrived compressed */
-    size_t weight; /* the bytes that it counts for in its stream's queue */
+    struct decompression *decompression;          /* NULL unless the frame arrived compressed */
+    size_t queue_bytes; /* the bytes that it counts for in its stream's queue */
 
     struct sender *sender;
     uint64_t source; /* differs for each connection that is open */

@@ -140,7 +140,7 @@ void local_close(struct local_connection *connection) {
     channel_flush(connection->channel);
     for (size_t id = 0; id < LOANS_MAX; id++)
         if (connection->loans[id])
-            connection->loans[id]->pixels.forfeit(connection->loans[id]->pixels.owner);
+            connection->loans[id]->pixels.retire(connection->loans[id]->pixels.owner);
     disconnect(connection);
 }
 
@@ -160,7 +160,7 @@ bool local_is_busy(const struct local_connection *connection) {
     return connection->leasing;
 }
 
-int local_peer(const struct local_connection *connection) {
+int local_peer_pid(const struct local_connection *connection) {
     return connection->peer.pid;
 }
 

@@ -36,7 +36,7 @@ bool local_has_unsent(const struct local_connection *connection);
 void local_close(struct local_connection *connection);
 
 /* Returns the client's process id. */
-int local_peer(const struct local_connection *connection);
+int local_peer_pid(const struct local_connection *connection);
 
 /* `body` may be NULL. On a closed connection these two do nothing. */
 void local_send(struct local_connection *connection, const struct message *message,

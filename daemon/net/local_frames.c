@@ -64,7 +64,7 @@ static bool claim_slot(struct local_connection *connection, const struct record 
     *(frame->slot_taken = &connection->taken[index]) = true;
     /* With this size, half of the pool fills the stream's queue. A stream that drops frames
      * therefore always leaves the client a free slot. */
-    frame->weight = divide_up(2 * connection->net->settings.queue_bytes, lease->count);
+    frame->queue_bytes = divide_up(2 * connection->net->settings.queue_bytes, lease->count);
     return true;
 }
 

@@ -35,7 +35,7 @@ bool local_can_borrow(const struct local_connection *connection) {
 
 void local_lend(struct local_connection *connection, struct result *result) {
     if (!send_pool_if_new(connection, result->pixels.region)) {
-        result_leave(result); /* the client sees a gap in seq */
+        result_unref(result); /* the client sees a gap in seq */
         return;
     }
     while (connection->loans[connection->next_loan])
@@ -58,7 +58,7 @@ bool local_end_loan(struct local_connection *connection, uint64_t id) {
         return false;
     connection->borrowed--;
     quota_remove(&connection->quota, result_size(connection->loans[id]));
-    result_leave(connection->loans[id]);
+    result_unref(connection->loans[id]);
     connection->loans[id] = NULL;
     return true;
 }

@@ -84,7 +84,7 @@ void network_destroy(struct network *network) {
     authenticator_destroy(network->authenticator);
     TEMP_FAILURE_RETRY(zmq_ctx_term(network->net.zmq));
     loans_destroy(network->net.loans);
-    byte_account_leave(network->net.published);
+    byte_account_unref(network->net.published);
     uv_close((uv_handle_t *)&network->closing, on_closed);
 }
 
@@ -125,13 +125,13 @@ void network_report_failure(struct network *network, const struct topic *topic,
     server_report_failure(network->net.server, topic, reason);
 }
 
-void network_review_topics(struct network *network) {
-    server_review_topics(network->net.server);
+void network_report_removed_topics(struct network *network) {
+    server_report_removed_topics(network->net.server);
 }
 
-bool network_holds_back(const struct network *network, const struct name *stream, bool drops) {
+bool network_blocks_stream(const struct network *network, const struct name *stream, bool drops) {
     for (size_t i = 0; i < network->publisher_count; i++)
-        if (publisher_holds_back(network->publishers[i], stream, drops))
+        if (publisher_blocks_stream(network->publishers[i], stream, drops))
             return true;
     return server_is_full(network->net.server, stream);
 }

@@ -35,12 +35,12 @@ void network_report_failure(struct network *network, const struct topic *topic,
                             const struct error *reason);
 
 /* Sends an error to each subscriber whose topic no longer exists. */
-void network_review_topics(struct network *network);
+void network_report_removed_topics(struct network *network);
 
 /* Whether `stream` must start no more frames for now, because a receiver is full. Subscribers in
  * mode `all` and PUSH and REQ peers can block any stream. Subscribers of a PUB socket cannot block
  * a stream that `drops`. on_change is called when the answer may have changed. */
-bool network_holds_back(const struct network *network, const struct name *stream, bool drops);
+bool network_blocks_stream(const struct network *network, const struct name *stream, bool drops);
 
 /* Accepts the frames that are already in transit, and then no more. */
 void network_close(struct network *network);

@@ -10,7 +10,7 @@ enum {
 /* A local client needs no credit, because the number of its slots limits it. */
 static void on_admitted(void *context) {
     struct client *client = context;
-    if (client->greeted && !client->peer.connection &&
+    if (client->is_producer && !client->peer.connection &&
         ++client->credit_unsent == FRAME_CREDIT_BATCH) {
         client->credit_unsent = 0;
         client_send(client, &(struct message){MESSAGE_CREDIT, .credit = FRAME_CREDIT_BATCH}, NULL);
@@ -36,13 +36,13 @@ static void welcome(struct client *client) {
                               .credit = FRAME_CREDIT - MIN(client->sender.unadmitted, FRAME_CREDIT),
                               .max_frame = settings->max_frame, .instance = settings->instance};
     if (client->has_other_producer)
-        error_set(&message.reason, RIVALS, client->sender.stream.text);
+        error_set(&message.reason, TWO_PRODUCERS_WARNING, client->sender.stream.text);
     client->credit_unsent = 0;
     client_send(client, &message, NULL);
 }
 
 void producer_hello(struct client *client, const struct message *message, bool has_other_producer) {
-    client->greeted = true;
+    client->is_producer = true;
     client->has_other_producer = has_other_producer;
     if (*message->stream.text)
         client->sender.stream = message->stream;

@@ -129,7 +129,7 @@ static void send_despite_full_peer(struct publisher *publisher) {
 
 /* PUSH and REQ cannot skip a full peer as PUB does, so the result is dropped. */
 static void drop(struct publisher *publisher) {
-    result_leave(backlog_pop(&publisher->backlog));
+    result_unref(backlog_pop(&publisher->backlog));
     publisher->dropped++;
 }
 
@@ -139,7 +139,7 @@ static void drop(struct publisher *publisher) {
 static bool is_past_hard_limit(const struct publisher *publisher) {
     const struct backlog *backlog = &publisher->backlog;
     return backlog->quota.used / 2 >= backlog->quota.bound &&
-           publisher->batches_past_full > publisher->net->settings.results_under_way;
+           publisher->batches_past_full > publisher->net->settings.pending_results_max;
 }
 
 static bool has_stop_timed_out(const struct publisher *publisher) {
@@ -260,7 +260,7 @@ void publisher_destroy(struct publisher *publisher) {
     report_unanswered(publisher);
     backlog_clear(&publisher->backlog);
     json_object_put(publisher->prefixes);
-    byte_account_leave(publisher->unsent);
+    byte_account_unref(publisher->unsent);
     socket_destroy(publisher->socket);
     uv_close((uv_handle_t *)&publisher->timer, on_closed);
 }
@@ -288,14 +288,14 @@ bool publisher_deliver(struct publisher *publisher, struct result *result, bool 
     if (over_budget && is_pub(publisher))
         return false;
     bool full = quota_is_full(&publisher->backlog.quota);
-    publisher->batches_past_full = full ? publisher->batches_past_full + result->leads : 0;
-    backlog_push(&publisher->backlog, result_share(result));
+    publisher->batches_past_full = full ? publisher->batches_past_full + result->starts_batch : 0;
+    backlog_push(&publisher->backlog, result_ref(result));
     flush(publisher);
     return true;
 }
 
-bool publisher_holds_back(const struct publisher *publisher, const struct name *stream,
-                          bool drops) {
+bool publisher_blocks_stream(const struct publisher *publisher, const struct name *stream,
+                             bool drops) {
     const struct net_context *net = publisher->net;
     bool full =
         quota_is_full(&publisher->backlog.quota) ||

@@ -21,7 +21,8 @@ void publisher_destroy(struct publisher *publisher);
 bool publisher_deliver(struct publisher *publisher, struct result *result, bool over_budget);
 
 /* Whether `stream` must wait for this endpoint. A stream that `drops` never waits for PUB. */
-bool publisher_holds_back(const struct publisher *publisher, const struct name *stream, bool drops);
+bool publisher_blocks_stream(const struct publisher *publisher, const struct name *stream,
+                             bool drops);
 
 bool publisher_is_empty(const struct publisher *publisher);
 

@@ -11,25 +11,25 @@ struct result *result_create(const struct result_header *header, const char *cha
                               *pixels,
                               must(strdup(chain)),
                               .account = account,
-                              .users = 1};
-    account->users++;
-    account->bytes += pixels->weight;
+                              .references = 1};
+    account->references++;
+    account->bytes += pixels->bytes;
     if (header->header.meta)
         result->header.header.meta = must(strdup(header->header.meta));
     return result;
 }
 
-struct result *result_share(struct result *result) {
-    result->users++;
+struct result *result_ref(struct result *result) {
+    result->references++;
     return result;
 }
 
-void result_leave(struct result *result) {
-    if (--result->users)
+void result_unref(struct result *result) {
+    if (--result->references)
         return;
-    result->pixels.give_back(result->pixels.owner);
-    result->account->bytes -= result->pixels.weight;
-    byte_account_leave(result->account);
+    result->pixels.release(result->pixels.owner);
+    result->account->bytes -= result->pixels.bytes;
+    byte_account_unref(result->account);
     header_clear(&result->header.header);
     free(result->chain);
     free(result->text);
@@ -38,7 +38,7 @@ void result_leave(struct result *result) {
 
 size_t result_size(const struct result *result) {
     const char *meta = result->header.header.meta;
-    return result->pixels.weight + (meta ? strlen(meta) : 0);
+    return result->pixels.bytes + (meta ? strlen(meta) : 0);
 }
 
 const char *result_text(struct result *result) {

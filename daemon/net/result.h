@@ -9,13 +9,13 @@
 /* The slot that holds a result. */
 struct pixels {
     void *data;
-    size_t weight; /* the bytes of memory that the result occupies */
+    size_t bytes; /* the bytes of memory that the result occupies */
     const struct region *region;
     size_t offset;
     void *owner;
-    void (*give_back)(void *owner);
+    void (*release)(void *owner);
     /* Called before the release if a client may keep reading the slot. */
-    void (*forfeit)(void *owner);
+    void (*retire)(void *owner);
 };
 
 struct result {
@@ -25,9 +25,9 @@ struct result {
     char *chain;
     char *text; /* the header as JSON; NULL until it is first needed */
     struct byte_account *account;
-    size_t users;
-    bool leads;   /* whether this is the first result of its batch */
-    bool sampled; /* whether its frame is one of the sample that viewers get */
+    size_t references;
+    bool starts_batch; /* whether this is the first result of its batch */
+    bool sampled;      /* whether its frame is one of the sample that viewers get */
 };
 
 /* Copies the header and the chain's text. The result's bytes count in `account` until the result is
@@ -36,8 +36,8 @@ struct result *result_create(const struct result_header *header, const char *cha
                              const struct pixels *pixels, struct byte_account *account);
 
 /* These add and drop a reference. Dropping the last one frees the result. */
-struct result *result_share(struct result *result);
-void result_leave(struct result *result);
+struct result *result_ref(struct result *result);
+void result_unref(struct result *result);
 
 /* Returns the bytes of memory that the result's pixels and meta occupy. */
 size_t result_size(const struct result *result);

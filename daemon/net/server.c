@@ -77,8 +77,8 @@ static bool answer(struct server *server, struct request *request, struct error 
         const struct client *other = server->clients[i];
         const struct name *stream = *request->message.stream.text ? &request->message.stream
                                                                   : &request->client->sender.stream;
-        request->has_other_producer |=
-            other != request->client && other->greeted && name_equal(&other->sender.stream, stream);
+        request->has_other_producer |= other != request->client && other->is_producer &&
+                                       name_equal(&other->sender.stream, stream);
     }
     return request_answer(server->net, request, error);
 }
@@ -212,7 +212,7 @@ struct client *server_find(const struct server *server, uint64_t number) {
     return NULL;
 }
 
-void server_review_topics(struct server *server) {
+void server_report_removed_topics(struct server *server) {
     const struct net_callbacks *callbacks = &server->net->callbacks;
     for (size_t i = 0; i < server->count; i++) {
         const struct client *client = server->clients[i];

@@ -87,7 +87,7 @@ void subscriber_deliver(struct client *client, struct result *result) {
         client->skipped += client->backlog.count;
         backlog_clear(&client->backlog);
     }
-    backlog_push(&client->backlog, result_share(result));
+    backlog_push(&client->backlog, result_ref(result));
     subscriber_flush(client);
 }
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/net/unpacking.h"
+#include "daemon/net/decompression.h"
 
 /* A frame and the message part that holds its pixels, in one allocation. */
 struct zeromq_frame {
@@ -32,10 +32,10 @@ static enum loss take_payload(struct net_context *net, struct zeromq_frame *hold
     zmq_msg_copy(&holder->part, part); /* libzmq shares the bytes, unless there are very few */
     frame->release_message = release_message;
     payload->bytes.data = (const uint8_t *)zmq_msg_data(&holder->part) + offset;
-    frame->weight = zmq_msg_size(part) + (payload->decompress ? geometry_bytes(geometry) : 0) +
-                    (frame->header.meta ? strlen(frame->header.meta) : 0);
+    frame->queue_bytes = zmq_msg_size(part) + (payload->decompress ? geometry_bytes(geometry) : 0) +
+                         (frame->header.meta ? strlen(frame->header.meta) : 0);
     if (payload->decompress)
-        unpacking_prepare(net, frame);
+        decompression_prepare(net, frame);
     return LOSS_NONE;
 }
 

@@ -12,8 +12,8 @@ struct sending {
 static void on_sent(void *context) {
     struct sending *sending = context;
     sending->account->bytes -= result_size(sending->result);
-    byte_account_leave(sending->account);
-    result_leave(sending->result);
+    byte_account_unref(sending->account);
+    result_unref(sending->result);
     free(sending->copy);
     free(sending);
 }
@@ -49,7 +49,7 @@ void zeromq_send_result(struct result *result, bool as_bgr, struct socket *socke
         as_bgr && pixel->channels == 3
             ? reverse_channels(result->pixels.data, size, sample_size(pixel->sample))
             : NULL};
-    account->users++;
+    account->references++;
     account->bytes += result_size(result);
     zmq_msg_t part;
     loans_lend(

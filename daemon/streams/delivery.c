@@ -47,15 +47,15 @@ static struct result *make_result(const struct frame_path *path, const struct st
     struct slot *slot = slot_share(made->slot);
     pinned_memory_hold(engine_pinned_memory(path->engine), slot);
     struct pixels pixels = {.data = (char *)slot_data(slot) + value.offset,
-                            .weight = slot_bytes(slot) / job->job.count,
+                            .bytes = slot_bytes(slot) / job->job.count,
                             .region = slot_region(slot),
                             .offset = slot_offset(slot) + value.offset,
                             .owner = slot,
-                            .give_back = release_slot,
-                            .forfeit = retire_slot};
+                            .release = release_slot,
+                            .retire = retire_slot};
     const char *chain = chain_text(program_chain(instance_program(made->instance)));
     struct result *result = result_create(&header, chain, &pixels, job->stream->results);
-    result->leads = index == 0;
+    result->starts_batch = index == 0;
     result->sampled = job->sampled && index + 1 == job->job.count;
     return result;
 }
@@ -64,7 +64,7 @@ static void send_result(struct frame_path *path, const struct stream *stream, bo
                         struct result *result) {
     /* Keep publishing streams that use little memory, even when other streams' subscribers have
      * used up the budget. */
-    size_t memory = path->settings->memory, bytes = result->pixels.weight;
+    size_t memory = path->settings->memory, bytes = result->pixels.bytes;
     bool over_budget = network_published_bytes(path->network) + bytes > memory / 2 &&
                        stream->results->bytes - bytes >= memory / STREAMS_MAX;
     network_deliver(path->network, result);
@@ -72,7 +72,7 @@ static void send_result(struct frame_path *path, const struct stream *stream, bo
         path->raw_reader.on_result(path->raw_reader.context, result);
     else if (!network_publish(path->network, result, over_budget))
         statistics_add_unpublished(&path->statistics, &result->topic, memory / 2);
-    result_leave(result);
+    result_unref(result);
 }
 
 /* A frame is rejected if an output failed. `raw` counts only where it is the stream's one output.

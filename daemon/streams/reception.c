@@ -1,6 +1,6 @@
 #include "daemon/streams/reception.h"
 
-#include "daemon/net/unpacking.h"
+#include "daemon/net/decompression.h"
 #include "daemon/streams/accounting.h"
 #include "proto/base/quantity.h"
 
@@ -33,7 +33,7 @@ static struct stream *join_stream(struct frame_path *path, struct frame *frame) 
     stream_receive(stream, frame, now_ns);
     if (stream->interleaved > interleaved) {
         struct error warning;
-        error_set(&warning, RIVALS, name->text);
+        error_set(&warning, TWO_PRODUCERS_WARNING, name->text);
         log_limited(&path->statistics.interleaving_limit, LOG_WARNING, warning.text);
     }
     return stream;
@@ -52,7 +52,7 @@ static void queue_frame(struct frame_path *path, struct stream *stream, struct f
         error_set(&reason,
                   "its stream's queue of %s was full; send fewer frames, or use --overflow wait",
                   size_text(path->streams.queue_bytes).text);
-        if (frame_is_packed(stream_peek(stream))) {
+        if (frame_is_compressed(stream_peek(stream))) {
             stream_turn_away(stream);
             accounting_end_frame(path, stream, frame, LOSS_OVERFLOW, &reason);
             return;

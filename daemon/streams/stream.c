@@ -8,7 +8,7 @@ enum { SAMPLE_PERIOD_MS = 30, SAMPLE_BURST = 8 };
 
 static void destroy(struct stream *stream) {
     stream_rearrange(stream, NULL, 0);
-    byte_account_leave(stream->results);
+    byte_account_unref(stream->results);
     free(stream);
 }
 
@@ -158,7 +158,7 @@ struct frame *stream_admit(struct stream *stream) {
     struct frame *frame = stream->unadmitted;
     if (!frame || stream_is_full(stream))
         return NULL;
-    quota_add(&stream->quota, frame->weight);
+    quota_add(&stream->quota, frame->queue_bytes);
     stream->unadmitted = frame->next;
     return frame;
 }
@@ -171,7 +171,7 @@ struct frame *stream_pop(struct stream *stream) {
     struct frame *frame = stream->oldest;
     stream->oldest = frame->next;
     stream->waiting--;
-    quota_remove(&stream->quota, frame->weight);
+    quota_remove(&stream->quota, frame->queue_bytes);
     return frame;
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/net/unpacking.h"
+#include "daemon/net/decompression.h"
 #include "daemon/streams/accounting.h"
 #include "daemon/streams/delivery.h"
 #include "daemon/streams/reception.h"
@@ -46,7 +46,7 @@ static void add_outputs(const struct frame_path *path, struct stream_job *job) {
 
 static void offer_frames(struct job *job, const struct frame *frame) {
     for (; frame && job->count < BATCH_MAX; frame = frame->next) {
-        if (frame_is_packed(frame) || unpacking_failure(frame) ||
+        if (frame_is_compressed(frame) || decompression_failure(frame) ||
             !geometry_equal(&frame->header.geometry, &job->geometry))
             return;
         job->frames[job->count++] = (struct job_frame){
@@ -111,13 +111,14 @@ static enum submission submit(struct frame_path *path, struct stream *stream) {
 /* Whether the stream's oldest frame has left its queue. */
 static bool start_oldest(struct frame_path *path, struct stream *stream) {
     const struct frame *frame = stream_peek(stream);
-    if (!frame || frame_is_packed(frame) ||
-        network_holds_back(path->network, &stream->name, stream->rule.overflow == OVERFLOW_DROP) ||
+    if (!frame || frame_is_compressed(frame) ||
+        network_blocks_stream(path->network, &stream->name,
+                              stream->rule.overflow == OVERFLOW_DROP) ||
         path->raw_reader.is_full(path->raw_reader.context, &stream->name))
         return false;
-    if (!unpacking_failure(frame))
+    if (!decompression_failure(frame))
         return submit(path, stream) != SUBMIT_LATER;
-    struct error reason = *unpacking_failure(frame); /* the original is freed with the frame */
+    struct error reason = *decompression_failure(frame); /* the original is freed with the frame */
     lose_oldest(path, stream, LOSS_MALFORMED, &reason);
     return true;
 }

@@ -6,15 +6,15 @@
 
 /* Marks a frame as compressed. Decompression begins only when the frame is admitted, so that the
  * queue's limit also limits the memory. on_change is called when it has finished. */
-void unpacking_prepare(struct net_context *net, struct frame *frame);
-void unpacking_begin(struct frame *frame);
+void decompression_prepare(struct net_context *net, struct frame *frame);
+void decompression_begin(struct frame *frame);
 
 /* Also frees the decompressed pixels. Accepts NULL. */
-void unpacking_destroy(struct unpacking *unpacking);
+void decompression_destroy(struct decompression *decompression);
 
 /* Whether the frame still waits for decompression. Until that is done, it can be neither used nor
  * ended. */
-bool frame_is_packed(const struct frame *frame);
+bool frame_is_compressed(const struct frame *frame);
 
 /* Returns why the frame could not be decompressed, or NULL. The frame owns the error. */
-const struct error *unpacking_failure(const struct frame *frame);
+const struct error *decompression_failure(const struct frame *frame);
