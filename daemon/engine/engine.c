@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "daemon/engine/copier.h"
 #include "daemon/engine/pool.h"
 #include "daemon/engine/program_cache.h"
 #include "daemon/engine/waiter.h"
 #include "kernels/runtime/compiler.h"
+#include "proto/base/copier.h"
 
 /* One runs while the next waits behind it, so that a queue never waits for the loop. */
 enum { JOBS_A_QUEUE = 2 };
@@ -24,9 +24,10 @@ struct active_job {
     struct slot *input; /* NULL if it is the caller's */
     size_t capacity;    /* the number of frames that its slots could take */
     size_t pitch;       /* from one of its frames to the next */
-    struct copy copy;
-    cl_event done;   /* NULL if nothing could be enqueued */
-    cl_event upload; /* this and the next only when profiling */
+    const void *sources[BATCH_MAX];
+    struct copy copy; /* from the sources to the input slot */
+    cl_event done;    /* NULL if nothing could be enqueued */
+    cl_event upload;  /* this and the next only when profiling */
     struct pass_timer kernels;
 };
 
@@ -36,6 +37,7 @@ struct engine {
     struct program_cache *program_cache;
     struct pinned_memory *pinned;
     struct copier *copier;
+    uv_async_t copied;
     struct waiter *waiter;
     struct device_queue queues[QUEUES_MAX];
     struct active_job active_jobs[QUEUES_MAX * JOBS_A_QUEUE];
@@ -235,8 +237,7 @@ static void enqueue_or_refuse(struct engine *engine, struct active_job *active,
 }
 
 /* Enqueues, in order, the jobs whose frames are in their slots. */
-static void launch(void *context) {
-    struct engine *engine = context;
+static void launch(struct engine *engine) {
     for (; !engine->failed && engine->launched != engine->started; engine->launched++) {
         struct active_job *active = &engine->active_jobs[engine->launched % engine->jobs_max];
         if (!copy_is_done(&active->copy))
@@ -247,6 +248,28 @@ static void launch(void *context) {
                           &engine->queues[engine->launched % engine->settings.queues]);
         waiter_add(engine->waiter, active->done);
     }
+}
+
+static void start_copy(struct engine *engine, struct active_job *active) {
+    const struct job *job = active->job;
+    for (size_t i = 0; i < job->count; i++)
+        active->sources[i] = job->frames[i].pixels;
+    active->copy = (struct copy){active->sources,
+                                 job->count,
+                                 geometry_bytes(&job->geometry),
+                                 slot_data(active->input),
+                                 active->pitch,
+                                 .bypasses_cache = !engine->queues->device->target.cpu};
+    copier_start(engine->copier, &active->copy);
+}
+
+/* One of the copier's threads calls this. */
+static void wake_loop(void *copied) {
+    uv_async_send(copied);
+}
+
+static void on_copied(uv_async_t *copied) {
+    launch(copied->data);
 }
 
 bool engine_has_capacity(const struct engine *engine) {
@@ -270,10 +293,8 @@ enum submission engine_submit(struct engine *engine, struct job *job) {
         slot_release(active->input);
         return supply == SUPPLY_LATER ? SUBMIT_LATER : refuse(job, &error);
     }
-    if (active->input) {
-        active->copy = (struct copy){job, slot_data(active->input), active->pitch};
-        copier_start(engine->copier, &active->copy);
-    }
+    if (active->input)
+        start_copy(engine, active);
     engine->started++;
     launch(engine);
     free_unused_memory(engine);
@@ -339,7 +360,9 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
     engine->jobs_max = (size_t)settings->queues * JOBS_A_QUEUE;
     engine->program_cache = program_cache_create(loop, device, on_progress, engine);
     engine->pinned = pinned_memory_create(loop, device, settings->memory, on_progress, engine);
-    engine->copier = copier_create(loop, launch, engine);
+    engine->copied.data = engine;
+    must(uv_async_init(loop, &engine->copied, on_copied) == 0 ? engine : NULL);
+    engine->copier = copier_create(copier_default_threads(), wake_loop, &engine->copied);
     engine->waiter = waiter_create(loop, on_event, engine);
     for (int i = 0; i < settings->queues; i++) {
         if (!device_queue_init(&engine->queues[i], device, settings->profiles, error)) {
@@ -350,6 +373,10 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
     return engine;
 }
 
+static void free_engine(uv_handle_t *copied) {
+    free(copied->data);
+}
+
 void engine_destroy(struct engine *engine) {
     copier_destroy(engine->copier);
     waiter_destroy(engine->waiter);
@@ -357,5 +384,5 @@ void engine_destroy(struct engine *engine) {
         device_queue_clear(&engine->queues[i]);
     pinned_memory_destroy(engine->pinned);
     program_cache_destroy(engine->program_cache);
-    free(engine);
+    uv_close((uv_handle_t *)&engine->copied, free_engine);
 }
