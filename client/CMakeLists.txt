@@ -1,4 +1,12 @@
+# Paths are relative to the file, so that it holds for whatever prefix `cmake --install` is given.
+function(install_pkg_config name)
+  file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(${name}.pc.in ${name}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
 add_subdirectory(lib)
+add_subdirectory(engine)
 add_subdirectory(common)
 add_subdirectory(record)
 add_subdirectory(cli)

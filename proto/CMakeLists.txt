@@ -5,4 +5,6 @@ add_library(rimlight_proto STATIC ${sources})
 target_link_libraries(rimlight_proto PUBLIC rimlight_base)
 
 add_subdirectory(files)
-add_subdirectory(dialects)
+if(NOT RIMLIGHT_WHEEL)
+  add_subdirectory(dialects)
+endif()

@@ -21,8 +21,4 @@ install(TARGETS rimlight_lib EXPORT rimlight INCLUDES DESTINATION ${CMAKE_INSTAL
 install(EXPORT rimlight NAMESPACE rimlight:: FILE rimlight-config.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(rimlight-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/rimlight-config-version.cmake DESTINATION ${package_folder})
-
-# Relative to the file, so that it holds for whatever prefix `cmake --install` is given.
-file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(rimlight.pc.in rimlight.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/rimlight.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install_pkg_config(rimlight)

@@ -1,5 +1,7 @@
 #include "kernels/runtime/opencl.h"
 
+#include <string.h>
+
 static const char *cause_of(cl_int status) {
     switch (status) {
     case CL_DEVICE_NOT_AVAILABLE:
@@ -19,6 +21,10 @@ static const char *cause_of(cl_int status) {
 bool opencl_check(cl_int status, const char *what, struct error *error) {
     return status == CL_SUCCESS ||
            FAIL(error, "cannot %s: %s (OpenCL error %d)", what, cause_of(status), status);
+}
+
+bool opencl_is_cause(const struct error *error) {
+    return strstr(error->text, "(OpenCL error ");
 }
 
 struct span span_of(cl_event first, cl_event last) {

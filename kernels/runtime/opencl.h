@@ -26,5 +26,8 @@ struct device {
 /* False, with an error of the form "cannot WHAT: cause", unless `status` is success. */
 bool opencl_check(cl_int status, const char *what, struct error *error);
 
+/* Whether an error came from opencl_check, and so is no mistake in a chain. */
+bool opencl_is_cause(const struct error *error);
+
 /* From the start of one complete event to the end of another, of a queue that profiles. */
 struct span span_of(cl_event first, cl_event last);

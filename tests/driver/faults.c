@@ -1,6 +1,7 @@
 /* An OpenCL that fails on request, for LD_PRELOAD. With RIMLIGHT_FAULT="NAME N fail" or
  * "NAME N hang", the Nth call of that function does so; with "NAME N skip" it does nothing and
- * reports success. With RIMLIGHT_FAULT=list, each call is named on stderr.
+ * reports success. With RIMLIGHT_FAULT=list, each call is named on stderr. A call while the
+ * variable is empty starts the count of its function again.
  *
  * RIMLIGHT_POSE changes what the first device says it is: "gpu" is a GPU with NVIDIA's vendor
  * number but without NVIDIA's extensions, as under Mesa, and "old" is a GPU with OpenCL 1.1. */
@@ -15,11 +16,15 @@
 
 static bool strikes(const char *name, atomic_int *calls) {
     const char *order = getenv("RIMLIGHT_FAULT");
+    if (!order || !*order) {
+        *calls = 0;
+        return false;
+    }
     char prefix[64];
     int length = snprintf(prefix, sizeof prefix, "%s %d ", name, ++*calls);
-    if (order && strcmp(order, "list") == 0)
+    if (strcmp(order, "list") == 0)
         fprintf(stderr, "called %s\n", name);
-    if (!order || strncmp(order, prefix, (size_t)length) != 0)
+    if (strncmp(order, prefix, (size_t)length) != 0)
         return false;
     fprintf(stderr, "struck %s\n", name);
     while (strcmp(order + length, "hang") == 0)

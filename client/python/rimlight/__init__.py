@@ -1,5 +1,6 @@
-"""Sends frames to rimlightd and receives its results."""
+"""Sends frames to rimlightd and receives its results, or runs a chain without a daemon."""
 
+from rimlight._chain import Chain, run
 from rimlight._control import calibrate, config, set, stages, status
 from rimlight._errors import CutOff, Disconnected, Error, Rejected, Timeout
 from rimlight._frame import Frame
@@ -9,6 +10,7 @@ from rimlight._subscriber import Subscriber
 __version__ = "0.1.0"
 __all__ = [
     "Ack",
+    "Chain",
     "CutOff",
     "Disconnected",
     "Error",
@@ -19,6 +21,7 @@ __all__ = [
     "Timeout",
     "calibrate",
     "config",
+    "run",
     "set",
     "stages",
     "status",
