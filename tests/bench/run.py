@@ -16,6 +16,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 import clients
 import cv2
 import device
+import library
 import report
 import service
 import sizes
@@ -23,7 +24,7 @@ import web
 from kernel_bench import KernelBench
 from workloads import WORKLOADS
 
-PARTS = ["chains", "engine", "service", "clients", "web", "sizes"]
+PARTS = ["chains", "engine", "service", "clients", "library", "web", "sizes"]
 
 
 def keep_freed_memory():
@@ -45,6 +46,8 @@ def rows(bench, options):
         yield from service.health_rows()
     if "clients" in options.parts:
         yield from clients.rows(bench)
+    if "library" in options.parts:
+        yield from library.rows(bench.kind == "gpu")
     if "web" in options.parts:
         yield from web.rows(bench.kind == "gpu")
     if "sizes" in options.parts:
