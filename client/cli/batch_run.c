@@ -105,8 +105,8 @@ bool batch_run_execute(struct batch_run *batch, const struct send_options *optio
     return ok;
 }
 
-const struct frame_sender *batch_run_sender(const struct batch_run *batch) {
-    return batch->sender;
+const struct outcome_counts *batch_run_counts(const struct batch_run *batch) {
+    return frame_sender_counts(batch->sender);
 }
 
 const char *batch_run_address(const struct batch_run *batch) {

@@ -1,4 +1,5 @@
-/* Sends frames to a private daemon and receives their results. Only the main thread may call. */
+/* Sends frames to a private daemon and receives their results, for `rimlight demo`. Only the main
+ * thread may call. */
 #pragma once
 
 #include "client/cli/frame_sender.h"
@@ -21,5 +22,5 @@ void batch_run_destroy(struct batch_run *batch);
 bool batch_run_execute(struct batch_run *batch, const struct send_options *options,
                        result_handler *handler, void *user, struct error *error);
 
-const struct frame_sender *batch_run_sender(const struct batch_run *batch);
+const struct outcome_counts *batch_run_counts(const struct batch_run *batch);
 const char *batch_run_address(const struct batch_run *batch);

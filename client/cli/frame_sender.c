@@ -7,14 +7,11 @@
 #include "client/common/interrupt.h"
 #include "client/common/terminal.h"
 #include "proto/base/clock.h"
-#include "proto/base/quantity.h"
-
-enum { LOSSES_REPORTED_MAX = 10 };
 
 struct frame_sender {
     rim_producer *producer;
     struct source *source;
-    struct send_counts counts;
+    struct outcome_counts counts;
     struct outage outage;
     atomic_bool cancelled;
 
@@ -26,19 +23,7 @@ struct frame_sender {
 
 static void on_ack(const rim_ack *ack, void *user) {
     struct frame_sender *sender = user;
-    struct send_counts *counts = &sender->counts;
-    counts->processed += ack->outcome == RIM_PROCESSED;
-    counts->rejected += ack->outcome == RIM_REJECTED;
-    counts->dropped += ack->outcome == RIM_DROPPED;
-    uint64_t losses = counts->rejected + counts->dropped;
-    if (ack->outcome == RIM_PROCESSED || losses > LOSSES_REPORTED_MAX)
-        return;
-    struct error loss;
-    error_set(&loss, "%s: %s", ack->outcome == RIM_REJECTED ? "rejected" : "dropped", ack->reason);
-    source_prefix_error(sender->source, ack->index, &loss);
-    say("%s", loss.text);
-    if (losses == LOSSES_REPORTED_MAX)
-        say("further losses are only counted");
+    outcome_counts_add(&sender->counts, sender->source, ack);
 }
 
 struct frame_sender *frame_sender_create(rim_producer *producer, struct source *source,
@@ -57,13 +42,9 @@ void frame_sender_destroy(struct frame_sender *sender) {
     free(sender);
 }
 
-static uint64_t acknowledged(const struct send_counts *counts) {
-    return counts->processed + counts->rejected + counts->dropped;
-}
-
 static void show_progress(const struct frame_sender *sender) {
     uint64_t total = source_expected(sender->source), count = sender->options->count;
-    progress_show(acknowledged(&sender->counts) - sender->sent_before,
+    progress_show(outcome_counts_finished(&sender->counts) - sender->sent_before,
                   count && (!total || count < total) ? count : total);
 }
 
@@ -100,22 +81,6 @@ static void wait_until_due(struct frame_sender *sender) {
         sender->due = fmax(sender->due + 1 / sender->options->fps, clock_seconds());
 }
 
-static rim_frame describe(const struct source *source, const struct send_options *options) {
-    const struct header *recorded = options->replays ? source_recorded(source) : NULL;
-    const struct geometry *geometry = source_geometry(source);
-    const struct encoding *encoding = &geometry->encoding;
-    return (rim_frame){.width = geometry->width,
-                       .height = geometry->height,
-                       .channels = encoding->pixel.channels > 1 ? encoding->pixel.channels : 0,
-                       .dtype = sample_names[encoding->pixel.sample],
-                       .format = format_name(encoding),
-                       .stride = geometry->stride,
-                       .has_number = true,
-                       .number = recorded ? recorded->frame : source_number(source),
-                       .meta = recorded ? recorded->meta : options->meta,
-                       .time_ns = recorded ? recorded->time_ns : clock_unix_ns()};
-}
-
 /* Sends the source's current frame, unless it is time to stop. */
 static bool send_frame(struct frame_sender *sender, struct error *error) {
     size_t size = geometry_bytes(source_geometry(sender->source));
@@ -131,7 +96,7 @@ static bool send_frame(struct frame_sender *sender, struct error *error) {
         return code == RIM_TIMEOUT || FAIL(error, "%s", cause.text);
     source_fill(sender->source, pixels);
     wait_until_due(sender);
-    rim_frame frame = describe(sender->source, sender->options);
+    rim_frame frame = source_describe(sender->source, sender->options->replays);
     if (must_stop(sender) ||
         (code = rim_producer_commit(sender->producer, pixels, &frame, &cause))) {
         rim_producer_discard(sender->producer, pixels);
@@ -162,7 +127,7 @@ bool frame_sender_run(struct frame_sender *sender, const struct send_options *op
         ok = send_frame(sender, error);
     ok = ok && wait_for_acks(sender, error);
     progress_end();
-    uint64_t unknown = sender->counts.sent - acknowledged(&sender->counts);
+    uint64_t unknown = sender->counts.sent - outcome_counts_finished(&sender->counts);
     if (!ok && unknown)
         error_prefix(error, "%s may be lost", counted(unknown, "frame").text);
     return ok;
@@ -172,15 +137,6 @@ void frame_sender_cancel(struct frame_sender *sender) {
     sender->cancelled = true;
 }
 
-const struct send_counts *frame_sender_counts(const struct frame_sender *sender) {
+const struct outcome_counts *frame_sender_counts(const struct frame_sender *sender) {
     return &sender->counts;
-}
-
-bool frame_sender_check_complete(const struct frame_sender *sender, struct error *error) {
-    const struct send_counts *counts = &sender->counts;
-    uint64_t unreadable = source_unreadable(sender->source);
-    return (counts->processed == counts->sent && !unreadable) ||
-           FAIL(error, "incomplete: %s unreadable, %s rejected, %s dropped",
-                counted(unreadable, "file").text, counted(counts->rejected, "frame").text,
-                grouped(counts->dropped).text);
 }

@@ -2,9 +2,7 @@
  * call, but any thread may call frame_sender_cancel. */
 #pragma once
 
-#include <rimlight.h>
-
-#include "client/cli/source.h"
+#include "client/cli/outcome_counts.h"
 #include "client/common/outage.h"
 
 /* If all fields are zero, every frame is sent, as fast as the daemon accepts them. */
@@ -12,15 +10,8 @@ struct send_options {
     uint64_t count; /* stop after this many frames */
     double seconds; /* stop after this time, but not before each file was sent once */
     double fps;
-    bool lockstep;    /* wait for each frame's acknowledgement before sending the next */
-    const char *meta; /* for frames that are not replayed, or NULL */
-    bool replays;     /* a recording's frames keep their number, time and meta */
-};
-
-/* The totals since the sender was created. */
-struct send_counts {
-    uint64_t sent, processed, rejected, dropped;
-    uint64_t bytes;
+    bool lockstep; /* wait for each frame's acknowledgement before sending the next */
+    bool replays;  /* a recording's frames keep their number, time and meta */
 };
 
 struct frame_sender;
@@ -39,7 +30,5 @@ bool frame_sender_run(struct frame_sender *sender, const struct send_options *op
 /* Makes the current call of frame_sender_run, and all later calls, stop soon. */
 void frame_sender_cancel(struct frame_sender *sender);
 
-const struct send_counts *frame_sender_counts(const struct frame_sender *sender);
-
-/* Fails if a frame was lost or a file could not be read. */
-bool frame_sender_check_complete(const struct frame_sender *sender, struct error *error);
+/* Returns the totals since the sender was created. */
+const struct outcome_counts *frame_sender_counts(const struct frame_sender *sender);

@@ -167,7 +167,6 @@ enum exit_status private_daemon_start(const char *const *flags, struct private_d
                                       struct error *error) {
     *daemon = must(calloc(1, sizeof **daemon));
     (*daemon)->notices = -1;
-    signal(SIGCHLD, SIG_DFL); /* if SIGCHLD is ignored, waitpid gives no exit status */
     if (!make_folder(*daemon, error) || !open_channels(*daemon, error) ||
         !spawn(*daemon, flags, error))
         return STATUS_FAILED;

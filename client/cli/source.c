@@ -2,11 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "client/common/terminal.h"
+#include "proto/base/clock.h"
 #include "proto/base/quantity.h"
-#include "proto/files/listing.h"
 #include "proto/files/pattern.h"
 #include "proto/files/reader.h"
 #include "proto/files/recording.h"
@@ -192,11 +191,7 @@ const struct geometry *source_geometry(const struct source *source) {
     return &source->current->geometry;
 }
 
-const struct header *source_recorded(const struct source *source) {
-    return source->recorded.has_frame ? &source->recorded : NULL;
-}
-
-uint64_t source_number(const struct source *source) {
+static uint64_t source_number(const struct source *source) {
     return source->position - 1 + source->skipped;
 }
 
@@ -205,6 +200,34 @@ void source_fill(const struct source *source, void *pixels) {
         pattern_draw(source->pattern, source_number(source), pixels);
     else
         memcpy(pixels, source->current->pixels, geometry_bytes(source_geometry(source)));
+}
+
+const void *source_pixels(const struct source *source) {
+    return source->current->pixels;
+}
+
+rim_frame source_describe(const struct source *source, bool replays) {
+    const struct header *recorded =
+        replays && source->recorded.has_frame ? &source->recorded : NULL;
+    const struct geometry *geometry = source_geometry(source);
+    const struct encoding *encoding = &geometry->encoding;
+    return (rim_frame){.width = geometry->width,
+                       .height = geometry->height,
+                       .channels = encoding->pixel.channels > 1 ? encoding->pixel.channels : 0,
+                       .dtype = sample_names[encoding->pixel.sample],
+                       .format = format_name(encoding),
+                       .stride = geometry->stride,
+                       .has_number = true,
+                       .number = recorded ? recorded->frame : source_number(source),
+                       .meta = recorded ? recorded->meta : NULL,
+                       .time_ns = recorded ? recorded->time_ns : clock_unix_ns()};
+}
+
+struct frame_origin source_origin(const struct source *source) {
+    size_t file = source->next_file - 1;
+    return (struct frame_origin){source->position - 1, file,
+                                 source->files[file].frames > 1 || file_has_more(source),
+                                 source->recorded.has_frame};
 }
 
 uint64_t source_expected(const struct source *source) {
@@ -225,17 +248,8 @@ uint64_t source_unreadable(const struct source *source) {
     return source->unreadable;
 }
 
-bool source_has_file(const struct source *source, const char *path) {
-    struct stat wanted, each;
-    for (size_t i = 0; i < source->listing.count && stat(path, &wanted) == 0; i++)
-        if (stat(source->listing.paths[i], &each) == 0 && each.st_dev == wanted.st_dev &&
-            each.st_ino == wanted.st_ino)
-            return true;
-    return false;
-}
-
-uint64_t source_file_bytes(const struct source *source) {
-    return source->listing.bytes;
+const struct listing *source_files(const struct source *source) {
+    return &source->listing;
 }
 
 void source_prefix_error(const struct source *source, uint64_t position, struct error *error) {

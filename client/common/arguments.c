@@ -114,6 +114,8 @@ static const struct option_spec {
     [OPTION_WEB] = {"--web", "afterwards, keep streaming and serve the live view until Ctrl-C"},
     [OPTION_CHAIN] = {"--chain", "the stages to apply (default: 'gray | median | sobel')",
                       VALUE("TEXT", parse_text, chain)},
+    [OPTION_CONFIG] = {"--config", "take the chain, device, stages and state from a settings file",
+                       VALUE("FILE", parse_text, config)},
     [OPTION_COUNT] = {"--count", "stop after this many frames", VALUE("N", parse_count, count)},
     [OPTION_DEVICE] = {"--device", "the OpenCL device; see rimlightd --list-devices",
                        VALUE("SPEC", parse_text, device)},
@@ -256,7 +258,9 @@ void arguments_print_help(const struct option_use *uses, FILE *file) {
         if (spec->letter)
             snprintf(letter, sizeof letter, "-%c, ", spec->letter);
         snprintf(form, sizeof form, "%s%s %s", letter, spec->name,
-                 spec->placeholder ? spec->placeholder : "");
+                 uses->placeholder   ? uses->placeholder
+                 : spec->placeholder ? spec->placeholder
+                                     : "");
         fprintf(file, "  %-19s %s\n", form, uses->help ? uses->help : spec->help);
     }
 }

@@ -13,6 +13,7 @@ enum option_id {
     OPTION_AT,
     OPTION_CAMERA,
     OPTION_CHAIN,
+    OPTION_CONFIG,
     OPTION_COUNT,
     OPTION_DEVICE,
     OPTION_DURATION,
@@ -60,8 +61,8 @@ struct roi {
 struct arguments {
     bool given[OPTIONS];        /* whether each option was on the command line */
     const char *typed[OPTIONS]; /* each value as it was typed */
-    const char *at, *camera, *listen, *token_file, *chain, *device, *name, *output, *stages, *state,
-        *stream;
+    const char *at, *camera, *listen, *token_file, *chain, *config, *device, *name, *output,
+        *stages, *state, *stream;
     uint64_t count;
     size_t split;
     double duration, exposure, fps, gain;
@@ -77,7 +78,7 @@ struct arguments {
 /* An option that a command takes. */
 struct option_use {
     enum option_id id;
-    const char *help; /* NULL for the option's usual help text */
+    const char *help, *placeholder; /* NULL for the option's usual ones */
 };
 
 /* Options may stand anywhere among the operands. Reorders `argv`. Only one thread may call. */

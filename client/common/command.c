@@ -37,6 +37,7 @@ int command_main(const struct command *command, int argc, char **argv) {
     /* A closed pipe or a file size limit then makes the write fail, so the program can clean up. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* if it is ignored, waitpid gives no exit status */
     struct error error;
     struct arguments arguments;
     enum exit_status status =

@@ -2,13 +2,17 @@
 
 #include <signal.h>
 #include <stdatomic.h>
-#include <stddef.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static atomic_int count;
+static atomic_bool exits_on_second;
 
 static void on_signal(int number) {
     (void)number;
-    count++;
+    if (++count > 1 && exits_on_second)
+        _exit(EXIT_FAILURE);
 }
 
 void interrupt_catch(void) {
@@ -18,6 +22,10 @@ void interrupt_catch(void) {
     sigaction(SIGHUP, NULL, &hangup);
     if (hangup.sa_handler != SIG_IGN) /* nohup ignores SIGHUP, and it must stay ignored */
         sigaction(SIGHUP, &action, NULL);
+}
+
+void interrupt_exit_on_second(void) {
+    exits_on_second = true;
 }
 
 int interrupt_count(void) {

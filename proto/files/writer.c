@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -31,11 +30,22 @@ bool writer_check_name(const char *path, bool several, struct error *error) {
                 type->name);
 }
 
+bool writer_check_pixel(const char *path, const struct pixel *pixel, struct error *error) {
+    const struct filetype *type = filetype_by_name(path);
+    if (!type->holds_any_sample && pixel->sample != SAMPLE_U8 && pixel->sample != SAMPLE_U16)
+        return FAIL(error, "%s: a %s file cannot hold %s; end the name in .tif", path, type->name,
+                    sample_names[pixel->sample]);
+    bool grey = pixel->channels == 1;
+    return !has_extension(path, grey ? "ppm" : "pgm") ||
+           FAIL(error, "%s: the frame is %s; end the name in .%s", path,
+                grey ? "grey" : "in colour", grey ? "pgm" : "ppm");
+}
+
 bool writer_holds_several(const char *path) {
     return filetype_by_name(path)->holds_several;
 }
 
-static bool check_path_is_free(const char *path, bool force, struct error *error) {
+bool writer_check_path_is_free(const char *path, bool force, struct error *error) {
     struct stat status;
     if (lstat(path, &status) != 0)
         return true;
@@ -45,34 +55,36 @@ static bool check_path_is_free(const char *path, bool force, struct error *error
            FAIL(error, "%s exists; choose another name, or pass --force to replace it", path);
 }
 
-static bool open_temporary(struct writer *writer, struct error *error) {
-    char *copy = must(strdup(writer->path));
-    char *temporary =
-        text_format("%s/.rimlight-%08x%08x", dirname(copy), arc4random(), arc4random());
-    free(copy);
+char *writer_temporary_name(const char *path) {
+    return text_format("%.*s.rimlight-%08x%08x", (int)(basename(path) - path), path, arc4random(),
+                       arc4random());
+}
+
+struct writer *writer_create_through(const char *path, const char *temporary, bool force,
+                                     struct error *error) {
+    if (!writer_check_name(path, false, error) || !writer_check_path_is_free(path, force, error))
+        return NULL;
     int fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0) {
-        error_set(error, "%s: cannot create it: %s; choose a folder that you can write to",
-                  writer->path, strerror(errno));
-        free(temporary);
-        return false;
+        error_set(error, "%s: cannot create it: %s; choose a folder that you can write to", path,
+                  strerror(errno));
+        return NULL;
     }
-    writer->temporary = temporary;
-    writer->output.file = must(fdopen(fd, "w+b"));
-    return true;
+    struct writer *writer = must(malloc(sizeof *writer));
+    *writer = (struct writer){.path = path,
+                              .temporary = must(strdup(temporary)),
+                              .force = force,
+                              .type = filetype_by_name(path),
+                              .output.file = must(fdopen(fd, "w+b")),
+                              .output.large = has_extension(path, "btf")};
+    return writer;
 }
 
 struct writer *writer_create(const char *path, bool force, struct error *error) {
-    struct writer *writer = must(malloc(sizeof *writer));
-    *writer = (struct writer){.path = path,
-                              .force = force,
-                              .type = filetype_by_name(path),
-                              .output.large = has_extension(path, "btf")};
-    if (writer_check_name(path, false, error) && check_path_is_free(path, force, error) &&
-        open_temporary(writer, error))
-        return writer;
-    free(writer);
-    return NULL;
+    char *temporary = writer_temporary_name(path);
+    struct writer *writer = writer_create_through(path, temporary, force, error);
+    free(temporary);
+    return writer;
 }
 
 void writer_destroy(struct writer *writer) {
@@ -109,7 +121,6 @@ bool writer_can_append(const struct writer *writer, const struct geometry *geome
 
 static bool check_fit(const struct writer *writer, const struct geometry *geometry,
                       struct error *error) {
-    const struct pixel *pixel = &geometry->encoding.pixel;
     const char *path = writer->path;
     if (!writer_check_name(path, writer->output.frames > 0, error))
         return false;
@@ -119,14 +130,7 @@ static bool check_fit(const struct writer *writer, const struct geometry *geomet
                     "follows others that differ; end the name in .tif",
                     path, writer->type->name, geometry->width, geometry->height,
                     encoding_name(&geometry->encoding));
-    if (!writer->type->holds_any_sample && pixel->sample != SAMPLE_U8 &&
-        pixel->sample != SAMPLE_U16)
-        return FAIL(error, "%s: a %s file cannot hold %s; end the name in .tif", path,
-                    writer->type->name, sample_names[pixel->sample]);
-    bool grey = pixel->channels == 1;
-    return !has_extension(path, grey ? "ppm" : "pgm") ||
-           FAIL(error, "%s: the frame is %s; end the name in .%s", path,
-                grey ? "grey" : "in colour", grey ? "pgm" : "ppm");
+    return writer_check_pixel(path, &geometry->encoding.pixel, error);
 }
 
 bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,
@@ -168,7 +172,7 @@ bool writer_publish(struct writer *writer, struct error *error) {
     unsigned flags = writer->force ? 0 : RENAME_NOREPLACE;
     /* renameat2 also fails on network file systems, which do not support the flag. */
     if (renameat2(AT_FDCWD, writer->temporary, AT_FDCWD, writer->path, flags) != 0) {
-        if (!check_path_is_free(writer->path, writer->force, error))
+        if (!writer_check_path_is_free(writer->path, writer->force, error))
             return false;
         if (rename(writer->temporary, writer->path) != 0)
             return FAIL(error, "%s: cannot create it: %s; choose another name", writer->path,

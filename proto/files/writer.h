@@ -14,12 +14,24 @@ struct writer;
 /* Checks that the name is of a type that can be written, and can hold `several` frames. */
 bool writer_check_name(const char *path, bool several, struct error *error);
 
-/* The name must have passed writer_check_name. */
+/* For these two, the name must have passed writer_check_name. */
+bool writer_check_pixel(const char *path, const struct pixel *pixel, struct error *error);
 bool writer_holds_several(const char *path);
+
+/* Refuses a path that exists. With `force`, refuses it only if it is not a file. */
+bool writer_check_path_is_free(const char *path, bool force, struct error *error);
 
 /* Checks the name and, without `force`, refuses a path that exists. Keeps the pointer. Errors name
  * the file. */
 struct writer *writer_create(const char *path, bool force, struct error *error);
+
+/* Makes a random hidden name in the same folder as `path`. The caller frees it. */
+char *writer_temporary_name(const char *path);
+
+/* Like writer_create, with a temporary name that the caller has made. Several writers may use one
+ * name, one after another. */
+struct writer *writer_create_through(const char *path, const char *temporary, bool force,
+                                     struct error *error);
 
 /* Removes the file unless it was published. */
 void writer_destroy(struct writer *writer);

@@ -151,29 +151,6 @@ def test_real_camera_files_give_opencvs_result(start, frames_folder):
             oracle.check("sobel", oracle.apply("gray | median", page), result)
 
 
-@pytest.mark.parametrize("suffix", ["tif", "png", "pgm"])
-def test_run_filters_a_file_and_overwrites_only_when_forced(tmp_path, suffix):
-    image, source, target = noise((30, 40)), tmp_path / "in.tif", tmp_path / f"out.{suffix}"
-    tifffile.imwrite(source, image)
-    command = "run", "--chain", CHAIN, "--device", DEVICE, source, target
-    assert run("rimlight", *command).returncode == 0
-    assert "--force" in run("rimlight", *command, "--chain", "copy").stderr
-    assert_same(read_pages(target), [oracle.apply(CHAIN, image)])
-    assert run("rimlight", *command, "--chain", "copy", "--force").returncode == 0
-    assert_same(read_pages(target), [image])
-
-
-@pytest.mark.parametrize("suffix", ["tif", "png", "pgm", "bmp", "jpg"])
-def test_a_file_cut_short_is_named_and_the_others_are_kept(tmp_path, suffix):
-    image, good, bad = noise((60, 80), "uint8"), tmp_path / "good.png", tmp_path / f"bad.{suffix}"
-    for path in good, bad:
-        cv2.imwrite(str(path), image)
-    os.truncate(bad, bad.stat().st_size // 2)
-    done = run("rimlight", "run", "--chain", "copy", bad, good, tmp_path / "out.tif")
-    assert done.returncode == 1 and bad.name in done.stderr
-    assert_same(read_pages(tmp_path / "out.tif"), [image])
-
-
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
@@ -221,12 +198,10 @@ def child_named(parent, name):
     return None
 
 
-@pytest.mark.parametrize("arguments", [["run", "in.tif", "out.tif"], ["demo"]], ids=["run", "demo"])
-def test_a_killed_command_leaves_no_daemon_and_no_temporary_file(daemon, arguments):
+def test_a_killed_demo_leaves_no_daemon_and_no_temporary_file(daemon):
     folder = daemon.folder / "work"  # a short name, as sockets are made in it
     folder.mkdir()
-    tifffile.imwrite(folder / "in.tif", noise((2000, 8, 8)))
-    with running("rimlight", *arguments, cwd=folder, env={"TMPDIR": str(folder)}) as command:
+    with running("rimlight", "demo", cwd=folder, env={"TMPDIR": str(folder)}) as command:
         private = wait_until(lambda: child_named(command.pid, "rimlightd"))
         os.kill(private, signal.SIGSTOP)  # like one that is busy, it cannot act on a request to end
         try:
@@ -235,7 +210,7 @@ def test_a_killed_command_leaves_no_daemon_and_no_temporary_file(daemon, argumen
         except AssertionError:
             os.kill(private, signal.SIGKILL)
             raise
-    wait_until(lambda: os.listdir(folder), lambda names: names == ["in.tif"])
+    wait_until(lambda: os.listdir(folder), lambda names: not names)
     assert daemon.client().process(noise((8, 8)))["outcome"] == "processed"
 
 
@@ -274,9 +249,3 @@ def test_demo_reports_and_leaves_a_stretched_picture(tmp_path):
     assert all(
         half.min() == 0 and half.max() == 255 for half in (picture[:, :300], picture[:, -300:])
     )
-
-
-def test_run_does_not_take_its_output_for_an_input(tmp_path):
-    (tmp_path / "a.pgm").write_bytes(b"P5 1 1 255\n1")
-    done = run("rimlight", "run", "--force", tmp_path, tmp_path / "a.pgm")
-    assert done.returncode == 2 and "one of the inputs" in done.stderr

@@ -98,7 +98,7 @@ static bool measure_rate(struct demo *demo, const struct arguments *arguments,
     struct send_options options = {arguments->count, arguments->duration, arguments->fps};
     if (!options.count && !options.seconds)
         options.seconds = STREAM_SECONDS;
-    const struct send_counts *counts = frame_sender_counts(batch_run_sender(demo->batch));
+    const struct outcome_counts *counts = batch_run_counts(demo->batch);
     uint64_t bytes_before = counts->bytes;
     double began = clock_seconds();
     if (!batch_run_execute(demo->batch, &options, count_result, demo, error))
@@ -147,13 +147,13 @@ static bool show(struct demo *demo, const struct arguments *arguments, const cha
     if (!print_setup(demo, error) || !write_first_picture(demo, error) ||
         !measure_rate(demo, arguments, error) || !measure_latency(demo, arguments, error))
         return false;
-    const struct send_counts *counts = frame_sender_counts(batch_run_sender(demo->batch));
+    const struct outcome_counts *counts = batch_run_counts(demo->batch);
     print_line("losses    %s of %s", grouped(counts->sent - counts->processed).text,
                counted(counts->sent, "frame").text);
     print_line("picture   %s (before on the left, after on the right)", path);
     if (!arguments->given[OPTION_WEB])
         print_line("live view run this again with --web");
-    return flush_output(error) && frame_sender_check_complete(batch_run_sender(demo->batch), error);
+    return flush_output(error) && outcome_counts_check_complete(counts, demo->source, error);
 }
 
 static enum exit_status serve(struct demo *demo, const struct arguments *arguments,

@@ -1,91 +1,132 @@
-/* rimlight run: files in, a file out, through a private daemon. */
+/* rimlight run processes files with the engine library, in this process. */
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "client/cli/batch_run.h"
+#include "client/cli/outcome_counts.h"
+#include "client/cli/run_output.h"
+#include "client/cli/run_settings.h"
 #include "client/common/interrupt.h"
-#include "client/common/temporary_path.h"
 #include "client/common/terminal.h"
-#include "client/record/recorder.h"
-#include "proto/files/recording.h"
+#include "proto/files/writer.h"
 
-/* More programs open a classic TIFF than a BigTIFF, but it ends at 4 GiB. The input may be
- * compressed, so the line is drawn well below that. */
-enum { LARGE_INPUT_BYTES = 128 << 20 };
+enum { FRAME_BYTES_MAX = 256 << 20 }; /* the daemon's default limit */
 
-/* The meta of each frame that is not from a recording. Its number and time are made up by this
- * command, so its page gets no header. */
-static const char NOT_RECORDED[] = "\"rimlight run: not from a recording\"";
+struct file_run {
+    struct source *source;
+    rim_chain *chain;
+    struct run_output *output;
+    struct outcome_counts counts;
+    /* The origins of the chain's pending frames. Frame n that was submitted has place n modulo the
+     * array's length. */
+    struct frame_origin pending[RIM_CHAIN_PENDING_MAX];
+    size_t submitted, collected;
+};
 
-static bool write_page(const rim_result *result, void *writer, struct error *error) {
-    bool recorded = !result->frame.meta || strcmp(result->frame.meta, NOT_RECORDED) != 0;
-    char *description =
-        recorded ? recording_describe(rim_result_header(result), result->chain) : NULL;
-    bool ok = write_result(writer, result, description, error);
-    free(description);
-    return ok;
+static void count_outcome(struct file_run *run, const struct frame_origin *origin, rim_code code,
+                          const rim_error *cause) {
+    rim_outcome outcome = !code ? RIM_PROCESSED : code == RIM_INVALID ? RIM_REJECTED : RIM_DROPPED;
+    outcome_counts_add(&run->counts, run->source,
+                       &(rim_ack){origin->position, outcome, code ? cause->text : ""});
+    progress_show(outcome_counts_finished(&run->counts), source_expected(run->source));
 }
 
-/* What could be made is kept, so that one bad file does not cost a night's work. */
-static bool filter(struct batch_run *batch, struct writer *writer, const char *path,
-                   struct error *error) {
-    if (!batch_run_execute(batch, &(struct send_options){.replays = true, .meta = NOT_RECORDED},
-                           write_page, writer, error))
-        return false;
-    uint64_t written = frame_sender_counts(batch_run_sender(batch))->processed;
-    if (!written)
-        return FAIL(error, "%s was not written, as no frame gave a result", path);
-    if (!writer_publish(writer, error))
-        return false;
-    say("wrote %s to %s", counted(written, "frame").text, path);
-    return frame_sender_check_complete(batch_run_sender(batch), error);
+static void submit_frame(struct file_run *run) {
+    struct frame_origin origin = source_origin(run->source);
+    rim_frame frame = source_describe(run->source, true);
+    rim_error cause;
+    rim_code code = rim_chain_submit(run->chain, &frame, source_pixels(run->source),
+                                     geometry_bytes(source_geometry(run->source)), &cause);
+    run->counts.sent++;
+    if (code)
+        count_outcome(run, &origin, code, &cause);
+    else
+        run->pending[run->submitted++ % COUNT(run->pending)] = origin;
 }
 
-static enum exit_status run(const struct arguments *arguments, struct error *error) {
+static enum exit_status collect_result(struct file_run *run, struct error *error) {
+    const struct frame_origin *origin = &run->pending[run->collected++ % COUNT(run->pending)];
+    const rim_result *result = NULL;
+    rim_error cause;
+    count_outcome(run, origin, rim_chain_collect(run->chain, &result, &cause), &cause);
+    enum exit_status status =
+        result ? run_output_write(run->output, origin, result, error) : STATUS_OK;
+    rim_chain_result_release(result);
+    return status;
+}
+
+/* Keeps several frames pending, so that the device works while files are read and written. The
+ * results are kept even if some frames fail, so that one bad file does not waste a long run. */
+static enum exit_status process_frames(struct file_run *run, struct error *error) {
+    enum exit_status status = STATUS_OK;
+    for (bool more = true; !status && (more || run->collected < run->submitted);) {
+        if (interrupt_count()) {
+            error_set(error, "interrupted");
+            return STATUS_FAILED;
+        }
+        if (!more || run->submitted - run->collected == COUNT(run->pending))
+            status = collect_result(run, error);
+        else if ((more = source_next(run->source, FRAME_BYTES_MAX)))
+            submit_frame(run);
+    }
+    progress_end();
+    if (!status && !(run_output_finish(run->output, error) &&
+                     outcome_counts_check_complete(&run->counts, run->source, error)))
+        status = STATUS_FAILED;
+    return status;
+}
+
+static bool check_usage(const struct arguments *arguments, const char *path, struct error *error) {
+    if (arguments->output && !arguments->config)
+        return FAIL(error, "--output names an output in a settings file; add --config FILE, or "
+                           "give the file to write as the last argument");
+    if (arguments->output && arguments->chain)
+        return FAIL(error, "--output and --chain both choose the chain; give only one of them");
+    return run_output_is_folder(path) ||
+           writer_check_name(path, arguments->operand_count > 2, error) ||
+           FAIL(error, "%s, or in / for a folder", error->text);
+}
+
+static enum exit_status run_command(const struct arguments *arguments, struct error *error) {
     int inputs = arguments->operand_count - 1;
     const char *path = arguments->operands[inputs];
-    if (!writer_check_name(path, inputs > 1, error))
+    if (!check_usage(arguments, path, error))
         return STATUS_USAGE;
-    struct source *source = source_create(arguments, inputs, false, error);
-    if (!source)
+    struct file_run run = {source_create(arguments, inputs, false, error)};
+    if (!run.source)
         return STATUS_FAILED;
-    if (source_has_file(source, path)) {
-        source_destroy(source);
-        return FAIL_USAGE(error, "%s is one of the inputs; write the result elsewhere", path);
-    }
     interrupt_catch();
-    struct batch_run *batch = NULL;
-    struct writer *writer = writer_create(path, arguments->given[OPTION_FORCE], error);
-    if (writer && source_file_bytes(source) > LARGE_INPUT_BYTES)
-        writer_expect_large(writer);
-    struct temporary_path *temporary =
-        writer ? temporary_path_create(writer_temporary_path(writer), error) : NULL;
-    enum exit_status status =
-        temporary ? batch_run_open(arguments, source, &batch, error) : STATUS_FAILED;
-    if (!status && !filter(batch, writer, path, error))
-        status = STATUS_FAILED;
-    batch_run_destroy(batch);
-    writer_destroy(writer);
-    temporary_path_destroy(temporary);
-    source_destroy(source);
+    interrupt_exit_on_second(); /* a call into the OpenCL driver cannot be cancelled */
+    enum exit_status status = run_output_create(path, source_files(run.source),
+                                                arguments->given[OPTION_FORCE], &run.output, error);
+    if (!status)
+        status = run_settings_open_chain(arguments, &run.chain, error);
+    if (!status)
+        status = process_frames(&run, error);
+    rim_chain_close(run.chain);
+    run_output_destroy(run.output);
+    source_destroy(run.source);
     return status;
 }
 
 const struct command command_run = {
     .name = "run",
-    .summary = "filter files into a file; needs no running daemon",
+    .summary = "process files into a file or a folder, without a daemon",
     .operands = "IN... OUT",
-    .details = "Puts each frame of the files and folders IN through a private rimlightd. OUT is a\n"
-               ".tif, with a page for each frame, or for one frame a .png, .pgm or .ppm.",
-    .options = (const struct option_use[]){{OPTION_CHAIN},
-                                           {OPTION_FORMAT},
-                                           {OPTION_DEVICE},
-                                           {OPTION_STAGES},
-                                           {OPTION_STATE},
-                                           {OPTION_FORCE},
-                                           {0}},
+    .details =
+        "Runs the chain on each frame of the files and folders IN. OUT is a .tif or .npy file for\n"
+        "any number of frames, or a .png, .pgm or .ppm file for one. If OUT is a folder or ends\n"
+        "in /, each input gets a file there with the same name.",
+    .options =
+        (const struct option_use[]){
+            {OPTION_CHAIN},
+            {OPTION_CONFIG},
+            {OPTION_OUTPUT, "the output in --config whose chain to run (default: main)", "NAME"},
+            {OPTION_FORMAT},
+            {OPTION_DEVICE},
+            {OPTION_STAGES},
+            {OPTION_STATE},
+            {OPTION_FORCE, "replace output files that exist"},
+            {0}},
     .operands_min = 2,
     .operands_max = INT_MAX,
-    .run = run,
+    .run = run_command,
 };

@@ -14,7 +14,7 @@ static bool send_all(const struct arguments *arguments, rim_producer *producer,
     if (*rim_producer_warning(producer))
         say("%s", rim_producer_warning(producer));
     struct frame_sender *sender = frame_sender_create(producer, source, outage_allowed(arguments));
-    const struct send_counts *counts = frame_sender_counts(sender);
+    const struct outcome_counts *counts = frame_sender_counts(sender);
     double began = clock_seconds();
     bool ok = frame_sender_run(
         sender, &(struct send_options){arguments->count, .fps = arguments->fps, .replays = true},
@@ -23,7 +23,7 @@ static bool send_all(const struct arguments *arguments, rim_producer *producer,
     say("sent %s (%s) in %.2f s, %.1f frames/s; %s processed", counted(counts->sent, "frame").text,
         size_text(counts->bytes).text, seconds, (double)counts->sent / seconds,
         grouped(counts->processed).text);
-    ok = ok && frame_sender_check_complete(sender, error);
+    ok = ok && outcome_counts_check_complete(counts, source, error);
     frame_sender_destroy(sender);
     /* An interrupt is the normal way to stop an endless stream, so it is not a failure there. */
     bool has_end = arguments->count || source_expected(source);
