@@ -72,7 +72,17 @@ class PythonCalls:
         subscriber = self.handles["subscriber"]
         frame = subscriber.read(timeout / 1000)
         names = "frame time_ns meta seq revision lost_before restarted chain header"
+        table = frame.table
+        columns = () if table is None else table.dtype.names
+        first_row = {name: table[name][0] for name in columns if len(table)}
+        np.testing.assert_equal(frame.values, first_row)
         return {name: getattr(frame, name) for name in names.split()} | {
+            **{
+                key: frame.header[key]
+                for key in ("unit", "level", "truncated")
+                if key in frame.header
+            },
+            "table": {name: table[name].tolist() for name in columns},
             "data": frame.array.tobytes().hex(),
             "height": frame.array.shape[0],
             "width": frame.array.shape[1],

@@ -182,7 +182,16 @@ class Daemon:
     Leaving its `with` block stops it, and requires exit status 0 and no sanitizer report.
     """
 
-    def __init__(self, *flags, env=None, prefix=(), device=DEVICE, quiet=False, **endpoints: str):
+    def __init__(
+        self,
+        *flags,
+        env=None,
+        prefix=(),
+        device=DEVICE,
+        quiet=False,
+        program="rimlightd",
+        **endpoints: str,
+    ):
         self._quiet = quiet
         self._folder = tempfile.TemporaryDirectory(prefix="rimlight-")
         self.folder = Path(self._folder.name)
@@ -198,7 +207,7 @@ class Daemon:
         self.notices: list[str] = []  # read at once, or the socket would fill and block the daemon
         self._reader = threading.Thread(target=self._read_notices, daemon=True)
         self._reader.start()
-        command = [*prefix, BIN / "rimlightd", "--device", device, "--serve", self.serve]
+        command = [*prefix, BIN / program, "--device", device, "--serve", self.serve]
         command += ["--local", self.folder / "local"]
         command += ["--ingest", self.ingest, "--publish", self.publish, *map(str, flags)]
         with open(self.folder / "log", "wb") as log:

@@ -8,6 +8,7 @@ struct received_result {
     rim_result result; /* first, so that a pointer to it can be cast to this struct */
     struct result_header header;
     char *text, *chain;
+    struct column_names *columns; /* NULL for an image */
     zmq_msg_t part;
     struct mapping *pool;       /* the pool that holds the pixels, or NULL if `part` holds them */
     uint64_t id;                /* identifies the result in its release record */
@@ -15,8 +16,10 @@ struct received_result {
     struct received_result *next;
 };
 
-/* Reads a `result` message or record. The caller fills in the names, the chain and the losses. */
+/* Reads a `result` message or record. `chain` is the annotations of the last `chain` message. The
+ * caller fills in the names, the chain's text and the losses. */
 struct received_result *received_result_create(struct connection *connection,
                                                struct layout_cache *cache,
+                                               const struct annotations *chain,
                                                struct incoming *incoming, struct error *error);
 void received_result_destroy(struct received_result *received);

@@ -23,10 +23,11 @@ struct rim_subscriber {
     struct connection *connection;
     struct topic topic;
     rim_mode mode;
-    bool subscribed, received_bye;
+    bool reads_tables, subscribed, received_bye;
     struct name instance;
     uint64_t connections, credit, flushed_ns, frame_step;
     char *chain;
+    struct annotations chain_annotations;
     struct layout_cache layouts;
 
     struct received_result *oldest, **end; /* received, and not yet read */
@@ -66,7 +67,8 @@ static rim_code take_result(rim_subscriber *subscriber, struct incoming *incomin
                             struct error *error) {
     subscriber->credit -= subscriber->credit > 0;
     struct received_result *received =
-        received_result_create(subscriber->connection, &subscriber->layouts, incoming, error);
+        received_result_create(subscriber->connection, &subscriber->layouts,
+                               &subscriber->chain_annotations, incoming, error);
     if (!received) {
         connection_put(subscriber->connection,
                        &(struct record){RECORD_RELEASE, .id = incoming->record.id}, NULL);
@@ -109,6 +111,7 @@ static void take_message(rim_subscriber *subscriber, const struct incoming *inco
         if (subscriber->mode == RIM_ALL)
             grant_credit(subscriber);
     } else if (message->type == MESSAGE_CHAIN) {
+        subscriber->chain_annotations = message->annotations;
         free(subscriber->chain);
         subscriber->chain = must(strndup(incoming->text, incoming->text_size));
     } else if (message->type == MESSAGE_PING && message->id) {
@@ -129,10 +132,10 @@ static rim_code take_next(rim_subscriber *subscriber, struct deadline deadline,
             error_set(&subscriber->cut_off,
                       "this subscriber was cut off; see the daemon's log, and check the network");
         subscriber->instance = incoming.message.instance;
-        struct message request = {MESSAGE_SUBSCRIBE, .topic = subscriber->topic,
-                                  .sampled = subscriber->mode == RIM_SAMPLED,
-                                  .mode =
-                                      subscriber->mode == RIM_ALL ? DELIVERY_ALL : DELIVERY_LATEST};
+        struct message request = {
+            MESSAGE_SUBSCRIBE, .topic = subscriber->topic,
+            .sampled = subscriber->mode == RIM_SAMPLED, .tables = subscriber->reads_tables,
+            .mode = subscriber->mode == RIM_ALL ? DELIVERY_ALL : DELIVERY_LATEST};
         connection_send(subscriber->connection, &request, NULL, NULL);
     } else if (incoming.kind == INCOMING_DISCONNECTED) {
         subscriber->subscribed = false;
@@ -240,12 +243,13 @@ rim_code rim_subscriber_behind(rim_subscriber *subscriber, int timeout_ms, uint6
 
 /* Opening and closing */
 
-rim_code rim_subscriber_open(const char *at, const char *topic, rim_mode mode, int timeout_ms,
-                             rim_subscriber **opened, rim_error *error) {
+static rim_code open_subscriber(const char *at, const char *topic, rim_mode mode, bool reads_tables,
+                                int timeout_ms, rim_subscriber **opened, rim_error *error) {
     struct error cause;
     struct deadline deadline = deadline_after(timeout_ms);
     rim_subscriber *subscriber = must(malloc(sizeof *subscriber));
-    *subscriber = (rim_subscriber){.mode = mode, .end = &subscriber->oldest};
+    *subscriber =
+        (rim_subscriber){.mode = mode, .reads_tables = reads_tables, .end = &subscriber->oldest};
     topic = topic ? topic : DEFAULT_STREAM;
     rim_code code = topic_parse(topic, strlen(topic), &subscriber->topic, &cause)
                         ? connection_create(at, USE_TO_READ, &subscriber->connection, &cause)
@@ -256,6 +260,18 @@ rim_code rim_subscriber_open(const char *at, const char *topic, rim_mode mode, i
         rim_subscriber_close(subscriber);
     *opened = code ? NULL : subscriber;
     return export_error(code, &cause, error);
+}
+
+rim_code rim_subscriber_open_v2(const char *at, const char *topic, rim_mode mode, int timeout_ms,
+                                rim_subscriber **opened, rim_error *error) {
+    return open_subscriber(at, topic, mode, true, timeout_ms, opened, error);
+}
+
+#undef rim_subscriber_open
+
+rim_code rim_subscriber_open(const char *at, const char *topic, rim_mode mode, int timeout_ms,
+                             rim_subscriber **opened, rim_error *error) {
+    return open_subscriber(at, topic, mode, false, timeout_ms, opened, error);
 }
 
 void rim_subscriber_close(rim_subscriber *subscriber) {

@@ -80,6 +80,8 @@ static void conclude_set(struct change *change) {
     else
         error_set(&line, "refused a change of %s: %s", change->output.text, change->error.text);
     log_change(change, &line);
+    if (change->ok)
+        network_review_topics(change->changes->path->network);
     answer(change, change->ok,
            &(struct message){MESSAGE_SET, .revision = output ? output->revision : 0},
            output ? chain_text(output->chain) : NULL);
@@ -140,7 +142,7 @@ static void conclude_reload(struct change *change) {
         for (size_t i = 0; i < path->streams.count; i++)
             path->streams.streams[i]->rule =
                 settings_rule(path->settings, &path->streams.streams[i]->name);
-        network_report_removed_topics(path->network);
+        network_review_topics(path->network);
         log_line(LOG_INFO, "reloaded the settings");
     } else {
         log_line(LOG_ERR, "refused the reload, and the old settings run on: %s",

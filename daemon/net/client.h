@@ -19,6 +19,9 @@ struct client {
 
     /* As a subscriber */
     bool subscribed, sampled;
+    bool reads_tables;
+    bool table_refused; /* it cannot read tables, and has been told that its topic has them */
+    struct annotations annotations_sent; /* those of the last `chain` message */
     struct topic topic;
     enum delivery mode;
     uint64_t credit, revision_sent;

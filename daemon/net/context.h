@@ -16,6 +16,7 @@ struct lease;
 struct topic_counts {
     uint64_t seq, missing;
     uint64_t frame_step; /* the step between frame numbers, or FRAME_STEP_ANY */
+    bool is_table;       /* whether the output's chain ends in a measuring stage */
 };
 
 struct net_settings {

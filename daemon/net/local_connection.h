@@ -46,7 +46,7 @@ void local_acknowledge(struct local_connection *connection, uint64_t id, enum ou
 
 /* local_lend takes over the caller's reference to the result. */
 bool local_can_borrow(const struct local_connection *connection);
-void local_lend(struct local_connection *connection, struct result *result);
+void local_lend(struct local_connection *connection, struct result *result, bool with_extension);
 size_t local_borrowed(const struct local_connection *connection);
 
 /* Tells the client which pools have been freed, so that it unmaps them. */

@@ -33,7 +33,7 @@ bool local_can_borrow(const struct local_connection *connection) {
            (connection->borrowed < LOANS_ALWAYS || !quota_is_full(&connection->quota));
 }
 
-void local_lend(struct local_connection *connection, struct result *result) {
+void local_lend(struct local_connection *connection, struct result *result, bool with_extension) {
     if (!send_pool_if_new(connection, result->pixels.region)) {
         result_unref(result); /* the client sees a gap in seq */
         return;
@@ -44,13 +44,13 @@ void local_lend(struct local_connection *connection, struct result *result) {
     connection->borrowed++;
     quota_add(&connection->quota, result_size(result));
 
-    struct record record = record_of_result(&result->header);
-    record.kind = RECORD_RESULT;
-    record.id = connection->next_loan;
-    record.pool = result->pixels.region->id;
-    record.offset = result->pixels.offset;
-    record.size = geometry_bytes(&result->header.header.geometry);
-    channel_put(local_output(connection), &record, result->header.header.meta);
+    struct result_record whole = record_of_result(&result->header, with_extension);
+    whole.record.kind = RECORD_RESULT;
+    whole.record.id = connection->next_loan;
+    whole.record.pool = result->pixels.region->id;
+    whole.record.offset = result->pixels.offset;
+    whole.record.size = geometry_bytes(&result->header.header.geometry);
+    channel_put_result(local_output(connection), &whole, result->header.header.meta);
 }
 
 bool local_end_loan(struct local_connection *connection, uint64_t id) {

@@ -125,8 +125,8 @@ void network_report_failure(struct network *network, const struct topic *topic,
     server_report_failure(network->net.server, topic, reason);
 }
 
-void network_report_removed_topics(struct network *network) {
-    server_report_removed_topics(network->net.server);
+void network_review_topics(struct network *network) {
+    server_review_topics(network->net.server);
 }
 
 bool network_blocks_stream(const struct network *network, const struct name *stream, bool drops) {

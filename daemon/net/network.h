@@ -34,8 +34,9 @@ bool network_awaits_answer(const struct network *network, uint64_t number);
 void network_report_failure(struct network *network, const struct topic *topic,
                             const struct error *reason);
 
-/* Sends an error to each subscriber whose topic no longer exists. */
-void network_report_removed_topics(struct network *network);
+/* Sends an error to each subscriber whose topic no longer exists, or now has tables that the
+ * subscriber cannot read. */
+void network_review_topics(struct network *network);
 
 /* Whether `stream` must start no more frames for now, because a receiver is full. Subscribers in
  * mode `all` and PUSH and REQ peers can block any stream. Subscribers of a PUB socket cannot block

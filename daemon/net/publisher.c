@@ -17,6 +17,7 @@
 #include "daemon/net/zeromq_results.h"
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
+#include "proto/value/table.h"
 
 enum {
     STOP_DELAY_MS = 3000, /* how long a stalled PUSH or REQ peer delays the exit */
@@ -37,6 +38,7 @@ struct publisher {
     uv_timer_t timer;
     json_object *prefixes; /* its keys are the topic prefixes that have subscribers */
     uint64_t subscriptions, sent, forced, dropped, drops_reported;
+    bool table_reported;
 };
 
 static bool is_pub(const struct publisher *publisher) {
@@ -282,9 +284,26 @@ static bool wants(const struct publisher *publisher, const struct topic *topic) 
     return !is_pub(publisher);
 }
 
+static void report_table(struct publisher *publisher, const struct topic *topic) {
+    if (publisher->table_reported)
+        return;
+    publisher->table_reported = true;
+    struct error warning;
+    error_set(&warning,
+              "the tables of %s/%s are not sent to %s, because the dialect %s carries only "
+              "images; read tables from an endpoint without a dialect",
+              topic->stream.text, topic->output.text, endpoint_text(publisher->endpoint).text,
+              publisher->endpoint->dialect->name);
+    warn(publisher, &warning);
+}
+
 bool publisher_deliver(struct publisher *publisher, struct result *result, bool over_budget) {
     if (!wants(publisher, &result->topic))
         return true;
+    if (publisher->endpoint->dialect != &dialect_native && is_table(&result->header.annotations)) {
+        report_table(publisher, &result->topic);
+        return true;
+    }
     if (over_budget && is_pub(publisher))
         return false;
     bool full = quota_is_full(&publisher->backlog.quota);

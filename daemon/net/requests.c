@@ -33,8 +33,7 @@ static bool on_subscribe(struct net_context *net, const struct request *request,
     struct topic_counts counts;
     if (!net->callbacks.find_topic(net->callbacks.context, &request->message.topic, &counts, error))
         return false;
-    subscriber_start(request->client, &request->message, &counts);
-    return true;
+    return subscriber_start(request->client, &request->message, &counts, error);
 }
 
 static bool on_credit(struct net_context *net, const struct request *request, struct error *error) {

@@ -212,16 +212,9 @@ struct client *server_find(const struct server *server, uint64_t number) {
     return NULL;
 }
 
-void server_report_removed_topics(struct server *server) {
-    const struct net_callbacks *callbacks = &server->net->callbacks;
-    for (size_t i = 0; i < server->count; i++) {
-        const struct client *client = server->clients[i];
-        struct message refusal = {MESSAGE_ERROR};
-        if (client->subscribed &&
-            !callbacks->find_topic(callbacks->context, &client->topic, &(struct topic_counts){0},
-                                   &refusal.reason))
-            peer_send(&client->peer, &refusal, NULL);
-    }
+void server_review_topics(struct server *server) {
+    for (size_t i = 0; i < server->count; i++)
+        subscriber_review_topic(server->clients[i]);
 }
 
 void server_report_failure(struct server *server, const struct topic *topic,

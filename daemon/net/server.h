@@ -18,7 +18,7 @@ void server_destroy(struct server *server);
 /* Returns NULL if the client has disconnected. The server owns the client. */
 struct client *server_find(const struct server *server, uint64_t number);
 
-void server_report_removed_topics(struct server *server);
+void server_review_topics(struct server *server);
 void server_report_failure(struct server *server, const struct topic *topic,
                            const struct error *reason);
 

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "daemon/net/zeromq_results.h"
+#include "proto/value/table.h"
+#include "proto/wire/fields.h"
 
 enum { RESULT_CREDIT_MAX = 32, STOP_DELAY_MAX_MS = 3000 };
 
@@ -15,10 +17,13 @@ static bool can_take_result(const struct client *client) {
 }
 
 static bool send_chain_if_new(struct client *client, const struct result *result) {
-    if (client->revision_sent == result->header.revision)
+    bool changed = fields_copy_chain_fields(&client->annotations_sent, &result->header.annotations);
+    if (!changed && client->revision_sent == result->header.revision)
         return true;
     client->revision_sent = result->header.revision;
-    return client_send(client, &(struct message){MESSAGE_CHAIN, .revision = client->revision_sent},
+    return client_send(client,
+                       &(struct message){MESSAGE_CHAIN, .revision = client->revision_sent,
+                                         .annotations = client->annotations_sent},
                        result->chain);
 }
 
@@ -33,7 +38,7 @@ void subscriber_flush(struct client *client) {
            send_chain_if_new(client, client->backlog.oldest->result)) {
         latency_add(&client->latency, client->backlog.oldest->result->header.received_ns);
         if (peer->connection)
-            local_lend(peer->connection, backlog_pop(&client->backlog));
+            local_lend(peer->connection, backlog_pop(&client->backlog), client->reads_tables);
         else if (peer_begin_message(peer, &(struct message){MESSAGE_RESULT}, true))
             send_header_and_pixels(client, backlog_pop(&client->backlog));
         else
@@ -44,10 +49,46 @@ void subscriber_flush(struct client *client) {
     }
 }
 
-void subscriber_start(struct client *client, const struct message *message,
-                      const struct topic_counts *counts) {
-    if (!subscriber_wants(client, &message->topic, true) || client->mode != message->mode)
+static bool fail_for_table(const struct topic *topic, struct error *error) {
+    return FAIL(error,
+                "the results of %s/%s are tables, which this client cannot read; upgrade the "
+                "client, or add \"tables\": true to its `subscribe` message",
+                topic->stream.text, topic->output.text);
+}
+
+static void refuse_table(struct client *client) {
+    if (client->table_refused)
+        return;
+    client->table_refused = true;
+    fail_for_table(&client->topic, &client->failure);
+    client_send(client, &(struct message){MESSAGE_ERROR, .reason = client->failure}, NULL);
+}
+
+void subscriber_review_topic(struct client *client) {
+    const struct net_callbacks *callbacks = &client->net->callbacks;
+    struct topic_counts counts = {0};
+    struct message refusal = {MESSAGE_ERROR};
+    if (!client->subscribed)
+        return;
+    if (!callbacks->find_topic(callbacks->context, &client->topic, &counts, &refusal.reason)) {
+        peer_send(&client->peer, &refusal, NULL);
+    } else if (counts.is_table && !client->reads_tables) {
+        refuse_table(client);
+    } else if (client->table_refused) {
+        client->table_refused = false;
+        *client->failure.text = '\0';
+    }
+}
+
+bool subscriber_start(struct client *client, const struct message *message,
+                      const struct topic_counts *counts, struct error *error) {
+    if (counts->is_table && !message->tables)
+        return fail_for_table(&message->topic, error);
+    if (!subscriber_wants(client, &message->topic, true) || client->mode != message->mode ||
+        client->reads_tables != message->tables)
         backlog_clear(&client->backlog);
+    client->reads_tables = message->tables;
+    client->table_refused = false;
     client->subscribed = true;
     client->topic = message->topic;
     client->mode = message->mode;
@@ -62,6 +103,7 @@ void subscriber_start(struct client *client, const struct message *message,
                              .instance = client->net->settings.instance};
     if (client_send(client, &answer, NULL))
         subscriber_add_credit(client, message->credit);
+    return true;
 }
 
 void subscriber_add_credit(struct client *client, uint64_t credit) {
@@ -82,6 +124,10 @@ void subscriber_report_failure(struct client *client, const struct error *reason
 }
 
 void subscriber_deliver(struct client *client, struct result *result) {
+    if (!client->reads_tables && is_table(&result->header.annotations)) {
+        refuse_table(client);
+        return;
+    }
     *client->failure.text = '\0';
     if (client->mode == DELIVERY_LATEST) {
         client->skipped += client->backlog.count;

@@ -4,9 +4,13 @@
 #include "daemon/net/client.h"
 
 /* These handle the messages `subscribe` and `credit`. */
-void subscriber_start(struct client *client, const struct message *message,
-                      const struct topic_counts *counts);
+bool subscriber_start(struct client *client, const struct message *message,
+                      const struct topic_counts *counts, struct error *error);
 void subscriber_add_credit(struct client *client, uint64_t credit);
+
+/* Call it after the outputs have changed. Sends an error if the client's output no longer exists,
+ * or now gives tables that the client cannot read. */
+void subscriber_review_topic(struct client *client);
 
 /* Whether the client wants this topic's result for a frame that is, or is not, `sampled`. */
 bool subscriber_wants(const struct client *client, const struct topic *topic, bool sampled);

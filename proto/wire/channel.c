@@ -97,6 +97,13 @@ void channel_put(struct channel *channel, const struct record *record, const cha
     memcpy(append(channel, record), tail ? tail : "", record->tail);
 }
 
+void channel_put_result(struct channel *channel, const struct result_record *result,
+                        const char *meta) {
+    const struct record *record = &result->record;
+    char *rest = mempcpy(append(channel, record), result->extension, record->outcome);
+    memcpy(rest, meta ? meta : "", record->tail - record->outcome);
+}
+
 void channel_put_message(struct channel *channel, const struct message *message, const char *body) {
     char *text = message_write(message);
     size_t size = strlen(text) + (body != NULL), body_size = body ? strlen(body) : 0;

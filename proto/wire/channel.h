@@ -17,6 +17,8 @@ int channel_descriptor(const struct channel *channel);
 /* These queue a record until channel_flush. A tail or a body has at most HEADER_BYTES_MAX bytes,
  * and `body` may be NULL. */
 void channel_put(struct channel *channel, const struct record *record, const char *tail);
+void channel_put_result(struct channel *channel, const struct result_record *result,
+                        const char *meta);
 void channel_put_message(struct channel *channel, const struct message *message, const char *body);
 bool channel_put_pool(struct channel *channel, const struct region *region);
 

@@ -5,20 +5,24 @@
 
 #include "proto/wire/header.h"
 
-enum field_type { FIELD_UINT64, FIELD_INT32, FIELD_FLOAT64, FIELD_NAME };
+enum field_type { FIELD_UINT64, FIELD_INT32, FIELD_FLOAT64, FIELD_NAME, FIELD_TEXT, FIELD_COLUMNS };
 
 /* Where a member is within struct result_header. */
 struct field_member {
     size_t offset, size;
 };
 
+/* On the local socket, a field travels in the record (offsets below 168), in the record's extension
+ * (offsets from 168 up), or in the `chain` message. The client knows the names from its
+ * subscription. */
 struct header_field {
     const char *key; /* in JSON; NULL after the last field */
     enum field_type type;
     struct field_member value;     /* an array of numbers becomes a JSON list */
-    size_t record_offset;          /* 0 if the field is not part of the record */
+    size_t record_offset;          /* within struct result_record, or 0 */
     struct field_member condition; /* if given, the field is absent while this member is zero */
     uint32_t flag;                 /* if the condition is a bool, its bit in the record's flags */
+    bool in_chain_message;         /* for an annotation that seldom changes */
 };
 
 extern const struct header_field result_fields[];
@@ -34,3 +38,11 @@ void field_mark_present(const struct header_field *field, struct result_header *
 void fields_write_json(const struct result_header *result, struct json_object *object);
 bool fields_read_json(struct json_object *object, struct result_header *result,
                       struct error *error);
+
+/* Copies the fields that travel in the `chain` message. Returns whether that changed `to`. */
+bool fields_copy_chain_fields(struct annotations *to, const struct annotations *from);
+
+/* Adds those fields to a `chain` message as the object "header", if there are any. */
+void fields_write_chain_fields(const struct annotations *annotations, struct json_object *message);
+bool fields_read_chain_fields(struct json_object *message, struct annotations *annotations,
+                              struct error *error);

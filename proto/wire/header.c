@@ -6,6 +6,7 @@
 
 #include "proto/base/json.h"
 #include "proto/base/quantity.h"
+#include "proto/value/table.h"
 #include "proto/wire/fields.h"
 
 bool header_read_shape(json_object *object, bool reversed, struct description *description,
@@ -26,20 +27,28 @@ bool header_read_shape(json_object *object, bool reversed, struct description *d
            FAIL(error, "\"shape\" has 0 channels; give 1 or 3");
 }
 
-static bool read_geometry(json_object *object, struct geometry *geometry, struct error *error) {
+static bool read_geometry(json_object *object, const char *columns, struct geometry *geometry,
+                          struct error *error) {
     struct description description = {0};
     if (!header_read_shape(object, false, &description, error) ||
         !json_get_text(object, "dtype", &description.dtype, error) ||
         !json_get_text(object, "format", &description.format, error) ||
         !json_get_count(object, "stride", &description.stride, error))
         return false;
+    if (*columns)
+        return table_describe(geometry, &description, columns, error);
+    /* A producer may use the key "columns" for its own purposes, but only results have both keys.
+     */
+    if (json_object_object_get(object, "columns") && json_object_object_get(object, "instance"))
+        return FAIL(error, "this result is a table, and a chain needs an image; send an output "
+                           "that has no measuring stage");
     return geometry_describe(geometry, &description, error);
 }
 
 /* Reads the stream and the frame number first, because they are needed even if the rest is wrong.
  */
-bool header_read(json_object *object, const char *fallback_stream, struct header *header,
-                 struct error *error) {
+static bool read_header(json_object *object, const char *fallback_stream, const char *columns,
+                        struct header *header, struct error *error) {
     if (!json_get_name(object, "stream", &header->stream, error))
         return false;
     if (!*header->stream.text)
@@ -54,7 +63,12 @@ bool header_read(json_object *object, const char *fallback_stream, struct header
     if (json_object_object_get_ex(object, "meta", &meta))
         header->meta = must(strdup(json_text(meta))); /* escaping may have lengthened it */
     return (!header->meta || header_check_size(strlen(header->meta), error)) &&
-           read_geometry(object, &header->geometry, error);
+           read_geometry(object, columns, &header->geometry, error);
+}
+
+bool header_read(json_object *object, const char *fallback_stream, struct header *header,
+                 struct error *error) {
+    return read_header(object, fallback_stream, "", header, error);
 }
 
 bool header_check_size(size_t size, struct error *error) {
@@ -80,8 +94,9 @@ bool result_header_parse(const void *text, size_t size, struct result_header *re
                          struct error *error) {
     *result = (struct result_header){0};
     json_object *object = json_parse_object(text, size, "header", error);
-    bool ok = object && header_read(object, DEFAULT_STREAM, &result->header, error) &&
-              fields_read_json(object, result, error);
+    bool ok =
+        object && fields_read_json(object, result, error) &&
+        read_header(object, DEFAULT_STREAM, result->annotations.columns, &result->header, error);
     json_object_put(object);
     return ok;
 }

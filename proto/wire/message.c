@@ -7,7 +7,7 @@
 #include "proto/base/json.h"
 #include "proto/base/quantity.h"
 #include "proto/base/words.h"
-#include "proto/wire/header.h"
+#include "proto/wire/fields.h"
 
 const char *const message_type_names[] = {
     "hello",    "welcome", "frame",  "ack", "subscribe", "subscribed", "result",
@@ -50,6 +50,7 @@ static const struct {
     {"again", offsetof(struct message, again)},
     {"cut_off", offsetof(struct message, cut_off)},
     {"sampled", offsetof(struct message, sampled)},
+    {"tables", offsetof(struct message, tables)},
 };
 
 static bool *flag_of(const struct message *message, size_t index) {
@@ -84,6 +85,8 @@ static bool read_message(json_object *object, struct message *message, struct er
         !get_choice(object, "mode", delivery_names, &mode, error) ||
         (type == MESSAGE_CALIBRATE &&
          !get_choice(object, "kind", calibration_kind_names, &kind, error)) ||
+        (type == MESSAGE_CHAIN &&
+         !fields_read_chain_fields(object, &message->annotations, error)) ||
         !json_get_name(object, "stream", &message->stream, error) ||
         !json_get_name(object, "name", &message->name, error) ||
         !json_get_text(object, "local", &local, error) ||
@@ -138,6 +141,8 @@ char *message_write(const struct message *message) {
     }
     if (type == MESSAGE_SUBSCRIBE)
         json_add_text(object, "mode", delivery_names[message->mode]);
+    if (type == MESSAGE_CHAIN)
+        fields_write_chain_fields(&message->annotations, object);
     if (message->kind)
         json_add_text(object, "kind", calibration_kind_names[message->kind]);
     for (size_t i = 0; i < COUNT(flags); i++)

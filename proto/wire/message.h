@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/base/name.h"
+#include "proto/value/annotations.h"
 
 #define DEFAULT_SERVE "tcp://127.0.0.1:5557"
 
@@ -15,7 +16,7 @@ enum message_type {
     MESSAGE_WELCOME,    /* daemon: instance, credit, max_frame; a reason is a warning */
     MESSAGE_FRAME,      /* client: id; a header and pixels follow */
     MESSAGE_ACK,        /* daemon: id, outcome, and a reason unless the frame was processed */
-    MESSAGE_SUBSCRIBE,  /* client: topic, mode, sampled, credit */
+    MESSAGE_SUBSCRIBE,  /* client: topic, mode, sampled, tables, credit */
     MESSAGE_SUBSCRIBED, /* daemon: instance, topic, seq, missing, frame_step */
     MESSAGE_RESULT,     /* daemon: a header and pixels follow */
     MESSAGE_CREDIT,     /* either: the other side may send `credit` more frames or results */
@@ -59,7 +60,9 @@ struct message {
     bool sampled; /* a subscription to only the frames that are sampled for viewers */
     bool again;   /* a hello from a client that is reconnecting */
     bool cut_off; /* a bye that the client caused, for example by reading too slowly */
+    bool tables;  /* a subscription from a client that can read tables and records' extensions */
     struct error reason;
+    struct annotations annotations; /* of a `chain`: the fields that are not in the records */
 };
 
 bool message_parse(const void *text, size_t size, struct message *message, struct error *error);

@@ -1,7 +1,9 @@
 #include "proto/wire/record.h"
 
 #include <string.h>
+#include <sys/param.h>
 
+#include "proto/value/table.h"
 #include "proto/wire/fields.h"
 
 void layout_name(struct layout *layout, const char *dtype, const char *format) {
@@ -20,15 +22,22 @@ static struct layout layout_of(const struct geometry *geometry) {
     return layout;
 }
 
+/* `columns` is empty for an image. */
+static bool describe(const struct layout *layout, const char *columns, struct geometry *geometry,
+                     struct error *error) {
+    char dtype[sizeof layout->dtype + 1] = "", format[sizeof layout->format + 1] = "";
+    memcpy(dtype, layout->dtype, sizeof layout->dtype);
+    memcpy(format, layout->format, sizeof layout->format);
+    struct description description = {layout->width,  layout->height, layout->channels,
+                                      layout->stride, dtype,          format};
+    return *columns ? table_describe(geometry, &description, columns, error)
+                    : geometry_describe(geometry, &description, error);
+}
+
 bool layout_read(struct layout_cache *cache, const struct layout *layout, struct geometry *geometry,
                  struct error *error) {
     if (!cache->geometry.width || memcmp(&cache->layout, layout, sizeof *layout) != 0) {
-        char dtype[sizeof layout->dtype + 1] = "", format[sizeof layout->format + 1] = "";
-        memcpy(dtype, layout->dtype, sizeof layout->dtype);
-        memcpy(format, layout->format, sizeof layout->format);
-        struct description description = {layout->width,  layout->height, layout->channels,
-                                          layout->stride, dtype,          format};
-        if (!geometry_describe(&cache->geometry, &description, error))
+        if (!describe(layout, "", &cache->geometry, error))
             return false;
         cache->layout = *layout;
     }
@@ -46,20 +55,25 @@ struct record record_of_frame(const struct header *header) {
     };
 }
 
-struct record record_of_result(const struct result_header *result) {
-    struct record record = record_of_frame(&result->header);
+struct result_record record_of_result(const struct result_header *result, bool with_extension) {
+    struct result_record whole = {record_of_frame(&result->header)};
+    size_t size = sizeof whole.record, limit = with_extension ? sizeof whole : size;
     for (const struct header_field *field = result_fields; field->key; field++) {
-        if (!field->record_offset || !field_is_present(field, result))
+        size_t end = field->record_offset + field->value.size;
+        if (!field->record_offset || end > limit || !field_is_present(field, result))
             continue;
-        record.flags |= field->flag;
-        memcpy((char *)&record + field->record_offset, (const char *)result + field->value.offset,
+        whole.record.flags |= field->flag;
+        memcpy((char *)&whole + field->record_offset, (const char *)result + field->value.offset,
                field->value.size);
+        size = MAX(size, end);
     }
-    return record;
+    whole.record.outcome = size - sizeof whole.record;
+    whole.record.tail += whole.record.outcome;
+    return whole;
 }
 
-bool record_read_frame(struct layout_cache *cache, const struct record *record, const char *tail,
-                       struct header *header, struct error *error) {
+static bool read_header(struct layout_cache *cache, const struct record *record, const char *tail,
+                        const char *columns, struct header *header, struct error *error) {
     *header = (struct header){.has_frame = record->flags & RECORD_HAS_FRAME,
                               .has_time = record->flags & RECORD_HAS_TIME,
                               .frame = record->frame,
@@ -68,19 +82,32 @@ bool record_read_frame(struct layout_cache *cache, const struct record *record, 
     if (!header_check_size(record->tail, error))
         return false;
     header->meta = record->tail ? must(strndup(tail, record->tail)) : NULL;
-    return layout_read(cache, &record->layout, &header->geometry, error) &&
+    return (*columns ? describe(&record->layout, columns, &header->geometry, error)
+                     : layout_read(cache, &record->layout, &header->geometry, error)) &&
            geometry_check_size(&header->geometry, record->size, error);
 }
 
+bool record_read_frame(struct layout_cache *cache, const struct record *record, const char *tail,
+                       struct header *header, struct error *error) {
+    return read_header(cache, record, tail, "", header, error);
+}
+
 bool record_read_result(struct layout_cache *cache, const struct record *record, const char *tail,
-                        struct result_header *result, struct error *error) {
-    *result = (struct result_header){0};
+                        const struct annotations *chain, struct result_header *result,
+                        struct error *error) {
+    *result = (struct result_header){.annotations = *chain};
+    if (record->outcome > record->tail)
+        return FAIL(error, "the record's extension is longer than its tail");
+    struct result_record whole = {*record};
+    memcpy(whole.extension, tail, MIN(record->outcome, sizeof whole.extension));
+    whole.record.tail -= record->outcome;
     for (const struct header_field *field = result_fields; field->key; field++) {
         if (!field->record_offset || (field->flag & ~record->flags))
             continue;
         field_mark_present(field, result);
-        memcpy((char *)result + field->value.offset, (const char *)record + field->record_offset,
+        memcpy((char *)result + field->value.offset, (const char *)&whole + field->record_offset,
                field->value.size);
     }
-    return record_read_frame(cache, record, tail, &result->header, error);
+    return read_header(cache, &whole.record, tail + record->outcome, chain->columns,
+                       &result->header, error);
 }

@@ -9,7 +9,7 @@ enum record_kind {
     RECORD_POOL_GONE,   /* daemon: the pool `pool` will not be used again */
     RECORD_FRAME,       /* client: a frame; the tail is its meta */
     RECORD_ACK,         /* daemon: the `outcome` of the frame `id`; the tail is the reason */
-    RECORD_RESULT,      /* daemon: a result, to be released by its `id`; the tail is its meta */
+    RECORD_RESULT,      /* daemon: a result, to be released by its `id`; see struct result_record */
     RECORD_RELEASE,     /* client: the result `id` is no longer in use */
 };
 
@@ -35,6 +35,13 @@ struct record {
 
 _Static_assert(sizeof(struct record) == 168, "the size is part of the protocol");
 
+/* The tail of a RECORD_RESULT starts with `outcome` bytes of further fields, the extension. The
+ * rest of the tail is the meta. Only a client that announced `tables` gets an extension. */
+struct result_record {
+    struct record record;
+    unsigned char extension[64];
+};
+
 /* Remembers the last layout, because a stream's layout seldom changes. Initialize it to zeros. */
 struct layout_cache {
     struct layout layout;
@@ -51,11 +58,13 @@ bool layout_read(struct layout_cache *cache, const struct layout *layout, struct
 /* These fill in everything except `kind`, `id`, `pool`, `offset` and `size`. Send the header's
  * meta as the tail. */
 struct record record_of_frame(const struct header *header);
-struct record record_of_result(const struct result_header *result);
+struct result_record record_of_result(const struct result_header *result, bool with_extension);
 
 /* These convert a record to a header, without the names of the stream, output and instance. Call
- * header_clear afterwards, even if they fail. */
+ * header_clear afterwards, even if they fail. `chain` is the annotations of the last `chain`
+ * message. */
 bool record_read_frame(struct layout_cache *cache, const struct record *record, const char *tail,
                        struct header *header, struct error *error);
 bool record_read_result(struct layout_cache *cache, const struct record *record, const char *tail,
-                        struct result_header *result, struct error *error);
+                        const struct annotations *chain, struct result_header *result,
+                        struct error *error);

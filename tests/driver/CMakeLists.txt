@@ -1,6 +1,11 @@
 add_executable(driver main.c pcie_link.c)
 target_link_libraries(driver PRIVATE rimlight_pipeline PkgConfig::json)
 
+add_executable(rimlightd-tables table_maker.c ../../daemon/main.c ../../daemon/service.c)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
+target_link_libraries(rimlightd-tables PRIVATE rimlight_pipeline PkgConfig::systemd)
+target_link_options(rimlightd-tables PRIVATE LINKER:--wrap=result_create,--wrap=network_create)
+
 foreach(program traffic client_calls python_fields)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE rimlight_lib rimlight_proto)

@@ -3,6 +3,7 @@
  * Each line of input is a JSON list with the name of a call and its arguments. Each line of output
  * is a JSON object with the call's "value", or with its "error" and "text". The daemon is at
  * RIMLIGHT_AT. Bytes are written in hexadecimal, and timeouts are in milliseconds. */
+#include <math.h>
 #include <poll.h>
 #include <rimlight.h>
 #include <stdio.h>
@@ -104,6 +105,25 @@ static rim_code call_subscribe(void) {
     return rim_subscriber_open(NULL, text_at(0), mode, number_at(2), &subscriber, &error);
 }
 
+/* Adds each column under its name, as a list of its cells. */
+static void add_table(json_object *value, const rim_result *result) {
+    json_object *table = json_add_object(value, "table");
+    for (size_t i = 0; result->columns && i < result->frame.width; i++) {
+        json_object *cells = json_add_list(table, result->columns[i]);
+        int column = rim_result_column(result, result->columns[i]);
+        for (size_t row = 0; row < result->frame.height; row++)
+            json_object_array_add(cells,
+                                  json_object_new_double(rim_result_value(result, row, column)));
+    }
+    if (!isnan(rim_result_value(result, result->frame.height, 0)) ||
+        !isnan(rim_result_value(result, 0, rim_result_column(result, "no such column"))))
+        json_add_text(table, "error", "a cell that does not exist is not NaN");
+    json_add_text(value, "unit", result->unit);
+    json_add_number(value, "level", result->level);
+    if (result->truncated)
+        json_add_count(value, "truncated", result->truncated);
+}
+
 static rim_code call_read(void) {
     const rim_result *result = NULL;
     rim_code code = rim_subscriber_read(subscriber, number_at(0), &result, &error);
@@ -129,6 +149,7 @@ static rim_code call_read(void) {
     json_add_count(value, "is_local", rim_subscriber_is_local(subscriber));
     json_add_text(value, "chain", result->chain);
     json_add_verbatim(value, "header", rim_result_header(result));
+    add_table(value, result);
     rim_subscriber_release(subscriber, result);
     return RIM_OK;
 }

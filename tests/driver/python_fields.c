@@ -20,7 +20,7 @@ static const struct header_field *condition_of(const struct header_field *field)
 int main(void) {
     puts("\"\"\"The fields of a result's record. The test program python_fields prints this file "
          "from the\nlist in proto/wire/fields.c, so do not edit it.\n\n"
-         "Each row has the key, the layout, the offset in Record.fields, the flag that must be "
+         "Each row has the key, the layout, the offset from Record.fields, the flag that must be "
          "set, and the\nbytes that must not all be zero.\n\"\"\"\n\n"
          "from struct import Struct\n\n"
          "FIELDS: list[tuple[str, Struct, int, int, slice | None]] = [");

@@ -5,13 +5,14 @@
 
 static void pass_on(const struct result_header *result) {
     struct error error;
-    struct header again;
+    struct result_header again;
     char *text = result_header_write(result);
-    if (header_parse(text, strlen(text), DEFAULT_STREAM, &again, &error))
-        require(again.geometry.width == result->header.geometry.width &&
-                    again.frame == result->header.frame,
+    if (result_header_parse(text, strlen(text), &again, &error))
+        require(again.header.geometry.width == result->header.geometry.width &&
+                    again.header.frame == result->header.frame &&
+                    strcmp(again.annotations.columns, result->annotations.columns) == 0,
                 "a result's header is read back");
-    header_clear(&again);
+    header_clear(&again.header);
     free(text);
 }
 

@@ -14,19 +14,22 @@ static void write_back(const struct message *message) {
     free(text);
 }
 
-static void take_record(const struct record *record, const char *tail, struct layout_cache *cache) {
+static void take_record(const struct record *record, const char *tail, struct layout_cache *cache,
+                        struct annotations *chain) {
     struct error error = {""};
     struct message message;
     struct result_header result = {0};
     size_t size = 0;
     if (record->kind == RECORD_MESSAGE &&
-        channel_read_message(record, tail, &message, &tail, &size, &error))
+        channel_read_message(record, tail, &message, &tail, &size, &error)) {
         write_back(&message);
-    else if (record->kind != RECORD_MESSAGE &&
-             record_read_result(cache, record, tail, &result, &error))
+        *chain = message.annotations;
+    } else if (record->kind != RECORD_MESSAGE &&
+               record_read_result(cache, record, tail, chain, &result, &error)) {
         free(result_header_write(&result));
-    else
+    } else {
         check_refusal(&error);
+    }
     header_clear(&result.header);
 }
 
@@ -44,9 +47,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     close(ends[0]);
     struct channel *channel = channel_create(ends[1]);
     struct layout_cache cache = {0};
+    struct annotations chain = {0};
     struct record record;
     for (const char *tail = NULL; channel_take(channel, &record, &tail) == CHANNEL_RECORD;)
-        take_record(&record, tail, &cache);
+        take_record(&record, tail, &cache, &chain);
     channel_destroy(channel);
     return 0;
 }

@@ -37,6 +37,13 @@ def npy(*arrays, version=(1, 0)):
     return file.getvalue().removeprefix(np.lib.format.MAGIC_PREFIX)  # the fuzzer adds it
 
 
+def table_record(rows, extension, meta):
+    sizes = len(extension + meta), 1, 1, 0, 16 * rows, 2, rows, 1, 0
+    head = struct.pack("<2I4Q4I8s16s2I", 6, *sizes, b"float64", b"", 11, len(extension))
+    return head.ljust(168, b"\0") + extension + meta
+
+
+TABLE_KEYS = {"columns": ["x", "y"], "unit": "um"}
 HEADERS = [
     text(
         shape=[9, 12], dtype=">u2", stream="cam1", frame=7, time_ns=10**18, meta={"a": [1.5, "é"]}
@@ -47,6 +54,8 @@ HEADERS = [
         :-1
     ]
     + b',"received_ns":1,"origin":[1,2],"binning":2,"packed_width":5,"thresholds":[1.5,3]}',
+    text(shape=[0, 2], dtype="float64", instance="a", level=2.5, **TABLE_KEYS),
+    text(shape=[40000, 2], dtype="float32", truncated=10**6, **TABLE_KEYS),
 ]
 MESSAGES = [
     text(rimlight=1, type="hello", stream="cam1", again=True),
@@ -54,6 +63,7 @@ MESSAGES = [
     text(rimlight=1, type="ack", id=2, outcome="dropped", reason="why"),
     text(rimlight=1, type="calibrate", stream="a", name="b", frames=3),
     text(rimlight=1, type="ping", local="/a", instance="b", seq=1, missing=2),
+    text(rimlight=1, type="subscribe", topic="a/b", tables=True),
 ]
 SEEDS = {
     "chain": [
@@ -82,6 +92,9 @@ SEEDS = {
         *MESSAGES,
         *(record(1, message + b"\0body") for message in MESSAGES),
         record(4, b'{"a":1}') + record(7) + record(6, b"no json"),
+        record(1, text(rimlight=1, type="chain", revision=1, header=TABLE_KEYS) + b"\0spots")
+        + table_record(3, struct.pack("<dQ", 2.5, 9), b"[1]")
+        + table_record(0, b"", b""),
     ],
     "npy": [
         npy(IMAGE, IMAGE.astype(">f4")),

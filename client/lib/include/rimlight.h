@@ -152,12 +152,26 @@ typedef struct rim_result {
     uint64_t revision;    /* of the chain that made it */
     const char *chain;
     bool restarted; /* first result of a new daemon; it and the next few may be repeats */
+
+    /* A chain that ends in a measuring stage gives a table. Then `frame.height` is the number of
+     * rows, which may be 0, `frame.width` is the number of columns, and `frame.dtype` is "float64"
+     * or "float32". `pixels` holds the cells row by row. A value that does not exist is NaN. */
+    const char *const *columns; /* the `frame.width` names of the columns; NULL for an image */
+    const char *unit;           /* of positions and lengths, such as "um", or "" */
+    uint64_t truncated; /* the number of rows without the stage's limit; 0 if none were left out */
+    double level;       /* the threshold that a stage used, also for an image, or NaN */
 } rim_result;
 
 /* `topic` is STREAM or STREAM/OUTPUT; NULL means "default/main". Once this returns, no result is
  * missed. On failure `*opened` is NULL. */
 RIM_API rim_code rim_subscriber_open(const char *at, const char *topic, rim_mode mode,
                                      int timeout_ms, rim_subscriber **opened, rim_error *error);
+
+/* Programs that were compiled before tables existed call the function above, and get an error in
+ * place of a table. Programs that are compiled with this header call the one below. */
+RIM_API rim_code rim_subscriber_open_v2(const char *at, const char *topic, rim_mode mode,
+                                        int timeout_ms, rim_subscriber **opened, rim_error *error);
+#define rim_subscriber_open rim_subscriber_open_v2
 
 /* Release every result first. Accepts NULL. */
 RIM_API void rim_subscriber_close(rim_subscriber *subscriber);
@@ -172,6 +186,13 @@ RIM_API void rim_subscriber_release(rim_subscriber *subscriber, const rim_result
 
 /* The result's complete header, as a JSON object that is valid until the result is released. */
 RIM_API const char *rim_result_header(const rim_result *result);
+
+/* The index of a table's column, or -1 if it has no column of this name. Find columns by name,
+ * because later releases may append columns. */
+RIM_API int rim_result_column(const rim_result *result, const char *name);
+
+/* One cell of a table, whatever its dtype, or NaN if there is no such row or column. */
+RIM_API double rim_result_value(const rim_result *result, size_t row, int column);
 
 /* Reports how many results the daemon has made since the last one that was read, and how many
  * frames since then gave no result. Use it to count the losses at the end of a run. */

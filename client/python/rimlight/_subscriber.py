@@ -1,5 +1,6 @@
 """Receives results, and grants the daemon credit to send more."""
 
+import copy
 import json
 from collections import deque
 from collections.abc import Iterator
@@ -58,6 +59,7 @@ class Subscriber:
         self._topic, self._sampled = topic, mode == "sampled"
         self._mode = "latest" if self._sampled else mode
         self._names: Json = {}  # stream, output and instance; empty while not subscribed
+        self._chain_keys: Json = {}  # the header's keys that a record does not hold
         self._credit = self._pings = 0
         self._pong: Json = {}  # the answer to the most recent ping
         self._chain = self._cut_off = ""
@@ -187,6 +189,8 @@ class Subscriber:
         if channel:
             record = message["record"]
             header = _wire.header_of(record, message["tail"]) | self._names
+            for key, value in self._chain_keys.items():
+                header[key] = copy.copy(value)
             pixels = memoryview(channel.pools[record.pool])[
                 record.offset : record.offset + record.size
             ]
@@ -211,11 +215,12 @@ class Subscriber:
             self._pong = message
         elif kind == "chain":
             self._chain = bytes(message["parts"][0]).decode()
+            self._chain_keys = message.get("header", {})
         elif kind == "connected":
             if message["instance"] == self._broken:
                 self._cut_off = "cut off; see the daemon's log, and check the network"
             self._connection.send(
-                "subscribe", topic=self._topic, mode=self._mode, sampled=self._sampled
+                "subscribe", topic=self._topic, mode=self._mode, sampled=self._sampled, tables=True
             )
         elif kind == "subscribed":
             stream, output = message["topic"].split("/")

@@ -31,7 +31,7 @@ class Record(NamedTuple):
     outcome: int = 0
     frame: int = 0
     time_ns: int = 0
-    fields: bytes = b""  # laid out by FIELDS
+    fields: bytes = b""  # laid out by FIELDS; a result's tail starts with `outcome` more bytes
 
 
 def message_bytes(kind: str, /, **keys: Any) -> bytes:
@@ -57,8 +57,8 @@ def message_of(record: Record, tail: bytes) -> Json:
     }
 
 
-def header_of(record: Record, meta: bytes) -> Json:
-    """A result's header, without the names of the stream, output and instance."""
+def header_of(record: Record, tail: bytes) -> Json:
+    """A result's header, without its names and the keys that came with the `chain` message."""
     header: Json = {
         "shape": [record.height, record.width, record.channels][: 2 + (record.channels > 1)],
         "dtype": record.dtype.rstrip(b"\0").decode(),
@@ -67,10 +67,11 @@ def header_of(record: Record, meta: bytes) -> Json:
     }
     if record.format[0]:
         header["format"] = record.format.rstrip(b"\0").decode()
+    fields, meta = record.fields + tail[: record.outcome], tail[record.outcome :]
     for key, layout, offset, flag, condition in FIELDS:
-        if flag & ~record.flags or (condition and not any(record.fields[condition])):
+        if flag & ~record.flags or (condition and not any(fields[condition])):
             continue
-        values = layout.unpack_from(record.fields, offset)
+        values = layout.unpack_from(fields, offset)
         header[key] = list(values) if len(values) > 1 else values[0]
     if meta:
         try:
