@@ -223,10 +223,14 @@ rim_frame source_describe(const struct source *source, bool replays) {
                        .time_ns = recorded ? recorded->time_ns : clock_unix_ns()};
 }
 
+static bool has_several_frames(const struct source *source, size_t file) {
+    return source->files[file].frames > 1 ||
+           (file + 1 == source->next_file && file_has_more(source));
+}
+
 struct frame_origin source_origin(const struct source *source) {
     size_t file = source->next_file - 1;
-    return (struct frame_origin){source->position - 1, file,
-                                 source->files[file].frames > 1 || file_has_more(source),
+    return (struct frame_origin){source->position - 1, file, has_several_frames(source, file),
                                  source->recorded.has_frame};
 }
 
@@ -258,7 +262,7 @@ void source_prefix_error(const struct source *source, uint64_t position, struct 
         const struct source_file *file = &source->files[i];
         if (index - file->first >= file->frames)
             continue;
-        if (file->frames > 1)
+        if (has_several_frames(source, i))
             error_prefix(error, "page %s", grouped(index - file->first + 1).text);
         error_prefix(error, "%s", source->listing.paths[i]);
         return;

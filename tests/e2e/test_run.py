@@ -85,6 +85,14 @@ def test_a_frame_that_the_chain_refuses_is_named_and_the_others_are_kept(tmp_pat
     assert sorted(os.listdir()) == ["in.tif", "out.tif"]
 
 
+def test_a_stage_that_does_not_compile_is_tried_once(tmp_path):
+    (tmp_path / "broken.cl").write_text("#pragma rimlight radius 0\nSTAGE { return oops; }")
+    np.save("in.npy", noise((5000, 2, 2)))
+    said = process("--stages", ".", "--chain", "broken", "in.npy", "out.npy", status=1)
+    assert "in.npy: page 1: rejected" in said and "oops" in said
+    assert said.count("error generated") <= 1 and "no frame gave a result" in said
+
+
 def test_a_folder_gets_a_file_for_each_input_with_its_name(tmp_path):
     image, stack = noise((6, 7), "uint8"), noise((5, 6, 7))
     os.mkdir("in")

@@ -19,6 +19,10 @@ struct file_run {
      * array's length. */
     struct frame_origin pending[RIM_CHAIN_PENDING_MAX];
     size_t submitted, collected;
+    /* The last geometry that the chain refused, and why. A frame with the same geometry is not
+     * submitted, because a kernel that does not compile would be compiled again for each frame. */
+    struct geometry refused;
+    rim_error refusal;
 };
 
 static void count_outcome(struct file_run *run, const struct frame_origin *origin, rim_code code,
@@ -32,9 +36,18 @@ static void count_outcome(struct file_run *run, const struct frame_origin *origi
 static void submit_frame(struct file_run *run) {
     struct frame_origin origin = source_origin(run->source);
     rim_frame frame = source_describe(run->source, true);
+    const struct geometry *geometry = source_geometry(run->source);
     rim_error cause;
-    rim_code code = rim_chain_submit(run->chain, &frame, source_pixels(run->source),
-                                     geometry_bytes(source_geometry(run->source)), &cause);
+    rim_code code = RIM_INVALID;
+    if (geometry_equal(geometry, &run->refused))
+        cause = run->refusal;
+    else
+        code = rim_chain_submit(run->chain, &frame, source_pixels(run->source),
+                                geometry_bytes(geometry), &cause);
+    if (code == RIM_INVALID) {
+        run->refused = *geometry;
+        run->refusal = cause;
+    }
     run->counts.sent++;
     if (code)
         count_outcome(run, &origin, code, &cause);
