@@ -14,7 +14,8 @@
 #define KERNELS_NS 3e8
 #define THROUGHPUT_S 1.0
 
-/* The pattern, as wide as a row has samples. For packed formats its values are the bytes. */
+/* Draws the test pattern with one value for each sample of a row, or for each byte if the format is
+ * packed. */
 static void *draw(const struct geometry *geometry) {
     enum sample sample = geometry->encoding.packing ? SAMPLE_U8 : geometry->encoding.pixel.sample;
     size_t size = sample_size(sample), width = divide_up(geometry_row_bits(geometry), 8 * size);

@@ -51,7 +51,7 @@ static bool check(const struct settings *settings, struct error *error) {
     return ok;
 }
 
-static bool act(struct settings *settings, struct error *error) {
+static bool run_action(struct settings *settings, struct error *error) {
     switch (settings->action) {
     case ACTION_RUN:
         return service_run(settings, error);
@@ -86,7 +86,7 @@ int main(int count, char **arguments) {
     int status = EXIT_SUCCESS;
     if (!settings)
         status = EXIT_USAGE;
-    else if (!act(settings, &error))
+    else if (!run_action(settings, &error))
         status = settings->action == ACTION_CHECK ? EXIT_USAGE : EXIT_FAILURE;
     else if (!flush_output(&error))
         status = EXIT_FAILURE;

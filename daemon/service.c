@@ -16,27 +16,27 @@
 #include "daemon/log/log.h"
 #include "daemon/pipeline.h"
 
-#define LOOP_TURN "a turn of the loop"
+#define LOOP_ITERATION "a turn of the loop"
 
 enum { HEAP_KEPT_BYTES = 512 << 20, REPORT_MS = 5000 };
 
-/* libzmq allocates each frame afresh, and by default each would fault in new pages. Any one of
- * these alone makes that worse. */
+/* libzmq allocates memory for each frame, and by default each allocation would cause page faults.
+ * All three settings are needed: any one alone makes it worse. */
 static void keep_freed_memory(void) {
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, HEAP_KEPT_BYTES);
 }
 
-/* Each pool and each client is a descriptor. */
+/* Each pool and each client needs a file descriptor. */
 static void allow_many_files(void) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-/* Blocked and read from a descriptor, not handled: a driver's compiler installs handlers of its
- * own, and Ctrl-C must not kill the linker that PoCL runs. */
+/* Signals are blocked and read from a descriptor instead of being handled. A driver's compiler
+ * installs handlers of its own, and Ctrl-C must not kill the linker that PoCL runs. */
 static int open_signals(void) {
     signal(SIGPIPE, SIG_IGN);
     sigset_t wanted;
@@ -67,13 +67,13 @@ static void extend_systemd_timeout(double hang_s) {
     sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRIu64, systemd_limit_us(WATCHDOG_LONG * hang_s));
 }
 
-static void renew(struct watchdog_timer **watchdog, const char *what, int limit_factor) {
+static void restart_timer(struct watchdog_timer **watchdog, const char *what, int limit_factor) {
     watchdog_end(*watchdog);
     *watchdog = watchdog_begin(what, limit_factor);
 }
 
 struct service {
-    struct watchdog_timer *watchdog; /* over this thread */
+    struct watchdog_timer *watchdog; /* times this thread */
     struct pipeline *pipeline;
     int signals;
     uv_poll_t poll;
@@ -82,7 +82,7 @@ struct service {
     double hang_s;
 };
 
-static void tell_ready(void) {
+static void notify_ready(void) {
     sd_notify(0, "READY=1");
 }
 
@@ -95,7 +95,7 @@ static void on_signal(uv_poll_t *poll, int status, int events) {
     if (signal.ssi_signo == SIGHUP) {
         sd_notify(0, "RELOADING=1");
         extend_systemd_timeout(service->hang_s);
-        pipeline_reload(service->pipeline, tell_ready);
+        pipeline_reload(service->pipeline, notify_ready);
         return;
     }
     uv_poll_stop(poll);
@@ -112,7 +112,7 @@ static void report_health(uv_timer_t *timer) {
     struct pipeline_health health = pipeline_health(service->pipeline);
     bool alive = health.idle || health.jobs_done != service->jobs_done;
     service->jobs_done = health.jobs_done;
-    renew(&service->watchdog, LOOP_TURN, WATCHDOG_BRIEF);
+    restart_timer(&service->watchdog, LOOP_ITERATION, WATCHDOG_BRIEF);
     sd_notifyf(0, "STATUS=%s%s", alive ? "" : "waiting for the device; ", health.totals.text);
     if (alive)
         sd_notify(0, "WATCHDOG=1");
@@ -128,16 +128,16 @@ static void run_pipeline(uv_loop_t *loop, struct service *service) {
     }
     uv_poll_start(&service->poll, UV_READABLE, on_signal);
     uv_timer_start(&service->timer, report_health, report_ms, report_ms);
-    renew(&service->watchdog, LOOP_TURN, WATCHDOG_BRIEF);
+    restart_timer(&service->watchdog, LOOP_ITERATION, WATCHDOG_BRIEF);
     log_line(LOG_INFO, "ready");
-    tell_ready();
+    notify_ready();
     uv_run(loop, UV_RUN_DEFAULT);
     const struct error *failure = pipeline_failure(service->pipeline);
     if (failure) {
         log_line(LOG_ERR, "%s", failure->text);
         _exit(EXIT_FAILURE); /* a broken driver's exit handlers may hang */
     }
-    renew(&service->watchdog, "stopping", WATCHDOG_LONG);
+    restart_timer(&service->watchdog, "stopping", WATCHDOG_LONG);
     pipeline_destroy(service->pipeline);
 }
 

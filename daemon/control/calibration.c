@@ -28,11 +28,12 @@ static bool check(const struct message *request, const char *state, struct error
     const char *ending = strrchr(request->name.text, '.');
     if (ending && (strcasecmp(ending, ".tif") == 0 || strcasecmp(ending, ".tiff") == 0))
         return FAIL(error, "give the name without its %s, as a chain does", ending);
-    char *twin = text_format("%s/%s.tiff", state, request->name.text);
-    bool alone = access(twin, F_OK) != 0 ||
-                 FAIL(error, "%s has that name; remove it, or choose another --name", twin);
-    free(twin);
-    if (!alone)
+    char *other_file = text_format("%s/%s.tiff", state, request->name.text);
+    bool is_unique =
+        access(other_file, F_OK) != 0 ||
+        FAIL(error, "%s has that name; remove it, or choose another --name", other_file);
+    free(other_file);
+    if (!is_unique)
         return false;
     return (request->frames >= 1 && request->frames <= CALIBRATION_FRAMES_MAX) ||
            FAIL(error, "a calibration of %s frames is past the limit; take 1 to %s",
@@ -55,7 +56,7 @@ void calibrator_destroy(struct calibrator *calibrator) {
     free(calibrator);
 }
 
-/* Once the clock has been set back, the times say nothing. */
+/* If the clock has been set back since the request, the times cannot be compared. */
 bool calibrator_finds_stale(const struct calibrator *calibrator, uint64_t received_ns) {
     return received_ns < calibrator->asked_ns && calibrator->asked_ns <= clock_unix_ns();
 }
@@ -93,7 +94,7 @@ static char *describe(const struct calibrator *calibrator) {
     return text;
 }
 
-/* The means take the place of the first half of the sums. */
+/* Converts the sums to float means in place, so the means fill the first half of the array. */
 static bool average(struct calibrator *calibrator, struct error *error) {
     for (size_t i = 0; i < (size_t)calibrator->width * calibrator->height; i++) {
         float mean = (float)(calibrator->sums[i] / (double)calibrator->taken);
@@ -128,8 +129,8 @@ static bool find_in_chain(const struct chain *chain, const char *own, const char
     return ok;
 }
 
-/* The dark that goes with a flat, or the reverse: the one that a running chain pairs it with, or
- * else the stream's usual one. */
+/* Finds the name of the dark that belongs to a flat, or the reverse. It is the one that a running
+ * chain uses in the same stage, or else STREAM-dark or STREAM-flat. */
 static bool find_partner(const struct calibrator *calibrator, const struct outputs *outputs,
                          struct name *partner) {
     const char *wanted = calibrator->kind == CALIBRATION_FLAT ? "dark" : "flat";
@@ -145,8 +146,8 @@ static bool find_partner(const struct calibrator *calibrator, const struct outpu
     return found && !name_equal(partner, &calibrator->name);
 }
 
-/* A dark is never refused for the old flat's sake, because after a change of exposure or offset
- * the dark is taken first. */
+/* A dark that does not suit the old flat only causes a warning, because after a change of exposure
+ * or offset the dark is taken first. */
 static bool check_means(struct calibrator *calibrator, const struct live_settings *live,
                         struct error *error) {
     if (calibrator->kind == CALIBRATION_ANY)
@@ -178,7 +179,7 @@ static bool check_means(struct calibrator *calibrator, const struct live_setting
 
 /* Saving */
 
-/* It is a copy, so that NAME.tif exists at every moment. */
+/* Copies the file instead of renaming it, so that NAME.tif exists at every moment. */
 static bool keep_previous(struct calibrator *calibrator, const char *state, const char *path,
                           struct error *error) {
     if (access(path, F_OK) != 0)

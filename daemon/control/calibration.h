@@ -18,11 +18,12 @@ struct calibrator {
     struct error remarks; /* for the report, after saving; each begins with "; " */
 };
 
-/* From a `calibrate` message. `state` is the folder, or NULL. NULL on an error. */
+/* `request` is a `calibrate` message. `state` is the state folder, or NULL. Returns NULL on an
+ * error. */
 struct calibrator *calibrator_create(uint64_t client, const struct message *request,
                                      const char *state, struct error *error);
 
-/* Takes NULL. */
+/* Accepts NULL. */
 void calibrator_destroy(struct calibrator *calibrator);
 
 /* Whether a frame had arrived before the calibration was asked for. */
@@ -31,7 +32,7 @@ bool calibrator_finds_stale(const struct calibrator *calibrator, uint64_t receiv
 bool calibrator_add(struct calibrator *calibrator, const struct geometry *geometry,
                     const void *pixels, struct error *error);
 
-/* Checks the image and replaces NAME.tif in the state folder, whole or not at all. The old file is
- * kept as NAME.previous.tif. It is slow, and uses up the sums. */
+/* Checks the image and replaces NAME.tif in the state folder atomically. The old file is kept as
+ * NAME.previous.tif. This call is slow, and overwrites the sums. */
 bool calibrator_save(struct calibrator *calibrator, const struct live_settings *live,
                      struct error *error);

@@ -9,9 +9,9 @@
 #include "proto/base/quantity.h"
 
 enum {
-    POOL_BYTES = 4 << 20, /* of a pool for jobs, unless one slot is larger */
-    POOL_SHARE = 16,      /* and at most this share of the budget */
-    LEASE_SHARE = 6,      /* of what is left of the producers' half */
+    POOL_BYTES = 4 << 20, /* the size of a pool for jobs, unless one slot is larger */
+    POOL_SHARE = 16,      /* such a pool takes at most 1/16 of the budget */
+    LEASE_SHARE = 6,      /* a lease takes 1/6 of what is left of the producers' half */
     SLOTS_MAX = 256,
     SWEEP_JOBS = 1000,
     SWEEP_MS = 2000,
@@ -23,7 +23,7 @@ struct pinned_pool {
     struct lease *lease; /* NULL for a pool for jobs */
     bool used;           /* since the last sweep */
 
-    /* The worker's until it is pinned. */
+    /* A worker thread owns these until the pool is pinned. */
     uv_work_t work;
     size_t slot_size, count;
     struct pool *pool;
@@ -37,8 +37,8 @@ struct pinned_memory {
     void (*on_pinned)(void *context, const char *notice);
     void *context;
 
-    struct pinned_pool
-        *entries; /* the oldest first, so that those added for a burst fall out of use */
+    /* The oldest is first, so that pools added for a burst become unused afterwards. */
+    struct pinned_pool *entries;
     struct pinned_pool *growing, *failed;
     struct pinned_memory_usage usage;
     uint64_t jobs, swept_ms;
@@ -66,9 +66,9 @@ static void discard(struct pinned_pool *entry) {
     free(entry);
 }
 
-/* Frees the pools for jobs that are wholly free: those that are retired, and with `unused` or `all`
- * others too. */
-static bool prune(struct pinned_memory *pinned, bool unused, bool all) {
+/* Frees pools for jobs in which every slot is free: always the retired pools, with `unused` also
+ * those not used since the last sweep, and with `all` every one. */
+static bool free_idle_pools(struct pinned_memory *pinned, bool unused, bool all) {
     size_t before = pinned->usage.pool_bytes;
     for (struct pinned_pool **link = &pinned->entries; *link;) {
         struct pinned_pool *entry = *link;
@@ -86,7 +86,7 @@ static bool prune(struct pinned_memory *pinned, bool unused, bool all) {
 
 void pinned_memory_destroy(struct pinned_memory *pinned) {
     pinned->on_pinned = NULL;
-    prune(pinned, true, true);
+    free_idle_pools(pinned, true, true);
     if (pinned->failed)
         discard(pinned->failed);
     pinned->failed = NULL;
@@ -159,10 +159,11 @@ static enum supply grow(struct pinned_memory *pinned, size_t slot_size, bool urg
     if (pinned->growing)
         return SUPPLY_LATER;
     size_t count = count_within(MIN(POOL_BYTES, pinned->memory / POOL_SHARE), slot_size);
-    bool tight = pinned->usage.pool_bytes + count * host_buffer_span(slot_size) > pinned->memory;
-    if (tight && !urgent)
+    bool over_budget =
+        pinned->usage.pool_bytes + count * host_buffer_span(slot_size) > pinned->memory;
+    if (over_budget && !urgent)
         return SUPPLY_LATER;
-    prune(pinned, false, tight);
+    free_idle_pools(pinned, false, over_budget);
     pinned->growing = begin_pool(pinned, slot_size, count, NULL);
     uv_queue_work(pinned->loop, &pinned->growing->work, pin, after_growing);
     return SUPPLY_LATER;
@@ -188,7 +189,7 @@ bool pinned_memory_sweep(struct pinned_memory *pinned) {
         return false;
     pinned->jobs = 0;
     pinned->swept_ms = uv_now(pinned->loop);
-    return prune(pinned, true, false);
+    return free_idle_pools(pinned, true, false);
 }
 
 void pinned_memory_hold(struct pinned_memory *pinned, struct slot *slot) {

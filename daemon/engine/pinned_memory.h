@@ -11,32 +11,32 @@
 struct pinned_memory;
 
 struct pinned_memory_usage {
-    size_t pool_bytes;   /* in all */
-    size_t leased_bytes; /* of those, producers' */
-    size_t held_bytes;   /* and in results on their way to subscribers */
+    size_t pool_bytes;   /* in total */
+    size_t leased_bytes; /* the part that producers have leased */
+    size_t held_bytes;   /* the part in results that subscribers hold */
 };
 
-/* `on_pinned` follows each attempt at a further pool, with a line for the log or NULL. */
+/* `on_pinned` is called after each attempt to add a pool, with a line for the log or NULL. */
 struct pinned_memory *pinned_memory_create(uv_loop_t *loop, const struct device *device,
                                            size_t memory,
                                            void (*on_pinned)(void *context, const char *notice),
                                            void *context);
 
-/* Call with every slot released and every lease ended. No callback follows, and the memory goes
- * when the loop runs. */
+/* Release every slot and end every lease first. No callback is made afterwards. The memory is freed
+ * when the loop next runs. */
 void pinned_memory_destroy(struct pinned_memory *pinned);
 
-/* Whether a frame that needs slots of so many bytes in all can ever have them. */
+/* Fails if a frame whose slots need `bytes` in total can never fit the budget. */
 bool pinned_memory_check_fit(const struct pinned_memory *pinned, size_t bytes, struct error *error);
 
 enum supply { SUPPLY_READY, SUPPLY_LATER, SUPPLY_NEVER };
 
-/* Takes a slot, or begins to make one. At the end of the budget it does that only if `urgent`, as
- * when no running job will free one. The error goes with SUPPLY_NEVER. */
+/* Takes a slot, or starts to add a pool. If the budget is used up, it adds a pool only if `urgent`,
+ * for example when no running job will free a slot. The error is set for SUPPLY_NEVER. */
 enum supply pinned_memory_take(struct pinned_memory *pinned, size_t size, bool urgent,
                                struct slot **slot, struct error *error);
 
-/* Call it for each job. Now and then it frees the pools that had no use, and returns true. */
+/* Call it for each job. From time to time it frees unused pools, and then returns true. */
 bool pinned_memory_sweep(struct pinned_memory *pinned);
 
 /* Counts a result as held by subscribers until it is released. */
@@ -46,7 +46,7 @@ void pinned_memory_hold(struct pinned_memory *pinned, struct slot *slot);
  * in the lease, or the error, and calls the lease's `on_granted`; never from inside this call. */
 void pinned_memory_lease(struct pinned_memory *pinned, struct lease *lease);
 
-/* Of a lease that was granted. A slot is not to be released. */
+/* The lease must have been granted. Do not release the slot. */
 const struct slot *pinned_memory_leased_slot(const struct lease *lease, size_t index);
 void pinned_memory_end_lease(struct lease *lease);
 

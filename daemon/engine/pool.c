@@ -10,7 +10,7 @@
 
 #include "proto/base/quantity.h"
 
-/* The seals keep a client from truncating the file under us, and from writing to results. */
+/* The seals prevent a client from truncating the file, and from writing to results. */
 static bool map(struct pool *pool, bool writable, struct error *error) {
     size_t size = pool->region.size;
     int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | (writable ? 0 : F_SEAL_FUTURE_WRITE);

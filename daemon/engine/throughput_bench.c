@@ -24,7 +24,7 @@ struct throughput_run {
 
 static void on_done(struct job *job);
 
-static void give_up(struct throughput_run *run, const struct job_output *output) {
+static void stop_with_error(struct throughput_run *run, const struct job_output *output) {
     *run->error = output->error;
     run->stopping = run->failed = true;
 }
@@ -44,7 +44,7 @@ static void submit_frames(void *context) {
         if (submission == SUBMIT_LATER)
             return;
         if (submission == SUBMIT_REFUSED)
-            give_up(run, &run->outputs[i]);
+            stop_with_error(run, &run->outputs[i]);
     }
     if (run->started == run->ended)
         uv_stop(&run->loop);
@@ -57,7 +57,7 @@ static void on_done(struct job *job) {
     if (++run->ended == WARM_UP_FRAMES)
         run->start_ns = uv_hrtime();
     if (output->state == OUTPUT_ERROR)
-        give_up(run, output);
+        stop_with_error(run, output);
     if (run->ended > WARM_UP_FRAMES && !run->stopping) {
         double seconds = (double)(uv_hrtime() - run->start_ns) / NS_PER_S;
         size_t frames = run->ended - WARM_UP_FRAMES;

@@ -1,5 +1,5 @@
-/* Measures an engine: one frame, already in pinned memory, goes through it again and again as fast
- * as it can, while the caller waits. */
+/* Measures an engine's throughput by submitting one frame, already in pinned memory, repeatedly and
+ * as fast as possible. The call blocks until the measurement ends. */
 #pragma once
 
 #include "daemon/engine/engine.h"

@@ -5,27 +5,27 @@
 
 #include "proto/base/clock.h"
 
-/* Ticks are counted, not seconds, so that time spent suspended is no hang. */
-enum { TICKS_A_LIMIT = 8, TIMERS_MAX = 64 };
+/* It counts ticks, not seconds, so that a suspended machine does not look like a hang. */
+enum { TICKS_PER_LIMIT = 8, TIMERS_MAX = 64 };
 
 struct watchdog_timer {
-    const char *_Atomic what; /* NULL while it is vacant */
+    const char *_Atomic what; /* NULL while the timer is unused */
     atomic_int ticks, limit_factor;
 };
 
-/* The last is shared by all that find no other, and is not watched. */
+/* The last timer is shared by callers that find no free one, and is never checked. */
 static struct watchdog_timer timers[TIMERS_MAX + 1];
 static double limit;
-static void (*give_up)(const char *what, double seconds);
+static void (*hang_callback)(const char *what, double seconds);
 
 static void *check_timers(void *unused) {
-    for (uint64_t ns = (uint64_t)(limit * NS_PER_S / TICKS_A_LIMIT);;) {
+    for (uint64_t ns = (uint64_t)(limit * NS_PER_S / TICKS_PER_LIMIT);;) {
         nanosleep(&(struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)}, NULL);
         for (struct watchdog_timer *timer = timers; timer < timers + TIMERS_MAX; timer++) {
             const char *what = timer->what;
             int limit_factor = timer->limit_factor;
-            if (what && limit_factor && timer->ticks++ >= limit_factor * TICKS_A_LIMIT)
-                give_up(what, limit_factor * limit);
+            if (what && limit_factor && timer->ticks++ >= limit_factor * TICKS_PER_LIMIT)
+                hang_callback(what, limit_factor * limit);
         }
     }
     return unused;
@@ -34,7 +34,7 @@ static void *check_timers(void *unused) {
 void watchdog_start(double limit_s, void (*on_hang)(const char *what, double seconds)) {
     pthread_t thread;
     limit = limit_s;
-    give_up = on_hang;
+    hang_callback = on_hang;
     must(pthread_create(&thread, NULL, check_timers, NULL) ? NULL : timers);
     pthread_detach(thread);
 }

@@ -14,8 +14,8 @@
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
 
-/* The next entry for `flag` after `entry`, or with NULL the first. Its key has been made regular.
- */
+/* Returns the next entry for `flag` after `entry`, or the first if `entry` is NULL. The keys must
+ * have been normalised. */
 static const struct settings_entry *next_of(const struct settings_entries *entries,
                                             const struct flag *flag,
                                             const struct settings_entry *entry) {
@@ -35,7 +35,7 @@ static void replace(char **text, char *by) {
     *text = by;
 }
 
-/* So that it means the same to a client, and in the settings that we print. */
+/* An absolute path means the same to a client, and in the settings that we print. */
 static void make_absolute(struct settings_entry *entry, const char *file) {
     if (!entry->value || !*entry->value || *entry->value == '/')
         return;
@@ -47,7 +47,7 @@ static void make_absolute(struct settings_entry *entry, const char *file) {
 }
 
 /* Spells each key of [daemon] as its flag does, and drops those that a flag overrides. */
-static bool make_regular(struct settings_entries *entries, struct error *error) {
+static bool normalise_keys(struct settings_entries *entries, struct error *error) {
     for (size_t i = 0; i < entries->count; i++) {
         struct settings_entry *entry = &entries->items[i];
         if (entry->section != SECTION_DAEMON || !entry->key)
@@ -71,7 +71,7 @@ static bool make_regular(struct settings_entries *entries, struct error *error) 
     return true;
 }
 
-static bool gather(struct settings *settings, struct error *error) {
+static bool read_entries(struct settings *settings, struct error *error) {
     struct settings_entries *entries = &settings->entries;
     if (!flags_read(entries, settings->arguments, error))
         return false;
@@ -83,7 +83,7 @@ static bool gather(struct settings *settings, struct error *error) {
             settings->action = MAX(settings->action, flag->action); /* so --help wins */
     }
     return (!path || settings->action >= ACTION_HELP || entries_read(entries, path, error)) &&
-           make_regular(entries, error);
+           normalise_keys(entries, error);
 }
 
 static bool apply(struct settings *settings, const struct flag *flag, struct error *error) {
@@ -101,8 +101,8 @@ static bool apply(struct settings *settings, const struct flag *flag, struct err
     return true;
 }
 
-static bool check_is_alone(const struct endpoints *endpoints, const struct endpoint *endpoint,
-                           struct error *error) {
+static bool check_address_is_unique(const struct endpoints *endpoints,
+                                    const struct endpoint *endpoint, struct error *error) {
     const struct endpoint_list *lists[] = {&endpoints->ingest, &endpoints->publish,
                                            &endpoints->serve};
     const char *port = strrchr(endpoint->address, ':');
@@ -123,7 +123,7 @@ static bool check_is_alone(const struct endpoints *endpoints, const struct endpo
 static bool check_endpoint(const struct settings *settings, const struct endpoint *endpoint,
                            struct error *error) {
     if (!access_check(&settings->access, endpoint, error) ||
-        !check_is_alone(&settings->endpoints, endpoint, error))
+        !check_address_is_unique(&settings->endpoints, endpoint, error))
         return false;
     if (!*endpoint->topic.output.text)
         return true;
@@ -168,7 +168,7 @@ static bool load_stages(struct live_settings *live, struct error *error) {
     return true;
 }
 
-static bool understand(struct settings *settings, struct error *error) {
+static bool apply_entries(struct settings *settings, struct error *error) {
     for (const struct flag *flag = flags; flag->name; flag++)
         if (!apply(settings, flag, error))
             return false;
@@ -186,7 +186,7 @@ struct settings *settings_create(char *const *arguments, struct error *error) {
     const char *state = getenv("STATE_DIRECTORY"); /* systemd's, for the service */
     settings->live.state = state ? must(strdup(state)) : NULL;
     name_instance(settings);
-    if (gather(settings, error) && understand(settings, error))
+    if (read_entries(settings, error) && apply_entries(settings, error))
         return settings;
     settings_destroy(settings);
     return NULL;
@@ -203,7 +203,7 @@ void settings_destroy(struct settings *settings) {
     free(settings);
 }
 
-/* Asking */
+/* Queries */
 
 struct stream_rule settings_rule(const struct settings *settings, const struct name *stream) {
     const struct live_settings *live = &settings->live;
@@ -217,23 +217,23 @@ static bool is_fixed_key(const struct flag *flag) {
     return flag->value && !(flag->traits & (FLAG_LIVE | FLAG_NO_FILE));
 }
 
-static bool says_the_same(const struct settings_entries *a, const struct settings_entries *b,
-                          const struct flag *flag) {
+static bool has_same_values(const struct settings_entries *a, const struct settings_entries *b,
+                            const struct flag *flag) {
     const struct settings_entry *one = NULL, *other = NULL;
     do {
         one = next_of(a, flag, one);
         other = next_of(b, flag, other);
     } while (one && other && strcmp(one->value, other->value) == 0);
-    const struct settings_entry *lone = one && other ? NULL : one ? one : other;
-    return (!one && !other) || (lone && !(flag->traits & FLAG_REPEATS) && flag->by_default &&
-                                strcmp(lone->value, flag->by_default) == 0);
+    const struct settings_entry *only = one && other ? NULL : one ? one : other;
+    return (!one && !other) || (only && !(flag->traits & FLAG_REPEATS) && flag->by_default &&
+                                strcmp(only->value, flag->by_default) == 0);
 }
 
 bool settings_need_restart(const struct settings *running, const struct settings *fresh,
                            struct error *keys) {
     *keys->text = '\0';
     for (const struct flag *flag = flags; flag->name; flag++)
-        if (is_fixed_key(flag) && !says_the_same(&running->entries, &fresh->entries, flag))
+        if (is_fixed_key(flag) && !has_same_values(&running->entries, &fresh->entries, flag))
             error_set(keys, "%s%s%s", keys->text, *keys->text ? ", " : "", flag_key(flag));
     if (!access_has_same_keys(&running->access, &fresh->access))
         error_set(keys, "%s%sthe key files", keys->text, *keys->text ? ", " : "");

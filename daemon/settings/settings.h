@@ -1,4 +1,4 @@
-/* What the daemon is asked to do, by its flags and its settings file. One thread at a time. */
+/* The daemon's settings, from its flags and its settings file. One thread at a time. */
 #pragma once
 
 #include <stdio.h>
@@ -59,14 +59,14 @@ struct settings {
  * they name. NULL on an error. */
 struct settings *settings_create(char *const *arguments, struct error *error);
 
-/* Takes NULL. */
+/* Accepts NULL. */
 void settings_destroy(struct settings *settings);
 
 struct stream_rule settings_rule(const struct settings *settings, const struct name *stream);
 
-/* Whether `fresh` differs in what only a restart changes. Then `keys` names those. */
+/* Whether `fresh` differs in settings that only a restart can change. If so, `keys` names them. */
 bool settings_need_restart(const struct settings *running, const struct settings *fresh,
                            struct error *keys);
 
-/* As a settings file, with the chains as they are now. The caller frees the text. */
+/* Returns the text of a settings file, with the current chains. The caller frees it. */
 char *settings_write(const struct settings *settings);

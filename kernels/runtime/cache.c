@@ -18,7 +18,7 @@ struct path {
     char text[PATH_MAX];
 };
 
-/* A file is its data and then this, which ties the data to the key. */
+/* A file holds its data and then this checksum, which also covers the key. */
 typedef XXH128_hash_t checksum;
 
 static checksum checksum_of(const struct device *device, const char *key, const void *data,
@@ -69,18 +69,18 @@ bool cache_store(const struct device *device, const char *kind, const char *key,
     if (!path_of(device, kind, key, &path))
         return FAIL(error, "there is no folder for the cache; set XDG_CACHE_HOME");
     make_folders(path);
-    char draft[PATH_MAX + 8];
-    snprintf(draft, sizeof draft, "%s.XXXXXX", path.text);
-    int file = mkostemp(draft, O_CLOEXEC);
-    checksum mark = checksum_of(device, key, data, size);
+    char temporary[PATH_MAX + 8];
+    snprintf(temporary, sizeof temporary, "%s.XXXXXX", path.text);
+    int file = mkostemp(temporary, O_CLOEXEC);
+    checksum sum = checksum_of(device, key, data, size);
     bool stored = file >= 0 && write(file, data, size) == (ssize_t)size &&
-                  write(file, &mark, sizeof mark) == sizeof mark && rename(draft, path.text) == 0;
+                  write(file, &sum, sizeof sum) == sizeof sum && rename(temporary, path.text) == 0;
     if (!stored)
         error_set(error, "cannot write %s: %s; set XDG_CACHE_HOME to a folder of yours", path.text,
                   strerror(errno));
     if (file >= 0)
         close(file);
     if (file >= 0 && !stored)
-        unlink(draft);
+        unlink(temporary);
     return stored;
 }

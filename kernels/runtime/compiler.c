@@ -20,7 +20,7 @@ struct compiler {
         char *source;
         cl_program program;
     } kept[KEPT_MAX];
-    atomic_size_t next; /* counts them all; the oldest goes first */
+    atomic_size_t next; /* counts all programs; the oldest is replaced first */
 };
 
 struct compiler *compiler_create(const struct device *device) {
@@ -30,7 +30,7 @@ struct compiler *compiler_create(const struct device *device) {
     return compiler;
 }
 
-static void forget(struct compiler *compiler, size_t index) {
+static void release_kept(struct compiler *compiler, size_t index) {
     if (compiler->kept[index].source)
         clReleaseProgram(compiler->kept[index].program);
     free(compiler->kept[index].source);
@@ -38,7 +38,7 @@ static void forget(struct compiler *compiler, size_t index) {
 
 void compiler_destroy(struct compiler *compiler) {
     for (size_t i = 0; i < KEPT_MAX; i++)
-        forget(compiler, i);
+        release_kept(compiler, i);
     pthread_mutex_destroy(&compiler->lock);
     free(compiler);
 }
@@ -59,7 +59,7 @@ static void keep(struct compiler *compiler, const char *source, cl_program progr
         return;
     pthread_mutex_lock(&compiler->lock);
     size_t index = compiler->next++ % KEPT_MAX;
-    forget(compiler, index);
+    release_kept(compiler, index);
     compiler->kept[index].source = must(strdup(source));
     compiler->kept[index].program = program;
     pthread_mutex_unlock(&compiler->lock);
@@ -101,7 +101,7 @@ static void store(const struct device *device, const char *source, cl_program pr
     free(binary);
 }
 
-/* The log's first line that tells of an error; later ones mostly follow from it. */
+/* Reports the first error in the build log. Later errors usually follow from the first. */
 static void explain_failure(const struct device *device, const char *source, cl_program program,
                             struct error *error) {
     size_t size = 0;

@@ -30,8 +30,8 @@ static void explain_plan(FILE *out, const struct plan *plan) {
 bool explain_chain(FILE *out, const struct device *device, const struct chain *chain,
                    const struct encoding *encoding, struct error *error) {
     struct graph graph;
-    bool lowered = chain_lower(chain, encoding, &graph, error);
-    if (lowered) {
+    bool built = chain_lower(chain, encoding, &graph, error);
+    if (built) {
         struct plan plan;
         bool tuned = tuner_recall(device, &graph, &plan);
         fprintf(out, "// chain: %s\n// frames: %s in, %s out\n// device: %s (%s), %s\n",
@@ -42,5 +42,5 @@ bool explain_chain(FILE *out, const struct device *device, const struct chain *c
         plan_clear(&plan);
     }
     graph_clear(&graph);
-    return lowered;
+    return built;
 }

@@ -1,4 +1,4 @@
-/* What the chain compiler knows and does, as text for people. */
+/* Describes stages and compiled chains in text, for --list-stages and --explain. */
 #pragma once
 
 #include "kernels/graph/chain.h"

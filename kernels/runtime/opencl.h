@@ -1,4 +1,4 @@
-/* OpenCL, and an open device as the rest of this room sees it. Any thread may call. */
+/* The OpenCL headers, and the fields of an open device. Any thread may call. */
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 120
@@ -18,16 +18,16 @@ struct device {
     uint64_t memory_bytes;
     bool has_own_memory;
     char name[256], driver[256], build_options[128];
-    char identity[1024]; /* the device, its driver and our version: all that a cached file rests on
-                          */
+    char identity[1024]; /* the device, its driver and our version, for the cache's keys */
     struct compiler *compiler;
 };
 
 /* False, with an error of the form "cannot WHAT: cause", unless `status` is success. */
 bool opencl_check(cl_int status, const char *what, struct error *error);
 
-/* Whether an error came from opencl_check, and so is no mistake in a chain. */
+/* Whether an error came from opencl_check, and so was not caused by a mistake in a chain. */
 bool opencl_is_cause(const struct error *error);
 
-/* From the start of one complete event to the end of another, of a queue that profiles. */
+/* The time from the start of `first` to the end of `last`. Both events must be complete, and their
+ * queue must have profiling enabled. */
 struct span span_of(cl_event first, cl_event last);

@@ -5,6 +5,6 @@
 
 #include "kernels/runtime/opencl.h"
 
-/* Takes a second or so. Success is cached for this device, driver and kernel source; a failure is
- * not, because its cause may pass. */
+/* Takes about a second. Success is cached for this device, driver and kernel source. A failure is
+ * not cached, because its cause may be temporary. */
 bool selftest_run(const struct device *device, struct error *error);

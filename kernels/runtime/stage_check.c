@@ -15,8 +15,8 @@ bool user_stages_in(const struct chain *chain) {
 }
 
 /* Clear the graph afterwards, whatever this returns. */
-static bool lower_for_any_format(const struct chain *chain, struct graph *graph,
-                                 struct error *error) {
+static bool graph_for_common_format(const struct chain *chain, struct graph *graph,
+                                    struct error *error) {
     static const struct encoding common[] = {
         {{SAMPLE_U16, 1}}, {{SAMPLE_U8, 1}}, {{SAMPLE_U8, 1, MOSAIC_RG}}};
     *graph = (struct graph){0};
@@ -44,7 +44,7 @@ bool user_stages_compile(const struct device *device, const struct chain *chain,
                          struct error *error) {
     struct graph graph;
     struct plan plan = {0};
-    bool ok = lower_for_any_format(chain, &graph, error);
+    bool ok = graph_for_common_format(chain, &graph, error);
     if (ok)
         tuner_recall(device, &graph, &plan);
     for (size_t i = 0; ok && i < plan.count; i++)

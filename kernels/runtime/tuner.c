@@ -56,7 +56,7 @@ bool tuner_remember(const struct device *device, const struct plan *plan, struct
     return stored;
 }
 
-/* Only a pass that a schedule proposes is taken. */
+/* Accepts the line only if a schedule proposes that tuning for the pass. */
 static bool append_record(const struct target *target, const struct graph *graph, const char *line,
                           struct plan *plan) {
     size_t done = plan_steps(plan), count = strtoul(line, NULL, 10);
@@ -111,7 +111,7 @@ static struct plan copy_of(const struct plan *plan) {
     return copy;
 }
 
-/* Takes the plan. One that the device cannot build or launch just loses. */
+/* Times the plan and clears it. A plan that the device cannot build or launch is skipped. */
 static void try_plan(const struct search *search, struct plan *plan, struct best *best,
                      struct error *error) {
     struct kernel_bench *bench = search->bench;
@@ -146,8 +146,8 @@ static void try_schedules(const struct search *search, const struct plan *start,
     }
 }
 
-/* The best way through the first n steps is the best way through some fewer, and one more pass. */
-static struct best find_cuts(const struct search *search, struct error *error) {
+/* The best plan for the first n steps is the best plan for fewer steps, plus one more pass. */
+static struct best find_pass_boundaries(const struct search *search, struct error *error) {
     size_t count = search->graph->count;
     struct best *through = must(calloc(count + 1, sizeof *through));
     for (size_t end = count > 0; end <= count; end++)
@@ -168,7 +168,7 @@ static void find_shape(const struct search *search, struct pass pass, size_t ind
     size_t count = pass_tunings(&pass, search->target, target_schedules(search->target), tunings);
     for (size_t i = 1; i < count; i++) {
         if (tunings[i].schedule != tunings[i - 1].schedule)
-            continue; /* it was tried with the cuts */
+            continue; /* find_pass_boundaries has tried it */
         struct plan plan = {0};
         pass.tuning = tunings[i];
         for (size_t j = 0; j < best->plan.count; j++)
@@ -180,7 +180,7 @@ static void find_shape(const struct search *search, struct pass pass, size_t ind
 bool tuner_search(struct kernel_bench *bench, const struct graph *graph, struct plan *plan,
                   void (*on_trial)(const struct plan *plan, double time_ns), struct error *error) {
     struct search search = {bench, graph, &bench->queue.device->target, on_trial};
-    struct best best = find_cuts(&search, error);
+    struct best best = find_pass_boundaries(&search, error);
     for (size_t i = 0; i < best.plan.count; i++)
         find_shape(&search, best.plan.passes[i], i, &best, error);
     *plan = best.plan;

@@ -1,15 +1,14 @@
-/* Finds by measurement where to cut a chain into passes, and how to run each. Any thread may call.
- */
+/* Measures how best to split a chain into passes, and how to run each pass. Any thread may call. */
 #pragma once
 
 #include "kernels/runtime/kernel_bench.h"
 
-/* The plan that was found for these steps on this device, or false and the default one. It measures
- * nothing. Clear the plan afterwards. */
+/* Loads the cached plan for these steps on this device. If there is none, returns false and gives
+ * the default plan. It measures nothing. Clear the plan afterwards. */
 bool tuner_recall(const struct device *device, const struct graph *graph, struct plan *plan);
 
-/* Searches with the bench's frame, for seconds or minutes, and tells `on_trial` of each plan that
- * it timed. Clear the plan afterwards, whatever this returns. */
+/* Searches using the bench's frame, which takes seconds or minutes, and calls `on_trial` for each
+ * plan that it has timed. Clear the plan afterwards, whatever this returns. */
 bool tuner_search(struct kernel_bench *bench, const struct graph *graph, struct plan *plan,
                   void (*on_trial)(const struct plan *plan, double time_ns), struct error *error);
 

@@ -1,5 +1,6 @@
-/* For CPUs. One work-item walks down a band of rows, a strip of it wide, in explicit vectors. A
- * level that a stencil reads keeps its last few rows in a ring that stays in the cache. */
+/* For CPUs. One work-item computes one vertical strip of a band of rows, from the top down, in
+ * explicit vectors. A level that a stencil reads keeps its last few rows in a row cache, which is
+ * small enough to stay in the CPU's cache. */
 
 /* == head == */
 typedef struct {
@@ -8,7 +9,8 @@ typedef struct {
     int left, right;   /* the strip */
 } Site;
 
-/* Rows are computed in whole vectors that line up with the strip, so they run over at both ends. */
+/* Rows are computed in whole vectors aligned with the strip, so they extend past both of its
+ * ends. */
 #define OVERHANG ((HALO_X + LANES - 1) / LANES * LANES)
 #define MARGIN ((HALO_X + 63) / 64 * 64 + 64)
 #define PITCH (STRIP + 2 * MARGIN)
@@ -47,7 +49,7 @@ INLINE void THIS(start)(THIS(RowCache) * cache, int top) {
         cache->at[CACHED_ROWS][i / PITCH][i % PITCH] = 0;
 }
 
-/* Gives the cells past the left and right of the frame their values, where the strip has any. */
+/* Fills the cells to the left and right of the frame, if the strip includes any. */
 INLINE void THIS(fill_border)(OUT *row, const Site *site) {
     const int inset = BORDER == BORDER_INSET, width = site->launch->width;
     const int first = site->left - HALO_X, end = site->right + HALO_X;
@@ -116,7 +118,7 @@ INLINE void THIS(prepare)(THIS(RowCache) * cache, Site *site) {
     __builtin_shufflevector(a, b, EACH_LANE(SPACED, 0, 0, 1, 1), EACH_LANE(SPACED, LANES, 0, 1, 1))
 #define INTERLEAVED(i, unused) ((i) % CHANNELS * LANES + (i) / CHANNELS)
 
-/* Makes LANES pixels, and stores the first `count`. */
+/* Computes LANES pixels, and stores the first `count`. */
 INLINE void make_pixels(const Site *site, int count, global OUT *target) {
     union {
         LOOSE(OUT, LANES) vectors[CHANNELS];

@@ -1,5 +1,5 @@
-/* One work-item for each pixel, and nothing kept: a level computes the level below wherever it
- * looks. This is the plainest statement of what a pass means, borders included. */
+/* One work-item computes each pixel, and nothing is stored: a level computes the level below again
+ * for each tap. This schedule is the simplest definition of a pass, including its borders. */
 
 /* == head == */
 typedef struct {

@@ -1,4 +1,4 @@
-/* The lowest level of every pass: pixels as they lie in memory, unpacked. */
+/* The lowest level of every pass. It loads pixels from memory and unpacks them. */
 
 /* == samples == */
 STEP {
@@ -6,7 +6,7 @@ STEP {
     global const RAW *pixel = (global const RAW *)(site->input + row) + site->x * SAMPLES;
     int index = at_x * SAMPLES + (REVERSED ? 2 - channel : channel);
 #if QUADS && MOST(RAW) == 65535
-    /* As words, so that the compiler sees that a pair of neighbours needs no assembling. */
+    /* Loads words, so that the compiler sees that a pair of neighbours is already packed. */
     uint2 words = ((global const uint2 *)pixel)[index >> 2];
     VEC(RAW) value = (index & 2 ? words.y : words.x) >> (index & 1) * 16 & 65535;
 #elif QUADS

@@ -1,6 +1,7 @@
-/* For GPUs, with the halo in local memory. A work-group makes a tile, one level after the other,
- * so that nothing is computed twice within it. Halos are widened to whole quads. The cells that
- * this adds serve nobody, so they may read up to a quad past the end of a row. */
+/* For GPUs, with the halo in local memory. A work-group computes a tile, one level after the other,
+ * so that nothing is computed twice within the tile. Halos are widened to whole quads (groups of
+ * four pixels). The extra cells are never used, so they may read up to a quad past the end of a
+ * row. */
 
 /* == head == */
 #define TILE_X (GROUP_X * 4)
@@ -43,7 +44,7 @@ INLINE VEC(OUT) THIS(get)(const Site *site, int dx, int dy, int channel) {
     return QUAD_PART(quad, dx & 3);
 }
 
-/* Gives a cell outside the frame the value of the cell that stands for it. */
+/* Gives a cell outside the frame the value that the border mode prescribes. */
 INLINE void THIS(fill_border_cell)(local THIS(Cells) * cells, int x, int y, int width, int height) {
     int left = TILE_LEFT - HALO_X, top = TILE_TOP - HALO_Y;
     if ((uint)(x - left) >= SPAN_X || (uint)(y - top) >= SPAN_Y)
@@ -60,7 +61,7 @@ INLINE void THIS(fill_border_cell)(local THIS(Cells) * cells, int x, int y, int 
     }
 }
 
-/* The rows above and below the frame, then the columns beside it, as far as the tile has them. */
+/* Fills the rows above and below the frame and then the columns beside it, within this tile. */
 INLINE void THIS(fill_border)(local THIS(Cells) * cells, int width, int height) {
     const int inset = BORDER == BORDER_INSET, rows = READER_Y + inset, columns = READER_X + inset;
     int left = TILE_LEFT - HALO_X, top = TILE_TOP - HALO_Y;

@@ -1,9 +1,9 @@
-/* For GPUs, with the halo in registers. A work-item makes a block of BLOCK_X by BLOCK_Y pixels in
- * one unrolled run, in which the compiler shares whatever neighbouring pixels have in common.
+/* For GPUs, with the halo in registers. A work-item computes a block of BLOCK_X by BLOCK_Y pixels
+ * in unrolled code, so the compiler can share the work that neighbouring pixels have in common.
  *
- * Blocks cover only the part of the frame whose halo is inside it, so they hold no border logic.
- * The first work-groups of the same launch make the rim around that part, by the direct schedule.
- */
+ * Blocks cover only the inner part of the frame, where the whole halo is inside the frame, so they
+ * need no border logic. The first work-groups of the same launch compute the border around that
+ * part, using the direct schedule. */
 
 /* == head == */
 typedef struct {
@@ -32,7 +32,7 @@ INLINE VEC(OUT) THIS(get)(const Site *site, int dx, int dy, int channel) {
 }
 #endif
 
-/* Computes the lowest row that `row` of the result needs. Going by rows keeps few values alive. */
+/* Computes the lowest row that `row` of the result needs. Working row by row saves registers. */
 INLINE void THIS(advance)(const Site *site, int row) {
     BELOW(advance)(site, row);
 #if STORED
@@ -46,7 +46,7 @@ INLINE void THIS(advance)(const Site *site, int row) {
 }
 
 /* == store == */
-/* Makes one row of the block, and stores it if it is `wanted` and as far as the frame goes. */
+/* Computes one row of the block. If it is `wanted`, stores the part that is inside the frame. */
 INLINE void make_row(const Site *site, int row, bool wanted, global uchar *output) {
     OUT values[BLOCK_X * CHANNELS];
     UNROLL
@@ -69,7 +69,8 @@ INLINE void make_row(const Site *site, int row, bool wanted, global uchar *outpu
 }
 
 /* == kernel == */
-/* The rim's pixels are numbered: the rows above, the rows below, then what is left and right. */
+/* The border's pixels are numbered in this order: the rows above, the rows below, then the columns
+ * on the left and right. */
 INLINE void make_border_pixel(Site *site, uint index, global uchar *output) {
     const struct launch *launch = site->launch;
     uint inner_width = launch->right - launch->left, inner_height = launch->bottom - launch->top;

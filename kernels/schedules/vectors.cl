@@ -1,6 +1,6 @@
-/* Many lanes, for CPUs. OpenCL's own vectors end at 16 lanes, half a register of 16-bit pixels, so
- * these are Clang's, on which PoCL and Intel's CPU runtime are built. Elsewhere there is one lane.
- */
+/* Wide vectors for CPUs. OpenCL's own vectors have at most 16 lanes, which is half a register of
+ * 16-bit pixels. So these are the vectors of Clang, on which PoCL and Intel's CPU runtime are
+ * built. With other compilers there is one lane. */
 
 #ifdef __clang__
 #define MANY_LANES BLOCK_X
@@ -59,8 +59,8 @@ DECLARE_VECTOR(float);
            TO(WORD,                                                                                \
               LANE_MANY() * (numerator) / (denominator) * (int)sizeof(T) % (int)sizeof(WORD) * 8))
 
-/* Without SHUFFLES_SHORTS, every third sample is best taken from a load that the other two kinds
- * share, which is a pattern that Clang knows. `first` is a constant, and not negative. */
+/* Without SHUFFLES_SHORTS, the fastest way to take every third sample is one load that all three
+ * channels share, a pattern that Clang recognises. `first` is a constant, and not negative. */
 #define THIRD(kind) __builtin_shufflevector(span, span, EACH_LANE(SPACED, 0, kind, 3, 1))
 #define THIRDS(T, pointer, first)                                                                  \
     ({                                                                                             \
@@ -97,7 +97,8 @@ INLINE VEC(float) FOR_LANES(root)(VEC(float) a) {
     return value.all;
 }
 
-/* Whole numbers from `least` to `most`. From 2^23 up floats are whole, so adding it rounds. */
+/* Rounds to an integer from `least` to `most`. Floats of 2^23 or more have no fraction, so adding
+ * 2^23 rounds. */
 INLINE VEC(float) FOR_LANES(whole)(VEC(float) value, float least, float most) {
     if (least < 0)
         value = value == value ? value : 0.0f;
@@ -109,7 +110,8 @@ INLINE VEC(float) FOR_LANES(whole)(VEC(float) value, float least, float most) {
     return REAL_ABS(value) < 0x1p23f ? value + shift - shift : value;
 }
 
-/* The greatest 32-bit integers are no floats: those are clamped a little lower, then mended. */
+/* A float cannot hold the greatest 32-bit integers exactly. So values are clamped a little lower,
+ * and those at or above the maximum are then set to it. */
 #define ROUND_MANY(T, value)                                                                       \
     (sizeof(T) < 4 ? TO(T, TO(int, FOR_LANES(whole)(value, LEAST(T), MOST(T))))                    \
                    : SELECT(T, (value) >= (float)MOST(T), (T)MOST(T),                              \

@@ -3,7 +3,7 @@
 enum { FACTOR, MODE };
 enum { MEAN, SUM };
 
-/* Past this, picking every lane's pixels out of a vector costs more than it saves. */
+/* Above this factor, picking the pixels out of vectors is slower than scalar code. */
 enum { VECTOR_FACTOR_MAX = 4 };
 
 static const char *const modes[] = {"mean", "sum", NULL};
@@ -20,7 +20,7 @@ static bool resize(const struct step *step, struct extent *extent, struct error 
     return true;
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     static const enum sample wider[SAMPLE_COUNT] = {SAMPLE_U16, SAMPLE_U32, SAMPLE_I32,
                                                     SAMPLE_U32, SAMPLE_I32, SAMPLE_F32};
@@ -33,7 +33,8 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
     step->resampling.factor_x = step->resampling.factor_y = factor;
     step->scalar = factor > VECTOR_FACTOR_MAX;
     step->resize = resize;
-    /* With room for the half that rounds, and for moving signed values up to zero. */
+    /* The type also holds the half that is added for rounding, and the offset that makes signed
+     * values positive. */
     step_define(step, "SUM", "%s",
                 type_of_sum(input, count * (input->least < 0 ? 2 : 1) + 1, false)->name);
     step_define(step, "MEAN", "%d", values[MODE].whole == MEAN);
@@ -47,5 +48,5 @@ const struct stage stage_bin = {
     .options = {{"factor", "the side of a block", OPTION_INTEGER, "2", 1, 16},
                 {"mode", "a sum widens 8 bits to 16, and 16 to 32", OPTION_WORD, "mean",
                  .words = modes}},
-    .lower = lower,
+    .lower = add_steps,
 };

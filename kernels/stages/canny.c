@@ -1,15 +1,16 @@
-/* Canny's steps pass on keys: four times the gradient's strength, plus its direction. The strength
- * is the magnitude, squared for l2; of a float it is the bits, which sort as the values do.
+/* The steps of canny pass keys to each other. A key is four times the gradient's strength, plus its
+ * direction. The strength is the magnitude, squared for l2. For float frames it is the bits of that
+ * float, which sort in the same order as the values.
  *
- * A gradient that touches NaN has a strength above all others. It is no edge itself, and no pixel
- * counts as a maximum against it, so the rim of a masked area is no edge either. */
+ * A gradient that includes NaN has a strength above all others. It is not an edge itself, and no
+ * pixel counts as a maximum beside it, so the border of a masked area is not an edge either. */
 #include <math.h>
 #include <string.h>
 
 #include "kernels/graph/stage.h"
 
 #define FILE_NAME "stages/canny.cl"
-#define LOW_SHARE 0.4
+#define LOW_FRACTION 0.4
 
 enum { HIGH, LOW, NORM };
 enum { FOUND_LEVELS = 4 }; /* in the summary, after two strengths of 64 bits */
@@ -19,12 +20,12 @@ static bool is_squared(const struct value *values) {
     return values[NORM].whole == 1;
 }
 
-static bool is_found(const struct value *values, int which) {
+static bool is_percentile(const struct value *values, int which) {
     return values[values[which].set ? which : HIGH].percent;
 }
 
 static double fixed_level(const struct value *values, int which) {
-    return values[which].set ? values[which].number : LOW_SHARE * values[HIGH].number;
+    return values[which].set ? values[which].number : LOW_FRACTION * values[HIGH].number;
 }
 
 static int64_t strength_of(double level, bool squared, bool real, const struct type *key) {
@@ -38,8 +39,8 @@ static void report(const struct step *step, const union parameter *summary,
                    struct annotations *annotations) {
     double levels[2];
     for (int i = HIGH; i <= LOW; i++)
-        levels[i] = is_found(step->values, i) ? summary[FOUND_LEVELS + i].real
-                                              : fixed_level(step->values, i);
+        levels[i] = is_percentile(step->values, i) ? summary[FOUND_LEVELS + i].real
+                                                   : fixed_level(step->values, i);
     annotations->has_thresholds = true;
     annotations->thresholds[0] = fmin(levels[HIGH], levels[LOW]);
     annotations->thresholds[1] = fmax(levels[HIGH], levels[LOW]);
@@ -59,9 +60,9 @@ static void define_keys(struct step *step, const struct value *values, bool real
 }
 
 /* Returns the buffer in which the thresholds are left. */
-static size_t lower_percentiles(struct graph *graph, const struct value *values,
-                                const struct type *input) {
-    /* Whole gradients are less than eight times the input's range, and the first bin is at 1/2. */
+static size_t add_percentiles(struct graph *graph, const struct value *values,
+                              const struct type *input) {
+    /* Integer gradients are less than eight times the input's range. The first bin is at 1/2. */
     bool real = input->size == 4;
     int bins = real ? REAL_BINS : 64 * (8 * input->size + 4);
     size_t histogram = graph_add_buffer(
@@ -80,12 +81,12 @@ static size_t lower_percentiles(struct graph *graph, const struct value *values,
         step_bind(step, levels);
         step->parameters[HIGH].whole = (int)ldexp(fmin(values[HIGH].number, 100) / 100, 30);
         step->parameters[LOW].whole = (int)ldexp(fmin(values[LOW].number, 100) / 100, 30);
-        step->parameters[2].real = values[LOW].set ? 0 : (float)LOW_SHARE;
+        step->parameters[2].real = values[LOW].set ? 0 : (float)LOW_FRACTION;
     }
     return levels;
 }
 
-static void lower_hysteresis(struct graph *graph) {
+static void add_hysteresis(struct graph *graph) {
     static const char *const sections[] = {"start", "join", "settle"};
     size_t links = graph_add_buffer(
         graph, &(struct graph_buffer){BUFFER_SCRATCH, "links", "int", .pixel_bytes = 4});
@@ -97,7 +98,7 @@ static void lower_hysteresis(struct graph *graph) {
     }
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     const struct type *input = graph_type(graph);
     bool real = input->size == 4, squared = is_squared(values);
@@ -112,8 +113,8 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
     step_define(step, "SUM", "%s", sum->name);
     define_keys(step, values, real);
 
-    bool finds = is_found(values, HIGH) || is_found(values, LOW);
-    size_t levels = finds ? lower_percentiles(graph, values, input) : 0;
+    bool has_percentile = is_percentile(values, HIGH) || is_percentile(values, LOW);
+    size_t levels = has_percentile ? add_percentiles(graph, values, input) : 0;
 
     step = graph_add_stencil(graph, (struct snippet){FILE_NAME, "maxima"}, &type_uchar, 1, 1,
                              BORDER_ZERO);
@@ -121,13 +122,14 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
         int64_t strength = strength_of(fixed_level(values, (int)i), squared, real, key);
         memcpy(&step->parameters[2 * i], &strength, sizeof strength);
     }
-    step_define(step, "FOUND", "%d", is_found(values, HIGH) << HIGH | is_found(values, LOW) << LOW);
+    step_define(step, "FOUND", "%d",
+                is_percentile(values, HIGH) << HIGH | is_percentile(values, LOW) << LOW);
     define_keys(step, values, real);
     step->report = report;
-    if (finds)
+    if (has_percentile)
         step_bind(step, levels);
 
-    lower_hysteresis(graph);
+    add_hysteresis(graph);
     return true;
 }
 
@@ -139,5 +141,5 @@ const struct stage stage_canny = {
                 {"low", "and goes on above this one; auto is 0.4 of high", OPTION_LEVEL, "auto", 0,
                  1e38, .live = true},
                 NORM_OPTION("l1")},
-    .lower = lower,
+    .lower = add_steps,
 };

@@ -44,14 +44,16 @@ STEP {
     VEC(IN) left = AT(-1, 0), right = AT(1, 0), up = AT(0, -1), down = AT(0, 1);
     VEC(IN) up_left = AT(-1, -1), down_right = AT(1, 1);
     VEC(IN) up_right = AT(1, -1), down_left = AT(-1, 1);
-    /* The key to beat in each direction. A tie beats the pixel to the right, and the one below. */
-    VEC(IN) across = MAX(left, right - (IN)4), upright = MAX(up, down - (IN)4);
+    /* The key that a maximum must exceed in each direction. A maximum may equal the pixel to its
+     * right, and the pixel below it. */
+    VEC(IN) across = MAX(left, right - (IN)4), vertical = MAX(up, down - (IN)4);
     VEC(IN) falling = MAX(up_left, down_right), rising = MAX(up_right, down_left);
-    VEC(IN) straight = SELECT(IN, odd, upright, across), slanted = SELECT(IN, odd, rising, falling);
-    VEC(IN) rival = SELECT(IN, diagonal, slanted, straight), least = (IN)MIN(first, second);
+    VEC(IN)
+    straight = SELECT(IN, odd, vertical, across), slanted = SELECT(IN, odd, rising, falling);
+    VEC(IN) neighbour = SELECT(IN, diagonal, slanted, straight), least = (IN)MIN(first, second);
     VEC(IN) grade = SELECT(IN, key > (IN)MAX(first, second), 255, 1);
 #if REAL_KEYS
     grade = SELECT(IN, key >> 2 == (IN)NAN_STRENGTH, 0, grade);
 #endif
-    return TO(OUT, SELECT(IN, (key & (IN)~3) > MAX(rival, least), grade, 0));
+    return TO(OUT, SELECT(IN, (key & (IN)~3) > MAX(neighbour, least), grade, 0));
 }

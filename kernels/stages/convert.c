@@ -2,7 +2,7 @@
 
 enum { TYPE, SCALE, OFFSET };
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     bool scaled = values[SCALE].number != 1 || values[OFFSET].number != 0;
     if (!scaled && values[TYPE].whole == (int)graph->pixel.sample)
@@ -22,5 +22,5 @@ const struct stage stage_convert = {
     .options = {TYPE_OPTION(NULL),
                 {"scale", "multiplies each value", OPTION_NUMBER, "1", -1e38, 1e38, .live = true},
                 {"offset", "is added after that", OPTION_NUMBER, "0", -1e38, 1e38, .live = true}},
-    .lower = lower,
+    .lower = add_steps,
 };

@@ -47,20 +47,20 @@ static int shift_of(const struct value *values) {
     return shifts ? exponent - 1 : -1;
 }
 
-/* Whole numbers where the result depends on it. Where floats are exact as well, they are faster
- * than 32-bit integers, once there are enough taps to pay for converting. */
+/* The type of the sum is an integer if the result depends on that. Where floats are exact too, they
+ * are faster than 32-bit integers, unless there are so few taps that the conversion dominates. */
 static const struct type *sum_type(const struct matrix *matrix, const struct type *input,
-                                   double room) {
+                                   double margin) {
     if (input->real || !matrix_is_whole(matrix))
         return &type_float;
     struct range range = matrix_range(matrix, (struct range){input->least, input->most});
-    const struct type *type = type_holding(range.least - room, range.most + room);
-    bool floats_pay = matrix->width * matrix->height > FEW_TAPS &&
-                      fmax(-range.least, range.most) + room <= 0x1p24;
-    return !type || (type->size == 4 && floats_pay) ? &type_float : type;
+    const struct type *type = type_holding(range.least - margin, range.most + margin);
+    bool floats_are_faster = matrix->width * matrix->height > FEW_TAPS &&
+                             fmax(-range.least, range.most) + margin <= 0x1p24;
+    return !type || (type->size == 4 && floats_are_faster) ? &type_float : type;
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     struct matrix matrix = matrix_of(values);
     const struct type *input = graph_type(graph);
@@ -105,5 +105,5 @@ const struct stage stage_convolve = {
                 TYPE_OPTION("auto"),
                 BORDER_OPTION("mirror")},
     .check = check,
-    .lower = lower,
+    .lower = add_steps,
 };

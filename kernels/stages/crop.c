@@ -22,7 +22,7 @@ static bool resize(const struct step *step, struct extent *extent, struct error 
     return true;
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     struct step *step = graph_add(graph, STEP_RESAMPLE,
                                   (struct snippet){"stages/crop.cl", "window"}, graph_type(graph));
@@ -48,5 +48,5 @@ const struct stage stage_crop = {
                  .live = true},
                 {"height", "auto goes to the edge", OPTION_INTEGER, "auto", 1, SIDE_MAX,
                  .live = true}},
-    .lower = lower,
+    .lower = add_steps,
 };

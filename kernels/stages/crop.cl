@@ -1,5 +1,5 @@
 /* == window == */
-/* The offsets of a resampling do the work. */
+/* The step only copies. The offsets of its resampling select the rectangle. */
 STEP {
     return AT(0, 0);
 }

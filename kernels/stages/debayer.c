@@ -4,7 +4,7 @@
 
 #define FILE_NAME "stages/debayer.cl"
 
-void debayer_lower_inside(struct graph *graph) {
+void debayer_add_interpolation(struct graph *graph) {
     const struct type *type = graph_type(graph);
     int red = (int)graph->pixel.mosaic - MOSAIC_RG;
     graph->pixel = (struct pixel){graph->pixel.sample, 3, .depth = graph->pixel.depth};
@@ -15,18 +15,18 @@ void debayer_lower_inside(struct graph *graph) {
     step_define(step, "RED_Y", "%d", red >> 1);
 }
 
-void debayer_lower_border(struct graph *graph) {
-    graph_add_stencil(graph, (struct snippet){FILE_NAME, "ring"}, graph_type(graph), 1, 1,
+void debayer_add_border(struct graph *graph) {
+    graph_add_stencil(graph, (struct snippet){FILE_NAME, "border"}, graph_type(graph), 1, 1,
                       BORDER_INSET);
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)values;
     if (!graph->pixel.mosaic)
         return FAIL(error, "debayer needs a Bayer mosaic; name it, as with --format BayerRG8, or "
                            "\"format\": \"BayerRG8\" in the frame's header");
-    debayer_lower_inside(graph);
-    debayer_lower_border(graph);
+    debayer_add_interpolation(graph);
+    debayer_add_border(graph);
     graph->pixel.depth = 0;
     return true;
 }
@@ -35,5 +35,5 @@ const struct stage stage_debayer = {
     .name = "debayer",
     .help = "RGB from a Bayer mosaic, by bilinear interpolation",
     .takes = TAKES_MOSAIC,
-    .lower = lower,
+    .lower = add_steps,
 };

@@ -7,10 +7,11 @@ INLINE VEC(OUT) THIS(quarter)(VEC(SUM) sum) {
 #endif
 }
 
-/* Beside green, a row has samples of one colour, which is near, and none of the far one. */
+/* Each row has green samples and samples of one other colour, called `near`. The third colour,
+ * `far`, is only in the rows above and below. */
 STEP {
     int colour = channel, blue_row = (Y ^ RED_Y) & 1;
-    channel = 0; /* the mosaic's only one */
+    channel = 0; /* a mosaic has one channel */
     VEC(short) on_green = ((TO(short, X) ^ (short)(RED_X ^ blue_row)) & (short)1) != (short)0;
 
     /* Each is four times a mean. */
@@ -23,8 +24,8 @@ STEP {
     return colour == 1 ? green : (colour == 2) == blue_row ? near : far;
 }
 
-/* == ring == */
-/* The border does the work. */
+/* == border == */
+/* The step only copies. Its border mode, BORDER_INSET, replaces the outermost pixels. */
 STEP {
     return AT(0, 0);
 }

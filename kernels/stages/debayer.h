@@ -1,10 +1,10 @@
-/* The two halves of debayering, between which `gray` puts its own step. */
+/* The two steps of debayering. `gray` puts its own step between them. */
 #pragma once
 
 #include "kernels/graph/step.h"
 
-/* From a mosaic to RGB, right for all but the outermost ring of pixels. */
-void debayer_lower_inside(struct graph *graph);
+/* Converts a mosaic to RGB. The result is right except in the outermost rows and columns. */
+void debayer_add_interpolation(struct graph *graph);
 
-/* Gives that ring the values of its inner neighbours. */
-void debayer_lower_border(struct graph *graph);
+/* Gives the outermost rows and columns the values of their inner neighbours. */
+void debayer_add_border(struct graph *graph);

@@ -4,7 +4,7 @@
 
 enum { THRESHOLD, BORDER };
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     const struct type *type = graph_type(graph), *span = type;
     if (!type->real && type->least < 0)
@@ -28,5 +28,5 @@ const struct stage stage_despeckle = {
     .options = {{"threshold", "how far from the median a pixel may lie", OPTION_NUMBER, NULL, 0,
                  1e38, .live = true},
                 BORDER_OPTION("replicate")},
-    .lower = lower,
+    .lower = add_steps,
 };

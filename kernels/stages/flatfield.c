@@ -42,7 +42,7 @@ static void fill_gains(const struct graph_buffer *buffer, void *data) {
     }
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     const struct calibration *image = either(values)->image;
     struct step *step =
@@ -76,5 +76,5 @@ const struct stage stage_flatfield = {
                 {"pedestal", "is added at the end", OPTION_NUMBER, "0", -1e38, 1e38, .live = true},
                 TYPE_OPTION("float32")},
     .check = check,
-    .lower = lower,
+    .lower = add_steps,
 };

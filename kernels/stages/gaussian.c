@@ -16,7 +16,7 @@ static const struct value *check(const struct value *values, struct error *error
     return size;
 }
 
-/* With `bits`, whole numbers that add up to 2^bits. */
+/* If `bits` is not 0, the taps are integers that add up to 2^bits. */
 static void make_taps(double sigma, int size, int bits, double *taps) {
     int radius = size / 2;
     double total = 0;
@@ -36,7 +36,7 @@ static void make_taps(double sigma, int size, int bits, double *taps) {
     }
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     const struct type *type = graph_type(graph);
     int bits = type == &type_uchar ? 8 : type == &type_ushort ? 16 : 0;
@@ -67,5 +67,5 @@ const struct stage stage_gaussian = {
                 {"size", "the side of the window, odd", OPTION_INTEGER, "auto", 1, TAPS_MAX},
                 BORDER_OPTION("mirror")},
     .check = check,
-    .lower = lower,
+    .lower = add_steps,
 };

@@ -6,7 +6,8 @@ static bool only_moves_pixels(const struct step *step) {
            step->resampling.factor_y == 1;
 }
 
-/* A YUV frame holds its luma. The way through RGB would round it, and clip strong colours. */
+/* A YUV frame already holds its luma. Converting through RGB would round the luma, and clip strong
+ * colours. */
 static void load_only_luma_if_possible(struct graph *graph) {
     bool possible = encoding_is_yuv(&graph->input);
     for (size_t i = 0; i < graph->count; i++)
@@ -18,12 +19,12 @@ static void load_only_luma_if_possible(struct graph *graph) {
         graph->steps[i].channels = 1;
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)values, (void)error;
     load_only_luma_if_possible(graph);
     bool mosaic = graph->pixel.mosaic;
     if (mosaic)
-        debayer_lower_inside(graph);
+        debayer_add_interpolation(graph);
     if (graph->pixel.channels > 1) {
         const struct type *type = graph_type(graph);
         graph->pixel.channels = 1;
@@ -32,7 +33,7 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
         step_define(step, "SUM", "%s", type_of_sum(type, 32768, false)->name);
     }
     if (mosaic)
-        debayer_lower_border(graph);
+        debayer_add_border(graph);
     return true;
 }
 
@@ -40,5 +41,5 @@ const struct stage stage_gray = {
     .name = "gray",
     .help = "brightness of a colour or Bayer frame; passes mono through",
     .takes = TAKES_COLOUR | TAKES_MOSAIC,
-    .lower = lower,
+    .lower = add_steps,
 };

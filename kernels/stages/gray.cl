@@ -1,6 +1,7 @@
 /* == luma == */
 #if LANES > 1 && MOST(IN) == 255
-/* For CPUs: the sum below at twice the lanes a register, each weight cut into two bytes. */
+/* For CPUs: the same sum as below, in 16 bits so that a register holds twice as many lanes. Each
+ * weight is split into two bytes. */
 STEP {
     VEC(ushort) red = TO(ushort, CHANNEL_AT(0, 0, 0));
     VEC(ushort) green = TO(ushort, CHANNEL_AT(1, 0, 0));

@@ -1,8 +1,8 @@
-/* Makes strong every weak pixel that a path of weak pixels joins to a strong one, however long.
+/* Makes a weak pixel strong if a path of weak pixels, of any length, joins it to a strong pixel.
  *
- * A GPU does it by union-find: first within tiles, in local memory, then across their seams, where
- * all that is strong is one set. A CPU floods each band of rows by itself, and then floods on from
- * the seams between the bands. */
+ * A GPU uses union-find: first within each tile, in local memory, and then across the boundaries of
+ * the tiles, where all strong pixels form one set. A CPU flood-fills each band of rows separately,
+ * and then continues from the boundaries between the bands. */
 
 /* == shared == */
 #define WEAK 1
@@ -31,7 +31,7 @@ INLINE bool touches_strong(global const uchar *map, int x, int y, int width, int
            STRONG;
 }
 
-/* The stack has room for every pixel of the rows. */
+/* The stack must be large enough for every pixel of the rows. */
 INLINE void flood(global uchar *map, global int *stack, int start, int width, int top, int bottom) {
     int count = 0;
     map[stack[count++] = start] = STRONG;
@@ -46,7 +46,7 @@ INLINE void flood(global uchar *map, global int *stack, int start, int width, in
     }
 }
 
-/* Floods, within rows `top` to `bottom`, from the pixels `first` to `end`. */
+/* Flood-fills within rows `top` to `bottom`, starting from the pixels `first` to `end`. */
 INLINE void flood_from(global uchar *map, global int *stack, int first, int end, int width, int top,
                        int bottom) {
     for (int i = first; i < end; i += 8) {
@@ -68,9 +68,9 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
 #define TILE_LEFT ((int)get_group_id(0) * TILE_WIDTH)
 #define TILE_TOP ((int)get_group_id(1) * TILE_HEIGHT)
 #define ITEM ((int)get_local_id(0))
-#define ROLLED _Pragma("unroll 1") /* for loops that seldom turn twice */
+#define ROLLED _Pragma("unroll 1") /* for loops that rarely repeat */
 
-/* `find` halves the path on its way. Whatever the race, only an ancestor replaces a parent. Its
+/* `find` halves the path as it goes. Even in a race, a parent is replaced only by an ancestor. The
  * loop has one exit, because Mesa's llvmpipe 22.3 gets the value of an early return wrong. */
 #define UNION_FIND(space)                                                                          \
     INLINE int find_##space(volatile space int *parents, int i) {                                  \
@@ -95,36 +95,37 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
 UNION_FIND(local)
 UNION_FIND(global)
 
-/* The earlier neighbours that weak pixel `i` is to join, given which of them are weak; `i` for
- * none. Neighbours that touch each other are joined by one of themselves. */
+/* Returns up to two earlier neighbours that the weak pixel `i` must be joined to, or `i` in place
+ * of each. The flags say which neighbours are weak. Neighbours that touch each other are already
+ * joined, so one link serves for all of them. */
 INLINE int2 links_of(int i, int pitch, bool left, bool up_left, bool up, bool up_right) {
     int first = up ? i - pitch : left ? i - 1 : up_left ? i - pitch - 1 : i;
     int second = up_right && !up ? i - pitch + 1 : i;
     return first == i ? (int2)(second, i) : (int2)(first, second);
 }
 
-/* In local memory a tile has a ring of cells around it, which holds only what is strong. */
+/* In local memory a tile has a border of one cell, which holds only the strong pixels. */
 #define SPAN (TILE_WIDTH + 2)
 #define CELLS (SPAN * (TILE_HEIGHT + 2))
 #define CELL_X(cell) (TILE_LEFT - 1 + (uint)(cell) % SPAN)
 #define CELL_Y(cell) (TILE_TOP - 1 + (uint)(cell) / SPAN)
-#define CELLS_A_TURN MIN(32, (CELLS + GROUP_X - 1) / GROUP_X) /* of an item */
+#define CELLS_PER_ITEM MIN(32, (CELLS + GROUP_X - 1) / GROUP_X) /* in one iteration */
 
-/* Few pixels are weak, so they are listed, for the items to share evenly. */
+/* Few pixels are weak, so they are put in a list that the work-items share evenly. */
 INLINE void load_tile(global const uchar *input, int width, int height, local uchar *map,
                       local ushort *weak, local int *count) {
-    for (uint first = ITEM; first < CELLS; first += CELLS_A_TURN * GROUP_X) {
-        uint found = 0, values[CELLS_A_TURN];
+    for (uint first = ITEM; first < CELLS; first += CELLS_PER_ITEM * GROUP_X) {
+        uint found = 0, values[CELLS_PER_ITEM];
         UNROLL
-        for (int i = 0; i < CELLS_A_TURN; i++) {
+        for (int i = 0; i < CELLS_PER_ITEM; i++) {
             uint x = CELL_X(first + i * GROUP_X), y = CELL_Y(first + i * GROUP_X);
             values[i] = x < width && y < height ? input[y * width + x] : 0;
         }
         UNROLL
-        for (int i = 0; i < CELLS_A_TURN; i++) {
+        for (int i = 0; i < CELLS_PER_ITEM; i++) {
             uint cell = first + i * GROUP_X;
             bool inner = cell % SPAN - 1 < TILE_WIDTH && cell / SPAN - 1 < TILE_HEIGHT;
-            if (CELLS % (CELLS_A_TURN * GROUP_X) == 0 || cell < CELLS)
+            if (CELLS % (CELLS_PER_ITEM * GROUP_X) == 0 || cell < CELLS)
                 map[cell] = inner || values[i] == STRONG ? values[i] : 0;
             found |= (uint)(inner & (values[i] == WEAK)) << i;
         }
@@ -177,7 +178,8 @@ KERNEL {
             unite_local(parents, cell, second);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    /* Whoever sees a root turn strong meanwhile is in its set. */
+    /* A work-item may see a root become strong during this loop. That is harmless, because its
+     * pixel is then in the same set. */
     ROLLED
     for (int i = ITEM; i < count; i += GROUP_X) {
         int cell = weak[i], root = find_local(parents, cell);
@@ -201,9 +203,9 @@ KERNEL {
     int width = launch.width;
 #if SERIAL
     for (int band = 1; get_group_id(0) == 0 && band < get_num_groups(0); band++) {
-        int seam = band_top(band, launch.height);
-        flood_from((global uchar *)input, BUFFER(links), max(seam - 1, 0) * width,
-                   min(seam + 1, launch.height) * width, width, 0, launch.height);
+        int boundary = band_top(band, launch.height);
+        flood_from((global uchar *)input, BUFFER(links), max(boundary - 1, 0) * width,
+                   min(boundary + 1, launch.height) * width, width, 0, launch.height);
     }
 #else
     /* The tile's top row, then its left and right columns, join their neighbours in other tiles. */
@@ -243,7 +245,7 @@ KERNEL {
     int first = 4 * get_global_id(0), end = launch.width * launch.height;
     if (first >= end)
         return;
-    /* The four pixels climb to their roots side by side, so that their loads overlap. */
+    /* The four pixels follow their links together, so that their loads overlap. */
     uint quad = *(global const uint *)(input + first), weak = WEAK_BYTES(quad);
     int nodes[4] = {first, first + 1, first + 2, first + 3};
     weak &= ~0u >> 8 * max(first + 4 - end, 0);

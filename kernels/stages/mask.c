@@ -31,7 +31,7 @@ static double least_valid(const struct value *values, const struct type *type) {
     return type->real ? -round_down(type, -limit) : ceil(fmax(limit, type->least));
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     const struct type *input = graph_type(graph);
     double fill = values[FILL].is_word ? NAN : values[FILL].number;
     if (isnan(fill))
@@ -77,5 +77,5 @@ const struct stage stage_mask = {
                 {"map", "an image that is not 0 at invalid pixels", OPTION_CALIBRATION, "none"},
                 {"fill", "replaces invalid pixels; nan makes the result float32", OPTION_NUMBER,
                  "0", -1e38, 1e38, .words = fill_words}},
-    .lower = lower,
+    .lower = add_steps,
 };

@@ -4,7 +4,7 @@ enum { SIZE, BORDER };
 
 static const char *const sizes[] = {"3", "5", NULL};
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     int radius = values[SIZE].whole + 1;
     struct snippet snippet = {"stages/median.cl", radius == 1 ? "3x3" : "5x5"};
@@ -19,5 +19,5 @@ const struct stage stage_median = {
     .takes = TAKES_COLOUR,
     .options = {{"size", "the side of the window", OPTION_WORD, "3", .words = sizes},
                 BORDER_OPTION("replicate")},
-    .lower = lower,
+    .lower = add_steps,
 };

@@ -7,7 +7,7 @@ static bool resize(const struct step *step, struct extent *extent, struct error 
     return true;
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)values, (void)error;
     graph->pixel = (struct pixel){SAMPLE_U8, 1};
     struct step *step =
@@ -20,5 +20,5 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
 const struct stage stage_pack = {
     .name = "pack",
     .help = "one bit a pixel, set where it is not zero, lowest bit first",
-    .lower = lower,
+    .lower = add_steps,
 };

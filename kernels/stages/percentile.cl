@@ -44,7 +44,8 @@ INLINE float level_of(uint bin) {
     return (SQUARED ? sqrt(least) : least) * (1 - 0x1p-19f);
 }
 
-/* Levels of whole keys are 64ths, so that whoever reads the header can square them exactly. */
+/* For integer keys a level is a multiple of 1/64, so that a reader of the header can square it
+ * exactly. */
 INLINE void record(global int *levels, int which, float level) {
     long steps = REAL_KEYS ? 0 : (long)(level * 64);
     long strength = REAL_KEYS ? as_int(SQUARED ? level * level : level)
@@ -55,8 +56,8 @@ INLINE void record(global int *levels, int which, float level) {
     levels[4 + which] = as_int(REAL_KEYS ? level : steps * 0x1p-6f);
 }
 
-/* Parameters 0 and 1 are the two shares of the pixels, in units of 2^-30. Parameter 2, unless it is
- * 0, makes the second level a fraction of the first instead. */
+/* Parameters 0 and 1 are the two percentiles, as fractions in units of 2^-30. If parameter 2 is not
+ * 0, the second level is that fraction of the first level instead. */
 kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS) {
     ENTER_FRAME;
     local uint totals[GROUP_X];

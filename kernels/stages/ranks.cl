@@ -1,7 +1,7 @@
-/* For steps that only put their taps in order: RANK_AT reads one, LESSER, GREATER and MIDDLE
- * compare them, and VALUE_OF gives the pixel back. Where a work-item makes a block of narrow
- * pixels, a RANK holds two neighbours; the compiler sees that both ask for the same work, and does
- * it once. */
+/* For steps that only sort their taps. RANK_AT reads a tap, LESSER, GREATER and MIDDLE compare
+ * taps, and VALUE_OF converts back to a pixel. When a work-item computes a block of 8- or 16-bit
+ * pixels, a RANK holds two neighbouring pixels. The compiler sees that both need the same
+ * operations, and does them once. */
 
 #ifndef HAS_PAIR
 #define HAS_PAIR
@@ -10,7 +10,7 @@ typedef uint Pair;
 #define PAIR_OF(a, b) (MOST(IN) == 255 ? pair_of_bytes(a, b) : upsample((ushort)(b), (ushort)(a)))
 #define HALF_OF(pair, side) ((side) ? (pair) >> 16 : (pair)&0xffff)
 
-/* The multiplier is idle, while the unit that would shuffle bytes also does all the comparing. */
+/* Uses a multiplication, because the unit that shuffles bytes is busy with the comparisons. */
 INLINE Pair pair_of_bytes(uint a, uint b) {
     asm("mad.lo.u32 %0, %2, 65536, %1;" : "=r"(a) : "r"(a), "r"(b));
     return a;
@@ -36,8 +36,8 @@ typedef ushort2 Pair;
 #define LEAST_OF(a, b, c) LESSER(LESSER(a, b), c)
 #define GREATEST_OF(a, b, c) GREATER(GREATER(a, b), c)
 
-/* Declares the median of nine taps. The pixels above and below share the sorted rows. Sorted
- * columns would serve pairs less well, as each is wanted in two of them. */
+/* Declares the median of nine taps. It sorts rows, which the pixels above and below can reuse.
+ * Sorting columns would suit pairs less well, because each column is part of two pairs. */
 #define MEDIAN_OF_NINE(name, spacing)                                                              \
     RANK lows[3], middles[3], highs[3];                                                            \
     UNROLL                                                                                         \
@@ -83,8 +83,8 @@ typedef ushort2 Pair;
 
 #undef IGNORE_NAN
 #if IS_REAL(IN)
-/* Comparisons with NaN put the taps in no order. So where a window holds one, its median is found
- * again, by counting. That is slow, and is skipped wherever no lane needs it. */
+/* Comparisons cannot sort NaN. So if a window holds NaN, its median is computed again by counting.
+ * Counting is slow, and is skipped when no lane needs it. */
 #define IGNORE_NAN(median, side, spacing)                                                          \
     VEC(float) total = 0;                                                                          \
     UNROLL                                                                                         \

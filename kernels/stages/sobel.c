@@ -2,7 +2,7 @@
 
 enum { NORM, SCALE, TYPE, BORDER };
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     const struct type *sum = type_of_sum(graph_type(graph), 8, true);
     struct step *step =
@@ -22,5 +22,5 @@ const struct stage stage_sobel = {
                 {"scale", "multiplies the magnitude", OPTION_NUMBER, "1", 0, 1e6, .live = true},
                 TYPE_OPTION("auto"),
                 BORDER_OPTION("mirror")},
-    .lower = lower,
+    .lower = add_steps,
 };

@@ -4,7 +4,7 @@
 
 enum { LEVEL };
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     const struct type *input = graph_type(graph);
     graph->pixel = (struct pixel){SAMPLE_U8, 1};
@@ -22,5 +22,5 @@ const struct stage stage_threshold = {
     .help = "255 where a pixel is above a level, else 0",
     .options = {{"level", "the greatest value that gives 0", OPTION_NUMBER, NULL, -1e38, 1e38,
                  .live = true}},
-    .lower = lower,
+    .lower = add_steps,
 };
