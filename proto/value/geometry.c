@@ -112,12 +112,12 @@ bool geometry_check_size(const struct geometry *geometry, size_t size, struct er
     size_t least = geometry_bytes(geometry), most = padded_bytes(geometry);
     if (size >= least && size <= most)
         return true;
-    const char *cure = size < least       ? "the frame is truncated, or its header is wrong"
-                       : geometry->stride ? "check \"shape\" and \"stride\""
-                                          : "if rows are padded, set \"stride\"";
+    const char *advice = size < least       ? "the frame is truncated, or its header is wrong"
+                         : geometry->stride ? "check \"shape\" and \"stride\""
+                                            : "if rows are padded, set \"stride\"";
     return FAIL(error, "%s bytes expected for %dx%d %s, got %s; %s",
                 grouped(geometry->stride ? most : least).text, geometry->width, geometry->height,
-                encoding_name(&geometry->encoding), grouped(size).text, cure);
+                encoding_name(&geometry->encoding), grouped(size).text, advice);
 }
 
 bool sides_parse(const char *text, int *width, int *height, struct error *error) {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "proto/base/json.h"
 #include "proto/value/table.h"
@@ -35,7 +36,8 @@ size_t field_length(const struct header_field *field) {
     return field->type < COUNT(sizes) ? field->value.size / sizes[field->type] : 1;
 }
 
-bool field_is_present(const struct header_field *field, const struct result_header *result) {
+static inline bool field_is_present(const struct header_field *field,
+                                    const struct result_header *result) {
     const void *value = (const char *)result + field->value.offset;
     if (field->type == FIELD_FLOAT64 && field_length(field) == 1 &&
         !isfinite(*(const double *)value))
@@ -46,10 +48,44 @@ bool field_is_present(const struct header_field *field, const struct result_head
     return !field->condition.size;
 }
 
-void field_mark_present(const struct header_field *field, struct result_header *result) {
+static inline void field_mark_present(const struct header_field *field,
+                                      struct result_header *result) {
     if (field->flag)
         *(bool *)((char *)result + field->condition.offset) = true;
 }
+
+/* Records. These loops run for every result. Unrolled, they compile to plain copies. */
+
+size_t fields_write_record(const struct result_header *result, struct result_record *whole,
+                           size_t limit) {
+    size_t size = sizeof whole->record;
+#pragma GCC unroll 32
+    for (size_t i = 0; i < COUNT(result_fields); i++) {
+        const struct header_field *field = &result_fields[i];
+        size_t end = field->record_offset + field->value.size;
+        if (!field->record_offset || end > limit || !field_is_present(field, result))
+            continue;
+        whole->record.flags |= field->flag;
+        memcpy((char *)whole + field->record_offset, (const char *)result + field->value.offset,
+               field->value.size);
+        size = MAX(size, end);
+    }
+    return size;
+}
+
+void fields_read_record(const struct result_record *whole, struct result_header *result) {
+#pragma GCC unroll 32
+    for (size_t i = 0; i < COUNT(result_fields); i++) {
+        const struct header_field *field = &result_fields[i];
+        if (!field->record_offset || (field->flag & ~whole->record.flags))
+            continue;
+        field_mark_present(field, result);
+        memcpy((char *)result + field->value.offset, (const char *)whole + field->record_offset,
+               field->value.size);
+    }
+}
+
+/* JSON */
 
 static json_object *write_number(enum field_type type, const void *values, size_t index) {
     return must(type == FIELD_UINT64  ? json_object_new_uint64(((const uint64_t *)values)[index])
@@ -142,7 +178,9 @@ bool fields_read_json(json_object *object, struct result_header *result, struct 
 
 bool fields_copy_chain_fields(struct annotations *to, const struct annotations *from) {
     bool changed = false;
-    for (const struct header_field *field = result_fields; field->key; field++) {
+#pragma GCC unroll 32
+    for (size_t i = 0; i < COUNT(result_fields); i++) {
+        const struct header_field *field = &result_fields[i];
         if (!field->in_chain_message)
             continue;
         size_t offset = field->value.offset - offsetof(struct result_header, annotations);

@@ -3,7 +3,7 @@
  * call. */
 #pragma once
 
-#include "proto/wire/header.h"
+#include "proto/wire/record.h"
 
 enum field_type { FIELD_UINT64, FIELD_INT32, FIELD_FLOAT64, FIELD_NAME, FIELD_TEXT, FIELD_COLUMNS };
 
@@ -30,10 +30,11 @@ extern const struct header_field result_fields[];
 /* How many values the field has: more than 1 for a list. */
 size_t field_length(const struct header_field *field);
 
-bool field_is_present(const struct header_field *field, const struct result_header *result);
-
-/* Sets the field's condition, if that is a bool. */
-void field_mark_present(const struct header_field *field, struct result_header *result);
+/* Writes the fields that lie within the first `limit` bytes of `whole`, and sets their flags.
+ * Returns the number of bytes up to the end of the last one, and at least the record's size. */
+size_t fields_write_record(const struct result_header *result, struct result_record *whole,
+                           size_t limit);
+void fields_read_record(const struct result_record *whole, struct result_header *result);
 
 void fields_write_json(const struct result_header *result, struct json_object *object);
 bool fields_read_json(struct json_object *object, struct result_header *result,

@@ -57,16 +57,8 @@ struct record record_of_frame(const struct header *header) {
 
 struct result_record record_of_result(const struct result_header *result, bool with_extension) {
     struct result_record whole = {record_of_frame(&result->header)};
-    size_t size = sizeof whole.record, limit = with_extension ? sizeof whole : size;
-    for (const struct header_field *field = result_fields; field->key; field++) {
-        size_t end = field->record_offset + field->value.size;
-        if (!field->record_offset || end > limit || !field_is_present(field, result))
-            continue;
-        whole.record.flags |= field->flag;
-        memcpy((char *)&whole + field->record_offset, (const char *)result + field->value.offset,
-               field->value.size);
-        size = MAX(size, end);
-    }
+    size_t size =
+        fields_write_record(result, &whole, with_extension ? sizeof whole : sizeof whole.record);
     whole.record.outcome = size - sizeof whole.record;
     whole.record.tail += whole.record.outcome;
     return whole;
@@ -101,13 +93,7 @@ bool record_read_result(struct layout_cache *cache, const struct record *record,
     struct result_record whole = {*record};
     memcpy(whole.extension, tail, MIN(record->outcome, sizeof whole.extension));
     whole.record.tail -= record->outcome;
-    for (const struct header_field *field = result_fields; field->key; field++) {
-        if (!field->record_offset || (field->flag & ~record->flags))
-            continue;
-        field_mark_present(field, result);
-        memcpy((char *)result + field->value.offset, (const char *)&whole + field->record_offset,
-               field->value.size);
-    }
+    fields_read_record(&whole, result);
     return read_header(cache, &whole.record, tail + record->outcome, chain->columns,
                        &result->header, error);
 }

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "proto/wire/header.h"
+#include "proto/wire/record.h"
 
 static struct error error;
 
@@ -59,6 +59,72 @@ TEST(padded_rows_suggest_a_stride) {
     assert_contains(error.text, "stride");
 }
 
+/* A result with every key of release 0.1, as that release writes it. */
+static const char released[] =
+    "{\"shape\":[3,5],\"dtype\":\"uint8\",\"format\":\"Mono8\",\"stream\":\"a\",\"frame\":1,"
+    "\"time_ns\":2,\"meta\":[3],\"output\":\"b\",\"received_ns\":4,\"origin\":[5,6],\"binning\":7,"
+    "\"packed_width\":8,\"thresholds\":[9.5,10.0],\"seq\":11,\"missing\":12,\"revision\":13,"
+    "\"instance\":\"c\"}";
+
+TEST(a_result_is_encoded_as_in_the_release) {
+    struct result_header result;
+    assert_true(result_header_parse(released, strlen(released), &result, &error));
+    char *text = result_header_write(&result);
+    assert_string_equal(text, released);
+    result.annotations.has_level = true; /* which a released client must not get */
+    struct record record = record_of_result(&result, false).record;
+    struct {
+        uint32_t flags, outcome;
+        uint64_t frame, time_ns, received_ns, seq, missing, revision;
+        int32_t binning, origin_y, origin_x, packed_width;
+        double thresholds[2];
+    } expected = {7, 0, 1, 2, 4, 11, 12, 13, 7, 5, 6, 8, {9.5, 10}};
+    assert_memory_equal((char *)&record + 80, &expected, sizeof expected);
+    assert_int_equal(record.tail, strlen("[3]"));
+    free(text);
+    header_clear(&result.header);
+}
+
+TEST(an_extension_is_as_documented_and_may_be_longer) {
+    struct {
+        double level;
+        uint64_t truncated;
+        char unknown[96], meta[8];
+    } tail = {2.5, 9, .meta = "[1,2,34]"};
+    struct record record = {RECORD_RESULT, sizeof tail, .layout = {2, 0, 1, 0, "float64"},
+                            .flags = 8, .outcome = sizeof tail - sizeof tail.meta};
+    struct annotations chain = {.columns = "x y"};
+    struct layout_cache cache = {0};
+    struct result_header result;
+    assert_true(record_read_result(&cache, &record, (char *)&tail, &chain, &result, &error));
+    assert_true(result.annotations.has_level && result.annotations.level == 2.5);
+    assert_int_equal(result.annotations.truncated, 9);
+    assert_string_equal(result.header.meta, "[1,2,34]");
+    header_clear(&result.header);
+    record.outcome = record.tail + 1;
+    assert_false(record_read_result(&cache, &record, (char *)&tail, &chain, &result, &error));
+}
+
+TEST(a_bad_table_header_names_the_cause) {
+    static const char *const cases[][2] = {
+        {"\"columns\":[]", "list of names"},
+        {"\"columns\":\"x y\"", "list of names"},
+        {"\"columns\":[\"x\",1]", "list of names"},
+        {"\"columns\":[\"x\",\"x\"]", "two columns named"},
+        {"\"columns\":[\"x y\"]", "valid column name"},
+        {"\"columns\":[\"x\"]", "shape [rows, 1]"},
+        {"\"columns\":[\"x\",\"y\"],\"unit\":\"0123456789abcdef\"", "\"unit\" exceeds"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        char *text = text_format("{\"shape\":[0,2],\"dtype\":\"float64\",%s}", cases[i][0]);
+        struct result_header result;
+        assert_false(result_header_parse(text, strlen(text), &result, &error));
+        assert_contains(error.text, cases[i][1]);
+        header_clear(&result.header);
+        free(text);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_header_survives_writing_and_reading),
@@ -66,6 +132,9 @@ int main(void) {
         cmocka_unit_test(every_truncation_is_refused),
         cmocka_unit_test(the_largest_frame_does_not_overflow),
         cmocka_unit_test(padded_rows_suggest_a_stride),
+        cmocka_unit_test(a_result_is_encoded_as_in_the_release),
+        cmocka_unit_test(an_extension_is_as_documented_and_may_be_longer),
+        cmocka_unit_test(a_bad_table_header_names_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
