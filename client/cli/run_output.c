@@ -125,19 +125,21 @@ void run_output_destroy(struct run_output *output) {
 
 /* Names in a folder */
 
-/* The result keeps its input's name. It gets another extension only if the input's file type cannot
- * hold it. The caller frees the path. */
+/* The result keeps its input's name. A table gets the extension .csv, and an image gets .tif if the
+ * input's file type cannot hold it. The caller frees the path. */
 static char *path_for(const struct run_output *output, const char *input, const rim_result *result,
                       bool several) {
     const char *slash = strrchr(input, '/'), *name = slash ? slash + 1 : input;
     const char *separator = output->path[strlen(output->path) - 1] == '/' ? "" : "/";
-    struct geometry geometry = result_geometry(result);
     struct error ignored;
-    if (writer_check_name(name, several, &ignored) &&
-        writer_check_pixel(name, &geometry.encoding.pixel, &ignored))
-        return text_format("%s%s%s", output->path, separator, name);
+    if (!result->columns && writer_check_name(name, several, &ignored)) {
+        struct geometry geometry = result_geometry(result);
+        if (writer_check_pixel(name, &geometry.encoding.pixel, &ignored))
+            return text_format("%s%s%s", output->path, separator, name);
+    }
     size_t stem = filetype_by_name(name) ? (size_t)(strrchr(name, '.') - name) : strlen(name);
-    return text_format("%s%s%.*s.tif", output->path, separator, (int)stem, name);
+    return text_format("%s%s%.*s.%s", output->path, separator, (int)stem, name,
+                       result->columns ? "csv" : "tif");
 }
 
 static int compare_paths(const void *a, const void *b) {
@@ -194,13 +196,18 @@ enum exit_status run_output_write(struct run_output *output, const struct frame_
         if (status)
             return status;
     }
+    output->results++;
+    struct table_record table;
+    if (result_table(result, &table)) {
+        table.file = output->inputs->paths[origin->file];
+        return writer_write_table(output->writer, &table, error) ? STATUS_OK : STATUS_FAILED;
+    }
     /* A frame that is not from a recording has no real number or time, so it gets no header. */
     char *description = origin->is_recorded
                             ? recording_describe(rim_chain_result_header(result), result->chain)
                             : NULL;
-    bool ok = write_result(output->writer, result, description, error);
+    bool ok = write_image(output->writer, result, description, error);
     free(description);
-    output->results++;
     return ok ? STATUS_OK : STATUS_FAILED;
 }
 
@@ -212,7 +219,7 @@ bool run_output_finish(struct run_output *output, struct error *error) {
     struct phrase frames = counted(output->results, "frame");
     if (output->is_folder)
         say("wrote %s to %s in %s", frames.text, counted(output->files, "file").text, output->path);
-    else
+    else if (!is_standard_output(output->path))
         say("wrote %s to %s", frames.text, output->path);
     return true;
 }

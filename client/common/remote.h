@@ -5,7 +5,7 @@
 
 #include "client/common/command.h"
 #include "proto/base/json.h"
-#include "proto/value/geometry.h"
+#include "proto/files/table_record.h"
 
 /* Converts a library call's code to an exit status. A wrong address or name is a usage error. */
 enum exit_status remote_outcome(rim_code code, const rim_error *cause, struct error *error);
@@ -24,4 +24,12 @@ json_object *item_at(json_object *object, const char *pointer, size_t index); /*
 const char *text_at(json_object *object, const char *pointer);
 uint64_t count_at(json_object *object, const char *pointer);
 
+/* The result must be an image. */
 struct geometry result_geometry(const rim_result *result);
+
+/* If the result is a table, describes it and returns true. `table` points into the result. */
+bool result_table(const rim_result *result, struct table_record *table);
+
+/* Returns the factor by which the measuring stage's option `pixel` has multiplied the table's
+ * positions, or 1 if they are in pixels. */
+double result_pixel_size(const rim_result *result);

@@ -14,7 +14,7 @@ static const double PROGRESS_DELAY = 0.5, PROGRESS_PERIOD = 0.1; /* seconds */
 /* Guarded by stderr's lock. */
 static struct {
     double began, due; /* 0 between pieces of work */
-    bool drawn;
+    bool drawn, disabled;
 } progress;
 
 static void erase_progress(void) {
@@ -90,9 +90,15 @@ void progress_show(uint64_t done, uint64_t total) {
     }
     if (now >= progress.due) {
         progress.due = now + PROGRESS_PERIOD;
-        if (isatty(STDERR_FILENO))
+        if (!progress.disabled && isatty(STDERR_FILENO))
             draw_progress(done, total, now - progress.began);
     }
+    funlockfile(stderr);
+}
+
+void progress_disable_on_terminal(void) {
+    flockfile(stderr);
+    progress.disabled = isatty(STDOUT_FILENO);
     funlockfile(stderr);
 }
 

@@ -20,6 +20,9 @@ bool flush_output(struct error *error);
  * cheap enough to call for every frame. `total` is 0 if it is not known. */
 void progress_show(uint64_t done, uint64_t total);
 
+/* Turns the progress line off if stdout is a terminal, for a command that prints its data there. */
+void progress_disable_on_terminal(void);
+
 /* Erases the progress line. The next progress_show starts timing a new piece of work. */
 void progress_end(void);
 

@@ -18,6 +18,8 @@ enum {
     PAGE_OVERHEAD = 512,
     PIXEL_BYTES_PER_INDEX_BYTE = 1 << 16, /* a page lists its strips: 16 bytes for each MiB */
     HEADER_GROWTH = 64,                   /* the counts in a header gain digits as they rise */
+    CELL_BYTES_MAX = 25,                  /* a number in a CSV file, with its comma */
+    ROW_OVERHEAD = 80,                    /* the columns that describe the frame */
 };
 
 struct recorder {
@@ -31,19 +33,24 @@ struct recorder {
     size_t pages, bytes, bytes_max; /* of this part */
 };
 
-static char *name_part(const struct recorder *recorder) {
+static char *name_part(const struct recorder *recorder, unsigned part) {
     const char *path = recorder->path, *dot = strrchr(path, '.');
-    if (!recorder->split && recorder->part == 1)
+    if (!recorder->split && part == 1)
         return must(strdup(path));
-    return text_format("%.*s-%04u%s", (int)(dot - path), path, recorder->part, dot);
+    return text_format("%.*s-%04u%s", (int)(dot - path), path, part, dot);
 }
 
 static bool begin_part(struct recorder *recorder, struct error *error) {
     writer_destroy(recorder->writer);
     free(recorder->part_path);
-    recorder->part++;
-    recorder->part_path = name_part(recorder);
+    recorder->part_path = name_part(recorder, ++recorder->part);
+    /* A running recording must not stop because an old file has the next name. */
+    while (recorder->part > 1 && !recorder->force && access(recorder->part_path, F_OK) == 0) {
+        free(recorder->part_path);
+        recorder->part_path = name_part(recorder, ++recorder->part);
+    }
     recorder->pages = recorder->bytes = 0;
+    recorder->bytes_max = recorder->split ? recorder->split : SIZE_MAX;
     recorder->writer = writer_create(recorder->part_path, recorder->force, error);
     return recorder->writer;
 }
@@ -55,7 +62,6 @@ static void choose_tiff_variant(struct recorder *recorder, size_t page_bytes) {
     bool small_split = recorder->split && recorder->split <= UINT64_C(1) << 32;
     bool small_count = pages == recorder->remaining &&
                        pages * (page_bytes + HEADER_GROWTH) <= CLASSIC_TIFF_BYTES_MAX;
-    recorder->bytes_max = recorder->split ? recorder->split : SIZE_MAX;
     if ((small_split || small_count) && !has_extension(recorder->path, "btf"))
         recorder->bytes_max = MIN(recorder->bytes_max, CLASSIC_TIFF_BYTES_MAX);
     else
@@ -105,36 +111,65 @@ void recorder_destroy(struct recorder *recorder) {
     free(recorder);
 }
 
-bool recorder_write(struct recorder *recorder, const rim_result *result, struct error *error) {
-    if (recorder->split && recorder->force && recorder->part == 1 && !recorder->pages &&
-        !check_earlier_parts(recorder->path, true, error))
+/* Begins the next part, unless this part can take a result of `bytes` bytes. */
+static bool choose_part(struct recorder *recorder, bool can_append, size_t bytes,
+                        struct error *error) {
+    if (can_append && (!recorder->pages || recorder->bytes + bytes <= recorder->bytes_max))
+        return true;
+    if (!recorder_finish(recorder, error) || !begin_part(recorder, error))
         return false;
+    say("continuing in %s", recorder->part_path);
+    return true;
+}
+
+static bool record_image(struct recorder *recorder, const rim_result *result, struct error *error) {
     char *description = recording_describe(rim_result_header(result), result->chain);
     size_t bytes = result->size + result->size / PIXEL_BYTES_PER_INDEX_BYTE + strlen(description) +
                    PAGE_OVERHEAD;
     struct geometry geometry = result_geometry(result);
-    bool full = recorder->pages == PAGES_MAX || !writer_can_append(recorder->writer, &geometry) ||
-                (recorder->pages && recorder->bytes + bytes > recorder->bytes_max);
-    bool ok = !full || (recorder_finish(recorder, error) && begin_part(recorder, error));
-    if (ok && !recorder->pages)
+    bool is_tiff = filetype_by_name(recorder->path) == &filetype_tiff;
+    bool can_append =
+        is_tiff ? recorder->pages < PAGES_MAX : writer_can_append(recorder->writer, &geometry);
+    bool ok = choose_part(recorder, can_append, bytes, error);
+    if (ok && is_tiff && !recorder->pages)
         choose_tiff_variant(recorder, bytes);
-    ok = ok && write_result(recorder->writer, result, description, error) &&
-         writer_publish(recorder->writer, error);
-    if (ok && full)
-        say("continuing in %s", recorder->part_path);
-    recorder->remaining--;
-    recorder->pages++;
+    ok = ok && write_image(recorder->writer, result, description, error);
     recorder->bytes += bytes;
     free(description);
     return ok;
+}
+
+static bool record_table(struct recorder *recorder, const struct table_record *table,
+                         struct error *error) {
+    size_t row_bytes_max = ROW_OVERHEAD + (size_t)table->geometry.width * CELL_BYTES_MAX;
+    if (!choose_part(recorder, writer_can_append_table(recorder->writer, table),
+                     MAX(table->geometry.height, 1) * row_bytes_max, error) ||
+        !writer_write_table(recorder->writer, table, error))
+        return false;
+    if (recorder->split)
+        recorder->bytes = writer_size(recorder->writer);
+    return true;
+}
+
+bool recorder_write(struct recorder *recorder, const rim_result *result, struct error *error) {
+    if (recorder->split && recorder->force && recorder->part == 1 && !recorder->pages &&
+        !check_earlier_parts(recorder->path, true, error))
+        return false;
+    struct table_record table;
+    if (!(result_table(result, &table) ? record_table(recorder, &table, error)
+                                       : record_image(recorder, result, error)))
+        return false;
+    recorder->remaining--;
+    recorder->pages++;
+    return writer_publish(recorder->writer, error);
 }
 
 bool recorder_finish(struct recorder *recorder, struct error *error) {
     return !recorder->pages || writer_publish(recorder->writer, error);
 }
 
-bool write_result(struct writer *writer, const rim_result *result, const char *description,
-                  struct error *error) {
+bool write_image(struct writer *writer, const rim_result *result, const char *description,
+                 struct error *error) {
     struct geometry geometry = result_geometry(result);
     if (!writer_write(writer, &geometry, result->pixels, description, error))
         return false;

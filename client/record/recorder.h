@@ -1,5 +1,5 @@
-/* Writes results to a file, or to a numbered series of files. Each frame is written completely
- * before the next one begins. Only one thread may call. */
+/* Writes results to a file, or to a numbered series of files. Each image or table is written
+ * completely before the next one begins. Only one thread may call. */
 #pragma once
 
 #include <rimlight.h>
@@ -22,7 +22,7 @@ bool recorder_write(struct recorder *recorder, const rim_result *result, struct 
 /* Call this after the last result. It fails if the current file has been deleted. */
 bool recorder_finish(struct recorder *recorder, struct error *error);
 
-/* Writes a result to any writer, and warns the user when the file's pages begin to differ in size
+/* Writes an image to any writer, and warns the user when the file's pages begin to differ in size
  * or type. The description may be NULL. */
-bool write_result(struct writer *writer, const rim_result *result, const char *description,
-                  struct error *error);
+bool write_image(struct writer *writer, const rim_result *result, const char *description,
+                 struct error *error);

@@ -3,11 +3,12 @@
 #include <string.h>
 
 static const struct filetype *const types[] = {&filetype_tiff, &filetype_png, &filetype_jpeg,
-                                               &filetype_pnm,  &filetype_bmp, &filetype_npy};
+                                               &filetype_pnm,  &filetype_bmp, &filetype_npy,
+                                               &filetype_csv};
 
 const struct filetype *filetype_by_content(const uint8_t magic[MAGIC_BYTES]) {
     for (size_t i = 0; i < COUNT(types); i++)
-        if (types[i]->recognise(magic))
+        if (types[i]->recognise && types[i]->recognise(magic))
             return types[i];
     return NULL;
 }

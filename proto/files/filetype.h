@@ -1,9 +1,10 @@
-/* The functions that each type of image file provides to reader.c and writer.c. */
+/* The functions that each type of file provides to reader.c and writer.c. */
 #pragma once
 
 #include <stdio.h>
 
 #include "proto/files/image.h"
+#include "proto/files/table_record.h"
 
 /* The end of every message about a file whose content is not valid. */
 #define DAMAGED "the file is truncated or damaged: copy or save it again"
@@ -26,6 +27,7 @@ struct input {
 struct file_output {
     FILE *file;
     size_t frames;           /* written so far */
+    size_t rows;             /* of tables, written so far */
     bool large;              /* the file may grow beyond 4 GiB */
     const char *description; /* of the next frame, or NULL */
     void *state;             /* belongs to the file type, and is freed by `end_write` */
@@ -35,7 +37,8 @@ struct filetype {
     const char *name;
     const char *const *extensions; /* followed by NULL */
 
-    /* Recognises the type from the file's first bytes, which are padded with zeros. */
+    /* Recognises the type from the file's first bytes, which are padded with zeros. This and `read`
+     * are NULL for a type that is only written. */
     bool (*recognise)(const uint8_t magic[MAGIC_BYTES]);
     bool (*read)(struct input *input, struct image *image, struct error *error);
     void (*end_read)(struct input *input); /* optional */
@@ -44,6 +47,8 @@ struct filetype {
      * either errno or `error` has the cause. */
     bool (*write)(struct file_output *output, const struct geometry *geometry, const void *pixels,
                   struct error *error);
+    /* Optional. The same holds as for `write`, and errno has the cause of a failure. */
+    bool (*write_table)(struct file_output *output, const struct table_record *table);
     void (*end_write)(struct file_output *output); /* optional */
     bool holds_several;                            /* more than one frame */
     bool holds_mixed;                              /* frames that differ in size or type */
@@ -51,7 +56,7 @@ struct filetype {
 };
 
 extern const struct filetype filetype_tiff, filetype_png, filetype_jpeg, filetype_pnm, filetype_bmp,
-    filetype_npy;
+    filetype_npy, filetype_csv;
 
 /* Both return NULL if no type fits. Extensions may have any letter case. */
 const struct filetype *filetype_by_content(const uint8_t magic[MAGIC_BYTES]);

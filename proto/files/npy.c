@@ -1,7 +1,8 @@
 /* Reads and writes numpy's .npy files. docs/cli.md says which frames each shape stands for. */
-#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "proto/base/quantity.h"
@@ -159,6 +160,41 @@ static bool write_npy(struct file_output *output, const struct geometry *geometr
            write_image_header(output->file, geometry, output->frames + 1);
 }
 
+/* Tables become one structured array, with the same rows and columns as in a CSV file. */
+static bool write_table_header(FILE *file, const struct table_record *table, size_t rows) {
+    struct column_names columns;
+    columns_split(table->annotations.columns, &columns);
+    char *descr = NULL, shape[32];
+    size_t size = 0;
+    FILE *text = must(open_memstream(&descr, &size));
+    fputs("[('frame', '<u8'), ('time_ns', '<u8'), ('revision', '<u8'), ('rows', '<u8'), "
+          "('truncated', '<u8')",
+          text);
+    for (int column = 0; column < columns.count; column++)
+        fprintf(text, ", ('%s', '<f8')", columns.names[column]); /* a valid name has no quotes */
+    fputc(']', text);
+    fclose(text);
+    snprintf(shape, sizeof shape, "(%zu,)", rows);
+    bool ok = npy_header_write(file, must(descr), shape);
+    free(descr);
+    return ok;
+}
+
+static bool write_table(struct file_output *output, const struct table_record *table) {
+    int rows = table->geometry.height;
+    uint64_t facts[] = {table->frame, table->time_ns, table->revision, (uint64_t)rows,
+                        table->annotations.truncated};
+    bool ok = output->frames || write_table_header(output->file, table, 0);
+    for (int row = 0; ok && row < MAX(rows, 1); row++, output->rows++) {
+        double cells[TABLE_COLUMNS_MAX];
+        for (int column = 0; column < table->geometry.width; column++)
+            cells[column] = rows ? table_cell(&table->geometry, table->cells, row, column) : NAN;
+        ok = fwrite(facts, sizeof facts, 1, output->file) == 1 &&
+             fwrite(cells, table->geometry.width * sizeof *cells, 1, output->file) == 1;
+    }
+    return ok && write_table_header(output->file, table, output->rows);
+}
+
 const struct filetype filetype_npy = {
     .name = ".npy",
     .extensions = (const char *const[]){"npy", NULL},
@@ -166,6 +202,7 @@ const struct filetype filetype_npy = {
     .read = read_npy,
     .end_read = end_read,
     .write = write_npy,
+    .write_table = write_table,
     .holds_several = true,
     .holds_any_sample = true,
 };

@@ -81,7 +81,8 @@ size_t reader_expected(const struct reader *reader) {
 }
 
 bool reader_may_be_image(const char *path) {
-    if (filetype_by_name(path))
+    const struct filetype *type = filetype_by_name(path);
+    if (type && type->read)
         return true;
     struct input input = {0};
     struct error unreadable; /* reader_create will report it */

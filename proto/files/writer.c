@@ -14,24 +14,41 @@ struct writer {
     char *temporary; /* the hidden name, until it is published */
     bool force;
     struct geometry first;
-    size_t alike; /* the frames before the first that differed from `first` */
+    char columns[COLUMNS_TEXT_SIZE]; /* of the tables; empty for images */
+    size_t alike;                    /* the frames before the first that differed from `first` */
     const struct filetype *type;
     struct file_output output;
 };
 
+bool is_standard_output(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+static const struct filetype *type_of(const char *path) {
+    return is_standard_output(path) ? &filetype_csv : filetype_by_name(path);
+}
+
 bool writer_check_name(const char *path, bool several, struct error *error) {
-    const struct filetype *type = filetype_by_name(path);
-    if (!type || !type->write)
-        return FAIL(error,
-                    "%s: cannot write this type; end the name in .tif, .npy, .png, .pgm or .ppm",
-                    path);
+    const struct filetype *type = type_of(path);
+    if (!type || (!type->write && !type->write_table))
+        return FAIL(
+            error,
+            "%s: cannot write this type; end the name in .tif, .npy, .png, .pgm, .ppm or .csv",
+            path);
     return !several || type->holds_several ||
-           FAIL(error, "%s: a %s file holds one frame; for more, end the name in .tif", path,
-                type->name);
+           FAIL(error,
+                "%s: a %s file holds one frame; for more, end the name in .tif, or in .csv for "
+                "tables",
+                path, type->name);
 }
 
 bool writer_check_pixel(const char *path, const struct pixel *pixel, struct error *error) {
-    const struct filetype *type = filetype_by_name(path);
+    const struct filetype *type = type_of(path);
+    if (!type->write)
+        return FAIL(error,
+                    "%s: CSV holds only tables, but the result is an image; write a .tif or .npy "
+                    "file, or end the chain with a measuring stage such as stats",
+                    path);
     if (!type->holds_any_sample && pixel->sample != SAMPLE_U8 && pixel->sample != SAMPLE_U16)
         return FAIL(error, "%s: a %s file cannot hold %s; end the name in .tif", path, type->name,
                     sample_names[pixel->sample]);
@@ -42,12 +59,12 @@ bool writer_check_pixel(const char *path, const struct pixel *pixel, struct erro
 }
 
 bool writer_holds_several(const char *path) {
-    return filetype_by_name(path)->holds_several;
+    return type_of(path)->holds_several;
 }
 
 bool writer_check_path_is_free(const char *path, bool force, struct error *error) {
     struct stat status;
-    if (lstat(path, &status) != 0)
+    if (is_standard_output(path) || lstat(path, &status) != 0)
         return true;
     if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
         return FAIL(error, "%s exists and is not a file; choose another name", path);
@@ -64,7 +81,8 @@ struct writer *writer_create_through(const char *path, const char *temporary, bo
                                      struct error *error) {
     if (!writer_check_name(path, false, error) || !writer_check_path_is_free(path, force, error))
         return NULL;
-    int fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    bool prints = is_standard_output(path);
+    int fd = prints ? STDOUT_FILENO : open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0) {
         error_set(error, "%s: cannot create it: %s; choose a folder that you can write to", path,
                   strerror(errno));
@@ -72,10 +90,10 @@ struct writer *writer_create_through(const char *path, const char *temporary, bo
     }
     struct writer *writer = must(malloc(sizeof *writer));
     *writer = (struct writer){.path = path,
-                              .temporary = must(strdup(temporary)),
+                              .temporary = prints ? NULL : must(strdup(temporary)),
                               .force = force,
-                              .type = filetype_by_name(path),
-                              .output.file = must(fdopen(fd, "w+b")),
+                              .type = type_of(path),
+                              .output.file = prints ? stdout : must(fdopen(fd, "w+b")),
                               .output.large = has_extension(path, "btf")};
     return writer;
 }
@@ -92,7 +110,8 @@ void writer_destroy(struct writer *writer) {
         return;
     if (writer->output.state)
         writer->type->end_write(&writer->output);
-    fclose(writer->output.file);
+    if (writer->output.file != stdout)
+        fclose(writer->output.file);
     if (writer->temporary)
         unlink(writer->temporary);
     free(writer->temporary);
@@ -110,13 +129,14 @@ void writer_expect_large(struct writer *writer) {
 static bool is_like_first(const struct writer *writer, const struct geometry *geometry) {
     const struct geometry *first = &writer->first;
     return !writer->output.frames ||
-           (geometry->width == first->width && geometry->height == first->height &&
+           (!*writer->columns && geometry->width == first->width &&
+            geometry->height == first->height &&
             geometry->encoding.pixel.sample == first->encoding.pixel.sample &&
             geometry->encoding.pixel.channels == first->encoding.pixel.channels);
 }
 
 bool writer_can_append(const struct writer *writer, const struct geometry *geometry) {
-    return writer->type->holds_mixed || is_like_first(writer, geometry);
+    return writer->type->holds_mixed || !writer->type->write || is_like_first(writer, geometry);
 }
 
 static bool check_fit(const struct writer *writer, const struct geometry *geometry,
@@ -133,6 +153,20 @@ static bool check_fit(const struct writer *writer, const struct geometry *geomet
     return writer_check_pixel(path, &geometry->encoding.pixel, error);
 }
 
+static bool finish_write(struct writer *writer, bool written, struct error *error) {
+    if (written && fflush(writer->output.file) == 0) {
+        writer->output.frames++;
+        return true;
+    }
+    if (writer->output.file == stdout)
+        return FAIL(error, "cannot write to standard output: %s", strerror(errno));
+    if (errno) /* the libraries say only that a write failed */
+        error_set(error, "cannot write it: %s; free some space, or choose another disk",
+                  strerror(errno));
+    error_prefix(error, "%s", writer->path);
+    return false;
+}
+
 bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,
                   const char *description, struct error *error) {
     if (!check_fit(writer, geometry, error))
@@ -142,16 +176,41 @@ bool writer_write(struct writer *writer, const struct geometry *geometry, const 
     writer->alike += writer->alike == writer->output.frames && is_like_first(writer, geometry);
     writer->output.description = description;
     errno = 0;
-    if (writer->type->write(&writer->output, geometry, pixels, error) &&
-        fflush(writer->output.file) == 0) {
-        writer->output.frames++;
-        return true;
+    return finish_write(writer, writer->type->write(&writer->output, geometry, pixels, error),
+                        error);
+}
+
+static bool has_other_columns(const struct writer *writer, const struct table_record *table) {
+    return writer->output.frames && strcmp(writer->columns, table->annotations.columns) != 0;
+}
+
+bool writer_can_append_table(const struct writer *writer, const struct table_record *table) {
+    return !writer->type->write_table || writer->output.file == stdout ||
+           !has_other_columns(writer, table);
+}
+
+bool writer_write_table(struct writer *writer, const struct table_record *table,
+                        struct error *error) {
+    if (!writer->type->write_table)
+        return FAIL(error,
+                    "%s: a %s file holds only images, but the result is a table; end the name in "
+                    ".csv or .npy",
+                    writer->path, writer->type->name);
+    if (!writer_can_append_table(writer, table))
+        return FAIL(error,
+                    "%s: the columns have changed; write each kind of table to a file of its own",
+                    writer->path);
+    if (has_other_columns(writer, table)) {
+        putchar('\n');
+        writer->output.frames = 0;
     }
-    if (errno) /* the libraries say only that a write failed */
-        error_set(error, "cannot write it: %s; free some space, or choose another disk",
-                  strerror(errno));
-    error_prefix(error, "%s", writer->path);
-    return false;
+    memcpy(writer->columns, table->annotations.columns, sizeof writer->columns);
+    return finish_write(writer, writer->type->write_table(&writer->output, table), error);
+}
+
+uint64_t writer_size(const struct writer *writer) {
+    struct stat status;
+    return fstat(fileno(writer->output.file), &status) == 0 ? (uint64_t)status.st_size : 0;
 }
 
 bool writer_became_mixed(const struct writer *writer) {
@@ -160,7 +219,8 @@ bool writer_became_mixed(const struct writer *writer) {
 
 bool writer_publish(struct writer *writer, struct error *error) {
     struct stat status;
-    if (fstat(fileno(writer->output.file), &status) == 0 && !status.st_nlink)
+    if (writer->output.file != stdout && fstat(fileno(writer->output.file), &status) == 0 &&
+        !status.st_nlink)
         return FAIL(error,
                     "%s was deleted or replaced while it was being written, so its frames are "
                     "lost; leave the file in place until it is complete",

@@ -1,15 +1,18 @@
-/* Writes frames to an image file, whose type is chosen by its name. The file has a hidden temporary
- * name until it is published, so that a failure does not damage an existing file. Only one thread
- * may call. */
+/* Writes frames or tables to a file, whose type is chosen by its name. The file has a hidden
+ * temporary name until it is published, so that a failure does not damage an existing file. Only
+ * one thread may call. */
 #pragma once
 
-#include "proto/value/geometry.h"
+#include "proto/files/table_record.h"
 
 /* The maximum size of a classic TIFF, less a margin for the last page's directory. A larger file
  * has to be a BigTIFF, which fewer programs open. */
 #define CLASSIC_TIFF_BYTES_MAX ((UINT64_C(1) << 32) - (1 << 20))
 
 struct writer;
+
+/* Returns whether the path is "-", which means CSV on standard output. */
+bool is_standard_output(const char *path);
 
 /* Checks that the name is of a type that can be written, and can hold `several` frames. */
 bool writer_check_name(const char *path, bool several, struct error *error);
@@ -50,6 +53,15 @@ bool writer_can_append(const struct writer *writer, const struct geometry *geome
  * be NULL. */
 bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,
                   const char *description, struct error *error);
+
+/* The same two functions for tables. A file holds only tables that have the same columns. On
+ * standard output, a change of columns gives an empty line and a new line of names. */
+bool writer_can_append_table(const struct writer *writer, const struct table_record *table);
+bool writer_write_table(struct writer *writer, const struct table_record *table,
+                        struct error *error);
+
+/* Returns the size of the file so far. */
+uint64_t writer_size(const struct writer *writer);
 
 /* Returns true if the last frame was the first to differ from the earlier ones in size or type. */
 bool writer_became_mixed(const struct writer *writer);

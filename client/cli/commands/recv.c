@@ -1,5 +1,7 @@
 /* rimlight recv receives results from a running daemon, and prints or records them. */
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "client/common/interrupt.h"
 #include "client/common/outage.h"
@@ -23,6 +25,25 @@ struct reception {
     double next_report_at; /* losses are reported at most once a second */
 };
 
+/* A table's header gets the key "values" with the first row, as in the Python client. */
+static void print_header(const rim_result *result) {
+    if (!result->columns) {
+        print_json(rim_result_header(result));
+        return;
+    }
+    json_object *values = must(json_object_new_object());
+    for (int column = 0; result->frame.height && column < (int)result->frame.width; column++) {
+        double value = rim_result_value(result, 0, column);
+        json_object_object_add(values, result->columns[column],
+                               isfinite(value) ? json_object_new_double(value) : NULL);
+    }
+    char *line = text_format("{\"values\":%s,%s", json_text(values),
+                             strchr(rim_result_header(result), '{') + 1);
+    print_json(line);
+    free(line);
+    json_object_put(values);
+}
+
 static bool handle_result(struct reception *reception, const rim_result *result,
                           struct error *error) {
     if (result->restarted)
@@ -40,7 +61,7 @@ static bool handle_result(struct reception *reception, const rim_result *result,
     }
     if (reception->recorder)
         return recorder_write(reception->recorder, result, error);
-    print_json(rim_result_header(result));
+    print_header(result);
     return flush_output(error);
 }
 
@@ -160,12 +181,14 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     const char *path = arguments->output;
     struct reception reception = {arguments, .wanted = arguments->count,
                                   .latest = arguments->given[OPTION_LATEST]};
-    if (arguments->split && !path)
+    if (arguments->split && (!path || is_standard_output(path)))
         return FAIL_USAGE(error, "--split applies only to a recording; name its file with -o");
     if (path && !writer_check_name(path, arguments->count > 1 || arguments->split, error))
         return STATUS_USAGE;
     if (path && !writer_holds_several(path))
         reception.wanted = 1;
+    if (path && is_standard_output(path))
+        progress_disable_on_terminal();
     interrupt_catch();
     if (path && !(reception.recorder = recorder_create(path, arguments->split, reception.wanted,
                                                        arguments->given[OPTION_FORCE], error)))
@@ -189,18 +212,21 @@ const struct command command_recv = {
     .summary = "receive results from a running daemon",
     .operands = "[STREAM[/OUTPUT]]",
     .details =
-        "Prints each result's header as a line of JSON, or records the results: a page each,\n"
-        "with its header, to a TIFF; the first one to other types. The topic is default/main\n"
-        "unless you name another. Ctrl-C ends it cleanly. It exits 0 only if no frame was lost.",
-    .options = (const struct option_use[]){{OPTION_OUTPUT},
-                                           {OPTION_FORCE},
-                                           {OPTION_SPLIT},
-                                           {OPTION_COUNT},
-                                           {OPTION_DURATION},
-                                           {OPTION_LATEST},
-                                           {OPTION_AT},
-                                           {OPTION_TIMEOUT},
-                                           {0}},
+        "Prints each result's header as a line of JSON, or with -o records the results. A .tif\n"
+        "file gets a page with a header for each image, a .csv file gets the rows of each table,\n"
+        "and a .npy file gets either. The other types get only the first image. The default\n"
+        "topic is default/main. Ctrl-C ends it cleanly. It exits with 0 only if no frame was lost.",
+    .options =
+        (const struct option_use[]){
+            {OPTION_OUTPUT, "record to a .tif, .npy, .csv, .png, .pgm or .ppm file; - prints CSV"},
+            {OPTION_FORCE},
+            {OPTION_SPLIT},
+            {OPTION_COUNT},
+            {OPTION_DURATION},
+            {OPTION_LATEST},
+            {OPTION_AT},
+            {OPTION_TIMEOUT},
+            {0}},
     .operands_max = 1,
     .run = run,
 };

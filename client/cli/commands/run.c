@@ -106,6 +106,8 @@ static enum exit_status run_command(const struct arguments *arguments, struct er
     struct file_run run = {source_create(arguments, inputs, false, error)};
     if (!run.source)
         return STATUS_FAILED;
+    if (is_standard_output(path))
+        progress_disable_on_terminal();
     interrupt_catch();
     interrupt_exit_on_second(); /* a call into the OpenCL driver cannot be cancelled */
     enum exit_status status = run_output_create(path, source_files(run.source),
@@ -127,7 +129,8 @@ const struct command command_run = {
     .details =
         "Runs the chain on each frame of the files and folders IN. OUT is a .tif or .npy file for\n"
         "any number of frames, or a .png, .pgm or .ppm file for one. If OUT is a folder or ends\n"
-        "in /, each input gets a file there with the same name.",
+        "in /, each input gets a file there with the same name. If the chain ends in a\n"
+        "measuring stage, OUT is a .csv or .npy file, a folder, or - to print CSV.",
     .options =
         (const struct option_use[]){
             {OPTION_CHAIN},
