@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/common/remote.h"
 #include "proto/base/quantity.h"
 #include "proto/files/recording.h"
 
@@ -33,7 +34,8 @@ static bool holds_bits(const struct result_copy *copy) {
 bool result_copy_init(struct result_copy *copy, const rim_result *result, struct error *error) {
     const char *header = rim_result_header(result);
     struct geometry *geometry = &copy->header.header.geometry;
-    *copy = (struct result_copy){.description = recording_describe(header, result->chain)};
+    *copy = (struct result_copy){.description = recording_describe(header, result->chain),
+                                 .pixel_size = result_pixel_size(result)};
     if (!result_header_parse(header, strlen(header), &copy->header, error))
         return false;
     if (!holds_bits(copy))
@@ -42,12 +44,13 @@ bool result_copy_init(struct result_copy *copy, const rim_result *result, struct
     copy->width = geometry->width = packed_width ? packed_width : geometry->width;
     copy->height = geometry->height;
     copy->channels = pixel_of(copy)->channels;
-    size_t size = geometry_bytes(geometry);
-    if (!(copy->pixels = malloc(size)))
+    size_t size = packed_width ? geometry_bytes(geometry) : result->size;
+    if (!(copy->pixels = malloc(size + 1))) /* a table may have no rows */
+
         return FAIL(error, "no memory for a frame of %s", size_text(size).text);
     if (packed_width)
         unpack_bits(copy, result->pixels);
-    else
+    else if (size)
         memcpy(copy->pixels, result->pixels, size);
     return true;
 }
@@ -57,6 +60,10 @@ void result_copy_clear(struct result_copy *copy) {
     free(copy->description);
     free(copy->pixels);
     *copy = (struct result_copy){0};
+}
+
+bool result_copy_is_image(const struct result_copy *copy) {
+    return copy->pixels && !is_table(&copy->header.annotations);
 }
 
 static size_t index_of(const struct result_copy *copy, int x, int y) {

@@ -4,18 +4,23 @@
 
 #include <rimlight.h>
 
+#include "proto/value/table.h"
 #include "proto/wire/header.h"
 
 struct result_copy {
     struct result_header header;
     char *description;           /* the text that a recording stores with the page */
-    void *pixels;                /* NULL if there is no result */
+    void *pixels;                /* or the cells of a table; NULL if there is no result */
+    double pixel_size;           /* by which the positions in a table were multiplied */
     int width, height, channels; /* with packed bits counted as pixels */
 };
 
 /* Clear the copy afterwards, even after a failure. */
 bool result_copy_init(struct result_copy *copy, const rim_result *result, struct error *error);
 void result_copy_clear(struct result_copy *copy);
+
+/* Returns whether the copy holds an image. The functions below need one. */
+bool result_copy_is_image(const struct result_copy *copy);
 
 /* Reads the samples of `count` pixels, starting at (x, y). NaN and the infinities are read as 0. */
 void result_copy_read(const struct result_copy *copy, int x, int y, int count, float *samples);

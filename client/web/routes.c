@@ -139,6 +139,10 @@ static struct reply get_tiff(const struct http_request *request) {
     int file = -1;
     if (!snapshot->copies[side].pixels) {
         reply = reply_refusal(MHD_HTTP_NOT_FOUND, "this frame gave no such result");
+    } else if (!result_copy_is_image(&snapshot->copies[side])) {
+        reply = reply_refusal(MHD_HTTP_BAD_REQUEST,
+                              "this result is a table, which a TIFF cannot hold; ask for side=raw, "
+                              "or record the tables with `rimlight recv -o FILE.csv`");
     } else if ((file = snapshot_save(snapshot, side, &error)) < 0 || fstat(file, &status)) {
         reply = reply_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.text);
     } else {

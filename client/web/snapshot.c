@@ -23,7 +23,8 @@ struct snapshot *snapshot_create(const rim_result *const results[SIDES], struct 
             snapshot_unref(snapshot);
             return NULL;
         }
-        measurements_compute(&snapshot->copies[side], &snapshot->measurements[side]);
+        if (result_copy_is_image(&snapshot->copies[side]))
+            measurements_compute(&snapshot->copies[side], &snapshot->measurements[side]);
     }
     return snapshot;
 }

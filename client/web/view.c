@@ -9,7 +9,7 @@
 
 #include "proto/base/clock.h"
 
-enum { SHOWN_SIDE_MAX = 2048 };
+enum { SHOWN_SIDE_MAX = 2048, TABLE_ROWS_SHOWN = 5, POINTS_MAX = 10000 };
 
 /* A view in the pixels of one side. It begins on a multiple of the step, so that the picture does
  * not flicker while the user pans. */
@@ -153,11 +153,54 @@ static void describe_side(const struct result_copy *copy, const struct view_regi
     json_add_text(object, "type", encoding_name(&header->header.geometry.encoding));
 }
 
+/* Lists the table's positions that are inside the view, as x, y, x, y, ... in pixels. */
+static void describe_points(const struct view *view, const struct result_copy *table,
+                            json_object *points) {
+    const struct geometry *geometry = &table->header.header.geometry;
+    int x_column = columns_find(table->header.annotations.columns, "x"),
+        y_column = columns_find(table->header.annotations.columns, "y");
+    for (int row = 0, count = 0;
+         x_column >= 0 && y_column >= 0 && row < geometry->height && count < POINTS_MAX; row++) {
+        double x = table_cell(geometry, table->pixels, row, x_column) / table->pixel_size,
+               y = table_cell(geometry, table->pixels, row, y_column) / table->pixel_size;
+        if (!(x >= view->x - 1 && x < view->x + view->width && y >= view->y - 1 &&
+              y < view->y + view->height))
+            continue;
+        json_object_array_add(points, must(json_object_new_double(x)));
+        json_object_array_add(points, must(json_object_new_double(y)));
+        count++;
+    }
+}
+
+/* The cells are sent as text, because JSON has no NaN. */
+static void describe_table(const struct view *view, const struct result_copy *table,
+                           json_object *object) {
+    const struct geometry *geometry = &table->header.header.geometry;
+    const struct annotations *annotations = &table->header.annotations;
+    json_add_count(object, "rows", (uint64_t)geometry->height);
+    json_add_count(object, "truncated", annotations->truncated);
+    json_add_text(object, "unit", annotations->unit);
+    struct column_names columns;
+    columns_split(annotations->columns, &columns);
+    json_object *values = json_add_object(object, "columns");
+    for (int column = 0; column < columns.count; column++) {
+        json_object *cells = json_add_list(values, columns.names[column]);
+        for (int row = 0; row < MIN(geometry->height, TABLE_ROWS_SHOWN); row++) {
+            char text[32] = "NaN";
+            double value = table_cell(geometry, table->pixels, row, column);
+            if (!isnan(value))
+                snprintf(text, sizeof text, value == trunc(value) ? "%.15g" : "%.7g", value);
+            json_object_array_add(cells, must(json_object_new_string(text)));
+        }
+    }
+    describe_points(view, table, json_add_list(object, "points"));
+}
+
 char *view_draw(const struct view *view, const struct snapshot *snapshot, size_t *size) {
     json_object *root = must(json_object_new_object());
     json_add_count(root, "shot", snapshot->number);
     for (enum side side = 0; side < SIDES; side++) {
-        if (!snapshot->copies[side].pixels)
+        if (!result_copy_is_image(&snapshot->copies[side]))
             continue;
         json_object *object = json_add_object(root, side_names[side]);
         struct view_region region = region_of(view, snapshot, side);
@@ -165,12 +208,14 @@ char *view_draw(const struct view *view, const struct snapshot *snapshot, size_t
         describe_probe(view, &snapshot->copies[side], object);
         measurements_describe(&snapshot->measurements[side], object);
     }
+    if (is_table(&snapshot->copies[SIDE_RESULT].header.annotations))
+        describe_table(view, &snapshot->copies[SIDE_RESULT], json_add_object(root, "table"));
     char *bytes = NULL;
     FILE *out = must(open_memstream(&bytes, size));
     fprintf(out, "%s\n", json_text(root));
     json_object_put(root);
     for (enum side side = 0; side < SIDES; side++)
-        if (snapshot->copies[side].pixels)
+        if (result_copy_is_image(&snapshot->copies[side]))
             draw_region(&snapshot->copies[side], region_of(view, snapshot, side), out);
     fclose(out);
     return must(bytes);

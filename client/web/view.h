@@ -12,6 +12,6 @@ struct view {
     double black[SIDES], white[SIDES]; /* NaN for automatic */
 };
 
-/* Returns a line of JSON, followed by the pixels of each side that is present. The caller frees the
- * bytes. */
+/* Returns a line of JSON, followed by the pixels of each side that is an image. If the result is a
+ * table, the JSON has its first rows and its positions. The caller frees the bytes. */
 char *view_draw(const struct view *view, const struct snapshot *snapshot, size_t *size);

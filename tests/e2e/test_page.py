@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from browser import chromium, resize, site
 from harness import TESTS, wait_until
+from table_frames import send_table, start_table_maker
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromedriver"), reason="it needs chromium-driver")
 RAMP = np.tile(np.arange(64, dtype="uint16") * 1000, (48, 1))
@@ -83,6 +84,30 @@ def test_the_picture_follows_the_frames_and_a_control_changes_it(live, page):
     page.says("#result-panel .saturated", f"{63 * 48:,}")
     page.says("#revision", "revision 2")
     assert page["#chain"].get_property("value") == "threshold level=0"
+
+
+def test_a_table_shows_as_values_and_marks_until_the_output_is_an_image_again(
+    start, page, tmp_path
+):
+    daemon = start_table_maker(start, tmp_path)
+    marks = """const [canvas] = arguments, {width, height} = canvas;
+        const {data} = canvas.getContext("2d").getImageData(0, 0, width, height);
+        const columns = [];
+        for (let i = 0; i < data.length; i += 4)
+            if (data[i] > data[i + 2] + 100) columns.push(i / 4 % width + 0.5);
+        return columns.reduce((sum, x) => sum + x, 0) / columns.length / width || 0"""
+    with site(daemon.serve) as web:
+        page.open(web, daemon, stream="cam1")
+        keys = {"columns": ["x", "y", "peak"], "unit": "<b>um", "truncated": 9}
+        send_table(daemon.client(), np.array([[1024, 0, np.nan], [np.nan, 0, 2.5]]), keys)
+        page.says("#table", "x 1024 NaN\ny 0 0\npeak NaN 2.5")
+        page.says("#table", "kept 2 of 9 rows. Positions and lengths are in <b>um.")
+        place = wait_until(lambda: page.browser.execute_script(marks, page["#raw canvas"]))
+        assert place == pytest.approx(1024 / 4096, abs=0.005)
+        send_table(daemon.client(), np.zeros((0, 3)), keys)
+        page.says("#result span", "table of 0 rows")
+        page.feed(daemon, stream="cam1")
+        assert not page["#table"].is_displayed()
 
 
 def test_errors_show_in_place_and_a_users_stage_gets_controls(live, page):

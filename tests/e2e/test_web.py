@@ -16,6 +16,7 @@ import tifffile
 from browser import Site, site
 from harness import TIMEOUT, finish, frame_parts, noise, run, running, wait_until
 from hosts import hosts, needs_root
+from table_frames import send_table, start_table_maker
 
 TOKEN = "0123456789abcdef"
 
@@ -111,6 +112,26 @@ def test_measures_probe_and_file_equal_numpys(daemon, web, dtype):
     assert sum(raw["bars"]) == image.size and raw["probe"] == [str(int(image[12, 55]))]
     saved = tifffile.imread(io.BytesIO(web.ask("/frame.tif", side="raw")[1]))
     assert saved.dtype == dtype and np.array_equal(saved, image)
+
+
+def test_a_table_comes_with_the_raw_frame_and_the_other_routes_still_work(start, tmp_path):
+    daemon, topic = start_table_maker(start, tmp_path), "cam1/table"
+    cells = np.stack([np.arange(12000) / 4, np.zeros(12000)], 1)
+    with site(daemon.serve) as web, ThreadPoolExecutor() as pool:
+        looking = pool.submit(wait_until, lambda: web.picture(topic=topic))
+        daemon.wait_for_subscribers(2)
+        send_table(daemon.client(), cells, {"columns": ["x", "y"]})
+        picture = looking.result()
+        table = picture["table"]
+        assert "result" not in picture and picture["raw"]["width"] == 4096
+        assert table["columns"] == {"x": ["0", "0.25", "0.5", "0.75", "1"], "y": ["0"] * 5}
+        assert table["rows"] == 12000 and table["points"] == cells[:10000].ravel().tolist()
+        zoomed = web.picture(shot=picture["shot"], x=2999.5, width=10)["table"]
+        assert zoomed["points"] == cells[-6:].ravel().tolist()
+        status, body = web.ask("/frame.tif", topic=topic)
+        assert status == 400 and b"rimlight recv -o" in body
+        assert web.ask("/frame.tif", topic=topic, side="raw")[0] == 200
+        assert b'rimlight_output_revision{output="table"} 1' in web.ask("/metrics")[1]
 
 
 def test_a_view_is_the_mean_of_its_squares_between_black_and_white(daemon, web):

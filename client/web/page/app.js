@@ -3,6 +3,7 @@ import { Chain } from "./chain.js";
 import { find, setOptions, setText } from "./dom.js";
 import { Panel } from "./panel.js";
 import { SIDES, ask, askJson, askPicture, coalesced } from "./server.js";
+import { showTable } from "./table.js";
 import { Trends } from "./trends.js";
 import { Viewer } from "./viewer.js";
 
@@ -42,7 +43,7 @@ function diagnose() {
   if (!picture) return ["", "No frame yet", `Waiting for the next frame of ${stream.name}.`];
   const cause = status.last_loss?.includes(` of ${stream.name} `) ? `: ${status.last_loss}` : "";
   const age = (performance.now() - pictureTime) / 1000;
-  if (!picture.result && cause) return ["bad", `No result${cause}`];
+  if (!picture.result && !picture.table && cause) return ["bad", `No result${cause}`];
   if (age < IDLE_S) return ["good", "Live"];
   if (stream.idle_s + IDLE_S < age) return ["bad", `Frames arrive, but give no picture${cause}`];
   return ["", `No frame for ${Math.round(age)} s`];
@@ -65,6 +66,7 @@ function showState() {
 const showMeasurements = coalesced(async () => {
   const side = picture?.raw ?? picture?.result;
   for (const panel of panels) panel.show(picture?.[panel.name]);
+  showTable(picture?.table);
   setText(find("#frame"), side?.frame ?? "");
   setText(find("#meta"), side ? (side.meta ?? "no metadata") : "");
   if (picture?.raw) chain.sliderMax = 4 * Math.max(Math.abs(picture.raw.white), 1);

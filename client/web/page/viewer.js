@@ -166,13 +166,15 @@ export class Viewer {
     const sides = SIDES.map((name) => this.#picture?.[name]);
     const contexts = this.#canvases.map((canvas) => clearedContext(canvas).context);
     sides.forEach((side, index) => {
-      const caption = side && `${side.width} × ${side.height} ${side.type}`;
+      const table = index ? this.#picture?.table : undefined;
+      const caption = side ? `${side.width} × ${side.height} ${side.type}` : table && `table of ${table.rows} ${table.rows === 1 ? "row" : "rows"}`;
       setText(find(`#${SIDES[index]} span`), caption ?? (this.#picture ? "none for this frame" : ""));
       if (!side?.columns || !side.rows) return;
       if (!this.#painted) paint(this.#layers[index], side, this.#overlaid && index);
       this.#drawSide(contexts[this.#overlaid ? 1 : index], this.#layers[index], side, viewport);
     });
     this.#painted = true;
+    this.#drawPoints(contexts[this.#overlaid ? 1 : 0], viewport);
     for (const context of contexts) this.#drawPointer(context, viewport);
     setText(find("#zoom"), this.#picture ? `${formatNumber(100 * viewport.scale)}%` : "");
     const values = SIDES.map((name, i) => `${name} ${sides[i]?.probe?.join(" ") ?? "–"}`);
@@ -188,11 +190,23 @@ export class Viewer {
     const shown = side.step * size;
     context.imageSmoothingEnabled = size < 2;
     context.drawImage(layer, x + side.x * size, y + side.y * size, side.columns * shown, side.rows * shown);
-    if (side.centroid_x === undefined || side === (this.#overlaid && this.#picture.result)) return;
+    if (this.#picture.table || side.centroid_x === undefined || side === (this.#overlaid && this.#picture.result)) return;
     const centre = [x + (side.centroid_x + 0.5) * size, y + (side.centroid_y + 0.5) * size];
     context.fillStyle = colour("cool");
     context.fillRect(centre[0] - 7, centre[1] - 0.5, 14, 1);
     context.fillRect(centre[0] - 0.5, centre[1] - 7, 1, 14);
+  }
+
+  // Marks a table's positions. The crosses are small if there are many.
+  #drawPoints(context, { left, top, scale }) {
+    const points = this.#picture?.table?.points ?? [];
+    const arm = points.length > 200 ? 2 : 8;
+    context.fillStyle = colour("accent");
+    for (let i = 0; i < points.length; i += 2) {
+      const [x, y] = [(points[i] + 0.5 - left) * scale, (points[i + 1] + 0.5 - top) * scale];
+      context.fillRect(x - arm, y - 1, 2 * arm, 2);
+      context.fillRect(x - 1, y - arm, 2, 2 * arm);
+    }
   }
 
   #drawPointer(context, { left, top, scale }) {
