@@ -12,11 +12,11 @@
 /* Each limit on bytes gives way until there are BUFFERS_MIN buffers, so that a loop over very large
  * frames does not pin or copy for every frame. */
 enum {
-    BUFFERS_MIN = 3,
+    BUFFERS_MIN = 4,
     LENT_MAX = 32,
     LENT_BYTES_MAX = 256 << 20,
     IDLE_MAX = 16,
-    IDLE_BYTES_MAX = 256 << 20,
+    IDLE_BYTES_MAX = 128 << 20,
 };
 
 struct buffer_pool {

@@ -1,5 +1,5 @@
-/* Pinned buffers for the frames and results of one device. Pinning takes milliseconds, so buffers
- * are reused. A pool lasts until the process exits. Any thread may call. */
+/* Pinned buffers for the frames or the results of one device. Pinning takes milliseconds, so
+ * buffers are reused. A pool lasts until the process exits. Any thread may call. */
 #pragma once
 
 #include "kernels/runtime/host_buffer.h"

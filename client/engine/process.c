@@ -54,7 +54,8 @@ static const struct shared_device *share(struct device *device) {
         }
     }
     struct shared_device *shared = must(malloc(sizeof *shared));
-    *shared = (struct shared_device){device, buffer_pool_create(device), copier};
+    *shared = (struct shared_device){device, buffer_pool_create(device), buffer_pool_create(device),
+                                     copier};
     return shared;
 }
 

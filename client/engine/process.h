@@ -8,7 +8,7 @@
 
 struct shared_device {
     struct device *device;
-    struct buffer_pool *buffers;
+    struct buffer_pool *inputs, *outputs; /* kept apart, because that makes copying faster */
     struct copier *copier;
 };
 

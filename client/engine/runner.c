@@ -63,19 +63,33 @@ static struct runner_queue *next_queue(struct runner *runner) {
                            frame_at(runner, runner->started - 1)->queue == runner->queues];
 }
 
+/* A GPU uploads slowly what is still in the cores' own caches, so a frame that is uploaded at once
+ * bypasses them. For a frame that waits behind others, an ordinary copy is faster. On a CPU the
+ * kernels need both the cache and the cores. */
+static void copy_in(const struct runner *runner, const void *pixels, size_t size,
+                    const struct pooled_buffer *input) {
+    bool on_gpu = !runner->shared->device->target.cpu, waits = runner_pending(runner);
+    struct copy copy = {&pixels,
+                        1,
+                        size,
+                        input->host.data,
+                        .bypasses_cache = on_gpu && !waits,
+                        .expects_more = on_gpu && waits};
+    copier_run(runner->shared->copier, &copy);
+}
+
 bool runner_start(struct runner *runner, struct instance *instance, const void *pixels, size_t size,
                   struct error *error) {
     const struct shared_device *shared = runner->shared;
     struct running_frame *frame = frame_at(runner, runner->started);
     *frame = (struct running_frame){instance_share(instance), next_queue(runner)};
     if ((frame->queue->needs_recovery && !recover(frame->queue, error)) ||
-        !(frame->input = buffer_pool_take(shared->buffers, size, error)) ||
-        !(frame->output = buffer_pool_take(shared->buffers, instance_bytes(instance, 1), error))) {
+        !(frame->input = buffer_pool_take(shared->inputs, size, error)) ||
+        !(frame->output = buffer_pool_take(shared->outputs, instance_bytes(instance, 1), error))) {
         clear_frame(frame);
         return false;
     }
-    copier_run(shared->copier, &(struct copy){&pixels, 1, size, frame->input->host.data,
-                                              .bypasses_cache = !shared->device->target.cpu});
+    copy_in(runner, pixels, size, frame->input);
     if (!enqueue(frame, size, error)) {
         clear_failed_frame(frame);
         return false;

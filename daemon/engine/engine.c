@@ -254,12 +254,8 @@ static void start_copy(struct engine *engine, struct active_job *active) {
     const struct job *job = active->job;
     for (size_t i = 0; i < job->count; i++)
         active->sources[i] = job->frames[i].pixels;
-    active->copy = (struct copy){active->sources,
-                                 job->count,
-                                 geometry_bytes(&job->geometry),
-                                 slot_data(active->input),
-                                 active->pitch,
-                                 .bypasses_cache = !engine->queues->device->target.cpu};
+    active->copy = (struct copy){active->sources, job->count, geometry_bytes(&job->geometry),
+                                 slot_data(active->input), active->pitch};
     copier_start(engine->copier, &active->copy);
 }
 

@@ -6,11 +6,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "proto/base/clock.h"
+
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
 
 enum { PIECE_BYTES = 128 << 10, SMALL_COPY_BYTES = 1 << 20, DEFAULT_THREADS_MAX = 8 };
+enum { POLL_NS = 200 * 1000 };
 
 struct copier {
     void (*on_copied)(void *context);
@@ -19,6 +22,7 @@ struct copier {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct copy *oldest; /* a list of the copies with pieces that no thread has taken */
+    atomic_size_t copies_listed;
     bool ending;
     size_t threads_wanted, threads_started;
     pthread_t threads[];
@@ -78,18 +82,34 @@ static size_t take_piece(struct copier *copier, struct copy *copy) {
     return copy->pieces_taken++;
 }
 
+/* Call with the lock held. It is released meanwhile. */
+static void poll_for_copy(struct copier *copier) {
+    size_t listed = copier->copies_listed;
+    pthread_mutex_unlock(&copier->lock);
+    for (uint64_t end_ns = clock_ns() + POLL_NS;
+         copier->copies_listed == listed && clock_ns() < end_ns;)
+        ;
+    pthread_mutex_lock(&copier->lock);
+}
+
 /* A thread that wakes up wakes the others, so that starting a copy costs one system call. */
 static void *copy_pieces(void *argument) {
     struct copier *copier = argument;
     pthread_mutex_lock(&copier->lock);
-    for (bool slept = false; !copier->ending;) {
+    for (bool slept = false, expects_more = false; !copier->ending;) {
         struct copy *copy = copier->oldest;
+        if (!copy && expects_more) {
+            poll_for_copy(copier);
+            expects_more = false;
+            continue;
+        }
         if (!copy) {
             pthread_cond_wait(&copier->changed, &copier->lock);
             slept = true;
             continue;
         }
         size_t piece = take_piece(copier, copy);
+        expects_more = copy->expects_more;
         pthread_mutex_unlock(&copier->lock);
         if (slept)
             pthread_cond_broadcast(&copier->changed);
@@ -112,6 +132,7 @@ static bool hand_over(struct copier *copier, struct copy *copy) {
     if (has_threads)
         *find_link(copier, NULL) = copy;
     pthread_mutex_unlock(&copier->lock);
+    copier->copies_listed++;
     pthread_cond_signal(&copier->changed);
     return has_threads;
 }
@@ -158,7 +179,8 @@ struct copier *copier_create(size_t threads, void (*on_copied)(void *context), v
     copier->on_copied = on_copied;
     copier->context = context;
     copier->threads_wanted = threads;
-    pthread_mutex_init(&copier->lock, NULL);
+    /* The lock is held very briefly, so a thread that finds it taken spins before it sleeps. */
+    copier->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     pthread_cond_init(&copier->changed, NULL);
     return copier;
 }

@@ -15,9 +15,12 @@ struct copy {
     size_t count, size; /* `count` frames of `size` bytes each */
     char *target;
     size_t pitch; /* bytes from one frame to the next in the target */
-    /* Make a large copy with streaming stores, which bypass the CPU's cache. They are faster if a
-     * GPU reads the target next, and slower if the CPU does. */
+    /* Make a large copy with streaming stores, which bypass the CPU's cache. That helps if a GPU
+     * reads the target at once. */
     bool bypasses_cache;
+    /* The next copy is expected at once. The threads then poll for it for a moment, because waking
+     * them takes about as long as copying a frame. */
+    bool expects_more;
 
     struct copy *next;
     size_t pieces_taken;

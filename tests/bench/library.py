@@ -17,17 +17,17 @@ os.environ.setdefault("RIMLIGHT_ENGINE", str(BIN.parent / "lib" / "librimlight-e
 
 import rimlight
 
-ROUNDS, SECONDS = 5, 0.4
+ROUNDS, SECONDS = 4, 0.2
 STACK = 16  # frames for `map`: too many for the CPU's cache, as in real work
 
 
-def median_ms(call, image):
+def median_ms(call, image, expected):
     times, end = [], time.monotonic() + SECONDS
     while time.monotonic() < end:
         start = time.perf_counter_ns()
         result = call(image)
         times.append(time.perf_counter_ns() - start)
-    np.testing.assert_array_equal(result, MAIN.expected(image))
+    np.testing.assert_array_equal(result, expected)
     return np.median(times) / 1e6
 
 
@@ -46,15 +46,17 @@ def rows(on_gpu):
     if on_gpu:
         import cupy_peer
 
-        name, count, calls, mappings = "CuPy", 1000, *cupy_peer.ways(stack[0])
+        name, count, calls, mappings = "CuPy", 600, *cupy_peer.ways(stack[0])
     else:
         way = opencv_peer.fastest(MAIN.key, stack[0], SECONDS)[1]
         name, count, calls, mappings = "OpenCV", 200, [way], [lambda frames: map(way, frames)]
     for mapping in chain.map, *mappings:
         for result, right in zip(mapping(stack), expected, strict=True):
-            np.testing.assert_array_equal(result, right)
+            assert np.array_equal(result, right)
 
-    rounds = [[median_ms(call, stack[0]) for call in (chain, *calls)] for _ in range(ROUNDS)]
+    rounds = [
+        [median_ms(call, stack[0], expected[0]) for call in (chain, *calls)] for _ in range(ROUNDS)
+    ]
     ours, *peers = np.min(rounds, 0)
     ratio = min(peers) / ours
     target = () if on_gpu else ("5x", ratio >= 5)
@@ -71,5 +73,6 @@ def rows(on_gpu):
     target = f"{wanted}x", ratio >= wanted
     yield Row("`chain.map`", f"{ours:,.0f} frames/s", peer, f"{ratio:.2f}x", *target)
 
-    small = min(median_ms(chain, noise((256, 256))) for _ in range(ROUNDS))
+    image = noise((256, 256))
+    small = min(median_ms(chain, image, MAIN.expected(image)) for _ in range(ROUNDS))
     yield Row("`chain(image)`, 256x256", f"{small:.3f} ms", "", "", "under 0.2 ms", small < 0.2)
