@@ -5,6 +5,7 @@ function(install_pkg_config name)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
+add_subdirectory(result)
 add_subdirectory(lib)
 add_subdirectory(engine)
 add_subdirectory(common)

@@ -4,7 +4,7 @@ set(header_folders ${CMAKE_CURRENT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/cli
 # Our own programs have the code built in, so that their package needs no other.
 add_library(rimlight_client_engine OBJECT ${sources})
 target_include_directories(rimlight_client_engine PUBLIC ${header_folders})
-target_link_libraries(rimlight_client_engine PUBLIC rimlight_runtime)
+target_link_libraries(rimlight_client_engine PUBLIC rimlight_result rimlight_runtime)
 
 # The library is never unloaded, because its threads run until the process exits.
 add_library(rimlight_engine_lib SHARED)

@@ -142,7 +142,7 @@ static rim_code collect(rim_chain *chain, const rim_result **result, struct erro
         return RIM_FAILED;
     }
     chain->seq++;
-    *result = &oldest->visible;
+    *result = &oldest->described.result;
     return RIM_OK;
 }
 
@@ -199,7 +199,7 @@ void rim_chain_result_release(const rim_result *result) {
 
 const char *rim_chain_result_header(const rim_result *result) {
     locale_t callers_locale = use_c_locale();
-    const char *text = chain_result_header((struct chain_result *)result);
+    const char *text = described_result_header((struct described_result *)result);
     uselocale(callers_locale);
     return text;
 }

@@ -13,8 +13,8 @@ struct chain_result *chain_result_create(const rim_frame *frame, uint64_t number
                                          uint64_t revision) {
     struct chain_result *result = must(calloc(1, sizeof *result));
     uint64_t now_ns = clock_unix_ns();
-    result->chain = must(strdup(chain));
-    result->header = (struct result_header){
+    result->described.chain = must(strdup(chain));
+    result->described.header = (struct result_header){
         .header = {.has_frame = true,
                    .frame = number,
                    .has_time = true,
@@ -48,43 +48,18 @@ bool chain_result_fill(struct chain_result *result, const struct frame_result *v
     if (!pixels)
         return FAIL(error, "there is no memory for a result of %s; release earlier results",
                     size_text(value->bytes).text);
-    struct header *header = &result->header.header;
-    const struct geometry *geometry = &value->geometry;
-    header->geometry = *geometry;
-    result->header.annotations = value->annotations;
-    result->header.seq = seq;
-    result->visible = (rim_result){
-        .frame = {.width = geometry->width,
-                  .height = geometry->height,
-                  .channels = geometry->encoding.pixel.channels,
-                  .dtype = sample_names[geometry->encoding.pixel.sample],
-                  .format = format_name(&geometry->encoding),
-                  .has_number = true,
-                  .number = header->frame,
-                  .time_ns = header->time_ns,
-                  .meta = header->meta},
-        .pixels = pixels,
-        .size = value->bytes,
-        .received_ns = result->header.received_ns,
-        .seq = seq,
-        .revision = result->header.revision,
-        .chain = result->chain,
-    };
+    struct described_result *described = &result->described;
+    described->result.pixels = pixels;
+    described->header.header.geometry = value->geometry;
+    described->header.annotations = value->annotations;
+    described->header.seq = seq;
+    described_result_fill(described);
     return true;
 }
 
 void chain_result_destroy(struct chain_result *result) {
+    described_result_clear(&result->described);
     pooled_buffer_release(result->buffer);
-    header_clear(&result->header.header);
     free(result->copy);
-    free(result->chain);
-    free(result->header_text);
     free(result);
-}
-
-/* The names of the stream, the output and the daemon are empty, so they are left out. */
-const char *chain_result_header(struct chain_result *result) {
-    if (!result->header_text)
-        result->header_text = result_header_write(&result->header);
-    return result->header_text;
 }

@@ -3,15 +3,12 @@
 #pragma once
 
 #include "client/engine/buffer_pool.h"
-#include "client/engine/include/rimlight-engine.h"
+#include "client/result/described_result.h"
 #include "kernels/runtime/instance.h"
-#include "proto/wire/header.h"
 
 struct chain_result {
-    rim_result visible; /* first, so that the user's pointer is also a pointer to this struct */
-    struct result_header header;
-    char *chain, *header_text;
-    struct pooled_buffer *buffer; /* the pixels are in this buffer, or else in `copy` */
+    struct described_result described; /* first, so that its pointer can be cast to this struct */
+    struct pooled_buffer *buffer;      /* the pixels are in this buffer, or else in `copy` */
     void *copy;
 };
 
@@ -24,6 +21,3 @@ bool chain_result_fill(struct chain_result *result, const struct frame_result *v
                        struct pooled_buffer *buffer, uint64_t seq, struct error *error);
 
 void chain_result_destroy(struct chain_result *result);
-
-/* The JSON text belongs to the result. */
-const char *chain_result_header(struct chain_result *result);

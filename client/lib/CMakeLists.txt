@@ -5,7 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 # rimlight's programs link this code statically, so their package does not depend on the library's.
 add_library(rimlight_client OBJECT ${sources})
 target_include_directories(rimlight_client PUBLIC include)
-target_link_libraries(rimlight_client PUBLIC rimlight_proto PkgConfig::zmq)
+target_link_libraries(rimlight_client PUBLIC rimlight_result PkgConfig::zmq)
 
 # Symbols are hidden throughout the project, so only what rimlight.h marks is exported.
 add_library(rimlight_lib SHARED)

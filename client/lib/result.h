@@ -3,12 +3,10 @@
 #pragma once
 
 #include "client/lib/connection.h"
+#include "client/result/described_result.h"
 
 struct received_result {
-    rim_result result; /* first, so that a pointer to it can be cast to this struct */
-    struct result_header header;
-    char *text, *chain;
-    struct column_names *columns; /* NULL for an image */
+    struct described_result described; /* first, so that its pointer can be cast to this struct */
     zmq_msg_t part;
     struct mapping *pool;       /* the pool that holds the pixels, or NULL if `part` holds them */
     uint64_t id;                /* identifies the result in its release record */

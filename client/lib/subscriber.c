@@ -75,13 +75,13 @@ static rim_code take_result(rim_subscriber *subscriber, struct incoming *incomin
         return RIM_FAILED;
     }
     received->connection_number = subscriber->connections;
-    received->header.header.stream = subscriber->topic.stream;
-    received->header.output = subscriber->topic.output;
-    received->header.instance = subscriber->instance;
-    received->result.chain = received->chain =
+    received->described.header.header.stream = subscriber->topic.stream;
+    received->described.header.output = subscriber->topic.output;
+    received->described.header.instance = subscriber->instance;
+    received->described.result.chain = received->described.chain =
         must(strdup(subscriber->chain ? subscriber->chain : ""));
     if (subscriber->mode != RIM_ALL && subscriber->oldest)
-        rim_subscriber_release(subscriber, &pop(subscriber)->result);
+        rim_subscriber_release(subscriber, &pop(subscriber)->described.result);
     *subscriber->end = received;
     subscriber->end = &received->next;
     return RIM_OK;
@@ -180,8 +180,8 @@ static rim_code refresh(rim_subscriber *subscriber, struct deadline deadline, st
 
 static void count_lost(struct topic_position *position, struct received_result *received,
                        uint64_t frame_step) {
-    const struct result_header *header = &received->header;
-    rim_result *result = &received->result;
+    const struct result_header *header = &received->described.header;
+    rim_result *result = &received->described.result;
     result->restarted = !name_equal(&position->instance, &header->instance);
     uint64_t number = header->header.frame,
              gap = position->has_frame && number > position->frame && frame_step != FRAME_STEP_ANY
@@ -222,7 +222,7 @@ rim_code rim_subscriber_read(rim_subscriber *subscriber, int timeout_ms, const r
         return export_error(code, &cause, error);
     struct received_result *received = pop(subscriber);
     count_lost(&subscriber->position, received, subscriber->frame_step);
-    *result = &received->result;
+    *result = &received->described.result;
     return RIM_OK;
 }
 

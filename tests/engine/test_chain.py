@@ -193,6 +193,34 @@ def test_ctrl_c_just_after_a_call_never_mixes_results_up(call, monkeypatch):
     check(chain.map(FRAMES), FRAMES)
 
 
+def replace_results(monkeypatch, replacements):
+    """Python then gets these addresses in place of the library's results."""
+
+    def collect(handle, pointer, error):
+        code = real(handle, pointer, error)
+        release(pointer)
+        pointer.value = next(addresses)
+        return code
+
+    library, addresses = _engine.load(), iter(replacements)
+    real, release = library.rim_chain_collect, library.rim_chain_result_release
+    monkeypatch.setattr(library, "rim_chain_collect", collect)
+    monkeypatch.setattr(library, "rim_chain_result_release", lambda pointer: None)
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_table_is_a_structured_array_and_no_result_is_none(rows, monkeypatch):
+    cells = np.arange(6.0).reshape(3, 2)
+    layout = _engine.FrameLayout(2, rows, 1, dtype=b"float64")
+    table = _engine.Result(layout, cells.ctypes.data, columns=(ctypes.c_char_p * 2)(b"x", b"y"))
+    replace_results(monkeypatch, [None, None, ctypes.addressof(table), None])
+    chain = opened()
+    assert chain(FRAMES[0]) is None
+    (result,) = chain.map(FRAMES[:3])
+    assert result.dtype.names == ("x", "y")
+    same(result["y"], cells[:rows, 1])
+
+
 def pinned_count(arrays):
     """Lent results are in mappings that the library has marked for huge pages."""
     spans = []
@@ -278,5 +306,6 @@ def test_the_c_calls_refuse_a_wrong_order_and_keep_a_frames_facts():
     assert library.rim_chain_run(*run) == 0
     made = _engine.Result.from_address(result.value)
     assert (made.frame.number, made.frame.meta) == (9, b"[7]")
+    assert (made.chain, made.unit, bool(made.columns)) == (EDGES.encode(), b"", False)
     assert ctypes.string_at(made.pixels, made.size) == oracle.apply(EDGES, image).tobytes()
     library.rim_chain_result_release(result)

@@ -9,7 +9,8 @@
  *     rim_chain_result_release(result);
  *     rim_chain_close(chain);
  *
- * It takes its types from <rimlight.h>, but does not need librimlight or ZeroMQ.
+ * It takes its types from <rimlight.h>, but does not need librimlight or ZeroMQ. For results that
+ * are tables, it has rim_result_column and rim_result_value too.
  *
  * Errors   A call that does not return RIM_OK fills in `error`, which may be NULL. RIM_INVALID
  *          means that the chain's text, a file that it names or the frame is wrong. RIM_FAILED
@@ -50,7 +51,7 @@ RIM_API rim_code rim_chain_open(const char *text, const rim_chain_options *optio
                                 rim_chain **opened, rim_error *error);
 
 /* Drops the pending frames. Results that you hold stay valid. No other call on the chain may be
- * under way. Takes NULL too. */
+ * under way. Accepts NULL. */
 RIM_API void rim_chain_close(rim_chain *chain);
 
 /* The name of the device. It lasts until the process exits. */
@@ -82,7 +83,7 @@ RIM_API size_t rim_chain_pending(rim_chain *chain);
 
 /* A result is yours until you release it, even after its chain is closed. You may hold any number,
  * and may write to the pixels, which are aligned. It has its frame's number, time and meta; `seq`
- * counts the chain's results and `revision` its changes. Takes NULL too. */
+ * counts the chain's results and `revision` its changes. Accepts NULL. */
 RIM_API void rim_chain_result_release(const rim_result *result);
 
 /* All that is known of a result, as a JSON object that lasts as long as the result. It has the

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from rimlight import _engine
 from rimlight._engine import Invalid
 from rimlight._errors import Error
+from rimlight._frame import structured_array
 
 Folder = str | os.PathLike[str] | None
 
@@ -42,7 +43,10 @@ class _Job(_engine.Owned):
             "typestr": np.dtype(frame.dtype).str,
             "data": (result.pixels, False),
         }
-        return np.asarray(self)
+        if not result.columns:
+            return np.asarray(self)
+        names = [name.decode() for name in result.columns[: frame.width]]
+        return structured_array(np.asarray(self), names)
 
 
 def _c_text(name: str, text: str | os.PathLike[str]) -> bytes:
@@ -121,8 +125,8 @@ class Chain:
     ) -> NDArray[Any] | None:
         """Returns the result for one frame, or None if the chain gives none for it.
 
-        `format` is a GenICam name. For packed or padded rows the image holds bytes, and `shape` and
-        `stride` describe the pixels.
+        A table is a structured array. `format` is a GenICam name. For packed or padded rows the
+        image holds bytes, and `shape` and `stride` describe the pixels.
         """
         return self._result_of(self._submit(image, format, shape, stride))
 

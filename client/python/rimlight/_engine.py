@@ -58,7 +58,19 @@ class FrameLayout(ctypes.Structure):
 class Result(ctypes.Structure):
     """The start of rim_result."""
 
-    _fields_ = (("frame", FrameLayout), ("pixels", c_void_p), ("size", c_size_t))
+    _fields_ = (
+        ("frame", FrameLayout),
+        ("pixels", c_void_p),
+        ("size", c_size_t),
+        ("received_ns", c_uint64),
+        ("seq", c_uint64),
+        ("lost_before", c_uint64),
+        ("revision", c_uint64),
+        ("chain", c_char_p),
+        ("restarted", c_bool),
+        ("columns", POINTER(c_char_p)),
+        ("unit", c_char_p),
+    )
 
 
 ErrorText = ctypes.c_char * 1024

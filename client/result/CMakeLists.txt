@@ -1,0 +1,2 @@
+add_library(rimlight_result STATIC described_result.c)
+target_link_libraries(rimlight_result PUBLIC rimlight_proto)
