@@ -22,6 +22,11 @@ class Run:
     header: dict
     facts: dict
 
+    @property
+    def table(self) -> dict:
+        """A table's columns, by name."""
+        return dict(zip(self.header["columns"], self.image.T, strict=True))
+
 
 class KernelBench:
     """Runs the driver, under the command `prefix` if given. It reads calibrations from `state`."""

@@ -101,7 +101,8 @@ bool runner_start(struct runner *runner, struct instance *instance, const void *
 struct pooled_buffer *runner_finish(struct runner *runner, struct frame_result *result,
                                     struct error *error) {
     struct running_frame *frame = frame_at(runner, runner->finished++);
-    if (!opencl_check(clWaitForEvents(1, &frame->done), "finish a frame", error)) {
+    if (!opencl_check(clWaitForEvents(1, &frame->done), "finish a frame", error) ||
+        !instance_finish(frame->instance, &frame->output->host, 1, error)) {
         clear_failed_frame(frame);
         return NULL;
     }

@@ -29,6 +29,8 @@ struct active_job {
     cl_event done;    /* NULL if nothing could be enqueued */
     cl_event upload;  /* this and the next only when profiling */
     struct pass_timer kernels;
+    bool is_finished; /* set on the waiter's thread, as is the error */
+    struct error error;
 };
 
 struct engine {
@@ -246,7 +248,7 @@ static void launch(struct engine *engine) {
             engine->busy_since_ns = uv_hrtime();
         enqueue_or_refuse(engine, active,
                           &engine->queues[engine->launched % engine->settings.queues]);
-        waiter_add(engine->waiter, active->done);
+        waiter_add(engine->waiter, active->done, active);
     }
 }
 
@@ -299,6 +301,19 @@ enum submission engine_submit(struct engine *engine, struct job *job) {
 
 /* Completion */
 
+/* On the waiter's thread, so that making long tables does not hold up the loop. */
+static void finish_results(void *item) {
+    struct active_job *active = item;
+    const struct job *job = active->job;
+    active->is_finished = true;
+    for (size_t i = 0; i < job->output_count && active->is_finished; i++) {
+        const struct job_output *output = &job->outputs[i];
+        active->is_finished =
+            output->state != OUTPUT_VALUE ||
+            instance_finish(output->instance, &output->slot->host, job->count, &active->error);
+    }
+}
+
 static void on_event(void *context, cl_int status) {
     struct engine *engine = context;
     const struct engine_callbacks *callbacks = &engine->callbacks;
@@ -316,6 +331,8 @@ static void on_event(void *context, cl_int status) {
         job->timeline = (struct timeline){span_of(active->upload, active->upload),
                                           pass_timer_take(&active->kernels),
                                           span_of(active->done, active->done)};
+    if (!active->is_finished)
+        refuse(job, &active->error);
     release_events(active);
     slot_release(active->input);
     job->on_done(job);
@@ -359,7 +376,7 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
     engine->copied.data = engine;
     must(uv_async_init(loop, &engine->copied, on_copied) == 0 ? engine : NULL);
     engine->copier = copier_create(copier_default_threads(), wake_loop, &engine->copied);
-    engine->waiter = waiter_create(loop, on_event, engine);
+    engine->waiter = waiter_create(loop, finish_results, on_event, engine);
     for (int i = 0; i < settings->queues; i++) {
         if (!device_queue_init(&engine->queues[i], device, settings->profiles, error)) {
             engine_destroy(engine);

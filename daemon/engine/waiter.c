@@ -7,6 +7,7 @@
 
 struct waiter {
     uv_async_t wake;
+    void (*on_complete)(void *item);
     void (*on_event)(void *context, cl_int status);
     void *context;
     uv_thread_t thread;
@@ -14,6 +15,7 @@ struct waiter {
 
     struct {
         cl_event event;
+        void *item;
         cl_int status;
     } queue[WAITER_EVENTS_MAX];
     size_t added, told;
@@ -30,6 +32,8 @@ static void wait_for_events(void *argument) {
         struct watchdog_timer *timer = watchdog_begin("finishing a frame", WATCHDOG_BRIEF);
         const cl_event *event = &waiter->queue[next].event;
         waiter->queue[next].status = *event ? clWaitForEvents(1, event) : CL_SUCCESS;
+        if (waiter->queue[next].status == CL_SUCCESS)
+            waiter->on_complete(waiter->queue[next].item);
         watchdog_end(timer);
         waiter->waited++;
         uv_async_send(&waiter->wake);
@@ -43,9 +47,10 @@ static void tell(uv_async_t *wake) {
         waiter->on_event(waiter->context, waiter->queue[waiter->told++ % WAITER_EVENTS_MAX].status);
 }
 
-struct waiter *waiter_create(uv_loop_t *loop, void (*on_event)(void *context, cl_int status),
-                             void *context) {
+struct waiter *waiter_create(uv_loop_t *loop, void (*on_complete)(void *item),
+                             void (*on_event)(void *context, cl_int status), void *context) {
     struct waiter *waiter = must(calloc(1, sizeof *waiter));
+    waiter->on_complete = on_complete;
     waiter->on_event = on_event;
     waiter->context = context;
     waiter->wake.data = waiter;
@@ -67,7 +72,9 @@ void waiter_destroy(struct waiter *waiter) {
     uv_close((uv_handle_t *)&waiter->wake, free_waiter);
 }
 
-void waiter_add(struct waiter *waiter, cl_event event) {
-    waiter->queue[waiter->added++ % WAITER_EVENTS_MAX].event = event;
+void waiter_add(struct waiter *waiter, cl_event event, void *item) {
+    size_t index = waiter->added++ % WAITER_EVENTS_MAX;
+    waiter->queue[index].event = event;
+    waiter->queue[index].item = item;
     uv_sem_post(&waiter->pending);
 }

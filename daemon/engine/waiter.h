@@ -10,13 +10,14 @@ enum { WAITER_EVENTS_MAX = 64 };
 
 struct waiter;
 
-/* `on_event` is called once for each event, with how the wait for it went. */
-struct waiter *waiter_create(uv_loop_t *loop, void (*on_event)(void *context, cl_int status),
-                             void *context);
+/* For each event in turn: `on_complete` is called on the waiter's thread if the wait succeeded, and
+ * then `on_event` on the loop's. */
+struct waiter *waiter_create(uv_loop_t *loop, void (*on_complete)(void *item),
+                             void (*on_event)(void *context, cl_int status), void *context);
 
 /* Call with no event left. The memory goes when the loop runs. */
 void waiter_destroy(struct waiter *waiter);
 
 /* The event's queue has been flushed, and it stays the caller's. A NULL event completes once all
  * earlier events have. */
-void waiter_add(struct waiter *waiter, cl_event event);
+void waiter_add(struct waiter *waiter, cl_event event, void *item);

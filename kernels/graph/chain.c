@@ -57,6 +57,11 @@ static bool start_call(struct chain *chain, const char *word, const char *name,
     if (chain->count == CHAIN_STAGES_MAX)
         return FAIL(error, "the chain is past the limit of %d stages", CHAIN_STAGES_MAX);
     const struct stage *stage = find_stage(chain, name, error);
+    if (stage && chain->count && chain_gives_table(chain))
+        return FAIL(error,
+                    "no stage can follow %s, because it gives a table and not an image; put %s "
+                    "before it, or in an output of its own",
+                    chain->calls[chain->count - 1].stage->name, stage->name);
     if (stage)
         chain->calls[chain->count++] = (struct stage_call){.stage = stage, .word = word};
     return stage != NULL;
@@ -178,6 +183,10 @@ void chain_release(struct chain *chain) {
 
 const char *chain_text(const struct chain *chain) {
     return chain->text;
+}
+
+bool chain_gives_table(const struct chain *chain) {
+    return chain->calls[chain->count - 1].stage->table;
 }
 
 bool chain_equal(const struct chain *a, const struct chain *b) {

@@ -21,6 +21,8 @@ void chain_release(struct chain *chain); /* takes NULL */
 /* The text with its spacing made regular. It belongs to the chain. */
 const char *chain_text(const struct chain *chain);
 
+bool chain_gives_table(const struct chain *chain);
+
 /* Whether they give the same results: their text, calibrations and users' code are the same. */
 bool chain_equal(const struct chain *a, const struct chain *b);
 

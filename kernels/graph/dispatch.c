@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/graph/stage.h"
+
 /* The state between two passes. */
 struct dispatcher {
     const struct plan *plan;
@@ -29,7 +31,7 @@ static struct placement take_temporary(struct dispatcher *dispatcher, enum stora
         index++;
     assert(index < TEMPORARIES_MAX);
     first_free_pass[index] = last_pass + 1;
-    return (struct placement){storage, index, .pitch = batch_pitch(bytes)};
+    return (struct placement){storage, index, .pitch = batch_pitch(bytes ? bytes : 1)};
 }
 
 static bool binds(const struct pass *pass, size_t buffer) {
@@ -62,7 +64,9 @@ static size_t last_pass_reading(const struct plan *plan, size_t writer) {
 static struct placement place_buffer(struct dispatcher *dispatcher, size_t index) {
     const struct graph_buffer *buffer = &dispatcher->plan->passes->graph->buffers[index];
     const struct extent *extent = &dispatcher->extent;
-    size_t bytes = buffer->bytes + buffer->pixel_bytes * extent->width * extent->height;
+    size_t bytes =
+        buffer->bytes + buffer->pixel_bytes * extent->width * extent->height +
+        (buffer->more_bytes ? buffer->more_bytes(buffer, extent, dispatcher->target) : 0);
     if (buffer->kind == BUFFER_CONSTANT)
         return (struct placement){STORAGE_CONSTANT, index};
     if (buffer->kind != BUFFER_SUMMARY)
@@ -99,9 +103,14 @@ static void size_launch(const struct dispatcher *dispatcher, const struct pass *
     launch->width = dispatcher->extent.width;
     launch->height = dispatcher->extent.height;
     size_t quad_bits = 4 * 8 * (size_t)pass_type(pass, 0)->size;
-    dispatch->aligned =
-        tuning->schedule->aligns && dispatcher->row_bits % quad_bits == 0 && launch->width % 4 == 0;
+    dispatch->aligned = pass_has_aligned_kernel(pass) && dispatcher->row_bits % quad_bits == 0 &&
+                        launch->width % 4 == 0;
     struct group_count groups = tuning->schedule->count_groups(pass, dispatcher->target, launch);
+    dispatch->is_empty = !groups.x;
+    if (dispatch->is_empty) { /* it may still be launched, to time it */
+        groups = (struct group_count){1, 1};
+        launch->width = 0;
+    }
     dispatch->local[0] = (size_t)tuning->group_x;
     dispatch->local[1] = (size_t)tuning->group_y;
     dispatch->local[2] = dispatch->global[2] = 1;
@@ -109,22 +118,19 @@ static void size_launch(const struct dispatcher *dispatcher, const struct pass *
     dispatch->global[1] = groups.y * dispatch->local[1];
 }
 
-/* Gives the pass its output, which becomes the next pass's input. */
+/* An image that the pass writes becomes the next pass's input. Any other output is the result. */
 static struct placement place_output(struct dispatcher *dispatcher, const struct pass *pass) {
-    struct dispatch_list *list = dispatcher->list;
     if (keeps_frame(pass))
         return (struct placement){STORAGE_RESULTS};
     size_t row = (size_t)dispatcher->extent.width * pass_channels(pass, pass->count) *
                  pass_type(pass, pass->count)->size;
     dispatcher->row_bits = 8 * row;
-    list->value_bytes = row * dispatcher->extent.height;
-    if (dispatcher->pass + 1 < dispatcher->plan->count)
-        return dispatcher->image =
-                   take_temporary(dispatcher, STORAGE_SCRATCH, list->value_bytes,
-                                  last_pass_reading(dispatcher->plan, dispatcher->pass));
-    size_t offset = batch_pitch(dispatcher->summary_bytes);
-    return list->value = (struct placement){STORAGE_RESULTS, .offset = offset,
-                                            .pitch = offset + batch_pitch(list->value_bytes)};
+    dispatcher->list->output_bytes = row * dispatcher->extent.height;
+    if (dispatcher->pass + 1 == dispatcher->plan->count)
+        return (struct placement){STORAGE_RESULTS};
+    return dispatcher->image =
+               take_temporary(dispatcher, STORAGE_SCRATCH, dispatcher->list->output_bytes,
+                              last_pass_reading(dispatcher->plan, dispatcher->pass));
 }
 
 static bool dispatch_pass(struct dispatcher *dispatcher, struct error *error) {
@@ -132,10 +138,13 @@ static bool dispatch_pass(struct dispatcher *dispatcher, struct error *error) {
     struct dispatch *dispatch = &dispatcher->list->passes[dispatcher->pass];
     dispatch->launch = (struct launch){dispatcher->extent.width, (int)dispatcher->row_bits};
     for (size_t i = 0; i < pass->count; i++) {
-        if (!enter_step(dispatcher, &pass->steps[i], error))
+        const struct step *step = &pass->steps[i];
+        union parameter *parameters = &dispatch->launch.parameters[pass_first_parameter(pass, i)];
+        if (!enter_step(dispatcher, step, error))
             return false;
-        memcpy(&dispatch->launch.parameters[i * STEP_PARAMETERS_MAX], pass->steps[i].parameters,
-               sizeof pass->steps[i].parameters);
+        memcpy(parameters, step->parameters, step->parameter_count * sizeof *parameters);
+        if (step->adapt)
+            step->adapt(step, &dispatcher->extent, dispatcher->target, parameters);
     }
     size_launch(dispatcher, pass, dispatch);
     dispatch->arguments[dispatch->argument_count++] = dispatcher->image;
@@ -147,25 +156,74 @@ static bool dispatch_pass(struct dispatcher *dispatcher, struct error *error) {
     return true;
 }
 
+/* The result */
+
+static const struct value *pixel_size_of(const struct graph *graph) {
+    for (size_t i = 0; graph->stage->options[i].name; i++)
+        if (graph->stage->options[i].type == OPTION_LENGTH && graph->values[i].set)
+            return &graph->values[i];
+    return NULL;
+}
+
+static bool lay_out_table(const struct dispatcher *dispatcher, struct error *error) {
+    const struct graph *graph = dispatcher->plan->passes->graph;
+    const struct value *pixel_size = pixel_size_of(graph);
+    struct dispatch_list *list = dispatcher->list;
+    struct table_size *size = &list->table_size;
+    list->table = graph->stage->table;
+    list->table_context =
+        (struct table_context){graph->values, graph->pixel, dispatcher->extent, dispatcher->target,
+                               pixel_size ? pixel_size->number : 1};
+    if (!list->table->size(&list->table_context, size, error)) {
+        error_prefix(error, ">>%s<<", graph->stage->name);
+        return false;
+    }
+    list->annotations = (struct annotations){0}; /* positions need no origin or binning */
+    if (pixel_size)
+        memcpy(list->annotations.unit, pixel_size->name.text, UNIT_TEXT_SIZE);
+    table_init(&list->geometry, &list->annotations, list->table->columns, list->table->sample,
+               (int)size->rows);
+    list->output_bytes = size->head_bytes + size->rows * size->record_bytes;
+    list->value_offset += batch_pitch(list->output_bytes + sizeof(uint64_t));
+    list->value_bytes = size->rows * list->geometry.width * sample_size(list->table->sample);
+    return true;
+}
+
+static bool lay_out_result(const struct dispatcher *dispatcher, struct error *error) {
+    const struct graph *graph = dispatcher->plan->passes->graph;
+    const struct extent *extent = &dispatcher->extent;
+    struct dispatch_list *list = dispatcher->list;
+    list->geometry = (struct geometry){extent->width, extent->height, {graph->pixel}};
+    list->annotations = extent->annotations;
+    list->value_offset = list->output_offset = batch_pitch(dispatcher->summary_bytes);
+    list->value_bytes = list->output_bytes;
+    if (graph->stage->table && !lay_out_table(dispatcher, error))
+        return false;
+    list->pitch = list->value_offset + batch_pitch(list->value_bytes);
+    for (size_t i = 0; i < dispatcher->plan->count; i++) {
+        struct placement *output = &list->passes[i].arguments[OUTPUT_BUFFER];
+        output->offset = output->storage == STORAGE_RESULTS ? list->output_offset : 0;
+    }
+    return true;
+}
+
 bool dispatch_list_init(struct dispatch_list *list, const struct plan *plan,
                         const struct target *target, const struct geometry *geometry,
                         struct error *error) {
     const struct graph *graph = plan->passes->graph;
     *list = (struct dispatch_list){must(calloc(plan->count, sizeof *list->passes)),
                                    must(calloc(graph->buffer_count + 1, sizeof *list->buffers))};
-    struct dispatcher dispatcher = {plan,
-                                    target,
-                                    list,
-                                    .extent = {geometry->width, geometry->height},
-                                    .row_bits = geometry_row_bits(geometry),
-                                    .image = {STORAGE_FRAMES}};
+    struct dispatcher dispatcher = {
+        plan,
+        target,
+        list,
+        .extent = {geometry->width, geometry->height, .mapping = MAPPING_IDENTITY},
+        .row_bits = geometry_row_bits(geometry),
+        .image = {STORAGE_FRAMES}};
     for (; dispatcher.pass < plan->count; dispatcher.pass++)
         if (!dispatch_pass(&dispatcher, error))
             return false;
-    list->geometry =
-        (struct geometry){dispatcher.extent.width, dispatcher.extent.height, {graph->pixel}};
-    list->annotations = dispatcher.extent.annotations;
-    return true;
+    return lay_out_result(&dispatcher, error);
 }
 
 void dispatch_list_clear(struct dispatch_list *list) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/graph/plan.h"
+#include "kernels/graph/table_kind.h"
 
 /* Memory that is used for one purpose at a time. Buffers whose uses do not overlap share it. */
 enum { TEMPORARIES_MAX = 2 + 2 * STEP_BUFFERS_MAX };
@@ -11,7 +12,7 @@ enum storage {
     STORAGE_SCRATCH,  /* the temporary of this `index` */
     STORAGE_ZEROED,   /* the same, among those that are kept filled with zeros */
     STORAGE_FRAMES,   /* the frames as they were uploaded */
-    STORAGE_RESULTS,  /* each frame's summaries, and then its value */
+    STORAGE_RESULTS,  /* for each frame: its summaries, the last pass's output, and any table */
     STORAGE_CONSTANT, /* the graph's buffer of this `index` */
 };
 
@@ -26,6 +27,7 @@ struct dispatch {
     struct launch launch; /* without its offsets and pitches */
     size_t global[3], local[3];
     bool aligned;
+    bool is_empty; /* it has nothing to do on this device or for this frame */
     struct placement arguments[PASS_BUFFERS_MAX];
     size_t argument_count;
 };
@@ -34,11 +36,17 @@ struct dispatch_list {
     struct dispatch *passes;   /* one for each pass of the plan */
     struct placement *buffers; /* one for each buffer of the graph */
 
-    /* The result. */
+    /* The result. A table has the greatest number of rows that it can have. */
     struct geometry geometry;
     struct annotations annotations;
-    struct placement value;
-    size_t value_bytes;
+    size_t pitch;                       /* from one frame's result to the next */
+    size_t output_offset, output_bytes; /* what the kernels write: an image, or a measurement */
+    size_t value_offset, value_bytes;   /* that image again, or the table that the host writes */
+
+    /* For a table. A uint64_t before its value holds what `finish` returned. */
+    const struct table_kind *table;
+    struct table_context table_context;
+    struct table_size table_size;
 };
 
 /* Fails if a step cannot take a frame of this size. Clear the list afterwards, whatever this

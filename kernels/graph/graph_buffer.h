@@ -3,6 +3,10 @@
 
 #include "proto/base/base.h"
 
+struct extent;
+struct target;
+struct value;
+
 enum buffer_kind {
     BUFFER_CONSTANT, /* the host fills it once, and all frames share it */
     BUFFER_SCRATCH,  /* each frame has one, with undefined contents at its first use */
@@ -17,6 +21,11 @@ struct graph_buffer {
 
     /* Its size is `bytes`, plus `pixel_bytes` for each pixel that its first user reads. */
     size_t bytes, pixel_bytes;
+
+    /* Optional, and not for constants. Further bytes, for the extent that its first user reads. */
+    size_t (*more_bytes)(const struct graph_buffer *buffer, const struct extent *extent,
+                         const struct target *target);
+    const struct value *values; /* the options of its stage, set by graph_add_buffer */
 
     /* A constant is computed from `sources`, which the chain owns. After an edit of the chain, a
      * constant with the same sources is not uploaded again. */

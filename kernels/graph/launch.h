@@ -3,7 +3,7 @@
 #define RIMLIGHT_LAUNCH_H
 
 #define PASS_STEPS_MAX 12
-#define STEP_PARAMETERS_MAX 4
+#define PASS_PARAMETERS_MAX 64
 
 /* Kernels may read this far past the end of a buffer, and ignore what they find. */
 #define SLACK_BYTES 16384
@@ -42,8 +42,7 @@ struct launch {
     int left, top, right, bottom; /* tiled: the part of the result that needs no border */
     int border_groups;            /* tiled: rows of work-groups for the rest */
 
-    /* Those of each step in turn. Mesa computes a wrong size for an array of arrays. */
-    union parameter parameters[PASS_STEPS_MAX * STEP_PARAMETERS_MAX];
+    union parameter parameters[PASS_PARAMETERS_MAX]; /* those of each step in turn */
 };
 
 #endif

@@ -7,9 +7,13 @@
 #include "proto/base/json.h"
 
 /* Each is defined in stages/NAME.c. */
-#define EACH_STAGE(f)                                                                              \
-    f(copy) f(gray) f(debayer) f(flatfield) f(despeckle) f(median) f(gaussian) f(convolve)         \
-        f(sobel) f(canny) f(threshold) f(crop) f(bin) f(convert) f(pack) f(mask)
+/* clang-format off */
+#define EACH_STAGE(f) \
+    f(copy) f(gray) f(debayer) f(flatfield) f(despeckle) f(median) f(gaussian) f(convolve) \
+    f(sobel) f(canny) f(threshold) f(crop) f(bin) f(convert) f(pack) \
+    f(mask) \
+    f(stats)
+/* clang-format on */
 
 #define DECLARE(name) extern const struct stage stage_##name;
 #define ENTRY(name) &stage_##name,
@@ -81,7 +85,8 @@ const struct stage *library_stage(const struct library *library, size_t index) {
 static void describe_option(json_object *object, const struct option *option) {
     static const char *const types[] = {
         [OPTION_INTEGER] = "integer", [OPTION_NUMBER] = "number",
-        [OPTION_LEVEL] = "level",     [OPTION_LIST] = "list",
+        [OPTION_LEVEL] = "level",     [OPTION_GRADIENT_LEVEL] = "level",
+        [OPTION_LENGTH] = "length",   [OPTION_LIST] = "list",
         [OPTION_WORD] = "word",       [OPTION_CALIBRATION] = "calibration"};
     json_add_text(object, "name", option->name);
     json_add_printable(object, "help", option->help);
@@ -106,6 +111,11 @@ char *library_describe(const struct library *library) {
         json_object *object = json_add_object(list, NULL);
         json_add_text(object, "name", stage->name);
         json_add_printable(object, "help", stage->help);
+        struct column_names columns;
+        columns_split(stage->table ? stage->table->columns : "", &columns);
+        json_object *names = stage->table ? json_add_list(object, "columns") : NULL;
+        for (int j = 0; j < columns.count; j++)
+            json_object_array_add(names, must(json_object_new_string(columns.names[j])));
         json_object *options = json_add_list(object, "options");
         for (const struct option *option = stage->options; option->name; option++)
             describe_option(json_add_object(options, NULL), option);

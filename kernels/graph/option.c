@@ -1,10 +1,14 @@
 #include "kernels/graph/option.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "proto/base/quantity.h"
 #include "proto/base/words.h"
+#include "proto/value/annotations.h"
+
+enum { SIGMAS_MAX = 1000 };
 
 static bool parse_list(const struct option *option, char *text, struct value *value,
                        struct error *error) {
@@ -20,14 +24,51 @@ static bool parse_list(const struct option *option, char *text, struct value *va
     return true;
 }
 
+/* Removes `ending` from the text, if the text ends in it. */
+static bool cut_ending(char *text, const char *ending) {
+    size_t length = strlen(text), size = strlen(ending);
+    bool found = length >= size && strcasecmp(text + length - size, ending) == 0;
+    if (found)
+        text[length - size] = '\0';
+    return found;
+}
+
 static bool parse_level(const struct option *option, char *text, struct value *value,
                         struct error *error) {
-    size_t length = strlen(text);
-    value->percent = length > 0 && text[length - 1] == '%';
-    if (!value->percent)
-        return number_parse(text, option->low, option->high, &value->number, error);
-    text[length - 1] = '\0';
-    return number_parse(text, 0, 100, &value->number, error);
+    bool of_pixels = option->type == OPTION_LEVEL;
+    value->level = cut_ending(text, "%")                        ? LEVEL_PERCENTILE
+                   : of_pixels && strcasecmp(text, "otsu") == 0 ? LEVEL_OTSU
+                   : of_pixels && cut_ending(text, "sigma")     ? LEVEL_SIGMAS
+                                                                : LEVEL_NUMBER;
+    if (value->level == LEVEL_OTSU)
+        return true;
+    if (value->level != LEVEL_NUMBER)
+        return number_parse(text, 0, value->level == LEVEL_SIGMAS ? SIGMAS_MAX : 100,
+                            &value->number, error);
+    if (number_parse(text, option->low, option->high, &value->number, error))
+        return true;
+    error_set(error, "%s; a level is a number%s", error->text,
+              of_pixels
+                  ? ", a percentile such as 99%, otsu, or a multiple of the noise such as 5sigma"
+                  : " or a percentile such as 99%");
+    return false;
+}
+
+static bool parse_length(const struct option *option, char *text, struct value *value,
+                         struct error *error) {
+    char *unit = text + strlen(text);
+    while (unit > text && (isalpha((unsigned char)unit[-1]) || !isascii(unit[-1])))
+        unit--;
+    if (!*unit || strlen(unit) >= UNIT_TEXT_SIZE)
+        return FAIL(error,
+                    "give a number and a unit of up to %d letters, without a space, as in "
+                    "%s=3.45um",
+                    UNIT_TEXT_SIZE - 1, option->name);
+    struct error printable;
+    error_set(&printable, "%s", unit);
+    memcpy(value->name.text, printable.text, UNIT_TEXT_SIZE);
+    *unit = '\0';
+    return number_parse(text, option->low, option->high, &value->number, error);
 }
 
 static bool parse(const struct option *option, char *text, struct value *value,
@@ -48,8 +89,11 @@ static bool parse(const struct option *option, char *text, struct value *value,
         return true;
     case OPTION_NUMBER:
         return number_parse(text, option->low, option->high, &value->number, error);
+    case OPTION_GRADIENT_LEVEL:
     case OPTION_LEVEL:
         return parse_level(option, text, value, error);
+    case OPTION_LENGTH:
+        return parse_length(option, text, value, error);
     case OPTION_LIST:
         return parse_list(option, text, value, error);
     case OPTION_WORD:
@@ -86,9 +130,13 @@ void option_describe(FILE *out, const struct option *option) {
     fprintf(out, "%*s %s (%s", 20 - column, "", option->help, option->fallback ? "" : "required; ");
     if (option->type == OPTION_CALIBRATION)
         fputs("a TIFF in --state, without its .tif", out);
+    else if (option->type == OPTION_LENGTH)
+        fputs("a number and a unit, such as 3.45um", out);
     else if (option->type != OPTION_WORD)
         fprintf(out, "%g to %g%s", option->low, option->high,
-                option->type == OPTION_LEVEL ? ", or 0% to 100%" : "");
+                option->type == OPTION_LEVEL            ? ", 0% to 100%, otsu, or such as 5sigma"
+                : option->type == OPTION_GRADIENT_LEVEL ? ", or 0% to 100%"
+                                                        : "");
     for (size_t i = 0; option->words && option->words[i]; i++)
         fprintf(out, "%s%s",
                 option->type != OPTION_WORD ? ", or "

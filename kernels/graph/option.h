@@ -11,8 +11,10 @@ enum { OPTION_LIST_MAX = 31 * 31 };
 enum option_type {
     OPTION_INTEGER,
     OPTION_NUMBER,
-    OPTION_LEVEL, /* a number, or a percentage */
-    OPTION_LIST,  /* of numbers */
+    OPTION_GRADIENT_LEVEL, /* a number, or a percentile */
+    OPTION_LEVEL,          /* of pixel values: the same, or otsu, or so many sigma */
+    OPTION_LENGTH,         /* a number and its unit */
+    OPTION_LIST,           /* of numbers */
     OPTION_WORD,
     OPTION_CALIBRATION, /* the name of a calibration */
 };
@@ -28,15 +30,18 @@ struct option {
     bool live;                /* passed at run time, so that changing it builds nothing */
 };
 
+enum level_kind { LEVEL_NUMBER, LEVEL_PERCENTILE, LEVEL_OTSU, LEVEL_SIGMAS };
+
 struct value {
-    bool set, percent;
-    bool typed;   /* it stands in the chain's text, if only as "auto" */
-    bool is_word; /* it is the option's word number `whole`, and not a number */
+    bool set;
+    enum level_kind level; /* says what `number` means */
+    bool typed;            /* it stands in the chain's text, if only as "auto" */
+    bool is_word;          /* it is the option's word number `whole`, and not a number */
     double number;
     int whole; /* an integer, or the index of a word */
     double *list;
     size_t count;
-    struct name name;
+    struct name name;          /* of a calibration, or the unit of a length */
     struct calibration *image; /* which the chain loads */
 };
 

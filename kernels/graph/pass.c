@@ -22,31 +22,61 @@ struct pass_buffers pass_buffers(const struct pass *pass) {
     return buffers;
 }
 
-bool pass_is_possible(const struct pass *pass) {
-    /* Every stored level has the size of the result, so only points can precede a resampling. */
+const struct step *pass_global_step(const struct pass *pass) {
+    const struct step *last = pass->count ? &pass->steps[pass->count - 1] : NULL;
+    return last && last->kind == STEP_GLOBAL ? last : NULL;
+}
+
+size_t pass_first_parameter(const struct pass *pass, size_t index) {
+    size_t first = 0;
+    for (size_t i = 0; i < index; i++)
+        first += pass->steps[i].parameter_count;
+    return first;
+}
+
+/* Every stored level has the size of the result, so only points can precede a resampling. A global
+ * step stores no level at all. */
+static bool can_fuse(const struct pass *pass) {
+    const struct step *global = pass_global_step(pass);
     bool only_points = true;
-    for (size_t i = 0; i < pass->count; i++) {
-        enum step_kind kind = pass->steps[i].kind;
-        if ((kind == STEP_RESAMPLE && !only_points) || (kind == STEP_GLOBAL && pass->count > 1))
+    for (size_t i = 0; i + (global != NULL) < pass->count; i++) {
+        const struct step *step = &pass->steps[i];
+        if (step->kind == STEP_GLOBAL || (step->kind == STEP_RESAMPLE && !only_points) ||
+            (global && (global->global.reading != READS_PIXELS_ALONE ||
+                        step->kind == STEP_STENCIL || step->scalar)))
             return false;
-        only_points &= kind == STEP_POINT;
+        only_points &= step->kind == STEP_POINT;
     }
-    return pass->count <= PASS_STEPS_MAX &&
+    return true;
+}
+
+bool pass_is_possible(const struct pass *pass) {
+    return pass->count <= PASS_STEPS_MAX && can_fuse(pass) &&
+           pass_first_parameter(pass, pass->count) <= PASS_PARAMETERS_MAX &&
            FIRST_BOUND_BUFFER + pass_buffers(pass).count <= PASS_BUFFERS_MAX;
 }
 
-bool pass_is_first(const struct pass *pass) {
-    return pass->steps == pass->graph->steps;
+bool pass_reads_frame(const struct pass *pass) {
+    for (const struct step *step = pass->graph->steps; step != pass->steps; step++)
+        if (!step->global.keeps_frame)
+            return false;
+    return true;
+}
+
+bool pass_has_aligned_kernel(const struct pass *pass) {
+    const struct step *global = pass_global_step(pass);
+    return pass->tuning.schedule->aligns && pass->tuning.group_x > 1 &&
+           (!global || global->global.reading != READS_NO_PIXELS);
 }
 
 const struct type *pass_type(const struct pass *pass, size_t index) {
-    if (index == 0 && pass_is_first(pass))
+    if (index == 0 && pass_reads_frame(pass))
         return type_of(pass->graph->input.pixel.sample);
     return (pass->steps + index - 1)->type;
 }
 
 int pass_channels(const struct pass *pass, size_t index) {
-    if (index == 0 && pass_is_first(pass))
+    if (index == 0 && pass_reads_frame(pass))
         return pass->graph->input.pixel.channels;
     return (pass->steps + index - 1)->channels;
 }
@@ -81,6 +111,7 @@ void pass_define_step(FILE *out, const struct pass *pass, size_t index) {
         snprintf(name, sizeof name, "BUFFER_%s", pass->graph->buffers[step->buffers[i]].name);
         source_number(out, name, FIRST_BOUND_BUFFER + (int)position_of(&buffers, step->buffers[i]));
     }
+    source_number(out, "FIRST_PARAMETER", (int)pass_first_parameter(pass, index));
     fputs(step->definitions ? step->definitions : "", out);
 }
 
@@ -111,7 +142,7 @@ void pass_describe(FILE *out, const struct pass *pass) {
         fprintf(out, "%s%s (%s)", i ? " + " : "", pass->steps[i].stage,
                 pass->steps[i].snippet.section);
     fprintf(out, ": %s", tuning->schedule->name);
-    if (tuning->block_x)
+    if (tuning->block_y)
         fprintf(out, ", %dx%d pixels an item", tuning->block_x, tuning->block_y);
     if (tuning->strip)
         fprintf(out, ", strips of %d", tuning->strip);

@@ -5,14 +5,6 @@
 
 enum { TUNINGS_MAX = 64 };
 
-/* What the schedules need to know of a device. */
-struct target {
-    bool cpu; /* a CPU whose runtime is known to run the code for CPUs correctly */
-    int units;
-    size_t group_size, local_bytes;
-    bool other_cpu; /* any other CPU: it is driven like a GPU, but by the direct schedule alone */
-};
-
 struct tuning {
     const struct schedule *schedule;
     int block_x, block_y; /* pixels that a work-item makes at a time */
@@ -27,27 +19,21 @@ struct pass {
     struct tuning tuning;
 };
 
-/* Work-groups across and down. */
-struct group_count {
-    size_t x, y;
-};
-
 struct schedule {
     const char *name;
-    /* It has a second, faster program for rows that are whole quads of samples. */
-    bool aligns;
+    bool aligns; /* see pass_has_aligned_kernel */
     /* Fills in the tunings with which it can run the pass, the likely best first, and returns how
      * many. It offers none where fusing so much is sure to lose. */
     size_t (*propose)(const struct pass *pass, const struct target *target, struct tuning *tunings);
     void (*emit)(FILE *out, const struct pass *pass, bool aligned);
-    /* Completes the launch, whose sizes are set. */
+    /* Completes the launch, whose sizes and parameters are set. */
     struct group_count (*count_groups)(const struct pass *pass, const struct target *target,
                                        struct launch *launch);
 };
 
 extern const struct schedule schedule_direct, schedule_tiled, schedule_local, schedule_bands;
 
-/* The only one for global steps, and only for them. */
+/* The only one for a pass that ends in a global step, and only for those. */
 extern const struct schedule schedule_whole;
 
 /* Without a tuning. */
@@ -56,7 +42,17 @@ struct pass pass_of(const struct graph *graph, size_t first, size_t count);
 /* Whether the steps can be one kernel at all. */
 bool pass_is_possible(const struct pass *pass);
 
-bool pass_is_first(const struct pass *pass);
+/* Its last step if that is a global one, else NULL. */
+const struct step *pass_global_step(const struct pass *pass);
+
+/* Whether its input is the frame as it was uploaded. */
+bool pass_reads_frame(const struct pass *pass);
+
+/* Whether it has a second, faster kernel for rows that are whole quads of samples. */
+bool pass_has_aligned_kernel(const struct pass *pass);
+
+/* The index in the launch of the first parameter of step `index`. */
+size_t pass_first_parameter(const struct pass *pass, size_t index);
 
 /* The buffers that the steps bind, as indices into the graph's, in the order in which the kernel
  * takes them after its input and output. */
@@ -67,7 +63,7 @@ struct pass_buffers {
 
 struct pass_buffers pass_buffers(const struct pass *pass);
 
-/* Writes the macros of step `index`: its own definitions, and those for BUFFER(name). */
+/* Writes the macros of step `index`: its own, and those for BUFFER and PARAMETER. */
 void pass_define_step(FILE *out, const struct pass *pass, size_t index);
 
 /* The result of the level under step `index`: for 0, what the pass loads. */

@@ -76,6 +76,7 @@
 #define WITH_64 MANY
 #define TO(T, value) BY_LANES(TO)(T, value)
 #define SELECT(T, condition, yes, no) (TO(MASK(T), condition) ? (VEC(T))(yes) : (VEC(T))(no))
+#define IS_VALID(value) ((value) == (value)) /* not NaN */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define ABS(T, a) JOIN(KIND(T), _, ABS)(a)
@@ -99,7 +100,7 @@
 #define AT(dx, dy) CHANNEL_AT(channel, dx, dy)
 #define X (site->x + at_x + BY_LANES(LANE)() * LANE_STRIDE)
 #define Y (site->y + at_y)
-#define PARAMETER(index) site->launch->parameters[STEP_INDEX * STEP_PARAMETERS_MAX + (index)]
+#define PARAMETER(index) site->launch->parameters[FIRST_PARAMETER + (index)]
 #define NUMBER(T, index) ((VEC(T))(T)PARAMETER(index).JOIN(FIELD, _, KIND(T)))
 #define IMAGE(name, width, height)                                                                 \
     BY_LANES(GATHER)                                                                               \

@@ -2,10 +2,9 @@
  * constant, so any thread may read them. */
 #pragma once
 
-#include "kernels/graph/option.h"
-#include "kernels/graph/step.h"
+#include "kernels/graph/table_kind.h"
 
-enum { STAGE_OPTIONS_MAX = 6 };
+enum { STAGE_OPTIONS_MAX = 8 };
 
 /* Every stage takes one channel of any type. */
 enum { TAKES_COLOUR = 1, TAKES_MOSAIC = 2 };
@@ -20,6 +19,8 @@ struct stage {
 
     /* Appends the steps, and updates the graph's pixel. `values` follow `options`. */
     bool (*lower)(struct graph *graph, const struct value *values, struct error *error);
+
+    const struct table_kind *table; /* of a measuring stage, which ends its chain */
 
     const char *source; /* of a user's stage */
 };

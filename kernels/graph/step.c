@@ -14,6 +14,7 @@ struct step *graph_add(struct graph *graph, enum step_kind kind, struct snippet 
                           .stage = graph->stage->name,
                           .values = graph->values,
                           .snippet = snippet,
+                          .parameter_count = STEP_PARAMETERS,
                           .type = type,
                           .channels = graph->pixel.channels,
                           .stencil.period = 1,
@@ -29,10 +30,24 @@ struct step *graph_add_stencil(struct graph *graph, struct snippet snippet, cons
     return step;
 }
 
+struct step *graph_add_global(struct graph *graph, struct snippet snippet, enum groups groups,
+                              enum pixel_reading reading) {
+    struct step *step = graph_add(graph, STEP_GLOBAL, snippet, graph_type(graph));
+    step->global = (struct global_step){groups, .reading = reading, .keeps_frame = true};
+    return step;
+}
+
+void graph_add_report(struct graph *graph, const struct report *report) {
+    graph->reports =
+        must(reallocarray(graph->reports, graph->report_count + 1, sizeof *graph->reports));
+    graph->reports[graph->report_count++] = *report;
+}
+
 size_t graph_add_buffer(struct graph *graph, const struct graph_buffer *buffer) {
     graph->buffers =
         must(reallocarray(graph->buffers, graph->buffer_count + 1, sizeof *graph->buffers));
     graph->buffers[graph->buffer_count] = *buffer;
+    graph->buffers[graph->buffer_count].values = graph->values;
     return graph->buffer_count++;
 }
 
@@ -49,6 +64,7 @@ void graph_clear(struct graph *graph) {
     for (size_t i = 0; i < graph->count; i++)
         free(graph->steps[i].definitions);
     free(graph->buffers);
+    free(graph->reports);
     free(graph->steps);
     *graph = (struct graph){0};
 }
@@ -57,6 +73,27 @@ union parameter parameter_of(const struct type *type, double number) {
     if (type->real)
         return (union parameter){.real = (float)number};
     return (union parameter){.whole = (int)(uint32_t)(int64_t)number};
+}
+
+union parameter *step_add_parameters(struct step *step, const char *name, size_t count) {
+    assert(step->parameter_count + count <= STEP_PARAMETERS_MAX);
+    step_define(step, name, "%zu", step->parameter_count);
+    step->parameter_count += count;
+    return &step->parameters[step->parameter_count - count];
+}
+
+void step_include(struct step *step, struct snippet part) {
+    size_t count = 0;
+    while (step->parts[count].file)
+        count++;
+    assert(count + 1 < STEP_PARTS_MAX);
+    step->parts[count] = part;
+}
+
+void step_emit(FILE *out, const struct step *step) {
+    for (const struct snippet *part = step->parts; part->file; part++)
+        source_include(out, *part);
+    source_include(out, step->snippet);
 }
 
 void step_define(struct step *step, const char *name, const char *format, ...) {

@@ -5,14 +5,18 @@
 
 #include "kernels/graph/graph_buffer.h"
 #include "kernels/graph/launch.h"
+#include "kernels/graph/mapping.h"
 #include "kernels/graph/source.h"
+#include "kernels/graph/target.h"
 #include "kernels/graph/type.h"
 #include "proto/value/annotations.h"
 #include "proto/value/geometry.h"
 
-enum { STEP_BUFFERS_MAX = 8 };
+/* Every step has STEP_PARAMETERS, and step_add_parameters gives it more. */
+enum { STEP_PARAMETERS = 4, STEP_PARAMETERS_MAX = 32, STEP_BUFFERS_MAX = 8, STEP_PARTS_MAX = 8 };
 
 struct stage;
+struct step;
 struct value;
 
 enum step_kind {
@@ -40,15 +44,27 @@ struct resampling_step {
     bool unaligned; /* parameter 0 is not a multiple of four pixels */
 };
 
-struct global_step {
-    enum groups groups;
-    bool keeps_frame; /* it writes no output, so the next step reads the same input */
-};
-
 /* A frame's size on its way through the steps. */
 struct extent {
     int width, height;
     struct annotations annotations;
+    struct pixel_mapping mapping;
+};
+
+enum pixel_reading {
+    READS_NO_PIXELS,    /* or it reads plain samples from `input`, which an earlier step wrote */
+    READS_PIXELS,       /* through read_pixel and read_block, see schedules/whole.cl */
+    READS_PIXELS_ALONE, /* the same, and no other step does, so the steps before it can be fused */
+};
+
+struct global_step {
+    enum groups groups;
+    /* Optional, in place of `groups`. With none across, the kernel is not launched. */
+    struct group_count (*count_groups)(const struct step *step, const struct launch *launch,
+                                       const struct target *target);
+    int group_size; /* where work-groups have more than one work-item; 0 for 256 */
+    enum pixel_reading reading;
+    bool keeps_frame; /* it writes no image, so the next step reads the same one */
 };
 
 struct step {
@@ -56,9 +72,11 @@ struct step {
     const char *stage;
     const struct value *values; /* of the stage's options */
     struct snippet snippet;
+    struct snippet parts[STEP_PARTS_MAX]; /* shared source, which comes before the snippet */
     char *definitions;
     const char *preamble; /* optional: source that comes once, at the head of the program */
     union parameter parameters[STEP_PARAMETERS_MAX];
+    size_t parameter_count;
 
     const struct type *type; /* of its result */
     int channels;
@@ -76,22 +94,35 @@ struct step {
     /* Optional. Refuses a frame for its size, or changes the size. */
     bool (*resize)(const struct step *step, struct extent *extent, struct error *error);
 
-    /* Optional. Adds to the annotations of a finished result. `summary` holds the step's
-     * BUFFER_SUMMARY, or is NULL if it has none. */
-    void (*report)(const struct step *step, const union parameter *summary,
-                   struct annotations *annotations);
+    /* Optional. Changes a copy of the parameters, for those that depend on the extent. */
+    void (*adapt)(const struct step *step, const struct extent *extent, const struct target *target,
+                  union parameter *parameters);
+};
+
+#define NO_BUFFER SIZE_MAX
+
+/* Adds to the annotations of a finished result. Reports run in the order of the chain. */
+struct report {
+    /* `summary` is the contents of the buffer, or NULL. */
+    void (*write)(const struct report *report, const void *summary,
+                  struct annotations *annotations);
+    const struct value *value; /* for the function's own use, as is the type */
+    size_t buffer;             /* a BUFFER_SUMMARY, or NO_BUFFER */
+    const struct type *type;
 };
 
 /* The steps of a chain, for frames of one encoding. */
 struct graph {
     struct encoding input;
-    struct pixel pixel;        /* after the stages so far; each stage keeps it up to date */
-    const struct stage *stage; /* the one that is adding its steps, and its options */
-    const struct value *values;
+    struct pixel pixel;         /* after the stages so far; each stage keeps it up to date */
+    const struct stage *stage;  /* the one that is adding its steps; in the end, the last one */
+    const struct value *values; /* its options */
     struct step *steps;
     size_t count;
     struct graph_buffer *buffers;
     size_t buffer_count;
+    struct report *reports;
+    size_t report_count;
 };
 
 /* These append a step with as many channels as the pixel has. It is valid until the next one. */
@@ -99,6 +130,12 @@ struct step *graph_add(struct graph *graph, enum step_kind kind, struct snippet 
                        const struct type *type);
 struct step *graph_add_stencil(struct graph *graph, struct snippet snippet, const struct type *type,
                                int radius_x, int radius_y, int border);
+
+/* Appends a global step that keeps the frame. */
+struct step *graph_add_global(struct graph *graph, struct snippet snippet, enum groups groups,
+                              enum pixel_reading reading);
+
+void graph_add_report(struct graph *graph, const struct report *report);
 
 /* Adds a buffer, and returns its index. */
 size_t graph_add_buffer(struct graph *graph, const struct graph_buffer *buffer);
@@ -113,6 +150,16 @@ void graph_clear(struct graph *graph);
 
 /* `number` for NUMBER(type, index) to read. It is in the type's range, and has at most 32 bits. */
 union parameter parameter_of(const struct type *type, double number);
+
+/* Gives the step `count` more parameters, and defines the macro `name` as the index of the first.
+ */
+union parameter *step_add_parameters(struct step *step, const char *name, size_t count);
+
+/* Puts shared source before the step's snippet. */
+void step_include(struct step *step, struct snippet part);
+
+/* Writes the parts and the snippet. */
+void step_emit(FILE *out, const struct step *step);
 
 /* Defines a macro for the step's snippet. */
 void step_define(struct step *step, const char *name, const char *format, ...) PRINTF(3);

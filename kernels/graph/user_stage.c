@@ -38,7 +38,7 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
                           user->radius, user->radius, border->whole);
     step->scalar = true;
     step->preamble = user->preamble;
-    char options[32 * STEP_PARAMETERS_MAX] = "";
+    char options[32 * STEP_PARAMETERS] = "";
     for (size_t i = 0; i < user->count; i++) {
         step->parameters[i].real = (float)values[i].number;
         size_t used = strlen(options);
@@ -68,8 +68,8 @@ static bool has_option(const struct user_stage *user, const char *name) {
 
 /* NAME=DEFAULT LOW..HIGH HELP */
 static bool read_option(struct user_stage *user, char *rest, struct error *error) {
-    if (user->count == STEP_PARAMETERS_MAX)
-        return FAIL(error, "a stage has at most %d options", STEP_PARAMETERS_MAX);
+    if (user->count == STEP_PARAMETERS)
+        return FAIL(error, "a stage has at most %d options", STEP_PARAMETERS);
     struct option option = {
         .name = next_word(&rest, SPACE "="), .type = OPTION_NUMBER, .live = true};
     option.fallback = next_word(&rest, SPACE "=");

@@ -68,6 +68,8 @@ static struct device *open_candidate(struct candidate *candidate) {
     *device = candidate->device;
     cl_int status = CL_SUCCESS;
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &status);
+    if (device->context)
+        device->late_downloads = clCreateCommandQueue(device->context, device->id, 0, &status);
     device->compiler = compiler_create(device);
     if (opencl_check(status, "open the device", &candidate->failure) &&
         selftest_run(device, &candidate->failure))
@@ -171,6 +173,8 @@ struct device *device_create(const char *spec, struct error *error) {
 
 void device_destroy(struct device *device) {
     compiler_destroy(device->compiler);
+    if (device->late_downloads)
+        clReleaseCommandQueue(device->late_downloads);
     if (device->context)
         clReleaseContext(device->context);
     free(device);

@@ -10,6 +10,8 @@ void explain_stages(FILE *out, const struct library *library) {
         fprintf(out, "%s%s: %s\n", i ? "\n" : "", stage->name, stage->help);
         for (const struct option *option = stage->options; option->name; option++)
             option_describe(out, option);
+        if (stage->table)
+            fprintf(out, "    gives a table with the columns: %s\n", stage->table->columns);
     }
 }
 
@@ -21,7 +23,7 @@ static void explain_plan(FILE *out, const struct plan *plan) {
     }
     for (size_t i = 0; i < plan->count; i++) {
         const struct pass *pass = &plan->passes[i];
-        char *source = pass_source(pass, pass->tuning.schedule->aligns);
+        char *source = pass_source(pass, pass_has_aligned_kernel(pass));
         fprintf(out, "\n// source of pass %zu\n%s", i + 1, source);
         free(source);
     }
@@ -36,8 +38,9 @@ bool explain_chain(FILE *out, const struct device *device, const struct chain *c
         bool tuned = tuner_recall(device, &graph, &plan);
         fprintf(out, "// chain: %s\n// frames: %s in, %s out\n// device: %s (%s), %s\n",
                 chain_text(chain), encoding_name(encoding),
-                encoding_name(&(struct encoding){graph.pixel}), device->name, device->kind,
-                tuned ? "tuned" : "default tuning");
+                chain_gives_table(chain) ? "a table"
+                                         : encoding_name(&(struct encoding){graph.pixel}),
+                device->name, device->kind, tuned ? "tuned" : "default tuning");
         explain_plan(out, &plan);
         plan_clear(&plan);
     }

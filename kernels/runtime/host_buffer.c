@@ -27,6 +27,7 @@ void host_buffer_unpin(struct host_buffer *buffer) {
     }
     if (buffer->wrapper)
         clReleaseMemObject(buffer->wrapper);
-    buffer->mapping = NULL;
-    buffer->wrapper = NULL;
+    if (buffer->device_copy)
+        clReleaseMemObject(buffer->device_copy);
+    *buffer = (struct host_buffer){buffer->data, buffer->size};
 }

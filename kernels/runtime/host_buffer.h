@@ -10,11 +10,15 @@ struct host_buffer {
     size_t size;
     cl_mem wrapper;           /* a CPU's kernels work on this in place */
     cl_command_queue mapping; /* a GPU's driver keeps the memory pinned while it is mapped */
+
+    /* For a result that is downloaded only in part at first. */
+    cl_mem device_copy;
+    size_t downloaded; /* bytes of each frame's result, or 0 if nothing is left on the device */
 };
 
 /* The size with the bytes that kernels may read past the end, in whole pages. */
 size_t host_buffer_span(size_t size);
 
-/* This is slow on a GPU. Unpin the buffer afterwards, whatever this returns. */
+/* This is slow on a GPU. Unpin every buffer after its use, even if it was not pinned. */
 bool host_buffer_pin(struct host_buffer *buffer, const struct device *device, struct error *error);
 void host_buffer_unpin(struct host_buffer *buffer);

@@ -49,8 +49,16 @@ bool instance_launch(const struct instance *instance, struct device_queue *queue
 /* Enqueues the passes and the download into `results`, and does not flush the queue. `done` gets an
  * event, which the caller releases. `timer` may be NULL. After a failure, recover the queue. */
 bool instance_enqueue(const struct instance *instance, struct device_queue *queue,
-                      const struct batch *batch, const struct host_buffer *results,
+                      const struct batch *batch, struct host_buffer *results,
                       struct pass_timer *timer, cl_event *done, struct error *error);
+
+/* Once the event is complete, this makes the tables of a batch of `count` frames. It may have to
+ * wait for a further download. For images it does nothing. */
+bool instance_finish(struct instance *instance, const struct host_buffer *results, size_t count,
+                     struct error *error);
+
+/* The bytes at the start of one frame's result that the kernels may write. */
+size_t instance_written_bytes(const struct instance *instance);
 
 /* What a chain made of one frame. */
 struct frame_result {
@@ -59,6 +67,6 @@ struct frame_result {
     size_t offset, bytes; /* where the value lies in the host buffer */
 };
 
-/* For frame `index` of a batch, once its event is complete. */
+/* For frame `index` of a batch, after instance_finish. */
 struct frame_result instance_result(const struct instance *instance,
                                     const struct host_buffer *results, size_t index);

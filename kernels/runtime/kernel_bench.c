@@ -57,9 +57,10 @@ static bool run_guarded(struct kernel_bench *bench, const struct instance *insta
     bool ok = fill(bench, output, size, error) && launch(bench, instance, output, NULL, error) &&
               device_queue_download(&bench->queue, output, host->data, size, NULL, error);
     ok = finish(bench, error) && ok;
-    for (size_t i = host->size; ok && i < size; i++)
+    size_t written = instance_written_bytes(instance);
+    for (size_t i = written; ok && i < size; i++)
         ok = ((const unsigned char *)host->data)[i] == GUARD ||
-             FAIL(error, "a kernel wrote %zu bytes past its result", i + 1 - host->size);
+             FAIL(error, "a kernel wrote %zu bytes past its result", i + 1 - written);
     return ok;
 }
 
@@ -71,7 +72,7 @@ void *kernel_bench_run(struct kernel_bench *bench, struct program *program,
     size_t size = instance_bytes(instance, 1);
     struct host_buffer host = {malloc(size + GUARD_BYTES), size};
     if ((host.data || FAIL(error, "there is no memory for the result; use a smaller frame")) &&
-        run_guarded(bench, instance, &host, error)) {
+        run_guarded(bench, instance, &host, error) && instance_finish(instance, &host, 1, error)) {
         *result = instance_result(instance, &host, 0);
         memmove(host.data, (char *)host.data + result->offset, result->bytes);
     } else {

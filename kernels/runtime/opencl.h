@@ -12,6 +12,7 @@
 struct device {
     cl_device_id id;
     cl_context context;
+    cl_command_queue late_downloads; /* for the rest of a long table, so that no job is before it */
     struct target target;
     const char *kind;
     struct error reason;

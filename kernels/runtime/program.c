@@ -147,7 +147,7 @@ static bool make_parts(struct program *program, const struct program *previous,
         ok = graph->buffers[i].kind != BUFFER_CONSTANT ||
              make_constant(&builder, &graph->buffers[i], &program->constants[i]);
     for (size_t i = 0; i < plan->count; i++)
-        for (int aligned = 0; ok && aligned <= plan->passes[i].tuning.schedule->aligns; aligned++)
+        for (int aligned = 0; ok && aligned <= pass_has_aligned_kernel(&plan->passes[i]); aligned++)
             ok = (only && aligned != only->passes[i].aligned) || make_kernel(&builder, i, aligned);
     device_queue_clear(&builder.queue);
     return ok;

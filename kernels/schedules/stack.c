@@ -77,7 +77,7 @@ static void define_level(FILE *out, const struct stack *stack, size_t index) {
 static void emit_load(FILE *out, const struct stack *stack) {
     const struct pass *pass = stack->pass;
     const struct level *level = &stack->levels[0];
-    struct encoding encoding = pass_is_first(pass) ? pass->graph->input : (struct encoding){0};
+    struct encoding encoding = pass_reads_frame(pass) ? pass->graph->input : (struct encoding){0};
     source_define(out, "LEVEL_BELOW", "base");
     if (encoding_is_yuv(&encoding)) {
         source_number(out, "LUMA_BYTE", encoding.packing == PACKING_UYVY);
@@ -107,7 +107,6 @@ static void emit_step(FILE *out, const struct stack *stack, size_t index) {
     const struct step *step = step_of(stack->pass, index);
     source_number(out, "LEVEL_BELOW", stack->first_number + (int)index - 1);
     source_define(out, "IN", "%s", stack->levels[index - 1].type->name);
-    source_number(out, "STEP_INDEX", (int)index - 1);
     source_number(out, "RESAMPLES", step->kind == STEP_RESAMPLE);
     source_number(out, "FACTOR_X", step->resampling.factor_x);
     source_number(out, "FACTOR_Y", step->resampling.factor_y);
@@ -117,7 +116,7 @@ static void emit_step(FILE *out, const struct stack *stack, size_t index) {
         source_number(out, "PAIR_PHASE", stack->blocks ? stack->levels[index].halo_x % 2 : -1);
         source_include(out, (struct snippet){"stages/ranks.cl"});
     }
-    source_include(out, step->snippet);
+    step_emit(out, step);
 }
 
 void stack_emit(FILE *out, const struct stack *stack, const char *file) {

@@ -17,6 +17,8 @@ static bool resize(const struct step *step, struct extent *extent, struct error 
     extent->height /= factor;
     extent->annotations.binning =
         factor * (extent->annotations.binning ? extent->annotations.binning : 1);
+    double centre = (factor - 1) / 2.0;
+    mapping_resample(&extent->mapping, (struct point){centre, centre}, factor);
     return true;
 }
 

@@ -21,7 +21,7 @@ static bool is_squared(const struct value *values) {
 }
 
 static bool is_percentile(const struct value *values, int which) {
-    return values[values[which].set ? which : HIGH].percent;
+    return values[values[which].set ? which : HIGH].level == LEVEL_PERCENTILE;
 }
 
 static double fixed_level(const struct value *values, int which) {
@@ -35,21 +35,21 @@ static int64_t strength_of(double level, bool squared, bool real, const struct t
     return (int64_t)fmin(strength, floor(key->most / 4) - (key == &type_long ? 0x1p20 : 0));
 }
 
-static void report(const struct step *step, const union parameter *summary,
-                   struct annotations *annotations) {
+static void report_thresholds(const struct report *report, const void *summary,
+                              struct annotations *annotations) {
+    const union parameter *words = summary;
     double levels[2];
     for (int i = HIGH; i <= LOW; i++)
-        levels[i] = is_percentile(step->values, i) ? summary[FOUND_LEVELS + i].real
-                                                   : fixed_level(step->values, i);
+        levels[i] = words && is_percentile(report->value, i) ? words[FOUND_LEVELS + i].real
+                                                             : fixed_level(report->value, i);
     annotations->has_thresholds = true;
     annotations->thresholds[0] = fmin(levels[HIGH], levels[LOW]);
     annotations->thresholds[1] = fmax(levels[HIGH], levels[LOW]);
 }
 
 static struct step *add_global(struct graph *graph, struct snippet snippet, enum groups groups) {
-    struct step *step = graph_add(graph, STEP_GLOBAL, snippet, graph_type(graph));
-    step->global.groups = groups;
-    step->global.keeps_frame = true;
+    struct step *step = graph_add_global(graph, snippet, groups, READS_NO_PIXELS);
+    step_include(step, (struct snippet){snippet.file, "shared"});
     return step;
 }
 
@@ -114,7 +114,7 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
     define_keys(step, values, real);
 
     bool has_percentile = is_percentile(values, HIGH) || is_percentile(values, LOW);
-    size_t levels = has_percentile ? add_percentiles(graph, values, input) : 0;
+    size_t levels = has_percentile ? add_percentiles(graph, values, input) : NO_BUFFER;
 
     step = graph_add_stencil(graph, (struct snippet){FILE_NAME, "maxima"}, &type_uchar, 1, 1,
                              BORDER_ZERO);
@@ -125,7 +125,7 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
     step_define(step, "FOUND", "%d",
                 is_percentile(values, HIGH) << HIGH | is_percentile(values, LOW) << LOW);
     define_keys(step, values, real);
-    step->report = report;
+    graph_add_report(graph, &(struct report){report_thresholds, values, levels});
     if (has_percentile)
         step_bind(step, levels);
 
@@ -137,9 +137,9 @@ const struct stage stage_canny = {
     .name = "canny",
     .help = "thin, connected edges as 0 and 255; it does not blur, so put gaussian before it",
     .options = {{"high", "an edge starts at a gradient above this level or percentile",
-                 OPTION_LEVEL, "98%", 0, 1e38, .live = true},
-                {"low", "and goes on above this one; auto is 0.4 of high", OPTION_LEVEL, "auto", 0,
-                 1e38, .live = true},
+                 OPTION_GRADIENT_LEVEL, "98%", 0, 1e38, .live = true},
+                {"low", "and goes on above this one; auto is 0.4 of high", OPTION_GRADIENT_LEVEL,
+                 "auto", 0, 1e38, .live = true},
                 NORM_OPTION("l1")},
     .lower = add_steps,
 };

@@ -19,6 +19,7 @@ static bool resize(const struct step *step, struct extent *extent, struct error 
     annotations->binning = annotations->binning ? annotations->binning : 1;
     annotations->origin_x += x * annotations->binning;
     annotations->origin_y += y * annotations->binning;
+    mapping_resample(&extent->mapping, (struct point){x, y}, 1);
     return true;
 }
 

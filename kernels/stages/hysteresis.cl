@@ -7,8 +7,6 @@
 /* == shared == */
 #define WEAK 1
 #define STRONG 255
-#define KERNEL                                                                                     \
-    kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS)
 
 /* The lowest bit of each byte that is weak. */
 #define WEAK_BYTES(word) ((word) & ~((word) >> 1) & 0x0101010101010101L)
@@ -67,7 +65,6 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
 #define IS_ROOT_local(i) false /* a tile marks its strong sets in its map instead */
 #define TILE_LEFT ((int)get_group_id(0) * TILE_WIDTH)
 #define TILE_TOP ((int)get_group_id(1) * TILE_HEIGHT)
-#define ITEM ((int)get_local_id(0))
 #define ROLLED _Pragma("unroll 1") /* for loops that rarely repeat */
 
 /* `find` halves the path as it goes. Even in a race, a parent is replaced only by an ancestor. The

@@ -5,7 +5,6 @@
 #define BIN_SHIFT (SQUARED ? 18 : 17)
 /* The first bin holds 0, and all else that lies under the histogram's range. */
 #define FIRST_BIN ((!REAL_KEYS ? 126 : SQUARED ? 0 : 64) << (23 - BIN_SHIFT))
-#define ITEM ((uint)get_local_id(0))
 
 /* == count == */
 INLINE uint bin_of(IN key) {
@@ -16,7 +15,7 @@ INLINE uint bin_of(IN key) {
 #endif
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS) {
+KERNEL {
     ENTER_FRAME;
     local uint counts[BINS];
     for (uint bin = ITEM; bin < BINS; bin += GROUP_X)
@@ -58,7 +57,7 @@ INLINE void record(global int *levels, int which, float level) {
 
 /* Parameters 0 and 1 are the two percentiles, as fractions in units of 2^-30. If parameter 2 is not
  * 0, the second level is that fraction of the first level instead. */
-kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) void run(KERNEL_PARAMETERS) {
+KERNEL {
     ENTER_FRAME;
     local uint totals[GROUP_X];
     global int *counts = BUFFER(histogram);

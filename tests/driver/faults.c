@@ -97,6 +97,9 @@ CALL(clEnqueueReadBuffer, (cl_command_queue a, cl_mem b, cl_bool c, size_t d, si
 CALL(clEnqueueUnmapMemObject, (cl_command_queue a, cl_mem b, void *c, WAIT_LIST), a, b, c, u, v, w)
 CALL(clEnqueueFillBuffer, (cl_command_queue a, cl_mem b, const void *c, size_t d, size_t e, size_t f,
                            WAIT_LIST), a, b, c, d, e, f, u, v, w)
+CALL(clEnqueueReadBufferRect, (cl_command_queue a, cl_mem b, cl_bool c, const size_t *d,
+                               const size_t *e, const size_t *f, size_t g, size_t h, size_t i,
+                               size_t j, void *k, WAIT_LIST), a, b, c, d, e, f, g, h, i, j, k, u, v, w)
 CALL(clWaitForEvents, (cl_uint a, const cl_event *b), a, b)
 CALL(clFlush, (cl_command_queue a), a)
 CALL(clFinish, (cl_command_queue a), a)

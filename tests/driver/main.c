@@ -67,7 +67,7 @@ static void force_schedule(struct test_request *request, const struct schedule *
     for (size_t i = 0; i < plan->count; i++) {
         struct tuning tunings[TUNINGS_MAX];
         size_t count = pass_tunings(&plan->passes[i], target, schedules, tunings);
-        if (count)
+        if (count && !pass_global_step(&plan->passes[i]))
             plan->passes[i].tuning = tunings[(size_t)number_of(request, "variant") % count];
     }
 }
@@ -140,7 +140,7 @@ static bool list_sources(struct test_request *request) {
     json_object *sources = json_object_new_array();
     for (size_t i = 0; i < plan.count; i++) {
         const struct schedule *schedule = plan.passes[i].tuning.schedule;
-        for (int aligned = 0; aligned <= schedule->aligns; aligned++) {
+        for (int aligned = 0; aligned <= pass_has_aligned_kernel(&plan.passes[i]); aligned++) {
             char *source = pass_source(&plan.passes[i], aligned);
             json_object *pair = json_object_new_array();
             json_object_array_add(pair, json_object_new_string(schedule->name));

@@ -1,0 +1,30 @@
+#include "kernels/graph/mapping.h"
+
+#include <math.h>
+
+struct point mapping_vector(const struct pixel_mapping *mapping, struct point seen) {
+    return (struct point){seen.x * mapping->across.x + seen.y * mapping->down.x,
+                          seen.x * mapping->across.y + seen.y * mapping->down.y};
+}
+
+struct point mapping_to_original(const struct pixel_mapping *mapping, struct point seen) {
+    struct point offset = mapping_vector(mapping, seen);
+    return (struct point){mapping->origin.x + offset.x, mapping->origin.y + offset.y};
+}
+
+struct point mapping_to_seen(const struct pixel_mapping *mapping, struct point original) {
+    double x = original.x - mapping->origin.x, y = original.y - mapping->origin.y;
+    double square = mapping_scale(mapping) * mapping_scale(mapping);
+    return (struct point){(x * mapping->across.x + y * mapping->across.y) / square,
+                          (x * mapping->down.x + y * mapping->down.y) / square};
+}
+
+double mapping_scale(const struct pixel_mapping *mapping) {
+    return fabs(mapping->across.x + mapping->across.y);
+}
+
+void mapping_resample(struct pixel_mapping *mapping, struct point first, int factor) {
+    *mapping = (struct pixel_mapping){mapping_to_original(mapping, first),
+                                      mapping_vector(mapping, (struct point){factor, 0}),
+                                      mapping_vector(mapping, (struct point){0, factor})};
+}

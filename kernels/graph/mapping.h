@@ -1,0 +1,27 @@
+/* The relation between the pixels that a step sees and the pixels of the frame as it came. Pixel
+ * centres are at whole coordinates in both. Any thread may call. */
+#pragma once
+
+struct point {
+    double x, y;
+};
+
+/* Pixel (i, j) lies at origin + i * across + j * down in the original frame. Each of the two
+ * vectors is parallel to an axis, and both have the same length. */
+struct pixel_mapping {
+    struct point origin, across, down;
+};
+
+#define MAPPING_IDENTITY ((struct pixel_mapping){{0, 0}, {1, 0}, {0, 1}})
+
+struct point mapping_to_original(const struct pixel_mapping *mapping, struct point seen);
+struct point mapping_to_seen(const struct pixel_mapping *mapping, struct point original);
+
+/* As mapping_to_original, for a difference between two points. */
+struct point mapping_vector(const struct pixel_mapping *mapping, struct point seen);
+
+/* The side of one seen pixel, in original pixels. */
+double mapping_scale(const struct pixel_mapping *mapping);
+
+/* For a step whose pixel (0, 0) lies at `first` in its input, with `factor` between pixels. */
+void mapping_resample(struct pixel_mapping *mapping, struct point first, int factor);
