@@ -64,6 +64,7 @@ static bool find_topic(void *context, const struct topic *topic, struct topic_co
     struct stream *stream = stream_table_find(&pipeline->path.streams, &topic->stream);
     *counts = output && stream ? stream_counts(stream, (size_t)(output - outputs->items))
                                : (struct topic_counts){0};
+    counts->is_table = output && chain_gives_table(output->chain);
     struct stream_rule rule = settings_rule(pipeline->path.settings, &topic->stream);
     counts->frame_step = stream_rule_step(&rule);
     return output;
