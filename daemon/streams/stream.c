@@ -64,10 +64,17 @@ void stream_skip(struct stream *stream, uint64_t numbers) {
     stream->lost += frames;
 }
 
+/* A frame whose number is absent or unreadable takes the place of the producer's next frame.
+ * Otherwise the next readable number would show a gap, and count this frame a second time. */
+static uint64_t expected_number(const struct stream *stream) {
+    uint64_t step = stream_rule_step(&stream->rule);
+    return stream->next_number + (stream->numbered && step != FRAME_STEP_ANY ? step - 1 : 0);
+}
+
 void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns) {
     struct header *header = &frame->header;
     if (!header->has_frame)
-        header->frame = stream->next_number;
+        header->frame = expected_number(stream);
     /* A number that goes backward is a producer's restart. */
     if (stream->numbered && header->frame > stream->next_number)
         stream_skip(stream, header->frame - stream->next_number);

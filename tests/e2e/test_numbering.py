@@ -27,6 +27,20 @@ def test_each_stream_counts_gaps_by_its_own_frame_step(start, flags):
     assert "frame-step = 4\n" in config and "frame-step = any\n" in config
 
 
+def test_a_frame_without_a_readable_number_takes_the_place_of_the_next_one(start, flags):
+    daemon = start(*flags)
+    for stream, step in ("pulses", 4), ("plain", 1):
+        client, seen = daemon.client().subscribe(stream), []
+        for number in 0, "broken", 2, "broken", "broken", 6, None, 8:
+            frame = number * step if isinstance(number, int) else number
+            client.process(noise((2, 2)), stream=stream, frame=frame)
+            if number != "broken":
+                header = client.receive().header
+                seen.append((header["frame"] / step, header["missing"]))
+        assert seen == [(0, 0), (2, 1), (6, 4), (7, 4), (8, 4)]
+    assert [stream["skipped"] for stream in daemon.status()["streams"]] == [1, 1]
+
+
 def test_clients_count_by_the_frame_step_across_a_restart(start, flags, tmp_path):
     serve = f"ipc://{tmp_path}/serve"
     daemon = start(*flags, serve=serve)
