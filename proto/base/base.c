@@ -15,11 +15,11 @@ static void load_utf8(void) {
     utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 }
 
-static void make_printable(char *text) {
+void text_make_printable(char *text, size_t size) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_utf8);
     locale_t previous = uselocale(utf8);
-    for (const char *end = text + strlen(text); text < end;) {
+    for (const char *end = text + size; text < end;) {
         wchar_t letter = 0;
         size_t length = mbrtowc(&letter, text, (size_t)(end - text), &(mbstate_t){0});
         if (length <= (size_t)(end - text) && iswprint((wint_t)letter))
@@ -36,7 +36,7 @@ void error_set(struct error *error, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(next.text, sizeof next.text, format, arguments);
     va_end(arguments);
-    make_printable(next.text);
+    text_make_printable(next.text, strlen(next.text));
     *error = next;
 }
 

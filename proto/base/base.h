@@ -31,6 +31,9 @@ void *must(void *pointer) __attribute__((returns_nonnull));
 /* The caller frees the text. */
 char *text_format(const char *format, ...) PRINTF(1);
 
+/* Replaces each byte of a control character or of a broken UTF-8 sequence by '?'. */
+void text_make_printable(char *text, size_t size);
+
 static inline size_t divide_up(size_t value, size_t divisor) {
     return (value + divisor - 1) / divisor;
 }

@@ -7,65 +7,115 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define OPENING "{\"htype\":"
-#define ATTRIBUTES "\"ndattr\":{"
-#define CLOSING "}}"
+#define FIRST_KEY "\"htype\""
+#define ATTRIBUTES_KEY "\"ndattr\""
 
 enum { DESCRIPTION_BYTES_MAX = 1024 }; /* of the keys that come before the attributes */
 
-/* If `text` begins with "NAME": this returns the place of the value, and otherwise NULL. */
-static const char *skip_name(const char *text, const char *end) {
-    const char *quote =
-        text < end && *text == '"' ? memchr(text + 1, '"', (size_t)(end - text - 1)) : NULL;
-    return quote && quote + 1 < end && quote[1] == ':' ? quote + 2 : NULL;
+/* A zero counts as white space, because some senders include the one that ends a C string. */
+static bool is_space(char letter) {
+    return strchr(" \t\r\n", letter);
 }
 
-static const char *skip_comma(const char *comma, const char *end) {
-    return comma + 1 < end && comma[1] == ' ' ? comma + 2 : comma + 1;
+static const char *skip_space(const char *text, const char *end) {
+    while (text < end && is_space(*text))
+        text++;
+    return text;
+}
+
+/* Returns the end of the text without its trailing white space. */
+static const char *trim_end(const char *text, const char *end) {
+    while (end > text && is_space(end[-1]))
+        end--;
+    return end;
+}
+
+/* Skips `word` and the white space around it. Returns NULL if it is absent, or `text` is NULL. */
+static const char *skip_word(const char *text, const char *end, const char *word) {
+    size_t size = strlen(word);
+    text = text ? skip_space(text, end) : NULL;
+    return text && (size_t)(end - text) >= size && memcmp(text, word, size) == 0
+               ? skip_space(text + size, end)
+               : NULL;
+}
+
+/* Returns the place of the brace that ends the text. Returns NULL if it is absent, or `end` is
+ * NULL. */
+static const char *find_closing_brace(const char *text, const char *end) {
+    end = end ? trim_end(text, end) : text;
+    return end > text && end[-1] == '}' ? end - 1 : NULL;
+}
+
+struct adzmq_member {
+    const char *name, *name_end;
+    const char *value; /* NULL if the text does not begin with "NAME": */
+};
+
+static struct adzmq_member find_member(const char *text, const char *end) {
+    text = skip_space(text, end);
+    const char *quote =
+        text < end && *text == '"' ? memchr(text + 1, '"', (size_t)(end - text - 1)) : NULL;
+    return quote ? (struct adzmq_member){text + 1, quote, skip_word(quote + 1, end, ":")}
+                 : (struct adzmq_member){0};
 }
 
 /* A value ends at the comma before the next name, because its own quotes cannot be trusted. */
 static const char *find_end_of_value(const char *value, const char *end) {
-    while (value < end && !(*value == ',' && skip_name(skip_comma(value, end), end)))
+    while (value < end && !(*value == ',' && find_member(value + 1, end).value))
         value++;
     return value;
 }
 
-static json_object *read_value(const char *text, size_t size) {
+/* The caller frees the copy. */
+static char *copy_printable(const char *text, const char *end) {
+    size_t size = (size_t)(end - text);
+    char *copy = memcpy(must(calloc(size + 1, 1)), text, size);
+    text_make_printable(copy, size);
+    return copy;
+}
+
+static json_object *read_value(const char *text, const char *end) {
     json_object *value = NULL;
-    struct error printable;
-    if (size < 2 || *text != '"' || text[size - 1] != '"') {
-        json_parse(text, size, "attribute", &value, &printable);
+    if (end - text < 2 || *text != '"' || end[-1] != '"') {
+        struct error ignored;
+        json_parse(text, (size_t)(end - text), "attribute", &value, &ignored);
         return value;
     }
-    error_set(&printable, "%.*s", (int)size - 2, text + 1);
-    return must(json_object_new_string(printable.text));
+    char *string = copy_printable(text + 1, end - 1);
+    value = must(json_object_new_string(string));
+    free(string);
+    return value;
 }
 
 static void read_members(const char *text, const char *end, json_object *object) {
-    for (const char *value = NULL; (value = skip_name(text, end));) {
-        const char *comma = find_end_of_value(value, end);
-        struct error name;
-        error_set(&name, "%.*s", (int)(value - text - strlen("\"\":")), text + 1);
-        json_object_object_add(object, name.text, read_value(value, (size_t)(comma - value)));
-        text = comma < end ? skip_comma(comma, end) : end;
+    for (struct adzmq_member member; (member = find_member(text, end)).value;) {
+        const char *comma = find_end_of_value(member.value, end);
+        char *name = copy_printable(member.name, member.name_end);
+        json_object_object_add(object, name,
+                               read_value(member.value, trim_end(member.value, comma)));
+        free(name);
+        text = comma < end ? comma + 1 : end;
     }
 }
 
 json_object *adzmq_parse(const struct bytes *header) {
     const char *text = (const char *)header->data, *end = text + header->size;
-    const char *key = memmem(text, MIN(header->size, (size_t)DESCRIPTION_BYTES_MAX), ATTRIBUTES,
-                             strlen(ATTRIBUTES));
-    if (!key || memcmp(text, OPENING, strlen(OPENING)) != 0 ||
-        memchr(text + 1, '{', (size_t)(key - text - 1)) ||
-        memcmp(end - strlen(CLOSING), CLOSING, strlen(CLOSING)) != 0)
+    const char *key = memmem(text, MIN(header->size, (size_t)DESCRIPTION_BYTES_MAX), ATTRIBUTES_KEY,
+                             strlen(ATTRIBUTES_KEY));
+    const char *description = key ? skip_word(text, key, "{") : NULL;
+    if (!skip_word(description, key, FIRST_KEY) ||
+        memchr(description, '{', (size_t)(key - description)))
         return NULL;
-    const char *comma = memrchr(text, ',', (size_t)(key - text));
+    const char *attributes = skip_word(skip_word(key + strlen(ATTRIBUTES_KEY), end, ":"), end, "{");
+    const char *attributes_end =
+        attributes ? find_closing_brace(attributes, find_closing_brace(attributes, end)) : NULL;
+    if (!attributes_end)
+        return NULL;
+    const char *comma = memrchr(description, ',', (size_t)(key - description));
     json_object *object = must(json_object_new_object());
-    read_members(text + 1, comma ? comma : key, object);
+    read_members(description, comma ? comma : key, object);
     if (header->size <= HEADER_BYTES_MAX)
-        read_members(key + strlen(ATTRIBUTES), end - strlen(CLOSING),
-                     json_add_object(object, "ndattr"));
+        read_members(attributes, attributes_end, json_add_object(object, "ndattr"));
     else
         dialect_note_omission(object, "ndattr");
     return object;

@@ -162,6 +162,8 @@ def test_adzmq_attributes_that_are_not_json_never_cost_the_pixels(daemon):
         b'"D:\\"': "D:\\",
         b'"a 5" lens, {"': 'a 5" lens, {',
         b'"5 \xb5m"': "5 ?m",
+        b'"a\0b"': "a?b",
+        b'"\\%b"' % ("µ" * 3000).encode(): "\\" + "µ" * 3000,
     }
     cases = [
         (
@@ -186,6 +188,25 @@ def test_adzmq_attributes_that_are_not_json_never_cost_the_pixels(daemon):
         result = results.receive()
         np.testing.assert_array_equal(result.image, image)
         assert "64 KiB" in result.header["meta"]["omitted"]
+
+
+def test_white_space_and_long_names_in_a_loose_adzmq_header_change_nothing(daemon):
+    results, push, image = daemon.subscriber(), daemon.pusher().socket, noise((4, 6))
+    name = "n" * 2000
+    clean = adzmq_header(image, 7, rb'"a":nan,"%b":"C:\data"' % name.encode())
+    headers = [clean + end for end in (b"", b"\n", b"\0", b"\r\n\0")] + [
+        b" " + clean,
+        clean.replace(b'"ndattr":', b'"ndattr": '),
+        clean.replace(b'":', b'" :\t').replace(b",", b" ,\n  "),
+        clean.replace(b"{", b"{\n  ").replace(b"}", b"\n}"),
+    ]
+    for count, header in enumerate(headers, 1):
+        push.send_multipart([header, image])
+        assert daemon.settle(count)["frames"]["processed"] == count, header[:200]
+        result = results.receive()
+        np.testing.assert_array_equal(result.image, image)
+        assert result.header["frame"] == 7
+        assert result.header["meta"] == {"timeStamp": 1.5, "ndattr": {"a": None, name: r"C:\data"}}
 
 
 def test_array_1_0_goes_out_as_adzmq_needs_it(start, tmp_path):
