@@ -147,13 +147,23 @@ def threshold(image, level):
     return (image.astype(np.float64) > level).astype(np.uint8) * 255
 
 
+def gaps_of(flat, dark):
+    markers = np.float32([255, 32767, 65535, 2**31 - 1, 2**32 - 1, np.finfo("f4").max])
+    gaps = (flat == -1) | (flat == -2)
+    for image in np.float32(flat), np.float32(dark):
+        gaps |= (image == image.max()) & (image.max() in markers)
+    return gaps & (gaps.mean() < 0.5)
+
+
 def flatfield(image, dark=None, flat=None, pedestal=0, type="float32", mosaic=None):
     """`dark` and `flat` are arrays."""
     dark = 0 if dark is None else dark.astype(np.float64)
     gain = 1
     if flat is not None:
         span = flat.astype(np.float64) - dark
-        gain = np.divide(span.mean(), span, np.zeros_like(span), where=span > 0)
+        gain = np.divide(
+            span[~gaps_of(flat, dark)].mean(), span, np.zeros_like(span), where=span > 0
+        )
     return saturate((image.astype(np.float64) - dark) * gain + pedestal, type)
 
 

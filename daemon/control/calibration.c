@@ -70,7 +70,7 @@ bool calibrator_add(struct calibrator *calibrator, const struct geometry *geomet
     if (!calibrator->sums) {
         calibrator->width = geometry->width;
         calibrator->height = geometry->height;
-        calibrator->sample = geometry->encoding.pixel.sample;
+        calibrator->encoding = geometry->encoding;
         if (!(calibrator->sums = calloc(count, sizeof *calibrator->sums)))
             return FAIL(error, "there is no memory for the sums");
     }
@@ -78,6 +78,9 @@ bool calibrator_add(struct calibrator *calibrator, const struct geometry *geomet
         return FAIL(error,
                     "the frames changed from %dx%d to %dx%d; keep one size while calibrating",
                     calibrator->width, calibrator->height, geometry->width, geometry->height);
+    if (!encoding_equal(&geometry->encoding, &calibrator->encoding))
+        return FAIL(error, "the frames changed from %s to %s; keep one format while calibrating",
+                    encoding_name(&calibrator->encoding), encoding_name(&geometry->encoding));
     for (size_t i = 0; i < count; i++)
         calibrator->sums[i] += sample_get(pixels, geometry->encoding.pixel.sample, i);
     calibrator->taken++;
@@ -146,6 +149,16 @@ static bool find_partner(const struct calibrator *calibrator, const struct outpu
     return found && !name_equal(partner, &calibrator->name);
 }
 
+/* Returns NULL unless the calibration can be read and has the size of the new one. */
+static struct calibration *load_same_size(const struct calibrator *calibrator,
+                                          const struct library *library, const struct name *name) {
+    struct calibration *image = library->load_calibration(library, name, &(struct error){0});
+    if (image && image->width == calibrator->width && image->height == calibrator->height)
+        return image;
+    calibration_release(image);
+    return NULL;
+}
+
 /* A dark that does not suit the old flat only causes a warning, because after a change of exposure
  * or offset the dark is taken first. */
 static bool check_means(struct calibrator *calibrator, const struct live_settings *live,
@@ -153,17 +166,20 @@ static bool check_means(struct calibrator *calibrator, const struct live_setting
     if (calibrator->kind == CALIBRATION_ANY)
         return true;
     struct name name;
-    struct calibration *partner = NULL;
-    struct error cause;
-    bool paired = find_partner(calibrator, &live->outputs, &name) &&
-                  (partner = live->library->load_calibration(live->library, &name, &cause)) &&
-                  partner->width == calibrator->width && partner->height == calibrator->height;
-    const float *means = (const void *)calibrator->sums, *other = paired ? partner->pixels : NULL;
+    struct calibration *partner = NULL, *old = NULL;
     bool is_flat = calibrator->kind == CALIBRATION_FLAT;
-    struct flat_images images = {calibrator->width, calibrator->height, is_flat ? means : other,
-                                 is_flat ? other : means, calibrator->sample};
+    bool paired = find_partner(calibrator, &live->outputs, &name) &&
+                  (partner = load_same_size(calibrator, live->library, &name));
+    if (is_flat && !paired)
+        old = load_same_size(calibrator, live->library, &calibrator->name);
+    const float *means = (const void *)calibrator->sums, *other = paired ? partner->pixels : NULL;
+    struct flat_images images = {calibrator->width,        calibrator->height,
+                                 is_flat ? means : other,  is_flat ? other : means,
+                                 old ? old->pixels : NULL, calibrator->encoding.pixel};
+    struct error cause;
     bool usable = !images.flat || flat_check(&images, &cause);
     calibration_release(partner);
+    calibration_release(old);
     if (!usable && is_flat)
         return FAIL(error, "%s%s%s%s", cause.text, paired ? " (the dark is " : "",
                     paired ? name.text : "", paired ? ".tif)" : "");

@@ -14,8 +14,8 @@ struct calibrator {
     int width, height;
     double *sums;
     enum calibration_kind kind;
-    enum sample sample;
-    struct error remarks; /* for the report, after saving; each begins with "; " */
+    struct encoding encoding; /* of the first frame */
+    struct error remarks;     /* for the report, after saving; each begins with "; " */
 };
 
 /* `request` is a `calibrate` message. `state` is the state folder, or NULL. Returns NULL on an

@@ -1,6 +1,60 @@
+#include "kernels/stages/flatfield.h"
+
+#include <float.h>
+#include <math.h>
+
 #include "kernels/graph/stage.h"
 
 enum { DARK, FLAT, PEDESTAL, TYPE };
+
+/* Gaps */
+
+/* The image's greatest value if that is the maximum of a pixel type, or else NaN. */
+static float find_marker(const float *image, size_t count) {
+    static const float maxima[] = {UINT8_MAX,        INT16_MAX,         UINT16_MAX,
+                                   (float)INT32_MAX, (float)UINT32_MAX, FLT_MAX};
+    float greatest = 0;
+    for (size_t i = 0; image && i < count; i++)
+        greatest = image[i] > greatest ? image[i] : greatest;
+    for (size_t i = 0; i < COUNT(maxima); i++)
+        if (greatest == maxima[i])
+            return greatest;
+    return NAN;
+}
+
+struct flat_pair flat_pair_of(const float *flat, const float *dark, size_t count) {
+    struct flat_pair pair = {
+        flat, dark, count, true, find_marker(flat, count), find_marker(dark, count)};
+    size_t gaps = 0;
+    for (size_t i = 0; i < count; i++)
+        gaps += flat_pair_is_gap(&pair, i);
+    pair.has_gaps = gaps && 2 * gaps < count;
+    return pair;
+}
+
+bool flat_pair_is_gap(const struct flat_pair *pair, size_t index) {
+    float flat = pair->flat[index];
+    return pair->has_gaps && (flat == -1 || flat == -2 || flat == pair->flat_marker ||
+                              (pair->dark && pair->dark[index] == pair->dark_marker));
+}
+
+double flat_pair_response(const struct flat_pair *pair, size_t index) {
+    return (double)pair->flat[index] - (pair->dark ? pair->dark[index] : 0);
+}
+
+double flat_pair_mean(const struct flat_pair *pair) {
+    double total = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < pair->count; i++) {
+        if (flat_pair_is_gap(pair, i))
+            continue;
+        total += flat_pair_response(pair, i);
+        count++;
+    }
+    return total / (double)count;
+}
+
+/* The stage */
 
 static const struct value *check(const struct value *values, struct error *error) {
     const struct value *dark = &values[DARK], *flat = &values[FLAT];
@@ -25,20 +79,14 @@ static bool check_size(const struct step *step, struct extent *extent, struct er
     return calibration_fits(either(step->values), step->stage, extent, error);
 }
 
-/* `dark` may be NULL. */
-static double response(const struct calibration *flat, const struct calibration *dark, size_t i) {
-    return (double)flat->pixels[i] - (dark ? dark->pixels[i] : 0);
-}
-
 static void fill_gains(const struct graph_buffer *buffer, void *data) {
     const struct calibration *flat = buffer->sources[0], *dark = buffer->sources[1];
-    size_t count = (size_t)flat->width * flat->height;
-    double total = 0;
-    for (size_t i = 0; i < count; i++)
-        total += response(flat, dark, i);
-    for (size_t i = 0; i < count; i++) {
-        double own = response(flat, dark, i);
-        ((float *)data)[i] = own > 0 ? (float)(total / (double)count / own) : 0;
+    struct flat_pair pair =
+        flat_pair_of(flat->pixels, dark ? dark->pixels : NULL, (size_t)flat->width * flat->height);
+    double mean = flat_pair_mean(&pair);
+    for (size_t i = 0; i < pair.count; i++) {
+        double own = flat_pair_response(&pair, i);
+        ((float *)data)[i] = own > 0 ? (float)(mean / own) : 0;
     }
 }
 

@@ -9,13 +9,12 @@ import rimlight
 from harness import TIMEOUT, finish, noise, run, running
 
 
-def calibrate(daemon, kind, images, status=0):
-    with running(
-        "rimlight", "calibrate", kind, "--stream", "cam", "--frames", len(images), env=daemon.at
-    ) as process:
+def calibrate(daemon, kind, images, status=0, flags=(), **keys):
+    words = kind, "--stream", "cam", "--frames", len(images), *flags
+    with running("rimlight", "calibrate", *words, env=daemon.at) as process:
         daemon.wait_for(lambda status: status["calibrating"])
         for image in images:
-            daemon.client().process(image, stream="cam")
+            daemon.client().process(image, stream="cam", **keys)
         return finish(process, status)[1]
 
 
@@ -43,6 +42,9 @@ def test_calibrations_are_averaged_described_and_taken_up(start, tmp_path):
 def test_a_calibration_that_cannot_be_made_writes_nothing(start, tmp_path):
     daemon = start("--chain", "copy", "--state", tmp_path)
     assert "one size" in calibrate(daemon, "flat", [noise((4, 4)), noise((4, 5))], 1)
+    assert "one format" in calibrate(
+        daemon, "flat", [noise((4, 4), "uint8"), noise((4, 4), "uint16")], 1
+    )
     assert "colour" in calibrate(daemon, "flat", [noise((4, 4, 3))], 1)
     for name in "../out", "..", "/tmp/x":
         assert run("rimlight", "calibrate", "dark", "--name", name, env=daemon.at).returncode
@@ -110,3 +112,45 @@ def test_the_gaps_of_a_detector_do_not_spoil_a_flat(start, tmp_path):
         images = exposures(level, level).astype("uint32")
         images[:, :, 7:9] = 2**32 - 1
         assert f"saved cam-{kind}.tif" in calibrate(daemon, kind, images)
+    client, image = daemon.client().subscribe("cam"), exposures(500, 1)[0].astype("uint32")
+    image[:, 7:9] = 2**32 - 1
+    for options, level in ("dark=cam-dark flat=cam-flat", 500), ("flat=cam-flat", 600):
+        rimlight.set(daemon.serve, "main", f"mask fill=nan | flatfield {options}")
+        client.process(image, stream="cam")
+        result = client.receive().image
+        np.testing.assert_array_equal(np.isnan(result), image == 2**32 - 1)
+        assert np.nanmean(result) == pytest.approx(level, rel=0.01)
+
+
+def test_a_flat_is_saturated_at_the_maximum_of_its_format(start, tmp_path):
+    daemon = start("--chain", "copy", "--state", tmp_path)
+    calibrate(daemon, "flat", np.full((1, 16, 16), 1023, "uint16"), format="Mono12")
+    good = (tmp_path / "cam-flat.tif").read_bytes()
+    for format, most in ("Mono10", 1023), ("Mono12", 4095), ("BayerRG12", 4095), (None, 16383):
+        images = np.full((1, 16, 16), most, "uint16")
+        images[:, :4] = 900
+        assert "75% of the flat is saturated" in calibrate(daemon, "flat", images, 1, format=format)
+    packed = np.full((1, 16, 24), 255, "uint8")
+    assert "saturated" in calibrate(
+        daemon, "flat", packed, 1, format="Mono12p", shape=[16, 16], dtype=None
+    )
+    assert (tmp_path / "cam-flat.tif").read_bytes() == good
+
+
+def test_without_a_dark_a_flat_is_compared_with_the_old_flat(start, tmp_path):
+    daemon = start("--chain", "copy", "--state", tmp_path)
+
+    def with_gaps(level):
+        images = exposures(level, level)
+        images[:, :, 7:9] = 65535
+        return images
+
+    calibrate(daemon, "flat", with_gaps(1000))
+    calibrate(daemon, "flat", with_gaps(600))
+    good = (tmp_path / "cam-flat.tif").read_bytes()
+    refusal = calibrate(daemon, "flat", with_gaps(0), 1)
+    assert "less than half" in refusal and "--force" in refusal
+    assert (tmp_path / "cam-flat.tif").read_bytes() == good
+    assert "saved" in calibrate(daemon, "flat", with_gaps(0), flags=["--name", "other"])
+    assert "saved" in calibrate(daemon, "flat", with_gaps(0), flags=["--force"])
+    assert (tmp_path / "cam-flat.previous.tif").read_bytes() == good

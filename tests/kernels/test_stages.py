@@ -137,6 +137,53 @@ def test_flatfield(bench, options, dtype):
     oracle.check(stage, image, bench.run(stage, image).image, **used)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "gap", "stored"),
+    [
+        ("uint8", 255, "float32"),
+        ("uint16", 65535, "float32"),
+        ("uint16", 65535, "uint16"),
+        ("uint16", 2**32 - 1, "uint32"),  # the detector had more bits when the flat was taken
+        ("uint16", -1, "int32"),
+        ("uint16", -2, "float32"),
+        ("uint16", 2**31 - 1, "int32"),
+    ],
+)
+def test_gaps_are_left_out_of_the_mean_of_a_flat(bench, dtype, gap, stored):
+    dark, flat, image = np.full((3, 8, 16), [[[20]], [[220]], [[120]]])
+    dark[:, 7:9] = flat[:, 7:9] = gap
+    image[:, 7:9] = np.iinfo(dtype).max
+    images = {"dark": dark.astype(stored), "flat": flat.astype(stored)}
+    for name, pixels in images.items():
+        tifffile.imwrite(bench.state / f"{name}{gap}{stored}.tif", pixels)
+    masked = oracle.mask(image.astype(dtype), fill="nan")
+    for names, level in (("dark", "flat"), 100), (("flat",), 120):
+        stage = "flatfield " + " ".join(f"{name}={name}{gap}{stored}" for name in names)
+        result = bench.run(f"mask fill=nan | {stage}", image.astype(dtype)).image
+        np.testing.assert_array_equal(result, np.where(np.isnan(masked), np.nan, level))
+        oracle.check(stage, masked, result, **{name: images[name] for name in names})
+
+
+@pytest.mark.parametrize(
+    ("flat", "dark", "mean"),
+    [
+        ([100, 255, 300, 345], 0, 250),  # 255 is not the greatest value
+        ([65535, 65536, 3, 2], 0, 32769),
+        ([255, 255, 255, 35], 0, 200),  # too many pixels to be gaps
+        ([-50, -40, -30, -20], -100, 65),
+        ([10, 20, 30, 90], [0, 0, 0, 65535], 20),  # only the dark has a gap
+    ],
+)
+def test_which_pixels_of_a_calibration_are_gaps(bench, flat, dark, mean):
+    images = {"flat": np.array([flat], "f4"), "dark": np.full((1, 4), dark, "f4")}
+    for name, pixels in images.items():
+        tifffile.imwrite(bench.state / f"{name}{mean}.tif", pixels)
+    stage = f"flatfield dark=dark{mean} flat=flat{mean}"
+    result = bench.run(stage, images["flat"]).image
+    np.testing.assert_allclose(result[0, :3], mean, rtol=1e-6)
+    oracle.check(stage, images["flat"], result, **images)
+
+
 def test_geometry_notes_follow_crop_bin_and_pack(bench):
     chain = "crop x=3 y=5 width=60 height=30 | bin | crop x=2 y=1 width=21 height=9 | pack"
     image = frame(seeded(), (40, 70), "uint8") // 4

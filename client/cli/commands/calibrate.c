@@ -20,9 +20,9 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         kind ? "in even light" : "without light");
     rim_error cause;
     rim_code code = rim_calibrate_as(
-        arguments->at, kinds[kind], stream, arguments->name ? arguments->name : default_name,
-        frames, arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms : RIM_FOREVER, &report,
-        &cause);
+        arguments->at, arguments->given[OPTION_FORCE] ? "any" : kinds[kind], stream,
+        arguments->name ? arguments->name : default_name, frames,
+        arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms : RIM_FOREVER, &report, &cause);
     if (!code)
         say("%s", report);
     free(report);
@@ -49,6 +49,7 @@ const struct command command_calibrate = {
             {OPTION_STREAM},
             {OPTION_FRAMES},
             {OPTION_NAME},
+            {OPTION_FORCE, "save the image without checking it"},
             {OPTION_AT},
             {OPTION_TIMEOUT, "how long to wait for the frames (default: until Ctrl-C)"},
             {0}},
