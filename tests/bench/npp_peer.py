@@ -39,7 +39,7 @@ def context(stream):
 
 @cache
 def function(name):
-    for part in "if", "icc", "idei", "itc", "ig":
+    for part in "if", "icc", "idei", "itc", "ig", "ist":
         if found := getattr(ctypes.CDLL(f"libnpp{part}.so"), name, None):
             return found
     raise LookupError(name)

@@ -6,6 +6,7 @@ RIMLIGHT_BIN and RIMLIGHT_DEVICE choose the build and the device. On a GPU it ne
 
 import argparse
 import ctypes
+import importlib
 import os
 import sys
 import tempfile
@@ -24,7 +25,8 @@ import web
 from kernel_bench import KernelBench
 from workloads import WORKLOADS
 
-PARTS = ["chains", "engine", "service", "clients", "library", "web", "sizes"]
+STAGES = sorted(path.stem for path in Path(__file__).parent.glob("stages/*.py"))
+PARTS = ["chains", "stages", "engine", "service", "clients", "library", "web", "sizes"]
 
 
 def keep_freed_memory():
@@ -39,6 +41,10 @@ def rows(bench, options):
         for workload in WORKLOADS:
             if not options.only or workload.key in options.only:
                 yield device.chain_row(bench, workload, options.photo, options.tune)
+    if "stages" in options.parts:
+        for stage in STAGES:
+            if not options.only or stage in options.only:
+                yield from importlib.import_module(f"stages.{stage}").rows(bench)
     if "engine" in options.parts and bench.kind == "gpu":
         yield from device.engine_rows(bench)
     if "service" in options.parts:
@@ -58,7 +64,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument(
-        "--only", nargs="+", choices=sorted({workload.key for workload in WORKLOADS})
+        "--only", nargs="+", choices=sorted({workload.key for workload in WORKLOADS} | {*STAGES})
     )
     parser.add_argument("--photo", type=Path, help="a real frame for Canny")
     parser.add_argument("--tune", action="store_true", help="tune each chain first")
