@@ -105,3 +105,8 @@ def test_the_released_python_client_is_told_and_keeps_its_other_topics(
         at_subscription, at_change, image, raw = finish(reader)[0].splitlines()
     assert "cam1/table are tables" in at_subscription and "cam1/main are tables" in at_change
     assert (image, raw) == ("2.5", "[0, 1, 2]")
+
+
+def test_a_released_program_cannot_subscribe_to_a_measurement(start, transport, release, library):
+    with running(release / "subscribe", env=library | start("--chain", "stats").at) as reader:
+        assert "cam1/main are tables" in finish(reader, 1)[1]
