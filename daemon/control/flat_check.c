@@ -76,7 +76,7 @@ static bool compare_with_old_flat(const struct flat_images *images, double mean,
 bool flat_check(const struct flat_images *images, struct error *error) {
     struct levels levels = measure(images);
     size_t pixels = (size_t)images->width * images->height;
-    if (2 * levels.saturated >= pixels)
+    if (2 * levels.saturated > pixels)
         return FAIL(error, "%zu%% of the flat is saturated; use less light or a shorter exposure",
                     100 * levels.saturated / pixels);
     double least = fmax(levels.noise, DARK_DRIFT * levels.dark);

@@ -67,21 +67,20 @@ static const char *find_end_of_value(const char *value, const char *end) {
 }
 
 /* The caller frees the copy. */
-static char *copy_printable(const char *text, const char *end) {
-    size_t size = (size_t)(end - text);
+static char *copy_printable(const char *text, size_t size) {
     char *copy = memcpy(must(calloc(size + 1, 1)), text, size);
     text_make_printable(copy, size);
     return copy;
 }
 
-static json_object *read_value(const char *text, const char *end) {
+static json_object *read_value(const char *text, size_t size) {
     json_object *value = NULL;
-    if (end - text < 2 || *text != '"' || end[-1] != '"') {
+    if (size < 2 || *text != '"' || text[size - 1] != '"') {
         struct error ignored;
-        json_parse(text, (size_t)(end - text), "attribute", &value, &ignored);
+        json_parse(text, size, "attribute", &value, &ignored);
         return value;
     }
-    char *string = copy_printable(text + 1, end - 1);
+    char *string = copy_printable(text + 1, size - 2);
     value = must(json_object_new_string(string));
     free(string);
     return value;
@@ -90,9 +89,9 @@ static json_object *read_value(const char *text, const char *end) {
 static void read_members(const char *text, const char *end, json_object *object) {
     for (struct adzmq_member member; (member = find_member(text, end)).value;) {
         const char *comma = find_end_of_value(member.value, end);
-        char *name = copy_printable(member.name, member.name_end);
-        json_object_object_add(object, name,
-                               read_value(member.value, trim_end(member.value, comma)));
+        char *name = copy_printable(member.name, (size_t)(member.name_end - member.name));
+        size_t size = (size_t)(trim_end(member.value, comma) - member.value);
+        json_object_object_add(object, name, read_value(member.value, size));
         free(name);
         text = comma < end ? comma + 1 : end;
     }
