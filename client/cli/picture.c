@@ -104,13 +104,15 @@ bool picture_compose(const struct image *before, const struct image *after, stru
     const struct geometry *first = &before->geometry;
     size_t step = divide_up(MAX(first->width, first->height), PANEL_SIDE_MAX);
     size_t width = divide_up(first->width, step), height = divide_up(first->height, step);
-    int channels = MAX(first->encoding.pixel.channels, after->geometry.encoding.pixel.channels);
+    int channels =
+        MAX(first->encoding.pixel.channels, after ? after->geometry.encoding.pixel.channels : 1);
     *picture = (struct image){.limit = SIZE_MAX};
-    if (!image_resize(picture, 2 * width + GAP, height, SAMPLE_U8, channels, error))
+    if (!image_resize(picture, after ? 2 * width + GAP : width, height, SAMPLE_U8, channels, error))
         return false;
     memset(picture->pixels, UINT8_MAX, geometry_bytes(&picture->geometry));
     struct image stored = as_stored(before);
     draw_panel(&stored, 0, width, picture);
-    draw_panel(after, width + GAP, width, picture);
+    if (after)
+        draw_panel(after, width + GAP, width, picture);
     return true;
 }

@@ -4,7 +4,7 @@
 
 #include "proto/files/image.h"
 
-/* Both halves get the size of `before`, which is reduced if it is large. The caller clears the
- * picture. */
+/* Both halves get the size of `before`, which is reduced if it is large. If `after` is NULL, the
+ * picture has only `before`. The caller clears the picture. */
 bool picture_compose(const struct image *before, const struct image *after, struct image *picture,
                      struct error *error);

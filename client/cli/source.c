@@ -42,8 +42,9 @@ struct source {
 bool source_check(const struct arguments *arguments, int path_count, struct error *error) {
     if (!path_count)
         return !arguments->given[OPTION_FORMAT] || pattern_check_format(&arguments->format, error);
-    if (arguments->given[OPTION_PATTERN])
-        return FAIL(error, "give files or --pattern, not both");
+    if (arguments->given[OPTION_PATTERN] || arguments->given[OPTION_BEAM])
+        return FAIL(error, "give files or %s, not both",
+                    arguments->given[OPTION_BEAM] ? "--beam" : "--pattern");
     return !arguments->given[OPTION_SIZE] ||
            FAIL(error, "--size applies only to the pattern; leave it out when you give files");
 }
@@ -69,7 +70,9 @@ struct source *source_create(const struct arguments *arguments, int path_count, 
         struct encoding mono16 = {{SAMPLE_U16, 1}};
         source->image.geometry = (struct geometry){arguments->size.width, arguments->size.height,
                                                    source->format ? *source->format : mono16};
-        source->pattern = pattern_create(&source->image.geometry);
+        source->pattern = arguments->given[OPTION_BEAM]
+                              ? pattern_create_beam(&source->image.geometry)
+                              : pattern_create(&source->image.geometry);
     } else if (!list_files(source, arguments->operands, path_count, error)) {
         source_destroy(source);
         return NULL;

@@ -13,8 +13,8 @@ struct source;
 /* Checks that the pattern's options are valid, and are not combined with files. */
 bool source_check(const struct arguments *arguments, int path_count, struct error *error);
 
-/* Reads the first `path_count` operands, or draws the pattern if there are none. Applies --format
- * and --size. */
+/* Reads the first `path_count` operands, or draws the pattern if there are none. Applies --format,
+ * --size and --beam. */
 struct source *source_create(const struct arguments *arguments, int path_count, bool loop,
                              struct error *error);
 void source_destroy(struct source *source);

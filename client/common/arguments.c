@@ -96,6 +96,7 @@ static const struct option_spec {
 } specs[OPTIONS] = {
     [OPTION_AT] = {"--at", "the daemon's address (default: $RIMLIGHT_AT, else " DEFAULT_SERVE ")",
                    VALUE("ADDRESS", parse_text, at)},
+    [OPTION_BEAM] = {"--beam", "use a moving Gaussian beam with noise as the pattern"},
     [OPTION_CAMERA] = {"--camera",
                        "the camera's address, or its name from --list (default: the first)",
                        VALUE("NAME", parse_text, camera)},
@@ -135,8 +136,7 @@ static const struct option_spec {
     [OPTION_JSON] = {"--json", "print one JSON object"},
     [OPTION_LATEST] = {"--latest", "receive only the newest result, and never slow the stream"},
     [OPTION_LOOP] = {"--loop", "start again after the last file"},
-    [OPTION_OUTPUT] = {"--output", "write a .tif, .npy, .png, .pgm or .ppm file",
-                       VALUE("FILE", parse_text, output), 'o'},
+    [OPTION_OUTPUT] = {"--output", "the file to write", VALUE("FILE", parse_text, output), 'o'},
     [OPTION_PATTERN] = {"--pattern",
                         "use a moving scene with noise and hot pixels instead of files"},
     [OPTION_SIZE] = {"--size", "the size of the pattern (default: 1480x1552)",

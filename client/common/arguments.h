@@ -11,6 +11,7 @@
 enum option_id {
     OPTION_NONE, /* ends a list */
     OPTION_AT,
+    OPTION_BEAM,
     OPTION_CAMERA,
     OPTION_CHAIN,
     OPTION_CONFIG,

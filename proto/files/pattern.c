@@ -18,10 +18,14 @@ enum {
     PIXELS_PER_HOT = 1000,
     STEP_X = 3, /* pixels a frame */
     STEP_Y = 1,
+    BEAM_BACKGROUND = 1000,
+    BEAM_PEAK = 40000,
+    BEAM_SIGMAS_PER_SIDE = 32, /* the shorter side of the frame, in standard deviations */
 };
 
 struct pattern {
     struct geometry geometry;
+    bool is_beam;
     int shift; /* from 16 bits down to the format's */
     uint16_t scene[SIDE][SIDE];
     uint16_t noise[NOISE_STARTS + SIDE];
@@ -64,6 +68,7 @@ struct pattern *pattern_create(const struct geometry *geometry) {
     struct pattern *pattern = must(malloc(sizeof *pattern));
     const struct pixel *pixel = &geometry->encoding.pixel;
     pattern->geometry = *geometry;
+    pattern->is_beam = false;
     pattern->shift = 16 - (pixel->depth ? pixel->depth : 8 * (int)sample_size(pixel->sample));
     double wave[SIDE];
     for (int i = 0; i < SIDE; i++)
@@ -81,11 +86,51 @@ struct pattern *pattern_create(const struct geometry *geometry) {
     return pattern;
 }
 
+struct pattern *pattern_create_beam(const struct geometry *geometry) {
+    struct pattern *pattern = pattern_create(geometry);
+    pattern->is_beam = true;
+    return pattern;
+}
+
 void pattern_destroy(struct pattern *pattern) {
     free(pattern);
 }
 
-void pattern_draw(const struct pattern *pattern, uint64_t number, void *pixels) {
+/* The beam follows a Lissajous figure through the middle half of the frame. */
+struct beam_position pattern_beam_position(const struct geometry *geometry, uint64_t number) {
+    return (struct beam_position){
+        (geometry->width - 1) * (0.5 + 0.25 * sin(0.031 * (double)number)),
+        (geometry->height - 1) * (0.5 + 0.25 * cos(0.047 * (double)number))};
+}
+
+/* Far from the centre the value is 0, because arithmetic with denormal floats is slow. */
+static float gaussian(double distance, double sigma) {
+    return fabs(distance) > 6 * sigma ? 0 : (float)exp(-0.5 * pow(distance / sigma, 2));
+}
+
+static void draw_beam(const struct pattern *pattern, uint64_t number, void *pixels) {
+    size_t width = pattern->geometry.width, height = pattern->geometry.height;
+    enum sample sample = pattern->geometry.encoding.pixel.sample;
+    int shift = pattern->shift;
+    struct beam_position centre = pattern_beam_position(&pattern->geometry, number);
+    double sigma = fmax((double)MIN(width, height) / BEAM_SIGMAS_PER_SIDE, 1);
+    float *profile = must(malloc(width * sizeof *profile));
+    for (size_t x = 0; x < width; x++)
+        profile[x] = gaussian((double)x - centre.x, sigma);
+    uint64_t state = hash(number);
+    for (size_t y = 0; y < height; y++) {
+        float peak = BEAM_PEAK * gaussian((double)y - centre.y, sigma);
+        for (size_t x = 0; x < width; x += SIDE) {
+            const uint16_t *noise = &pattern->noise[random_between(&state, 0, NOISE_STARTS)];
+            for (size_t i = 0, run = MIN(width - x, SIDE); i < run; i++)
+                sample_put(pixels, sample, y * width + x + i,
+                           (BEAM_BACKGROUND + (int)(peak * profile[x + i]) + noise[i]) >> shift);
+        }
+    }
+    free(profile);
+}
+
+static void draw_scene(const struct pattern *pattern, uint64_t number, void *pixels) {
     size_t width = pattern->geometry.width, height = pattern->geometry.height;
     enum sample sample = pattern->geometry.encoding.pixel.sample;
     int shift = pattern->shift;
@@ -103,4 +148,8 @@ void pattern_draw(const struct pattern *pattern, uint64_t number, void *pixels) 
     /* Hot pixels belong to the sensor, so they do not move with the scene. */
     for (size_t i = 0; i < divide_up(width * height, PIXELS_PER_HOT); i++)
         sample_put(pixels, sample, hash(i) % (width * height), UINT16_MAX >> shift);
+}
+
+void pattern_draw(const struct pattern *pattern, uint64_t number, void *pixels) {
+    (pattern->is_beam ? draw_beam : draw_scene)(pattern, number, pixels);
 }

@@ -158,6 +158,8 @@ def test_real_camera_files_give_opencvs_result(start, frames_folder):
         (["--zzzz", "3", "send"], 2, 'unknown option "--zzzz"'),
         (["send", "--patern"], 2, 'did you mean "--pattern"'),
         (["send", "--pattern", "--fps", "fast"], 2, "--fps"),
+        (["demo", "--beam", "a.tif"], 2, "files or --beam"),
+        (["demo", "-o", "-"], 2, "names the picture"),
         (["demo", "--chain", "blur"], 2, ">>blur<<"),
         (["run", "nothing.tif", "out.tif"], 1, "nothing.tif"),
         (["status", "--at", "ipc://nobody", "--timeout", "50ms"], 1, "rimlightd"),
@@ -212,6 +214,17 @@ def test_a_killed_demo_leaves_no_daemon_and_no_temporary_file(daemon):
             raise
     wait_until(lambda: os.listdir(folder), lambda names: not names)
     assert daemon.client().process(noise((8, 8)))["outcome"] == "processed"
+
+
+def test_demo_prints_a_beams_position_beside_the_true_one(tmp_path):
+    flags = "--beam", "--size", "321x201", "--count", 20, "--device", DEVICE
+    done = run("rimlight", "demo", *flags, "--chain", "stats above=3000", cwd=tmp_path)
+    assert done.returncode == 0 and "a table of 1 row" in done.stdout, done.stderr
+    lines = re.findall(r"position +x +(\S+) +y +(\S+) +true x +(\S+) +y +(\S+)", done.stdout)
+    measured, true = np.split(np.array(lines, float), 2, axis=1)
+    assert len(lines) == 8 and abs(measured - true).max() < 0.1 and np.ptp(true[:, 0]) > 10
+    assert 0 < float(re.search(r"(\S+) at worst \(20 frames\)", done.stdout)[1]) < 0.1
+    assert cv2.imread(str(tmp_path / "rimlight-demo.png")).shape[:2] == (201, 321)
 
 
 def test_send_recv_and_status_find_the_daemon_by_the_environment(daemon, tmp_path):

@@ -7,7 +7,7 @@ import resource
 import numpy as np
 import pytest
 from commands import recording
-from harness import finish, noise, running
+from harness import DEVICE, finish, noise, run, running
 from table_frames import send_table, start_table_maker
 
 FACTS = ["frame", "time_ns", "revision", "rows", "truncated"]
@@ -124,3 +124,43 @@ def test_a_full_disk_ends_a_csv_with_a_message(daemon, tmp_path):
     tables = [(CELLS, XY), (np.ones((1000, 2)), XY)]
     said = record(daemon, tmp_path / "out.csv", tables, status=1, preexec_fn=limit)[1]
     assert "free some space" in said and read_lines(tmp_path / "out.csv")[3][3] == "3"
+
+
+def measure(folder, *arguments, chain="stats", status=0):
+    done = run("rimlight", "run", "--device", DEVICE, "--chain", chain, *arguments, cwd=folder)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def test_run_writes_what_recv_does_with_the_files_name_as_text(start, tmp_path):
+    names = ["=1+1", "+a", "-a", "@a", " =a", "'a", 'a,"b"', "a\r\nb", "a;=b", "µ\x1b"]
+    cells = [*(f"'{name}" for name in names[:6]), *names[6:9], "µ?"]
+    images = noise((len(names), 9, 11))
+    for name, image in zip(names, images, strict=True):
+        np.save(tmp_path / f"{name}.npy", image)
+    paths = [f"{name}.npy" for name in names]
+    measure(tmp_path, "--", *paths, "run.csv")
+    daemon = start("--chain", "stats")
+    with recording(daemon, tmp_path / "recv.csv", "--count", len(names)) as recorder:
+        daemon.wait_for_subscribers(1)
+        run("rimlight", "send", "--", *paths, cwd=tmp_path, env=daemon.at)
+        finish(recorder)
+    (header, *lines), received = read_lines(tmp_path / "run.csv"), read_lines(tmp_path / "recv.csv")
+    assert header == ["file", *received[0]]
+    assert [line[0] for line in lines] == [f"{cell}.npy" for cell in cells]
+    assert [[line[1], *line[3:]] for line in lines] == [[one[0], *one[2:]] for one in received[1:]]
+    assert [int(line[header.index("sum")]) for line in lines] == images.sum((1, 2)).tolist()
+
+
+def test_run_writes_tables_to_a_folder_an_array_or_the_terminal(tmp_path):
+    stack = noise((3, 9, 11))
+    np.save(tmp_path / "in.npy", stack)
+    measure(tmp_path, "in.npy", "out/")
+    measure(tmp_path, "in.npy", "out.npy")
+    assert np.load(tmp_path / "out.npy")["max"].tolist() == stack.max((1, 2)).tolist()
+    for text in measure(tmp_path, "in.npy", "-").stdout, (tmp_path / "out/in.csv").read_text():
+        rows = csv.DictReader(text.splitlines())
+        assert [int(row["max"]) for row in rows] == stack.max((1, 2)).tolist()
+    assert "end the name in .csv" in measure(tmp_path, "in.npy", "a.tif", status=1).stderr
+    assert "such as stats" in measure(tmp_path, "in.npy", "a.csv", chain="copy", status=1).stderr
+    assert {path.name for path in tmp_path.iterdir()} == {"in.npy", "out", "out.npy"}

@@ -320,6 +320,23 @@ def test_the_demo_serves_the_view(tmp_path):
         finish(demo)
 
 
+def test_the_demos_beam_is_marked_where_it_is_whatever_the_unit(tmp_path):
+    flags = "--beam", "--size", "200x160", "--count", 2, "--web", "--listen", "127.0.0.1:0"
+    chain = "stats above=3000 pixel=3.45um"
+    with running("rimlight", "demo", *flags, "--chain", chain, cwd=tmp_path) as demo:
+        line = next(line for line in demo.stdout if line.startswith("live view"))
+        look = Site(line.split()[2]).picture
+        picture = wait_until(look, lambda seen: seen and "table" in seen and "raw" in seen)
+        table, raw = picture["table"], picture["raw"]
+        assert table["unit"] == "um"
+        assert table["points"] == pytest.approx([raw["centroid_x"], raw["centroid_y"]], abs=0.1)
+        assert float(table["columns"]["x"][0]) == pytest.approx(3.45 * table["points"][0])
+        x, _, true_x, _ = map(float, re.findall(r"[xy] +(\S+)", demo.stdout.readline()))
+        assert x == pytest.approx(true_x, abs=0.1)
+        demo.terminate()
+        finish(demo)
+
+
 @pytest.mark.parametrize(
     ("name", "row", "values", "saturated"),
     [

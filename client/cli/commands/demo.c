@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "client/cli/batch_run.h"
+#include "client/cli/beam_report.h"
 #include "client/cli/picture.h"
 #include "client/common/interrupt.h"
 #include "client/common/remote.h"
@@ -13,6 +14,7 @@
 #include "client/web/http_server.h"
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
+#include "proto/files/filetype.h"
 #include "proto/files/writer.h"
 
 #define DEFAULT_PICTURE "rimlight-demo.png"
@@ -22,14 +24,19 @@ enum {
     LATENCY_SECONDS = 1,
     LATENCY_FRAMES = 200,
     STATUS_MS = 30000,
-    WEB_FPS = 30
+    WEB_FPS = 30,
+    POSITIONS_PRINTED = 8,
+    VALUES_PER_LINE = 5,
 };
 
 struct demo {
     struct source *source;
     struct writer *writer;
     struct batch_run *batch;
-    struct image before, after;
+    struct image before, after; /* `after` stays empty if the result is a table */
+    bool has_beam;
+    struct beam_report beam;
+    double next_position; /* when the live view prints the beam's position again */
     uint64_t results;
     double last_result; /* when the last result arrived */
     double latencies_ms[LATENCY_FRAMES];
@@ -54,8 +61,27 @@ static bool allocate_image(struct image *image, const struct geometry *geometry,
     return image->pixels || FAIL(error, "no memory for a frame of %s", size_text(bytes).text);
 }
 
+static void print_first_row(const rim_result *table) {
+    struct error line = {""};
+    int columns = table->frame.height ? (int)table->frame.width : 0;
+    for (int column = 0; column < columns; column++) {
+        error_set(&line, "%s  %s %.7g", line.text, table->columns[column],
+                  rim_result_value(table, 0, column));
+        if ((column + 1) % VALUES_PER_LINE == 0 || column + 1 == columns) {
+            print_line("%-8s%s", column < VALUES_PER_LINE ? "values" : "", line.text);
+            *line.text = '\0';
+        }
+    }
+}
+
 static bool keep_result(const rim_result *result, void *user, struct error *error) {
     struct demo *demo = user;
+    demo->results++;
+    if (result->columns) {
+        print_line("result    a table of %s", counted(result->frame.height, "row").text);
+        print_first_row(result);
+        return true;
+    }
     struct geometry geometry = result_geometry(result);
     if (!allocate_image(&demo->after, &geometry, error))
         return false;
@@ -68,17 +94,22 @@ static bool write_first_picture(struct demo *demo, struct error *error) {
     if (!batch_run_execute(demo->batch, &(struct send_options){.count = 1}, keep_result, demo,
                            error))
         return false;
-    if (!demo->after.pixels)
+    if (!demo->results)
         return FAIL(error, "the first frame gave no result");
+    const struct image *after = demo->after.pixels ? &demo->after : NULL;
     const struct geometry *in = source_geometry(demo->source), *out = &demo->after.geometry;
     if (!allocate_image(&demo->before, in, error))
         return false;
     source_fill(demo->source, demo->before.pixels);
-    print_line("frame     %dx%d %s in, %dx%d %s out", in->width, in->height,
-               encoding_name(&in->encoding), out->width, out->height,
-               encoding_name(&out->encoding));
+    demo->beam.geometry = *in;
+    if (after)
+        print_line("frame     %dx%d %s in, %dx%d %s out", in->width, in->height,
+                   encoding_name(&in->encoding), out->width, out->height,
+                   encoding_name(&out->encoding));
+    else
+        print_line("frame     %dx%d %s", in->width, in->height, encoding_name(&in->encoding));
     struct image picture = {0};
-    bool ok = picture_compose(&demo->before, &demo->after, &picture, error) &&
+    bool ok = picture_compose(&demo->before, after, &picture, error) &&
               writer_write(demo->writer, &picture.geometry, picture.pixels, NULL, error) &&
               writer_publish(demo->writer, error);
     image_clear(&picture);
@@ -86,8 +117,10 @@ static bool write_first_picture(struct demo *demo, struct error *error) {
 }
 
 static bool count_result(const rim_result *result, void *user, struct error *error) {
-    (void)result, (void)error;
+    (void)error;
     struct demo *demo = user;
+    if (demo->has_beam)
+        beam_report_add(&demo->beam, result, demo->results < POSITIONS_PRINTED);
     demo->results++;
     demo->last_result = clock_seconds();
     return true;
@@ -100,10 +133,12 @@ static bool measure_rate(struct demo *demo, const struct arguments *arguments,
         options.seconds = STREAM_SECONDS;
     const struct outcome_counts *counts = batch_run_counts(demo->batch);
     uint64_t bytes_before = counts->bytes;
+    demo->results = 0;
     double began = clock_seconds();
     if (!batch_run_execute(demo->batch, &options, count_result, demo, error))
         return false;
     double seconds = (demo->results ? demo->last_result : clock_seconds()) - began;
+    beam_report_print_summary(&demo->beam);
     print_line("rate      %.1f frames/s, %.1f MB/s in (%s in %.2f s, process to process)",
                (double)demo->results / seconds,
                1e-6 * (double)(counts->bytes - bytes_before) / seconds,
@@ -150,10 +185,21 @@ static bool show(struct demo *demo, const struct arguments *arguments, const cha
     const struct outcome_counts *counts = batch_run_counts(demo->batch);
     print_line("losses    %s of %s", grouped(counts->sent - counts->processed).text,
                counted(counts->sent, "frame").text);
-    print_line("picture   %s (before on the left, after on the right)", path);
+    print_line("picture   %s (%s)", path,
+               demo->after.pixels ? "before on the left, after on the right" : "the first frame");
     if (!arguments->given[OPTION_WEB])
         print_line("live view run this again with --web");
     return flush_output(error) && outcome_counts_check_complete(counts, demo->source, error);
+}
+
+/* Prints the beam's position once a second. */
+static bool follow_beam(const rim_result *result, void *user, struct error *error) {
+    struct demo *demo = user;
+    if (!demo->has_beam || clock_seconds() < demo->next_position)
+        return true;
+    demo->next_position = clock_seconds() + 1;
+    beam_report_add(&demo->beam, result, true);
+    return flush_output(error);
 }
 
 static enum exit_status serve(struct demo *demo, const struct arguments *arguments,
@@ -166,7 +212,7 @@ static enum exit_status serve(struct demo *demo, const struct arguments *argumen
         print_line("live view %s (until Ctrl-C)", http_server_url(server));
     if (!status &&
         !(flush_output(error) &&
-          batch_run_execute(demo->batch, &options, count_result, demo, error)) &&
+          batch_run_execute(demo->batch, &options, follow_beam, demo, error)) &&
         !interrupt_count())
         status = STATUS_FAILED;
     http_server_destroy(server);
@@ -178,15 +224,23 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     if (!source_check(arguments, arguments->operand_count, error) ||
         !writer_check_name(path, false, error))
         return STATUS_USAGE;
+    if (is_standard_output(path) || has_extension(path, "csv"))
+        return FAIL_USAGE(error, "--output names the picture; end the name in .png");
     struct demo demo = {source_create(arguments, arguments->operand_count, true, error)};
     if (!demo.source)
         return STATUS_FAILED;
+    struct arguments for_daemon = *arguments;
+    demo.has_beam = arguments->given[OPTION_BEAM];
+    if (demo.has_beam && !arguments->chain) {
+        for_daemon.given[OPTION_CHAIN] = true;
+        for_daemon.typed[OPTION_CHAIN] = "beam";
+    }
     interrupt_catch();
     demo.writer = writer_create(path, arguments->given[OPTION_FORCE] || !arguments->output, error);
     struct temporary_path *temporary =
         demo.writer ? temporary_path_create(writer_temporary_path(demo.writer), error) : NULL;
     enum exit_status status =
-        temporary ? batch_run_open(arguments, demo.source, &demo.batch, error) : STATUS_FAILED;
+        temporary ? batch_run_open(&for_daemon, demo.source, &demo.batch, error) : STATUS_FAILED;
     if (!status && !show(&demo, arguments, path, error))
         status = STATUS_FAILED;
     if (!status && arguments->given[OPTION_WEB])
@@ -205,8 +259,9 @@ const struct command command_demo = {
     .summary = "stream a test pattern or files, measure the speed, and save a picture",
     .operands = "[FILE...]",
     .details =
-        "Starts a private rimlightd and streams the pattern, or the files in a loop, through\n"
-        "it. Prints rate, latency and losses, and pictures the first frame before and after.",
+        "Starts a private rimlightd and streams the test pattern, or the files in a loop, through\n"
+        "it. Prints the rate, latency and losses, and saves a picture of the first frame and its\n"
+        "result. With --beam, it prints the measured position of a beam beside the true one.",
     .options =
         (const struct option_use[]){
             {OPTION_CHAIN},
@@ -214,6 +269,7 @@ const struct command command_demo = {
             {OPTION_STAGES},
             {OPTION_STATE},
             {OPTION_PATTERN, "stream the test pattern, which is the default without files"},
+            {OPTION_BEAM, "measure the position of a moving beam (default chain: beam)"},
             {OPTION_SIZE},
             {OPTION_FORMAT},
             {OPTION_DURATION, "how long to measure the rate; each file is sent (default: 3s)"},

@@ -32,7 +32,7 @@ static bool send_all(const struct arguments *arguments, rim_producer *producer,
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     int paths = arguments->operand_count;
-    if (!paths && !arguments->given[OPTION_PATTERN])
+    if (!paths && !arguments->given[OPTION_PATTERN] && !arguments->given[OPTION_BEAM])
         return FAIL_USAGE(error, "there is nothing to send; name files or folders, or --pattern");
     if (!source_check(arguments, paths, error))
         return STATUS_USAGE;
@@ -54,11 +54,12 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 const struct command command_send = {
     .name = "send",
     .summary = "send files or a test pattern to a running daemon",
-    .operands = "FILE...|--pattern",
+    .operands = "FILE...|--pattern|--beam",
     .details =
         "Sends each frame of TIFF, PNG, JPEG, PGM, PPM, BMP and .npy files, and waits until\n"
         "the daemon has acknowledged them all. A folder's images are sent in natural order.",
     .options = (const struct option_use[]){{OPTION_PATTERN},
+                                           {OPTION_BEAM},
                                            {OPTION_SIZE},
                                            {OPTION_FORMAT},
                                            {OPTION_STREAM},

@@ -148,7 +148,6 @@ export class Viewer {
     this.#painted = false;
     find("#overlay").setAttribute("aria-pressed", this.#overlaid);
     find("#raw").hidden = this.#overlaid;
-    setText(find("#result b"), this.#overlaid ? "Filtered over raw" : "Filtered");
     this.#redraw();
   }
 
@@ -176,6 +175,7 @@ export class Viewer {
     this.#painted = true;
     this.#drawPoints(contexts[this.#overlaid ? 1 : 0], viewport);
     for (const context of contexts) this.#drawPointer(context, viewport);
+    setText(find("#result b"), `${this.#picture?.table ? "Result" : "Filtered"}${this.#overlaid ? " over raw" : ""}`);
     setText(find("#zoom"), this.#picture ? `${formatNumber(100 * viewport.scale)}%` : "");
     const values = SIDES.map((name, i) => `${name} ${sides[i]?.probe?.join(" ") ?? "–"}`);
     const probed = this.#pointer && sides.some((side) => side?.probe);
