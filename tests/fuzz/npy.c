@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct error error = {""};
     struct image image = {.limit = FRAME_BYTES_MAX};
     struct reader *reader = must(reader_create("fuzzed.npy", &error));
-    bool ok = true;
+    bool ok = reader_read(reader, &image, &error);
     while (ok && reader_has_more(reader))
         ok = reader_read(reader, &image, &error);
     if (ok)
