@@ -32,6 +32,7 @@ enum groups {
     GROUPS_PER_TILE, /* one for each tile; on a CPU as GROUPS_PER_UNIT */
     GROUPS_PER_UNIT, /* a few for each compute unit */
     GROUPS_ONE,
+    GROUPS_BY_PARAMETER, /* as many as its parameter 0, which `adapt` sets */
 };
 
 struct stencil_step {

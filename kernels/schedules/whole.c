@@ -49,6 +49,9 @@ static struct group_count count_groups(const struct pass *pass, const struct tar
     size_t quads = divide_up((size_t)launch->width * launch->height, 4);
     if (step->global.count_groups)
         return step->global.count_groups(step, launch, target);
+    if (step->global.groups == GROUPS_BY_PARAMETER)
+        return (struct group_count){
+            (size_t)launch->parameters[pass_first_parameter(pass, pass->count - 1)].whole, 1};
     if (step->global.groups == GROUPS_ONE)
         return (struct group_count){1, 1};
     if (step->global.groups == GROUPS_PER_UNIT || pass->tuning.group_x == 1)

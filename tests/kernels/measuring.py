@@ -1,12 +1,20 @@
 """What the tests of the measuring stages share."""
 
 import numpy as np
-from cases import frame, shapes
+from cases import THOROUGH, TYPES, frame, shapes
 
 
 def paths(bench):
     """Values for `schedule` that select the code for GPUs and, on a CPU, the code for CPUs too."""
     return ["tiled", "bands"] if bench.preferred_schedule == "bands" else [bench.preferred_schedule]
+
+
+def types_and_paths(bench):
+    """Each pair must be compiled, so only a sample runs unless RIMLIGHT_THOROUGH is set."""
+    if THOROUGH:
+        return [(dtype, path) for dtype in TYPES for path in paths(bench)]
+    both = [(dtype, path) for dtype in ("uint16", "float32") for path in paths(bench)]
+    return [*both, ("uint32", paths(bench)[-1])]
 
 
 def frames(rng, dtype):
