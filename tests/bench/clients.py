@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import service
+from comparison import spots_frame
 from device import check_peer
 from harness import Daemon, finish, running
 from report import Row
@@ -16,12 +17,16 @@ ROUNDS = 3
 C, PYTHON = ["traffic"], [sys.executable, Path(__file__).with_name("traffic.py")]
 
 
-def stream(daemon, image, count, program=C, fps=0, how="stamp", others=0):
-    """Returns the subscriber's report. Checks every frame's stamp and the whole last frame."""
+def stream(daemon, image, count, program=C, fps=0, how="stamp", others=0, table=None):
+    """Returns the subscriber's report. Checks every frame's stamp and the whole last result.
+
+    For a chain that gives a table, `table` is a function that gives the expected one.
+    """
     source, last = daemon.folder / "source", daemon.folder / "last"
     image.tofile(source)
     daemon.wait_for_subscribers(others)
-    with running(*program, "read", "all", count, 0, "edges", last, env=daemon.at) as reader:
+    kind = "table" if table else "edges"
+    with running(*program, "read", "all", count, 0, kind, last, env=daemon.at) as reader:
         daemon.wait_for_subscribers(others + 1)
         size = *image.shape[::-1], image.dtype
         with running(*program, "send", *size, count, fps, how, source, env=daemon.at) as sender:
@@ -30,7 +35,8 @@ def stream(daemon, image, count, program=C, fps=0, how="stamp", others=0):
     assert (report["read"], report["wrong"], report["lost"]) == (count, 0, 0), report
     stamped = image.copy()
     stamped[:4, :2], stamped[:4, 2:4] = (count - 1) % 61, 0
-    np.testing.assert_array_equal(np.fromfile(last, image.dtype), MAIN.expected(stamped).ravel())
+    expected = (table or MAIN.expected)(stamped)
+    np.testing.assert_array_equal(np.fromfile(last, expected.dtype), expected.ravel())
     return report
 
 
@@ -90,6 +96,25 @@ def cpu_rows(daemon, image):
         "5x",
         ours >= 5 * theirs,
     )
+
+
+def table_row(bench, chain):
+    """The rate with a table as the only output. The rows of stages/ check these tables' values."""
+    image, on_gpu = spots_frame(), bench.kind == "gpu"
+
+    def one_round(daemon):
+        link = on_gpu and bench.run(chain, image, seconds=0.3, queues=2, link=True).facts["link_per_s"]
+        count = 6000 if on_gpu else 600
+        report = stream(daemon, image, count, table=lambda frame: bench.run(chain, frame).image)
+        return report["per_s"], link
+
+    with Daemon("--chain", chain, quiet=True) as daemon:
+        ours, link = np.max([one_round(daemon) for _ in range(ROUNDS)], 0)
+    name, rate = f"Shared memory, `{chain}`", f"{ours:,.0f} frames/s"
+    if not on_gpu:
+        return Row(name, rate, "", "")
+    limit = f"the link, uploading only, {link:,.0f} frames/s"
+    return Row(name, rate, limit, f"{ours / link:.0%}", "90%", ours >= 0.9 * link)
 
 
 def rows(bench):

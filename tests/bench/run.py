@@ -26,7 +26,7 @@ from kernel_bench import KernelBench
 from workloads import WORKLOADS
 
 STAGES = sorted(path.stem for path in Path(__file__).parent.glob("stages/*.py"))
-PARTS = ["chains", "stages", "engine", "service", "clients", "library", "web", "sizes"]
+PARTS = ["chains", "stages", "tables", "engine", "service", "clients", "library", "web", "sizes"]
 
 
 def keep_freed_memory():
@@ -45,6 +45,10 @@ def rows(bench, options):
         for stage in STAGES:
             if not options.only or stage in options.only:
                 yield from importlib.import_module(f"stages.{stage}").rows(bench)
+    if "tables" in options.parts:
+        for chain in "stats", "spots level=500":
+            if not options.only or chain.split()[0] in options.only:
+                yield clients.table_row(bench, chain)
     if "engine" in options.parts and bench.kind == "gpu":
         yield from device.engine_rows(bench)
     if "service" in options.parts:

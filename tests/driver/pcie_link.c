@@ -8,16 +8,15 @@
 
 enum { SLOTS = 4, BATCH = 256 };
 
-/* One queue only uploads and the other only downloads, so neither ever waits. */
-static bool saturate(struct device_queue *queues, struct slot **slots, size_t size,
+/* The first queue uploads, and the second downloads or uploads too, so neither ever waits. */
+static bool saturate(struct device_queue *queues, struct slot **slots, size_t size, bool both_ways,
                      struct error *error) {
     cl_mem down = device_queue_buffer(&queues[1], STORAGE_RESULTS, 0, size, error);
     bool ok = down;
     for (int i = 0; ok && i < BATCH; i++) {
-        ok =
-            device_queue_upload(&queues[0], &(struct host_buffer){slot_data(slots[i % 2]), size},
-                                size, NULL, error) &&
-            device_queue_download(&queues[1], down, slot_data(slots[2 + i % 2]), size, NULL, error);
+        struct host_buffer frame = {slot_data(slots[i % 2]), size};
+        ok = device_queue_upload(&queues[both_ways ? 0 : i % 2], &frame, size, NULL, error) &&
+             (!both_ways || device_queue_download(&queues[1], down, slot_data(slots[2 + i % 2]), size, NULL, error));
         clFlush(queues[0].commands);
         clFlush(queues[1].commands);
     }
@@ -26,7 +25,7 @@ static bool saturate(struct device_queue *queues, struct slot **slots, size_t si
     return ok;
 }
 
-bool pcie_link_measure(const struct device *device, size_t size, double seconds, double *rate,
+bool pcie_link_measure(const struct device *device, size_t size, bool both_ways, double seconds, double *rate,
                        struct error *error) {
     struct pool *pool = pool_create(device, size, SLOTS, false, error);
     if (!pool)
@@ -39,11 +38,11 @@ bool pcie_link_measure(const struct device *device, size_t size, double seconds,
     struct device_queue queues[2] = {0};
     bool ok = device_queue_init(&queues[0], device, false, error) &&
               device_queue_init(&queues[1], device, false, error) &&
-              saturate(queues, slots, size, error);
+              saturate(queues, slots, size, both_ways, error);
     uint64_t start_ns = uv_hrtime();
     double spent = 0;
     for (int batches = 1; ok && spent < seconds; batches++) {
-        ok = saturate(queues, slots, size, error);
+        ok = saturate(queues, slots, size, both_ways, error);
         spent = (double)(uv_hrtime() - start_ns) / NS_PER_S;
         *rate = batches * BATCH / spent;
     }

@@ -1,11 +1,11 @@
 /* Sends or reads numbered frames through librimlight. The daemon's address is in RIMLIGHT_AT.
  *
  *     traffic send WIDTH HEIGHT DTYPE COUNT FPS stamp|copy [FILE]
- *     traffic read all|latest COUNT PAUSE_US copy|edges [FILE]
+ *     traffic read all|latest COUNT PAUSE_US copy|edges|table [FILE]
  *
  * A frame is FILE's pixels, or zeros, with its number stamped on a corner; with `stamp` a slot is
  * filled only once. The reader checks that corner as the chain `copy` leaves it, or as
- * `median | sobel` does. It ends at frame COUNT - 1, leaves that in FILE, and prints JSON. */
+ * `median | sobel` does; a table must equal the first one that had the same stamp. It ends at frame COUNT - 1, leaves that in FILE, and prints JSON. */
 #include <rimlight.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
 
-enum { TIMEOUT_MS = 60000, CORNER = 4, SLOTS_MAX = 1024, WARM_UP_SHARE = 5 };
+enum { TIMEOUT_MS = 60000, CORNER = 4, STAMPS = 61, SLOTS_MAX = 1024, WARM_UP_SHARE = 5 };
 
 static rim_error error;
 
@@ -47,7 +47,7 @@ static bool is_new(const void *slot) {
 static void stamp(char *pixels, const rim_frame *frame, size_t pixel_size) {
     for (size_t y = 0; y < CORNER; y++) {
         char *row = memset(pixels + y * frame->width * pixel_size, 0, CORNER * pixel_size);
-        row[0] = row[pixel_size] = (char)(frame->number % 61);
+        row[0] = row[pixel_size] = (char)(frame->number % STAMPS);
     }
 }
 
@@ -91,9 +91,26 @@ static void save(const rim_result *result, const char *path) {
     fclose(file);
 }
 
+static bool is_right(const rim_result *result, const char *kind) {
+    static struct {
+        void *cells;
+        size_t size;
+    } tables[STAMPS];
+    const rim_frame *frame = &result->frame;
+    size_t stamp = frame->number % STAMPS;
+    if (strcmp(kind, "table") != 0)
+        return ((const uint8_t *)result->pixels)[result->size / frame->height / frame->width] ==
+               stamp * (strcmp(kind, "copy") == 0 ? 1 : 4);
+    if (!tables[stamp].cells) {
+        tables[stamp].cells = memcpy(must(malloc(result->size + 1)), result->pixels, result->size);
+        tables[stamp].size = result->size;
+    }
+    return result->size == tables[stamp].size &&
+           memcmp(result->pixels, tables[stamp].cells, result->size) == 0;
+}
+
 static int read_results(char **words) {
-    size_t count = number_of(words[1]), pause_us = number_of(words[2]),
-           gain = strcmp(words[3], "copy") == 0 ? 1 : 4;
+    size_t count = number_of(words[1]), pause_us = number_of(words[2]);
     size_t read = 0, timed = 0, lost = 0, wrong = 0, repeats = 0, restarts = 0;
     uint64_t *ages = must(calloc(count, sizeof *ages)), next = 0;
     rim_subscriber *subscriber = NULL;
@@ -109,8 +126,7 @@ static int read_results(char **words) {
             began = ended;
         else if (timed < count)
             ages[timed++] = clock_unix_ns() - frame->time_ns;
-        wrong += ((const uint8_t *)result->pixels)[result->size / frame->height / frame->width] !=
-                 frame->number % 61 * gain;
+        wrong += !is_right(result, words[3]);
         repeats += frame->number < next;
         restarts += result->restarted;
         lost += result->lost_before;
