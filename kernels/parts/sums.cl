@@ -122,7 +122,7 @@ INLINE Field fields_join(Field a, Field b, bool is_sum) {
 }
 
 /* Fields are joined in batches, each field by as many work-items as there are for it. */
-#define FIELD_BATCH 8
+#define FIELD_BATCH (GROUP_X == 64 || GROUP_X == 128 ? 16 : 8)
 #define FIELD_ITEMS (GROUP_X / FIELD_BATCH)
 #define FIELD_PITCH (GROUP_X + 1)
 

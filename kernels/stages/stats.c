@@ -9,10 +9,15 @@ enum { ABOVE };
 
 /* What one work-group finds in its tile. Positions count from the tile's corner. `weight` is a
  * pixel's excess over the level's base, and `above` is 1 where that is positive. The squares of
- * 32-bit integers are summed in two halves. See stats.cl for the keys. */
+ * 32-bit integers are summed in two halves. See stats.cl for the keys.
+ *
+ * The kernel begins at the first field that it needs, and leaves those before it unwritten. */
 SHARED_STRUCT(stats_record, {
-    Sum count, saturated, sum, squares, upper_squares;
-    Moments weight_x, weight_y, above_x, above_y;
+    Moments above_x, above_y; /* for integers, if the level may have a fraction */
+    Sum upper_squares;        /* for 32-bit integers */
+    Sum count;                /* for floats */
+    Sum saturated, sum, squares;
+    Moments weight_x, weight_y;
     long least_key, greatest_key;
 });
 
@@ -24,7 +29,7 @@ struct tiling {
 /* A tile is made of whole blocks of stats.cl. In a larger one, the second moments of 32-bit pixels
  * could exceed 64 bits. */
 static struct tiling tiling_of(int width, int height, const struct target *target) {
-    struct tiling tiling = {target->cpu ? 256 : 128, target->cpu ? 120 : 96};
+    struct tiling tiling = {target->cpu ? 256 : 128, target->cpu ? 120 : 48};
     tiling.count =
         (struct group_count){divide_up(width, tiling.width), divide_up(height, tiling.height)};
     return tiling;
@@ -57,6 +62,11 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
         graph_add_global(graph, (struct snippet){"stages/stats.cl", "tiles"}, 0,
                          level.buffer == NO_BUFFER ? READS_PIXELS_ALONE : READS_PIXELS);
     step->global.count_groups = count_groups;
+    step->global.group_size = 128;
+    step_define(step, "FRACTIONAL_LEVEL", "%d",
+                !step->type->real &&
+                    (level.buffer != NO_BUFFER ||
+                     level_base(step->type, values[ABOVE].number) != values[ABOVE].number));
     step->adapt = set_tile_size;
     step->parameters[2] = parameter_of(step->type, saturation_of(&graph->pixel));
     level_bind(step, &level);
@@ -84,33 +94,46 @@ struct stats_totals {
     int64_t least_key, greatest_key;
 };
 
-static void add_tile(struct stats_totals *totals, const struct stats_record *tile, bool real,
-                     int left, int top) {
-    totals->count += sum_value(tile->count, real);
-    totals->saturated += sum_value(tile->saturated, real);
+/* What must be subtracted from each weight of an integer frame. */
+static double excess_of(const struct table_context *context) {
+    const struct type *type = type_of(context->pixel.sample);
+    return type->real ? 0 : context->level - level_base(type, context->level);
+}
+
+static void add_tile(struct stats_totals *totals, const struct stats_record *tile,
+                     const struct type *type, bool has_excess, int left, int top) {
+    totals->saturated += sum_value(tile->saturated, type->real);
     totals->least_key = MAX(totals->least_key, tile->least_key);
     totals->greatest_key = MAX(totals->greatest_key, tile->greatest_key);
-    moment_totals_add(&totals->weight_x, &tile->weight_x, real, left);
-    moment_totals_add(&totals->weight_y, &tile->weight_y, real, top);
-    if (real) {
+    moment_totals_add(&totals->weight_x, &tile->weight_x, type->real, left);
+    moment_totals_add(&totals->weight_y, &tile->weight_y, type->real, top);
+    if (type->real) {
+        totals->count += sum_value(tile->count, true);
         totals->real_sum += sum_value(tile->sum, true);
         totals->real_squares += sum_value(tile->squares, true);
         return;
     }
     totals->whole_sum += tile->sum.whole;
-    totals->whole_squares += tile->squares.whole + ((__int128)tile->upper_squares.whole << 32);
-    moment_totals_add(&totals->above_x, &tile->above_x, false, left);
-    moment_totals_add(&totals->above_y, &tile->above_y, false, top);
+    totals->whole_squares += tile->squares.whole;
+    if (type->size == 4)
+        totals->whole_squares += (__int128)tile->upper_squares.whole << 32;
+    if (has_excess) {
+        moment_totals_add(&totals->above_x, &tile->above_x, false, left);
+        moment_totals_add(&totals->above_y, &tile->above_y, false, top);
+    }
 }
 
 static struct stats_totals add_tiles(const struct table_context *context,
-                                     const struct stats_record *tiles, bool real) {
+                                     const struct stats_record *tiles) {
+    const struct type *type = type_of(context->pixel.sample);
+    bool has_excess = excess_of(context) != 0;
     struct tiling tiling =
         tiling_of(context->extent.width, context->extent.height, context->target);
     struct stats_totals totals = {.least_key = INT64_MIN, .greatest_key = INT64_MIN};
+    totals.count = type->real ? 0 : (double)context->extent.width * context->extent.height;
     for (int y = 0; y < (int)tiling.count.y; y++)
         for (int x = 0; x < (int)tiling.count.x; x++)
-            add_tile(&totals, tiles++, real, x * tiling.width, y * tiling.height);
+            add_tile(&totals, tiles++, type, has_excess, x * tiling.width, y * tiling.height);
     return totals;
 }
 
@@ -123,7 +146,7 @@ static double value_of_rank(const struct type *type, int32_t rank) {
 
 static uint64_t finish(const struct table_context *context, const void *measurement, void *rows) {
     const struct type *type = type_of(context->pixel.sample);
-    struct stats_totals totals = add_tiles(context, measurement, type->real);
+    struct stats_totals totals = add_tiles(context, measurement);
     double count = totals.count, sum = (double)((long double)totals.whole_sum + totals.real_sum);
     double least = NAN, greatest = NAN;
     struct point peak = {NAN, NAN};
@@ -138,7 +161,7 @@ static uint64_t finish(const struct table_context *context, const void *measurem
         (count * totals.real_squares - totals.real_sum * totals.real_sum);
     double sigma = greatest - least == 0 || scatter < 0 ? 0 : (double)sqrtl(scatter) / count;
 
-    double excess = type->real ? 0 : context->level - level_base(type, context->level);
+    double excess = excess_of(context);
     struct distribution x = moment_totals_distribution(&totals.weight_x, &totals.above_x, excess);
     struct distribution y = moment_totals_distribution(&totals.weight_y, &totals.above_y, excess);
     struct point centre = table_position(context, (struct point){x.mean, y.mean});

@@ -103,7 +103,9 @@ def table_row(bench, chain):
     image, on_gpu = spots_frame(), bench.kind == "gpu"
 
     def one_round(daemon):
-        link = on_gpu and bench.run(chain, image, seconds=0.3, queues=2, link=True).facts["link_per_s"]
+        link = (
+            on_gpu and bench.run(chain, image, seconds=0.3, queues=2, link=True).facts["link_per_s"]
+        )
         count = 6000 if on_gpu else 600
         report = stream(daemon, image, count, table=lambda frame: bench.run(chain, frame).image)
         return report["per_s"], link

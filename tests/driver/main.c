@@ -166,8 +166,9 @@ static bool throughput(struct test_request *request) {
     double link = 0;
     bool ok = throughput_bench_run(request->device, &throughput, &result, &request->error) &&
               (number_of(request, "link") == 0 ||
-               pcie_link_measure(request->device, geometry_bytes(&throughput.geometry), !chain_gives_table(request->chain),
-                                 throughput.seconds, &link, &request->error));
+               pcie_link_measure(request->device, geometry_bytes(&throughput.geometry),
+                                 !chain_gives_table(request->chain), throughput.seconds, &link,
+                                 &request->error));
     json_object *timelines = json_object_new_array();
     uint64_t zero = result.timelines[0].upload.start;
     for (size_t i = 0; i < THROUGHPUT_TIMELINES; i++) {

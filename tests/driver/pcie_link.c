@@ -16,7 +16,8 @@ static bool saturate(struct device_queue *queues, struct slot **slots, size_t si
     for (int i = 0; ok && i < BATCH; i++) {
         struct host_buffer frame = {slot_data(slots[i % 2]), size};
         ok = device_queue_upload(&queues[both_ways ? 0 : i % 2], &frame, size, NULL, error) &&
-             (!both_ways || device_queue_download(&queues[1], down, slot_data(slots[2 + i % 2]), size, NULL, error));
+             (!both_ways || device_queue_download(&queues[1], down, slot_data(slots[2 + i % 2]),
+                                                  size, NULL, error));
         clFlush(queues[0].commands);
         clFlush(queues[1].commands);
     }
@@ -25,8 +26,8 @@ static bool saturate(struct device_queue *queues, struct slot **slots, size_t si
     return ok;
 }
 
-bool pcie_link_measure(const struct device *device, size_t size, bool both_ways, double seconds, double *rate,
-                       struct error *error) {
+bool pcie_link_measure(const struct device *device, size_t size, bool both_ways, double seconds,
+                       double *rate, struct error *error) {
     struct pool *pool = pool_create(device, size, SLOTS, false, error);
     if (!pool)
         return false;

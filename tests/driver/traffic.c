@@ -5,7 +5,8 @@
  *
  * A frame is FILE's pixels, or zeros, with its number stamped on a corner; with `stamp` a slot is
  * filled only once. The reader checks that corner as the chain `copy` leaves it, or as
- * `median | sobel` does; a table must equal the first one that had the same stamp. It ends at frame COUNT - 1, leaves that in FILE, and prints JSON. */
+ * `median | sobel` does; a table must equal the first one that had the same stamp. It ends at frame
+ * COUNT - 1, leaves that in FILE, and prints JSON. */
 #include <rimlight.h>
 #include <stdio.h>
 #include <stdlib.h>

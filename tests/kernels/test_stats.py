@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import TYPES, frame, seeded
+from cases import THOROUGH, TYPES, frame, seeded
 from kernel_bench import Refused
 from measuring import assert_table, frames, gaussian_spot, paths
 
@@ -31,9 +31,10 @@ def stats(image, above=0, saturation=None):
 
 @pytest.mark.parametrize("dtype", TYPES)
 def test_stats_equals_numpy(bench, dtype):
-    for path in paths(bench):
+    every = THOROUGH or dtype in ("uint16", "float32")
+    for path in paths(bench)[0 if every else -1 :]:
         for image in frames(seeded(dtype), dtype):
-            for above in 0, 20.3, -1e10, 1e10:
+            for above in 20.3, -1e10, 1e10, *[0] * every:
                 run = bench.run(f"stats above={above}", image, schedule=path)
                 assert_table(run.table, stats(image, above), image, f"{path} {above}")
                 assert run.header["level"] == above
@@ -42,7 +43,7 @@ def test_stats_equals_numpy(bench, dtype):
 @pytest.mark.parametrize(("dtype", "base"), [("uint32", 4e9), ("uint16", 6e4), ("float32", 1e3)])
 def test_a_narrow_spot_on_a_high_background_far_from_the_origin_is_exact(bench, dtype, base):
     image = (base + gaussian_spot((1600, 1600), 1400.3, 1500.7, 2, 50)).astype(dtype)
-    for path in paths(bench):
+    for path in paths(bench)[0 if THOROUGH or dtype != "uint32" else -1 :]:
         run = bench.run(f"stats above={base + 0.5}", image, schedule=path)
         assert_table(run.table, stats(image, base + 0.5), image, path)
 
