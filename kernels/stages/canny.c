@@ -49,6 +49,7 @@ static void report_thresholds(const struct report *report, const void *summary,
 
 static struct step *add_global(struct graph *graph, struct snippet snippet, enum groups groups) {
     struct step *step = graph_add_global(graph, snippet, groups, READS_NO_PIXELS);
+    step_include(step, (struct snippet){"parts/union_find.cl"});
     step_include(step, (struct snippet){snippet.file, "shared"});
     return step;
 }

@@ -59,38 +59,14 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
     }
 }
 #else
-/* Each weak pixel has a parent with a lower index, or itself, or ROOT, which is strong. */
-#define ROOT (-1)
-#define IS_ROOT_global(i) ((i) == ROOT)
-#define IS_ROOT_local(i) false /* a tile marks its strong sets in its map instead */
 #define TILE_LEFT ((int)get_group_id(0) * TILE_WIDTH)
 #define TILE_TOP ((int)get_group_id(1) * TILE_HEIGHT)
 #define ROLLED _Pragma("unroll 1") /* for loops that rarely repeat */
 
-/* `find` halves the path as it goes. Even in a race, a parent is replaced only by an ancestor. The
- * loop has one exit, because Mesa's llvmpipe 22.3 gets the value of an early return wrong. */
-#define UNION_FIND(space)                                                                          \
-    INLINE int find_##space(volatile space int *parents, int i) {                                  \
-        for (bool done = IS_ROOT_##space(i); !done;) {                                             \
-            int parent = parents[i];                                                               \
-            int next = parent == i || IS_ROOT_##space(parent) ? parent : parents[parent];          \
-            if (next != parent)                                                                    \
-                parents[i] = next;                                                                 \
-            done = next == parent || IS_ROOT_##space(next);                                        \
-            i = next;                                                                              \
-        }                                                                                          \
-        return i;                                                                                  \
-    }                                                                                              \
-    INLINE void unite_##space(volatile space int *parents, int a, int b) {                         \
-        for (a = find_##space(parents, a), b = find_##space(parents, b); a != b;) {                \
-            int later = max(a, b);                                                                 \
-            b = min(a, b);                                                                         \
-            a = atomic_cmpxchg(&parents[later], later, b);                                         \
-            a = a == later ? b : find_##space(parents, a);                                         \
-        }                                                                                          \
-    }
-UNION_FIND(local)
-UNION_FIND(global)
+/* The nodes are the weak pixels. In global memory the strong sets are MARKED. A tile marks its
+ * strong sets in its map instead. */
+UNION_FIND(local, false)
+UNION_FIND(global, true)
 
 /* Returns up to two earlier neighbours that the weak pixel `i` must be joined to, or `i` in place
  * of each. The flags say which neighbours are weak. Neighbours that touch each other are already
@@ -189,7 +165,7 @@ KERNEL {
         int cell = weak[i], root = find_local(parents, cell);
         BUFFER(links)
         [CELL_Y(cell) * width + CELL_X(cell)] =
-            map[root] == STRONG ? ROOT : CELL_Y(root) * width + CELL_X(root);
+            map[root] == STRONG ? MARKED : CELL_Y(root) * width + CELL_X(root);
     }
 #endif
 }
@@ -253,8 +229,8 @@ KERNEL {
             parents[i] = weak >> 8 * i & 1 ? BUFFER(links)[nodes[i]] : nodes[i];
         UNROLL
         for (int i = 0; i < 4; i++) {
-            quad |= parents[i] == ROOT ? (uint)STRONG << 8 * i : 0;
-            weak &= parents[i] == ROOT || parents[i] == nodes[i] ? ~(1u << 8 * i) : ~0u;
+            quad |= parents[i] == MARKED ? (uint)STRONG << 8 * i : 0;
+            weak &= parents[i] == MARKED || parents[i] == nodes[i] ? ~(1u << 8 * i) : ~0u;
             nodes[i] = parents[i];
         }
     }
