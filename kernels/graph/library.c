@@ -13,6 +13,7 @@
     f(sobel) f(canny) f(threshold) f(crop) f(bin) f(convert) f(pack) \
     f(mask) \
     f(profile) \
+    f(spots) \
     f(stats)
 /* clang-format on */
 
