@@ -1,7 +1,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "kernels/graph/stage.h"
+#include "kernels/parts/level.h"
 
 enum { ABOVE, BELOW, MAP, FILL };
 
@@ -11,28 +11,29 @@ static bool check_size(const struct step *step, struct extent *extent, struct er
     return calibration_fits(&step->values[MAP], step->stage, extent, error);
 }
 
-/* The greatest value of the type that is not above `limit`. It may be under the type's range. */
-static double round_down(const struct type *type, double limit) {
-    if (!type->real)
-        return floor(fmin(limit, type->most));
-    return (float)limit > limit ? nextafterf((float)limit, -INFINITY) : (float)limit;
-}
-
 static double greatest_valid(const struct value *values, const struct type *type) {
-    if (values[ABOVE].set)
-        return round_down(type, values[ABOVE].number);
+    if (values[ABOVE].set) /* a measured level is compared separately */
+        return level_base(type,
+                          values[ABOVE].level == LEVEL_NUMBER ? values[ABOVE].number : INFINITY);
     if (!values[ABOVE].typed && (values[BELOW].set || values[MAP].set))
-        return round_down(type, INFINITY);
+        return level_base(type, INFINITY);
     return type->real ? nextafterf(FLT_MAX, 0) : type->most - 1;
 }
 
 static double least_valid(const struct value *values, const struct type *type) {
     double limit = values[BELOW].set ? values[BELOW].number : -INFINITY;
-    return type->real ? -round_down(type, -limit) : ceil(fmax(limit, type->least));
+    return type->real ? -level_base(type, -limit) : ceil(fmax(limit, type->least));
 }
 
 static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     const struct type *input = graph_type(graph);
+    if (values[ABOVE].level != LEVEL_NUMBER && graph->pixel.channels > 1)
+        return FAIL(error,
+                    "a level can be measured on one channel only, and this frame has colour; "
+                    "give above= a number, or put gray first");
+    struct pixel_level level = {.buffer = NO_BUFFER};
+    if (values[ABOVE].set)
+        level = level_add(graph, &values[ABOVE]);
     double fill = values[FILL].is_word ? NAN : values[FILL].number;
     if (isnan(fill))
         graph->pixel.sample = SAMPLE_F32;
@@ -54,6 +55,9 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
     step->parameters[0] = parameter_of(input, greatest);
     step->parameters[1] = parameter_of(input, least);
     step->parameters[2] = parameter_of(result, fill);
+    step_define(step, "MEASURED", "%d", level.buffer != NO_BUFFER);
+    if (level.buffer != NO_BUFFER)
+        level_bind(step, &level);
     if (!values[MAP].set)
         return true;
 
@@ -70,8 +74,9 @@ const struct stage stage_mask = {
     .name = "mask",
     .help = "replaces invalid pixels, such as a detector's gaps, by a number or by NaN",
     .takes = TAKES_COLOUR | TAKES_MOSAIC,
-    .options = {{"above", "greater values are invalid; auto masks only the type's maximum",
-                 OPTION_NUMBER, "auto", -1e38, 1e38, .live = true},
+    .options = {LEVEL_OPTION("above",
+                             "greater values are invalid; auto masks only the type's maximum",
+                             "auto"),
                 {"below", "lesser values are invalid", OPTION_NUMBER, "none", -1e38, 1e38,
                  .live = true},
                 {"map", "an image that is not 0 at invalid pixels", OPTION_CALIBRATION, "none"},

@@ -5,6 +5,9 @@ STEP {
     VEC(OUT) fill = NUMBER(OUT, 2);
     VEC(OUT) value = SELECT(OUT, own > NUMBER(IN, 0), fill, TO(OUT, own));
     value = SELECT(OUT, own < NUMBER(IN, 1), fill, value);
+#if MEASURED
+    value = SELECT(OUT, ABOVE_LEVEL(own), fill, value);
+#endif
 #ifdef MAP_WIDTH
     value = SELECT(OUT, IMAGE(map, MAP_WIDTH, MAP_HEIGHT) != 0.0f, fill, value);
 #undef MAP_WIDTH
