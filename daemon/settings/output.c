@@ -51,3 +51,9 @@ bool output_takes(const struct output *output, const struct name *stream) {
             return true;
     return !output->stream_count;
 }
+
+bool output_replace_chain(struct output *output, struct chain *chain) {
+    chain_release(output->chain);
+    output->chain = chain;
+    return chain;
+}

@@ -37,3 +37,6 @@ const struct output *outputs_find_topic(const struct outputs *outputs, const str
                                         struct error *error);
 
 bool output_takes(const struct output *output, const struct name *stream);
+
+/* Takes `chain`, which may be NULL after an error. Returns whether there is a chain. */
+bool output_replace_chain(struct output *output, struct chain *chain);

@@ -1,0 +1,62 @@
+/* Tries a prepared change against the live streams. */
+#include "daemon/control/change.h"
+
+/* The stream's state for the running output of this name, or NULL if the output is new. */
+static const struct stream_output *state_before(const struct change *change, struct stream *stream,
+                                                const struct name *name) {
+    const struct outputs *old = &change_live(change)->outputs;
+    const struct output *before = outputs_find(old, name, NULL);
+    return before ? stream_output(stream, (size_t)(before - old->items)) : NULL;
+}
+
+/* Refuses the change only if it would break an output that works now. */
+static void judge_output(struct change *change, struct stream *stream, const struct output *output,
+                         const struct job_output *tried) {
+    const struct stream_output *before = state_before(change, stream, &output->name);
+    if (tried->state != OUTPUT_ERROR || (before && before->failing))
+        return;
+    if (tried->instance)
+        change->ok = FAIL(&change->error, "a frame of %s would not fit with all its results: %s",
+                          stream->name.text, tried->error.text);
+    else if (!outputs_have_chain(&change_live(change)->outputs, output->chain))
+        change->ok = FAIL(&change->error, "the output %s cannot take the frames of %s: %s",
+                          output->name.text, stream->name.text, tried->error.text);
+}
+
+/* Tries the job that the stream's last frame would become after the change. False while programs
+ * are being built. */
+static bool try_stream(struct change *change, struct stream *stream) {
+    struct job_output tried[OUTPUTS_MAX] = {0};
+    struct instance *instances[OUTPUTS_MAX] = {0};
+    struct job job = {stream->geometry, tried, change->outputs.count};
+    bool is_affected = false;
+    for (size_t i = 0; i < job.output_count; i++) {
+        const struct output *output = &change->outputs.items[i];
+        if (output->on_demand || !output_takes(output, &stream->name))
+            continue;
+        const struct stream_output *before = state_before(change, stream, &output->name);
+        instances[i] = before && before->instance ? instance_share(before->instance) : NULL;
+        tried[i] = (struct job_output){output->chain, &instances[i]};
+        is_affected |= !outputs_have_chain(&change_live(change)->outputs, output->chain);
+    }
+    bool is_decided = !is_affected || engine_try(change->changes->path->engine, &job,
+                                                 stream->is_pinned) != SUBMIT_LATER;
+    for (size_t i = 0; i < job.output_count; i++) {
+        if (is_decided && change->ok)
+            judge_output(change, stream, &change->outputs.items[i], &tried[i]);
+        instance_release(instances[i]);
+    }
+    job_clear(&job);
+    return is_decided;
+}
+
+bool change_try(struct change *change) {
+    const struct stream_table *table = &change->changes->path->streams;
+    bool built = true;
+    for (size_t i = 0; i < table->count && change->ok; i++) {
+        struct stream *stream = table->streams[i];
+        if (stream->geometry.width && !stream_is_idle(stream, uv_hrtime()))
+            built &= try_stream(change, stream);
+    }
+    return built;
+}
