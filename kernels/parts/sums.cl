@@ -130,15 +130,9 @@ INLINE Field fields_join(Field a, Field b, bool is_sum) {
 #define REDUCTION_MEMORY(name, record_type)                                                        \
     local Field name[FIELD_BATCH * FIELD_PITCH + sizeof(record_type) / 8 * (FIELD_ITEMS + 1)]
 
-/* Joins the records of all work-items of the group, which must all call, and stores the result.
- * `count` is the number of fields, at most GROUP_X on a GPU, and the first `sums` of them are sums.
- */
-INLINE void group_reduce(local Field *memory, const void *own, int count, int sums,
-                         global void *record) {
-#if SERIAL
-    for (int i = 0; i < count; i++)
-        ((global Field *)record)[i] = ((const Field *)own)[i];
-#else
+#if !SERIAL
+/* The work of group_reduce. Work-item i gets field i, if there is one. */
+INLINE Field group_field(local Field *memory, const void *own, int count, int sums) {
     local Field *partial = memory + FIELD_BATCH * FIELD_PITCH;
     UNROLL
     for (int first = 0; first < count; first += FIELD_BATCH) {
@@ -157,13 +151,43 @@ INLINE void group_reduce(local Field *memory, const void *own, int count, int su
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
+    Field joined = {0};
     if (ITEM < count) {
         local const Field *row = partial + ITEM * (FIELD_ITEMS + 1);
-        Field joined = row[0];
+        joined = row[0];
         UNROLL
         for (int i = 1; i < FIELD_ITEMS; i++)
             joined = fields_join(joined, row[i], ITEM < sums);
-        ((global Field *)record)[ITEM] = joined;
     }
+    return joined;
+}
+#endif
+
+/* Joins the records of all work-items of the group, which must all call, and stores the result.
+ * `count` is the number of fields, at most GROUP_X on a GPU, and the first `sums` of them are sums.
+ */
+INLINE void group_reduce(local Field *memory, const void *own, int count, int sums,
+                         global void *record) {
+#if SERIAL
+    for (int i = 0; i < count; i++)
+        ((global Field *)record)[i] = ((const Field *)own)[i];
+#else
+    Field joined = group_field(memory, own, count, sums);
+    if (ITEM < count)
+        ((global Field *)record)[ITEM] = joined;
+#endif
+}
+
+/* The same, but every work-item gets the result, in place of its own record. */
+INLINE void group_reduce_to_all(local Field *memory, void *own, int count, int sums) {
+#if !SERIAL
+    Field joined = group_field(memory, own, count, sums);
+    if (ITEM < count)
+        memory[ITEM] = joined;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLL
+    for (int i = 0; i < count; i++)
+        ((Field *)own)[i] = memory[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
 #endif
 }

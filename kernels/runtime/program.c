@@ -118,6 +118,8 @@ static bool make_kernel(struct builder *builder, size_t index, bool aligned) {
     struct compiled_kernel *compiled = &program->kernels[index][aligned];
     compiled->source = pass_source(&program->plan.passes[index], aligned);
     cl_kernel same = find_kernel(builder->previous, compiled->source);
+    if (!same)
+        same = find_kernel(program, compiled->source); /* of an earlier pass */
     if (same && clRetainKernel(same) == CL_SUCCESS) {
         compiled->kernel = same;
         return true;
