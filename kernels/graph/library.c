@@ -14,7 +14,8 @@
     f(mask) \
     f(profile) \
     f(spots) \
-    f(stats)
+    f(stats) \
+    f(beam)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct stage stage_##name;

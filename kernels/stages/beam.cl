@@ -1,0 +1,423 @@
+/* The four steps of docs/measuring.md, "beam". In each pass every work-group writes one record of
+ * sums. In the next pass every work-group adds up all of those records, and so all come to the same
+ * state without waiting for each other. The first group stores that state in the output. */
+
+/* == shared == */
+typedef struct beam_record FIELDS_OF_beam_record Record;
+typedef struct beam_state FIELDS_OF_beam_state State;
+
+#define PASS PARAMETER(0).whole
+#define CLIP PARAMETER(1).real /* negative for `off` */
+#define STATES ((global State *)output)
+#define WIDTH (site->launch->width)
+#define HEIGHT (site->launch->height)
+
+/* Records */
+
+#define SUMS 6
+#define NO_RECORD ((Record){.key = LEAST(long)})
+
+INLINE global Record *records_of(const Site *site, int pass) {
+    return (global Record *)site->BUFFER(records) + (pass & 1) * get_num_groups(0);
+}
+
+INLINE void write_record(const Site *site, local Field *memory, Record own) {
+    group_reduce(memory, &own, SUMS + 1, SUMS, records_of(site, PASS) + get_group_id(0));
+}
+
+/* The total of the previous pass's records. */
+INLINE Record read_records(const Site *site, local Field *memory) {
+    Record all = NO_RECORD;
+    for (int group = ITEM; group < get_num_groups(0); group += GROUP_X) {
+        global const Field *fields = (global const Field *)(records_of(site, PASS - 1) + group);
+        UNROLL
+        for (int i = 0; i <= SUMS; i++)
+            ((Field *)&all)[i] = fields_join(((Field *)&all)[i], fields[i], i < SUMS);
+    }
+    group_reduce_to_all(memory, &all, SUMS + 1, SUMS);
+    return all;
+}
+
+INLINE void write_state(const Site *site, global uchar *output, State state) {
+    if (get_global_id(0) == 0)
+        STATES[PASS] = state;
+}
+
+/* Means and variances. Nearly equal terms are subtracted before they are rounded to one float. */
+
+INLINE float value_of(Sum sum) {
+    return sum.value + sum.error;
+}
+
+/* a - factor b */
+INLINE float difference(Sum a, float factor, Sum b) {
+    Sums products = sums_of_products((VEC(float))(-factor), (VEC(float))b.value);
+    return value_of(sum_add(a, sums_lane(&products, 0))) - factor * b.error;
+}
+
+INLINE float mean_of(Sum total, Sum u) {
+    float mean = value_of(u) / value_of(total);
+    return mean + difference(u, mean, total) / value_of(total);
+}
+
+INLINE float covariance_of(Sum total, Sum u, Sum v, Sum uv) {
+    float mean = mean_of(total, u);
+    return (difference(uv, mean, v) - difference(u, mean, total) * mean_of(total, v)) /
+           value_of(total);
+}
+
+INLINE float deviation_of(Record record) {
+    float variance = covariance_of(record.total, record.u, record.u, record.uu);
+    return variance < 0 ? 0 : sqrt(variance);
+}
+
+/* Blocks of BLOCK_WIDTH by BLOCK_ROWS pixels. Each group takes a run of them, in reading order. */
+
+typedef struct {
+    int left, top, across; /* of the area that the blocks cover */
+    int next, end;         /* this work-item's blocks */
+} Blocks;
+
+/* `right` and `bottom` are the last column and row. */
+INLINE Blocks blocks_over(int left, int top, int right, int bottom) {
+    left &= ~3;
+    int across = (right - left) / BLOCK_WIDTH + 1;
+    int count = across * ((bottom - top) / BLOCK_ROWS + 1), groups = get_num_groups(0);
+    int share = (count + groups - 1) / groups, first = get_group_id(0) * share;
+    return (Blocks){left, top, across, first + ITEM, min(first + share, count)};
+}
+
+INLINE int2 block_corner(Blocks blocks, int block) {
+    return (int2)(blocks.left + block % blocks.across * BLOCK_WIDTH,
+                  blocks.top + block / blocks.across * BLOCK_ROWS);
+}
+
+#define FRAME_BLOCKS blocks_over(0, 0, WIDTH - 1, HEIGHT - 1)
+#define COLUMNS(x, part) ((x) + (part)*LANES + BY_LANES(LANE)())
+
+/* Pixels. An infinite pixel is missing, as NaN is. */
+
+#if IS_REAL(IN)
+#define FINITE(pixels) ((pixels) + (pixels)*0.0f)
+#else
+#define FINITE(pixels) (pixels)
+#endif
+
+/* Part of a block's row as floats, which are NaN outside the frame. */
+INLINE VEC(float) inside_frame(const Site *site, VEC(IN) pixels, int x, int y, int part) {
+    return SELECT(float, COLUMNS(x, part) < (y < HEIGHT ? WIDTH : 0), TO(float, pixels), NAN);
+}
+
+/* The 3x3 median. A window holds three rows of a block, each in four parts, with the pixel before
+ * and the pixel after as two more parts. The frame's border is replicated. */
+
+typedef struct {
+    VEC(IN) parts[6];
+} WindowRow;
+
+typedef struct {
+    WindowRow rows[3];
+} Window;
+
+INLINE WindowRow read_row(const Site *site, int x, int y) {
+    y = clamp(y, 0, HEIGHT - 1);
+    WindowRow row;
+    row.parts[0] = (IN)FINITE(read_pixel(site, max(x - 1, 0), y));
+    row.parts[5] = (IN)FINITE(read_pixel(site, min(x + BLOCK_WIDTH, WIDTH - 1), y));
+    UNROLL
+    for (int part = 0; part < 4; part++)
+        row.parts[part + 1] = SELECT(IN, COLUMNS(x, part) < WIDTH,
+                                     FINITE(read_block(site, x, y, part)), row.parts[5]);
+    return row;
+}
+
+/* A window that move_window then centres on row y. */
+INLINE Window window_before(const Site *site, int x, int y) {
+    WindowRow above = read_row(site, x, y - 1);
+    return (Window){{above, above, read_row(site, x, y)}};
+}
+
+INLINE Window move_window(const Site *site, Window window, int x, int y) {
+    return (Window){{window.rows[1], window.rows[2], read_row(site, x, y + 1)}};
+}
+
+/* The lanes of a and then b, from lane `first` on. */
+#if LANES == 1
+#define LANES_FROM(a, b, first) ((first) ? (b) : (a))
+#else
+#define LANES_FROM(a, b, first) __builtin_shufflevector(a, b, EACH_LANE(SPACED, 0, first, 1, 1))
+#endif
+
+INLINE VEC(IN) neighbours(WindowRow row, int part, int dx) {
+    VEC(IN) before = row.parts[part], own = row.parts[part + 1], after = row.parts[part + 2];
+    return dx < 0 ? LANES_FROM(before, own, LANES - 1) : dx > 0 ? LANES_FROM(own, after, 1) : own;
+}
+
+#undef AT
+#define AT(dx, dy) neighbours(window.rows[(dy) + 1], part, dx)
+
+INLINE VEC(IN) median_in(Window window, int part) {
+    MEDIAN_OF_NINE(median, 1);
+    return median;
+}
+
+/* Sums of pixel values, for the corners and the background. Values count from a nearby offset, so
+ * that a high background takes no precision from a small noise. */
+
+INLINE float corner_offset(const Site *site) {
+    float first = read_pixel(site, 0, 0);
+    return isfinite(first) ? first : 0;
+}
+
+typedef struct {
+    VEC(int) count;
+    Sums sum, squares;
+} ValueSums;
+
+INLINE void add_values(ValueSums *sums, VEC(float) values, VEC(int) counts) {
+    values = SELECT(float, counts, values, 0.0f);
+    sums->count += SELECT(int, counts, 1, 0);
+    ADD_TO(sums->sum, sums_of(values));
+    ADD_TO(sums->squares, sums_of_products(values, values));
+}
+
+INLINE Record record_of_values(ValueSums sums, long key) {
+    return (Record){sums_total(sums_of(TO(float, sums.count))), sums_total(sums.sum),
+                    .uu = sums_total(sums.squares), .key = key};
+}
+
+/* Moments, with u and v counted from the state's position. A row is summed first, then a block, and
+ * then all blocks, so that few terms are ever added in single precision. */
+
+typedef struct {
+    VEC(float) total, u, uu;
+} RowMoments;
+
+typedef struct {
+    VEC(float) total, u, v, uu, vv, uv;
+} BlockMoments;
+
+typedef struct {
+    Sums total, u, v, uu, vv, uv;
+} FrameMoments;
+
+INLINE void add_weights(RowMoments *row, VEC(float) weights, VEC(float) u) {
+    row->total += weights;
+    row->u += weights * u;
+    row->uu = MAD(weights * u, u, row->uu);
+}
+
+INLINE void add_row(BlockMoments *block, RowMoments row, VEC(float) v) {
+    block->total += row.total, block->u += row.u, block->uu += row.uu;
+    block->v += row.total * v;
+    block->vv = MAD(row.total * v, v, block->vv);
+    block->uv = MAD(row.u, v, block->uv);
+}
+
+INLINE void add_block(FrameMoments *frame, BlockMoments block) {
+    ADD_TO(frame->total, sums_of(block.total)), ADD_TO(frame->uv, sums_of(block.uv));
+    ADD_TO(frame->u, sums_of(block.u)), ADD_TO(frame->uu, sums_of(block.uu));
+    ADD_TO(frame->v, sums_of(block.v)), ADD_TO(frame->vv, sums_of(block.vv));
+}
+
+INLINE Record record_of_moments(FrameMoments frame) {
+    return (Record){sums_total(frame.total), sums_total(frame.u),  sums_total(frame.v),
+                    sums_total(frame.uu),    sums_total(frame.vv), sums_total(frame.uv)};
+}
+
+/* == corners == */
+KERNEL {
+    REDUCTION_MEMORY(memory, Record);
+    ENTER_SITE;
+    const int width = max(WIDTH * 35 / 1000, 1), height = max(HEIGHT * 35 / 1000, 1);
+    const int across = (width + LANES - 1) / LANES;
+    const float offset = corner_offset(site);
+    ValueSums sums = {0};
+    for (int i = get_global_id(0); i < 4 * across * height; i += get_global_size(0)) {
+        int x = i / 4 % across * LANES, y = i / 4 / across;
+        int left = i & 1 ? WIDTH - width : 0, top = i & 2 ? HEIGHT - height : 0;
+#if LANES == 1
+        VEC(float) values = FINITE(read_pixel(site, left + x, top + y));
+#else
+        VEC(float) values = TO(float, FINITE(read_block(site, left + x, top + y, 0)));
+#endif
+        add_values(&sums, values - offset, IS_VALID(values) & (COLUMNS(x, 0) < width));
+    }
+    write_record(site, memory, record_of_values(sums, 0));
+}
+
+/* == background == */
+/* Also finds the greatest median of each block, and of all. The key holds that value, as an int
+ * that sorts in the same order, and under it the number of its block. */
+KERNEL {
+    REDUCTION_MEMORY(memory, Record);
+    ENTER_SITE;
+    const Record corners = read_records(site, memory);
+    const float mean = corner_offset(site) + mean_of(corners.total, corners.u);
+    const float limit = mean + 3 * deviation_of(corners), offset = IS_REAL(IN) ? mean : rint(mean);
+    write_state(site, output, (State){.background = offset});
+    const Blocks blocks = FRAME_BLOCKS;
+    ValueSums sums = {0};
+    long key = LEAST(long);
+    for (int block = blocks.next; block < blocks.end; block += GROUP_X) {
+        const int2 corner = block_corner(blocks, block);
+        Window window = window_before(site, corner.x, corner.y);
+        VEC(float) peaks = -INFINITY;
+        for (int y = corner.y; y < corner.y + BLOCK_ROWS; y++) {
+            window = move_window(site, window, corner.x, y);
+            UNROLL
+            for (int part = 0; part < 4; part++) {
+                VEC(float) values = inside_frame(site, AT(0, 0), corner.x, y, part);
+                add_values(&sums, values - offset, values <= limit);
+                VEC(float) medians = inside_frame(site, median_in(window, part), corner.x, y, part);
+                peaks = MAX(medians, peaks);
+            }
+        }
+        float peak = -INFINITY;
+        for (int lane = 0; lane < LANES; lane++)
+            peak = MAX(((const float *)&peaks)[lane], peak);
+        BUFFER(block_peaks)[block] = peak;
+        key = max(key, upsample(as_int(peak) ^ (as_int(peak) >> 31 & INT_MAX), (uint)block));
+    }
+    write_record(site, memory, record_of_values(sums, key));
+}
+
+/* == start == */
+INLINE State first_state(const Site *site, float offset, Record record) {
+    int rank = record.key >> 32;
+    float greatest = as_float(rank ^ (rank >> 31 & INT_MAX));
+    int2 corner = block_corner(FRAME_BLOCKS, (int)record.key);
+    State state = {.background = offset + mean_of(record.total, record.u),
+                   .noise = deviation_of(record),
+                   .x = corner.x,
+                   .y = corner.y};
+    state.peak = greatest - state.background;
+    state.found = state.peak > 5 * state.noise;
+    state.finished = !state.found;
+    return state;
+}
+
+KERNEL {
+    REDUCTION_MEMORY(memory, Record);
+    ENTER_SITE;
+    const State state = first_state(site, STATES[PASS - 1].background, read_records(site, memory));
+    write_state(site, output, state);
+    const float least = state.found ? state.peak / 2 : INFINITY;
+    const Blocks blocks = FRAME_BLOCKS;
+    FrameMoments moments = {0};
+    for (int block = blocks.next; block < blocks.end; block += GROUP_X) {
+        if (!(BUFFER(block_peaks)[block] - state.background >= least))
+            continue;
+        const int2 corner = block_corner(blocks, block);
+        Window window = window_before(site, corner.x, corner.y);
+        BlockMoments own = {0};
+        for (int y = corner.y; y < corner.y + BLOCK_ROWS; y++) {
+            window = move_window(site, window, corner.x, y);
+            RowMoments row = {0};
+            UNROLL
+            for (int part = 0; part < 4; part++) {
+                VEC(float) medians = inside_frame(site, median_in(window, part), corner.x, y, part);
+                VEC(float) weights = medians - state.background;
+                add_weights(&row, SELECT(float, weights >= least, weights, 0.0f),
+                            TO(float, COLUMNS(corner.x, part)) - state.x);
+            }
+            add_row(&own, row, y - state.y);
+        }
+        add_block(&moments, own);
+    }
+    write_record(site, memory, record_of_moments(moments));
+}
+
+/* == refine == */
+/* The difference between the variances along the two axes of the beam. */
+INLINE float spread_of(State state) {
+    return sqrt((state.xx - state.yy) * (state.xx - state.yy) + 4 * state.xy * state.xy);
+}
+
+/* The major and the minor diameter. */
+INLINE float2 diameters_of(State state) {
+    return sqrt(fmax(8 * (state.xx + state.yy + (float2)(1, -1) * spread_of(state)), 0.0f));
+}
+
+/* A unit vector along the major axis. */
+INLINE float2 axis_of(State state) {
+    float excess = state.xx - state.yy, spread = spread_of(state);
+    float2 axis = excess >= 0 ? (float2)(spread + excess, 2 * state.xy)
+                              : (float2)(2 * state.xy, spread - excess);
+    return spread > 1e-9f ? axis / sqrt(axis.x * axis.x + axis.y * axis.y) : (float2)(1, 0);
+}
+
+INLINE State next_state(const Site *site, State before, Record moments) {
+    State state = before;
+    state.sum = value_of(moments.total);
+    state.x += mean_of(moments.total, moments.u);
+    state.y += mean_of(moments.total, moments.v);
+    state.xx = covariance_of(moments.total, moments.u, moments.u, moments.uu);
+    state.yy = covariance_of(moments.total, moments.v, moments.v, moments.vv);
+    state.xy = covariance_of(moments.total, moments.u, moments.v, moments.uv);
+    state.found = state.sum > 0 && isfinite(state.xx + state.yy + state.xy);
+
+    float2 diameters = diameters_of(state);
+    float4 moves =
+        fabs((float4)(state.x - before.x, state.y - before.y, diameters - diameters_of(before)));
+    float move = fmax(fmax(moves.x, moves.y), fmax(moves.z, moves.w));
+    state.converged =
+        state.found && PASS > FIRST_REFINEMENT && move < fmax(0.1f, 0.002f * diameters.x);
+    state.finished = !state.found || state.converged || PASS == LAST_PASS;
+    return state;
+}
+
+/* The blocks over a rectangle with these half sides, as far as it lies in the frame. */
+INLINE Blocks blocks_around(const Site *site, State state, float2 axis, float2 halves) {
+    float2 reach = fabs(axis) * halves.x + fabs(axis.yx) * halves.y;
+    float2 centre = (float2)(state.x, state.y), last = (float2)(WIDTH - 1, HEIGHT - 1);
+    float2 low = fmin(fmax(centre - reach, 0.0f), last);
+    float2 high = fmin(fmax(centre + reach + 1, low), last);
+    return blocks_over(low.x, low.y, high.x, high.y);
+}
+
+INLINE Record moments_in_rectangle(const Site *site, State state) {
+    const float2 axis = axis_of(state), halves = fmax(1.5f * diameters_of(state), 3.0f);
+    const float least = CLIP < 0 ? -INFINITY : CLIP * state.noise;
+    const Blocks blocks = blocks_around(site, state, axis, halves);
+    FrameMoments moments = {0};
+    for (int block = blocks.next; block < blocks.end; block += GROUP_X) {
+        const int2 corner = block_corner(blocks, block);
+        BlockMoments own = {0};
+#if !SERIAL
+        UNROLL
+#endif
+        for (int i = 0; i < BLOCK_ROWS; i++) {
+            const int y = corner.y + i;
+            const float v = y - state.y;
+            RowMoments row = {0};
+            UNROLL
+            for (int part = 0; part < 4; part++) {
+                VEC(IN) pixels = FINITE(read_block(site, corner.x, min(y, HEIGHT - 1), part));
+                VEC(float)
+                weights = inside_frame(site, pixels, corner.x, y, part) - state.background;
+                VEC(float) u = TO(float, COLUMNS(corner.x, part)) - state.x;
+                VEC(int)
+                counts = (weights >= least) & (REAL_ABS(u * axis.x + v * axis.y) <= halves.x) &
+                         (REAL_ABS(v * axis.x - u * axis.y) <= halves.y);
+                add_weights(&row, SELECT(float, counts, weights, 0.0f), u);
+            }
+            add_row(&own, row, v);
+        }
+        add_block(&moments, own);
+    }
+    return record_of_moments(moments);
+}
+
+KERNEL {
+    REDUCTION_MEMORY(memory, Record);
+    ENTER_SITE;
+    State state = STATES[PASS - 1];
+    if (state.finished) {
+        write_state(site, output, state);
+        return;
+    }
+    state = next_state(site, state, read_records(site, memory));
+    write_state(site, output, state);
+    write_record(site, memory, state.finished ? NO_RECORD : moments_in_rectangle(site, state));
+}
