@@ -193,6 +193,13 @@ def test_ctrl_c_just_after_a_call_never_mixes_results_up(call, monkeypatch):
     check(chain.map(FRAMES), FRAMES)
 
 
+def test_a_measuring_chain_gives_a_table_for_each_frame():
+    chain = opened("stats pixel=3um")
+    tables = [chain(FRAMES[0]), *chain.map(FRAMES[1:])]
+    assert np.concatenate(tables)["sum"].tolist() == [frame.sum() for frame in FRAMES]
+    assert (chain.header["unit"], tuple(chain.header["columns"])) == ("um", tables[0].dtype.names)
+
+
 def replace_results(monkeypatch, replacements):
     """Python then gets these addresses in place of the library's results."""
 
@@ -208,17 +215,15 @@ def replace_results(monkeypatch, replacements):
     monkeypatch.setattr(library, "rim_chain_result_release", lambda pointer: None)
 
 
-@pytest.mark.parametrize("rows", [0, 3])
-def test_a_table_is_a_structured_array_and_no_result_is_none(rows, monkeypatch):
-    cells = np.arange(6.0).reshape(3, 2)
-    layout = _engine.FrameLayout(2, rows, 1, dtype=b"float64")
+def test_a_table_may_have_no_rows_and_no_result_is_none(monkeypatch):
+    cells = np.zeros(2)
+    layout = _engine.FrameLayout(2, 0, 1, dtype=b"float64")
     table = _engine.Result(layout, cells.ctypes.data, columns=(ctypes.c_char_p * 2)(b"x", b"y"))
     replace_results(monkeypatch, [None, None, ctypes.addressof(table), None])
     chain = opened()
     assert chain(FRAMES[0]) is None
     (result,) = chain.map(FRAMES[:3])
-    assert result.dtype.names == ("x", "y")
-    same(result["y"], cells[:rows, 1])
+    assert (result.dtype.names, result.shape) == (("x", "y"), (0,))
 
 
 def pinned_count(arrays):
