@@ -12,6 +12,7 @@
     f(copy) f(gray) f(debayer) f(flatfield) f(despeckle) f(median) f(gaussian) f(convolve) \
     f(sobel) f(canny) f(threshold) f(crop) f(bin) f(convert) f(pack) \
     f(mask) \
+    f(histogram) \
     f(profile) \
     f(spots) \
     f(stats) \

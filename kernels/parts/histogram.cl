@@ -349,6 +349,12 @@ INLINE int histogram_distance(const Site *site, local Histogram *histogram, int 
 
 #define histogram_key_at(site, histogram, rank) histogram_distance(site, histogram, 0, rank)
 
+/* The least (x) and the greatest key (y) of a histogram that is not empty. */
+INLINE uint2 histogram_extreme_keys(const Site *site, local Histogram *histogram) {
+    return (uint2)(histogram_key_at(site, histogram, 0),
+                   histogram_key_at(site, histogram, histogram_total(histogram) - 1));
+}
+
 /* It begins with a barrier, also for global memory. */
 INLINE void histogram_clear(const Site *site, local const Histogram *histogram) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
