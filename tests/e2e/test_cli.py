@@ -218,7 +218,7 @@ def test_a_killed_demo_leaves_no_daemon_and_no_temporary_file(daemon):
 
 def test_demo_prints_a_beams_position_beside_the_true_one(tmp_path):
     flags = "--beam", "--size", "321x201", "--count", 20, "--device", DEVICE
-    done = run("rimlight", "demo", *flags, "--chain", "stats above=3000", cwd=tmp_path)
+    done = run("rimlight", "demo", *flags, cwd=tmp_path)
     assert done.returncode == 0 and "a table of 1 row" in done.stdout, done.stderr
     lines = re.findall(r"position +x +(\S+) +y +(\S+) +true x +(\S+) +y +(\S+)", done.stdout)
     measured, true = np.split(np.array(lines, float), 2, axis=1)
