@@ -1,146 +1,27 @@
-/* The steps of canny pass keys to each other. A key is four times the gradient's strength, plus its
- * direction. The strength is the magnitude, squared for l2. For float frames it is the bits of that
- * float, which sort in the same order as the values.
- *
- * A gradient that includes NaN has a strength above all others. It is not an edge itself, and no
- * pixel counts as a maximum beside it, so the border of a masked area is not an edge either. */
-#include <math.h>
-#include <string.h>
-
-#include "kernels/graph/stage.h"
-
-#define FILE_NAME "stages/canny.cl"
-#define LOW_FRACTION 0.4
+#include "kernels/parts/edges.h"
 
 enum { HIGH, LOW, NORM };
-enum { FOUND_LEVELS = 4 }; /* in the summary, after two strengths of 64 bits */
-enum { REAL_BINS = 8192 };
-
-static bool is_squared(const struct value *values) {
-    return values[NORM].whole == 1;
-}
-
-static bool is_percentile(const struct value *values, int which) {
-    return values[values[which].set ? which : HIGH].level == LEVEL_PERCENTILE;
-}
-
-static double fixed_level(const struct value *values, int which) {
-    return values[which].set ? values[which].number : LOW_FRACTION * values[HIGH].number;
-}
-
-static int64_t strength_of(double level, bool squared, bool real, const struct type *key) {
-    double strength = squared ? level * level : level;
-    if (real)
-        return (union parameter){.real = (float)fmin(strength, type_float.most)}.whole;
-    return (int64_t)fmin(strength, floor(key->most / 4) - (key == &type_long ? 0x1p20 : 0));
-}
-
-static void report_thresholds(const struct report *report, const void *summary,
-                              struct annotations *annotations) {
-    const union parameter *words = summary;
-    double levels[2];
-    for (int i = HIGH; i <= LOW; i++)
-        levels[i] = words && is_percentile(report->value, i) ? words[FOUND_LEVELS + i].real
-                                                             : fixed_level(report->value, i);
-    annotations->has_thresholds = true;
-    annotations->thresholds[0] = fmin(levels[HIGH], levels[LOW]);
-    annotations->thresholds[1] = fmax(levels[HIGH], levels[LOW]);
-}
-
-static struct step *add_global(struct graph *graph, struct snippet snippet, enum groups groups) {
-    struct step *step = graph_add_global(graph, snippet, groups, READS_NO_PIXELS);
-    step_include(step, (struct snippet){"parts/union_find.cl"});
-    step_include(step, (struct snippet){snippet.file, "shared"});
-    return step;
-}
-
-static void define_keys(struct step *step, const struct value *values, bool real) {
-    step_define(step, "REAL_KEYS", "%d", real);
-    step_define(step, "SQUARED", "%d", is_squared(values));
-    step_define(step, "NAN_STRENGTH", "INT_MAX");
-}
-
-/* Returns the buffer in which the thresholds are left. */
-static size_t add_percentiles(struct graph *graph, const struct value *values,
-                              const struct type *input) {
-    /* Integer gradients are less than eight times the input's range. The first bin is at 1/2. */
-    bool real = input->size == 4;
-    int bins = real ? REAL_BINS : 64 * (8 * input->size + 4);
-    size_t histogram = graph_add_buffer(
-        graph, &(struct graph_buffer){BUFFER_ZEROED, "histogram", "int", 4 * (size_t)bins});
-    size_t levels = graph_add_buffer(graph, &(struct graph_buffer){BUFFER_SUMMARY, "levels", "int",
-                                                                   4 * (size_t)(FOUND_LEVELS + 2)});
-    for (int i = 0; i < 2; i++) {
-        struct step *step =
-            add_global(graph, (struct snippet){"stages/percentile.cl", i ? "pick" : "count"},
-                       i ? GROUPS_ONE : GROUPS_PER_UNIT);
-        step_bind(step, histogram);
-        define_keys(step, values, real);
-        step_define(step, "BINS", "%d", bins);
-        if (i == 0)
-            continue;
-        step_bind(step, levels);
-        step->parameters[HIGH].whole = (int)ldexp(fmin(values[HIGH].number, 100) / 100, 30);
-        step->parameters[LOW].whole = (int)ldexp(fmin(values[LOW].number, 100) / 100, 30);
-        step->parameters[2].real = values[LOW].set ? 0 : (float)LOW_FRACTION;
-    }
-    return levels;
-}
-
-static void add_hysteresis(struct graph *graph) {
-    static const char *const sections[] = {"start", "join", "settle"};
-    size_t links = graph_add_buffer(
-        graph, &(struct graph_buffer){BUFFER_SCRATCH, "links", "int", .pixel_bytes = 4});
-    for (size_t i = 0; i < COUNT(sections); i++) {
-        struct step *step = add_global(graph, (struct snippet){"stages/hysteresis.cl", sections[i]},
-                                       i + 1 < COUNT(sections) ? GROUPS_PER_TILE : GROUPS_PER_QUAD);
-        step_bind(step, links);
-        step->global.keeps_frame = i + 1 < COUNT(sections);
-    }
-}
 
 static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     const struct type *input = graph_type(graph);
-    bool real = input->size == 4, squared = is_squared(values);
+    bool real = input->size == 4, squared = values[NORM].whole == 1;
     const struct type *sum = real ? &type_float : type_of_sum(input, 8, true);
     const struct type *key = real || (squared && input->size == 2) ? &type_long
                              : squared                             ? &type_int
                                                                    : sum;
-    graph->pixel = (struct pixel){SAMPLE_U8, 1};
-
-    struct step *step = graph_add_stencil(graph, (struct snippet){FILE_NAME, "gradient"}, key, 1, 1,
-                                          BORDER_REPLICATE);
+    struct edge_keys keys = {key, real, squared, input->size};
+    struct step *step = graph_add_stencil(graph, (struct snippet){"stages/canny.cl", "gradient"},
+                                          key, 1, 1, BORDER_REPLICATE);
     step_define(step, "SUM", "%s", sum->name);
-    define_keys(step, values, real);
-
-    bool has_percentile = is_percentile(values, HIGH) || is_percentile(values, LOW);
-    size_t levels = has_percentile ? add_percentiles(graph, values, input) : NO_BUFFER;
-
-    step = graph_add_stencil(graph, (struct snippet){FILE_NAME, "maxima"}, &type_uchar, 1, 1,
-                             BORDER_ZERO);
-    for (size_t i = HIGH; i <= LOW; i++) {
-        int64_t strength = strength_of(fixed_level(values, (int)i), squared, real, key);
-        memcpy(&step->parameters[2 * i], &strength, sizeof strength);
-    }
-    step_define(step, "FOUND", "%d",
-                is_percentile(values, HIGH) << HIGH | is_percentile(values, LOW) << LOW);
-    define_keys(step, values, real);
-    graph_add_report(graph, &(struct report){report_thresholds, values, levels});
-    if (has_percentile)
-        step_bind(step, levels);
-
-    add_hysteresis(graph);
+    edges_define_keys(step, &keys);
+    edges_add(graph, &keys, &values[HIGH]);
     return true;
 }
 
 const struct stage stage_canny = {
     .name = "canny",
     .help = "thin, connected edges as 0 and 255; it does not blur, so put gaussian before it",
-    .options = {{"high", "an edge starts at a gradient above this level or percentile",
-                 OPTION_GRADIENT_LEVEL, "98%", 0, 1e38, .live = true},
-                {"low", "and goes on above this one; auto is 0.4 of high", OPTION_GRADIENT_LEVEL,
-                 "auto", 0, 1e38, .live = true},
-                NORM_OPTION("l1")},
+    .options = {EDGE_THRESHOLD_OPTIONS, NORM_OPTION("l1")},
     .lower = add_steps,
 };

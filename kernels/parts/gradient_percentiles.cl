@@ -1,5 +1,5 @@
-/* Percentiles of the strengths in canny's keys, from a histogram. A bin spans 1/64 of an octave of
- * the gradient's magnitude, which is 1/32 of an octave of its square. The host sets BINS. */
+/* Percentiles of the strengths in edges.h's keys, from a histogram. A bin spans 1/64 of an octave
+ * of the gradient's magnitude, which is 1/32 of an octave of its square. The host sets BINS. */
 
 /* == shared == */
 #define BIN_SHIFT (SQUARED ? 18 : 17)
