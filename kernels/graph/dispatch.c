@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "kernels/graph/stage.h"
 
@@ -61,6 +62,15 @@ static size_t last_pass_reading(const struct plan *plan, size_t writer) {
     return last;
 }
 
+static struct placement keep_image(struct dispatcher *dispatcher, size_t last_pass) {
+    struct placement image = dispatcher->image;
+    if (image.storage == STORAGE_SCRATCH) {
+        size_t *first_free_pass = &dispatcher->first_free_pass[STORAGE_SCRATCH][image.index];
+        *first_free_pass = MAX(*first_free_pass, last_pass + 1);
+    }
+    return image;
+}
+
 static struct placement place_buffer(struct dispatcher *dispatcher, size_t index) {
     const struct graph_buffer *buffer = &dispatcher->plan->passes->graph->buffers[index];
     const struct extent *extent = &dispatcher->extent;
@@ -69,6 +79,8 @@ static struct placement place_buffer(struct dispatcher *dispatcher, size_t index
         (buffer->more_bytes ? buffer->more_bytes(buffer, extent, dispatcher->target) : 0);
     if (buffer->kind == BUFFER_CONSTANT)
         return (struct placement){STORAGE_CONSTANT, index};
+    if (buffer->kind == BUFFER_IMAGE)
+        return keep_image(dispatcher, last_pass_binding(dispatcher->plan, index));
     if (buffer->kind != BUFFER_SUMMARY)
         return take_temporary(dispatcher,
                               buffer->kind == BUFFER_ZEROED ? STORAGE_ZEROED : STORAGE_SCRATCH,

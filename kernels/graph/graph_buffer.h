@@ -12,6 +12,7 @@ enum buffer_kind {
     BUFFER_SCRATCH,  /* each frame has one, with undefined contents at its first use */
     BUFFER_ZEROED,   /* each frame has one, filled with zeros; its last user must zero it again */
     BUFFER_SUMMARY,  /* each frame has one, of a few bytes, which is downloaded with the result */
+    BUFFER_IMAGE,    /* the image that its first user reads, kept for later steps to read again */
 };
 
 struct graph_buffer {

@@ -34,6 +34,21 @@ size_t pass_first_parameter(const struct pass *pass, size_t index) {
     return first;
 }
 
+static bool binds_image(const struct graph *graph, const struct step *step) {
+    for (size_t i = 0; i < step->buffer_count; i++)
+        if (graph->buffers[step->buffers[i]].kind == BUFFER_IMAGE)
+            return true;
+    return false;
+}
+
+/* A BUFFER_IMAGE must be in memory, so a step that binds one begins its pass. */
+static bool has_images_in_memory(const struct pass *pass) {
+    for (size_t i = 1; i < pass->count; i++)
+        if (binds_image(pass->graph, &pass->steps[i]))
+            return false;
+    return true;
+}
+
 /* Every stored level has the size of the result, so only points can precede a resampling. A global
  * step stores no level at all. */
 static bool can_fuse(const struct pass *pass) {
@@ -51,7 +66,7 @@ static bool can_fuse(const struct pass *pass) {
 }
 
 bool pass_is_possible(const struct pass *pass) {
-    return pass->count <= PASS_STEPS_MAX && can_fuse(pass) &&
+    return pass->count <= PASS_STEPS_MAX && can_fuse(pass) && has_images_in_memory(pass) &&
            pass_first_parameter(pass, pass->count) <= PASS_PARAMETERS_MAX &&
            FIRST_BOUND_BUFFER + pass_buffers(pass).count <= PASS_BUFFERS_MAX;
 }
