@@ -15,6 +15,7 @@
     f(histogram) \
     f(profile) \
     f(spots) \
+    f(edge_points) \
     f(stats) \
     f(beam)
 /* clang-format on */

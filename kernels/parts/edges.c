@@ -17,11 +17,16 @@ static double fixed_level(const struct value *values, int which) {
     return values[which].set ? values[which].number : LOW_FRACTION * values[HIGH].number;
 }
 
+static int dropped_bits(const struct edge_keys *keys) {
+    return keys->real && keys->type == &type_int ? 2 : 0;
+}
+
 static int64_t strength_of(double level, const struct edge_keys *keys) {
     const struct type *key = keys->type;
     double strength = keys->squared ? level * level : level;
     if (keys->real)
-        return (union parameter){.real = (float)fmin(strength, type_float.most)}.whole;
+        return (union parameter){.real = (float)fmin(strength, type_float.most)}.whole >>
+               dropped_bits(keys);
     return (int64_t)fmin(strength, floor(key->most / 4) - (key == &type_long ? 0x1p20 : 0));
 }
 
@@ -47,7 +52,9 @@ static struct step *add_global(struct graph *graph, struct snippet snippet, enum
 void edges_define_keys(struct step *step, const struct edge_keys *keys) {
     step_define(step, "REAL_KEYS", "%d", keys->real);
     step_define(step, "SQUARED", "%d", keys->squared);
-    step_define(step, "NAN_STRENGTH", "INT_MAX");
+    step_define(step, "DIAGONALS", "%d", !keys->only_straight);
+    step_define(step, "DROPPED_BITS", "%d", dropped_bits(keys));
+    step_define(step, "NAN_STRENGTH", "(INT_MAX >> DROPPED_BITS)");
 }
 
 /* Returns the buffer in which the thresholds are left. */

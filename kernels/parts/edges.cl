@@ -26,7 +26,9 @@ STEP {
     VEC(IN) falling = MAX(up_left, down_right), rising = MAX(up_right, down_left);
     VEC(IN)
     straight = SELECT(IN, odd, vertical, across), slanted = SELECT(IN, odd, rising, falling);
-    VEC(IN) neighbour = SELECT(IN, diagonal, slanted, straight), least = (IN)MIN(first, second);
+    VEC(IN)
+    neighbour = DIAGONALS ? SELECT(IN, diagonal, slanted, straight) : straight,
+    least = (IN)MIN(first, second);
     VEC(IN) grade = SELECT(IN, key > (IN)MAX(first, second), 255, 1);
 #if REAL_KEYS
     grade = SELECT(IN, key >> 2 == (IN)NAN_STRENGTH, 0, grade);

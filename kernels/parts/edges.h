@@ -3,7 +3,8 @@
  *
  * The gradients come as an image of keys. A key is four times the gradient's strength, plus its
  * direction: 0 across, 1 down, 2 down to the right, 3 down to the left. The strength is the
- * magnitude or its square. For floats it is the bits of that float, which sort as the values do.
+ * magnitude or its square. For floats it is the bits of that float, which sort as the values do;
+ * a key of type int has no room for the lowest two, the DROPPED_BITS.
  *
  * A gradient that includes NaN has NAN_STRENGTH, which is above all others. It is not an edge, and
  * no pixel counts as a maximum beside it, so the border of a masked area is not an edge either. */
@@ -20,10 +21,11 @@
 struct edge_keys {
     const struct type *type;
     bool real, squared;
-    int pixel_bytes; /* of the image from which integer gradients were taken */
+    int pixel_bytes;    /* of the image from which integer gradients were taken */
+    bool only_straight; /* no key has a diagonal direction */
 };
 
-/* Defines REAL_KEYS, SQUARED and NAN_STRENGTH for the step that makes the keys. */
+/* Defines REAL_KEYS, SQUARED, DROPPED_BITS and NAN_STRENGTH for the step that makes the keys. */
 void edges_define_keys(struct step *step, const struct edge_keys *keys);
 
 /* Appends the steps that turn keys into a uint8 image with 255 at edges, and puts the thresholds

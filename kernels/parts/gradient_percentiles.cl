@@ -9,7 +9,7 @@
 /* == count == */
 INLINE uint bin_of(IN key) {
 #if REAL_KEYS
-    return clamp(((int)(key >> 2) >> BIN_SHIFT) - FIRST_BIN, 0, BINS - 1);
+    return clamp(((int)(key >> 2) >> (BIN_SHIFT - DROPPED_BITS)) - FIRST_BIN, 0, BINS - 1);
 #else
     return (as_uint(MAX((float)(key >> 2), 0.5f)) >> BIN_SHIFT) - FIRST_BIN;
 #endif
@@ -47,7 +47,7 @@ INLINE float level_of(uint bin) {
  * exactly. */
 INLINE void record(global int *levels, int which, float level) {
     long steps = REAL_KEYS ? 0 : (long)(level * 64);
-    long strength = REAL_KEYS ? as_int(SQUARED ? level * level : level)
+    long strength = REAL_KEYS ? as_int(SQUARED ? level * level : level) >> DROPPED_BITS
                     : SQUARED ? steps * steps >> 12
                               : steps >> 6;
     levels[2 * which] = (int)strength;

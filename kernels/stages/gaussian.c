@@ -1,3 +1,5 @@
+#include "kernels/stages/gaussian.h"
+
 #include <math.h>
 
 #include "kernels/graph/matrix.h"
@@ -6,7 +8,7 @@
 #define FILE_NAME "stages/gaussian.cl"
 
 enum { SIGMA, SIZE, BORDER };
-enum { SIGMA_MAX = 32, TAPS_MAX = 8 * SIGMA_MAX + 1 };
+enum { TAPS_MAX = 8 * GAUSSIAN_SIGMA_MAX + 1 };
 
 static const struct value *check(const struct value *values, struct error *error) {
     const struct value *size = &values[SIZE];
@@ -36,18 +38,15 @@ static void make_taps(double sigma, int size, int bits, double *taps) {
     }
 }
 
-static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
-    (void)error;
-    const struct type *type = graph_type(graph);
+void gaussian_add(struct graph *graph, double sigma, int size, int border,
+                  const struct type *type) {
     int bits = type == &type_uchar ? 8 : type == &type_ushort ? 16 : 0;
-    double sigma = values[SIGMA].number, taps[TAPS_MAX];
-    int size =
-        values[SIZE].set ? values[SIZE].whole : (int)rint(sigma * (bits == 8 ? 6 : 8) + 1) | 1;
+    double taps[TAPS_MAX];
+    size = size ? size : (int)rint(sigma * (bits == 8 ? 6 : 8) + 1) | 1;
     make_taps(sigma, size, bits, taps);
 
     /* Floats multiply faster than wide integers. On 8 bits the sum stays below 2^24, so they are
      * exact; on 16 bits they are off by a few hundredths before rounding. */
-    int border = values[BORDER].whole;
     struct snippet columns = {FILE_NAME, "columns"}, rows = {FILE_NAME, "rows"};
     const struct type *first = bits == 8 ? &type_ushort : bits ? &type_uint : &type_float;
     matrix_lower(&(struct matrix){1, size, taps}, graph, columns, border, first, &type_float);
@@ -56,6 +55,12 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
     struct step *step =
         matrix_lower(&(struct matrix){size, 1, taps}, graph, rows, border, &type_float, type);
     step_define(step, "FIXED_POINT", "%d", bits > 0);
+}
+
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
+    (void)error;
+    gaussian_add(graph, values[SIGMA].number, values[SIZE].whole, values[BORDER].whole,
+                 graph_type(graph));
     return true;
 }
 
@@ -63,7 +68,8 @@ const struct stage stage_gaussian = {
     .name = "gaussian",
     .help = "Gaussian blur",
     .takes = TAKES_COLOUR,
-    .options = {{"sigma", "the standard deviation in pixels", OPTION_NUMBER, NULL, 0.01, SIGMA_MAX},
+    .options = {{"sigma", "the standard deviation in pixels", OPTION_NUMBER, NULL, 0.01,
+                 GAUSSIAN_SIGMA_MAX},
                 {"size", "the side of the window, odd", OPTION_INTEGER, "auto", 1, TAPS_MAX},
                 BORDER_OPTION("mirror")},
     .check = check,

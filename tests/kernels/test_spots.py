@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 import pytest
-from blob_oracle import spots
 from cases import THOROUGH, TYPES, seeded
 from kernel_bench import Refused
 from measuring import assert_table, frames, gaussian_spot, paths
+from table_oracle import spots
 
 SAMPLE = [("uint16", 0), ("uint16", -1), ("float32", -1), ("uint32", -1)]
 MANY = "limit=1000000"

@@ -24,3 +24,23 @@ def spots(image, level, min_area=1, max_area=np.inf, limit=None):
     table |= {"top": top, "width": greatest(x) - left + 1, "height": greatest(y) - top + 1}
     kept = (area >= min_area) & (area <= max_area)
     return {name: column[kept][:limit] for name, column in table.items()}
+
+
+def gradients(image, sigma):
+    """The central differences of the blurred frame."""
+    radius = (round(8 * sigma + 1) | 1) // 2
+    blurred = ndimage.gaussian_filter(image.astype(float), sigma, mode="mirror", radius=radius)
+    return [ndimage.correlate1d(blurred, [-0.5, 0, 0.5], axis, mode="mirror") for axis in (1, 0)]
+
+
+def edge_points(image, low, high, sigma=1):
+    gx, gy = gradients(image, sigma)
+    length, across = np.hypot(gx, gy), abs(gx) > abs(gy)
+    padded = np.pad(length, 1)
+    before = np.where(across, padded[1:-1, :-2], padded[:-2, 1:-1])
+    after = np.where(across, padded[1:-1, 2:], padded[2:, 1:-1])
+    weak = (before < length) & (length >= after) & (length > low)
+    labels, _ = ndimage.label(weak, np.ones((3, 3)))
+    at = y, x = np.nonzero(np.isin(labels, labels[weak & (length > high)]))
+    offset = (before - after)[at] / (2 * (before - 2 * length + after)[at])
+    return {"x": x + offset * across[at], "y": y + offset * ~across[at], "gx": gx[at], "gy": gy[at]}
