@@ -101,6 +101,15 @@ def test_an_infinite_pixel_spoils_only_its_own_blob(bench):
     assert table["sum"].tolist() == table["peak"].tolist() == [np.inf, 3]
 
 
+def test_the_default_level_finds_faint_spots_in_noise(bench):
+    centres = [[40.3, 30.6], [150.5, 80.1], [90.8, 120.2]]
+    image = sum(gaussian_spot((150, 200), x, y, 2, 100) for x, y in centres)
+    image = (image + seeded().normal(1000, 5, image.shape)).astype("uint16")
+    run = check(bench, "min_area=2", image, min_area=2)
+    assert run.header["level"] == pytest.approx(1025, abs=4)
+    np.testing.assert_allclose(run.image[:, :2], centres, atol=0.2)
+
+
 def test_every_run_gives_the_same_bits(bench):
     image = seeded().normal(0, 1, (600, 700)).astype("float32")
     assert len({bench.run("spots level=0.1", image).image.tobytes() for _ in range(5)}) == 1
@@ -132,7 +141,8 @@ def test_shifting_cropping_and_binning_move_the_numbers_as_they_should(bench):
 @pytest.mark.parametrize("name", ["beads_imagej_be_stack.tif", "shack_hartmann_float32.tif"])
 def test_real_frames(bench, frames_folder, name):
     image = cv2.imread(str(frames_folder / name), cv2.IMREAD_UNCHANGED)
-    assert len(check(bench, f"level={np.percentile(image, 98)}", image).image) > 3
+    for options in "", "level=98%":
+        assert len(check(bench, options, image).image) > 3
 
 
 @pytest.mark.parametrize(
