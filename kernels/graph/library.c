@@ -13,6 +13,7 @@
     f(sobel) f(canny) f(threshold) f(crop) f(bin) f(convert) f(pack) \
     f(mask) \
     f(histogram) \
+    f(caliper) \
     f(profile) \
     f(spots) \
     f(edge_points) \
