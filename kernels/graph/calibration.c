@@ -14,6 +14,23 @@ struct calibration *calibration_create(int width, int height) {
     return calibration;
 }
 
+struct calibration *calibration_of_windows(const struct window *windows, size_t count) {
+    struct calibration *calibration = must(calibration_create(4, (int)count));
+    float *edge = calibration->pixels;
+    for (const struct window *window = windows; window < windows + count; window++) {
+        *edge++ = (float)window->left;
+        *edge++ = (float)window->top;
+        *edge++ = (float)window->right;
+        *edge++ = (float)window->bottom;
+    }
+    return calibration;
+}
+
+struct window calibration_window(const struct calibration *calibration, size_t index) {
+    const float *edges = &calibration->pixels[4 * index];
+    return (struct window){(int)edges[0], (int)edges[1], (int)edges[2], (int)edges[3]};
+}
+
 struct calibration *calibration_share(struct calibration *calibration) {
     if (calibration)
         calibration->users++;

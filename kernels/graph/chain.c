@@ -93,11 +93,14 @@ static bool set_option(struct chain *chain, const char *word, char *pair, struct
     struct value *value = &call->values[i];
     bool parsed = value_parse(&options[i], pair, value, error);
     value->typed = true;
-    if (!parsed || options[i].type != OPTION_CALIBRATION || !value->set)
+    if (!parsed || !option_names_file(&options[i]) || !value->set)
         return parsed;
     value->image = calibration_share(chain->loaded->images[chain->count - 1][i]);
+    load_calibration_fn *load = options[i].type == OPTION_WINDOWS
+                                    ? chain->library->load_windows
+                                    : chain->library->load_calibration;
     if (!value->image)
-        value->image = chain->library->load_calibration(chain->library, &value->name, error);
+        value->image = load(chain->library, &value->name, error);
     return value->image;
 }
 
@@ -203,7 +206,8 @@ bool chain_equal(const struct chain *a, const struct chain *b) {
 bool chain_names_calibration(const struct chain *chain, const struct name *name) {
     for (size_t i = 0; i < chain->count; i++)
         for (size_t j = 0; j < STAGE_OPTIONS_MAX; j++)
-            if (name_equal(&chain->calls[i].values[j].name, name))
+            if (chain->calls[i].stage->options[j].type == OPTION_CALIBRATION &&
+                name_equal(&chain->calls[i].values[j].name, name))
                 return true;
     return false;
 }

@@ -81,6 +81,8 @@ static struct placement place_buffer(struct dispatcher *dispatcher, size_t index
         return (struct placement){STORAGE_CONSTANT, index};
     if (buffer->kind == BUFFER_IMAGE)
         return keep_image(dispatcher, last_pass_binding(dispatcher->plan, index));
+    if (buffer->kind == BUFFER_LAYOUT)
+        return (struct placement){STORAGE_LAYOUT};
     if (buffer->kind != BUFFER_SUMMARY)
         return take_temporary(dispatcher,
                               buffer->kind == BUFFER_ZEROED ? STORAGE_ZEROED : STORAGE_SCRATCH,
@@ -106,6 +108,16 @@ static bool enter_step(struct dispatcher *dispatcher, const struct step *step,
         return true;
     error_prefix(error, ">>%s<<", step->stage);
     return false;
+}
+
+static void compute_layout(const struct dispatcher *dispatcher, const struct step *step) {
+    for (size_t i = 0; i < step->buffer_count; i++) {
+        const struct graph_buffer *buffer =
+            &dispatcher->plan->passes->graph->buffers[step->buffers[i]];
+        if (buffer->kind == BUFFER_LAYOUT && !dispatcher->list->layout.data)
+            dispatcher->list->layout =
+                buffer->lay_out(buffer, &dispatcher->extent, dispatcher->target);
+    }
 }
 
 static void size_launch(const struct dispatcher *dispatcher, const struct pass *pass,
@@ -154,6 +166,7 @@ static bool dispatch_pass(struct dispatcher *dispatcher, struct error *error) {
         union parameter *parameters = &dispatch->launch.parameters[pass_first_parameter(pass, i)];
         if (!enter_step(dispatcher, step, error))
             return false;
+        compute_layout(dispatcher, step);
         memcpy(parameters, step->parameters, step->parameter_count * sizeof *parameters);
         if (step->adapt)
             step->adapt(step, &dispatcher->extent, dispatcher->target, parameters);
@@ -183,9 +196,12 @@ static bool lay_out_table(const struct dispatcher *dispatcher, struct error *err
     struct dispatch_list *list = dispatcher->list;
     struct table_size *size = &list->table_size;
     list->table = graph->stage->table;
-    list->table_context =
-        (struct table_context){graph->values, graph->pixel, dispatcher->extent, dispatcher->target,
-                               pixel_size ? pixel_size->number : 1};
+    list->table_context = (struct table_context){graph->values,
+                                                 graph->pixel,
+                                                 dispatcher->extent,
+                                                 dispatcher->target,
+                                                 pixel_size ? pixel_size->number : 1,
+                                                 list->layout};
     if (!list->table->size(&list->table_context, size, error)) {
         error_prefix(error, ">>%s<<", graph->stage->name);
         return false;
@@ -241,4 +257,5 @@ bool dispatch_list_init(struct dispatch_list *list, const struct plan *plan,
 void dispatch_list_clear(struct dispatch_list *list) {
     free(list->passes);
     free(list->buffers);
+    free(list->layout.data);
 }

@@ -14,6 +14,7 @@ enum storage {
     STORAGE_FRAMES,   /* the frames as they were uploaded */
     STORAGE_RESULTS,  /* for each frame: its summaries, the last pass's output, and any table */
     STORAGE_CONSTANT, /* the graph's buffer of this `index` */
+    STORAGE_LAYOUT,   /* a copy of the list's `layout` */
 };
 
 /* Where a buffer lies. `pitch` is the number of bytes from one frame of a batch to the next. */
@@ -35,6 +36,7 @@ struct dispatch {
 struct dispatch_list {
     struct dispatch *passes;   /* one for each pass of the plan */
     struct placement *buffers; /* one for each buffer of the graph */
+    struct work_layout layout; /* without data if the graph has no BUFFER_LAYOUT */
 
     /* The result. A table has the greatest number of rows that it can have. */
     struct geometry geometry;

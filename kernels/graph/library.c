@@ -15,6 +15,7 @@
     f(histogram) \
     f(caliper) \
     f(profile) \
+    f(windows) \
     f(spots) \
     f(edge_points) \
     f(stats) \
@@ -43,10 +44,12 @@ static const struct stage *find_users(const struct library *library, const char 
     return find((const struct stage *const *)library->stages, library->count, name);
 }
 
-struct library *library_create(load_calibration_fn *load_calibration, const char *state) {
+struct library *library_create(load_calibration_fn *load_calibration,
+                               load_calibration_fn *load_windows, const char *state) {
     struct library *library = must(malloc(sizeof *library));
-    *library = (struct library){1, .load_calibration = load_calibration,
-                                .state = state ? must(strdup(state)) : NULL};
+    *library =
+        (struct library){1, .load_calibration = load_calibration, .load_windows = load_windows,
+                         .state = state ? must(strdup(state)) : NULL};
     return library;
 }
 
@@ -93,7 +96,8 @@ static void describe_option(json_object *object, const struct option *option) {
         [OPTION_INTEGER] = "integer", [OPTION_NUMBER] = "number",
         [OPTION_LEVEL] = "level",     [OPTION_GRADIENT_LEVEL] = "level",
         [OPTION_LENGTH] = "length",   [OPTION_LIST] = "list",
-        [OPTION_WORD] = "word",       [OPTION_CALIBRATION] = "calibration"};
+        [OPTION_WORD] = "word",       [OPTION_CALIBRATION] = "calibration",
+        [OPTION_WINDOWS] = "windows"};
     json_add_text(object, "name", option->name);
     json_add_printable(object, "help", option->help);
     json_add_text(object, "type", types[option->type]);
@@ -104,7 +108,7 @@ static void describe_option(json_object *object, const struct option *option) {
         for (size_t i = 0; option->words[i]; i++)
             json_object_array_add(words, must(json_object_new_string(option->words[i])));
     }
-    if (option->type != OPTION_WORD && option->type != OPTION_CALIBRATION) {
+    if (option->type != OPTION_WORD && !option_names_file(option)) {
         json_object_object_add(object, "low", json_object_new_double(option->low));
         json_object_object_add(object, "high", json_object_new_double(option->high));
     }

@@ -14,12 +14,13 @@ struct library {
     atomic_size_t users;
     struct stage **stages; /* users' */
     size_t count;
-    load_calibration_fn *load_calibration;
-    char *state; /* the folder for load_calibration, or NULL */
+    load_calibration_fn *load_calibration, *load_windows;
+    char *state; /* the folder that those two read, or NULL */
 };
 
 /* It starts with the built-in stages only. */
-struct library *library_create(load_calibration_fn *load_calibration, const char *state);
+struct library *library_create(load_calibration_fn *load_calibration,
+                               load_calibration_fn *load_windows, const char *state);
 struct library *library_share(struct library *library);
 void library_release(struct library *library); /* takes NULL */
 

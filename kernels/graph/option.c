@@ -12,10 +12,11 @@ enum { SIGMAS_MAX = 1000 };
 
 static bool parse_list(const struct option *option, char *text, struct value *value,
                        struct error *error) {
-    value->list = must(calloc(OPTION_LIST_MAX, sizeof *value->list));
+    size_t most = option->list_max ? option->list_max : OPTION_LIST_MAX;
+    value->list = must(calloc(most, sizeof *value->list));
     for (const char *item; (item = strsep(&text, ",")); value->count++) {
-        if (value->count == OPTION_LIST_MAX)
-            return FAIL(error, "the list is past the limit of %d numbers", OPTION_LIST_MAX);
+        if (value->count == most)
+            return FAIL(error, "the list is past the limit of %zu numbers", most);
         if (!number_parse(item, option->low, option->high, &value->list[value->count], error)) {
             error_prefix(error, "number %zu", value->count + 1);
             return false;
@@ -130,6 +131,8 @@ void option_describe(FILE *out, const struct option *option) {
     fprintf(out, "%*s %s (%s", 20 - column, "", option->help, option->fallback ? "" : "required; ");
     if (option->type == OPTION_CALIBRATION)
         fputs("a TIFF in --state, without its .tif", out);
+    else if (option->type == OPTION_WINDOWS)
+        fputs("a CSV file in --state, without its .csv", out);
     else if (option->type == OPTION_LENGTH)
         fputs("a number and a unit, such as 3.45um", out);
     else if (option->type != OPTION_WORD)

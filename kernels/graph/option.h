@@ -17,6 +17,7 @@ enum option_type {
     OPTION_LIST,           /* of numbers */
     OPTION_WORD,
     OPTION_CALIBRATION, /* the name of a calibration */
+    OPTION_WINDOWS,     /* the name of a file of windows, which is loaded as a calibration */
 };
 
 struct option {
@@ -28,6 +29,7 @@ struct option {
     double low, high;
     const char *const *words; /* ends in NULL; other types than OPTION_WORD take these as well */
     bool live;                /* passed at run time, so that changing it builds nothing */
+    size_t list_max;          /* the most numbers in a list; 0 for OPTION_LIST_MAX */
 };
 
 enum level_kind { LEVEL_NUMBER, LEVEL_PERCENTILE, LEVEL_OTSU, LEVEL_SIGMAS };
@@ -44,6 +46,10 @@ struct value {
     struct name name;          /* of a calibration, or the unit of a length */
     struct calibration *image; /* which the chain loads */
 };
+
+static inline bool option_names_file(const struct option *option) {
+    return option->type == OPTION_CALIBRATION || option->type == OPTION_WINDOWS;
+}
 
 /* Clear the value afterwards, whatever this returns. */
 bool value_parse(const struct option *option, const char *text, struct value *value,

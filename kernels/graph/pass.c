@@ -113,7 +113,8 @@ static void define_buffers(FILE *out, const struct pass *pass) {
     for (size_t i = 0; i < buffers.count; i++) {
         const struct graph_buffer *buffer = &pass->graph->buffers[buffers.indices[i]];
         fprintf(out, " f(%zu, %s%s)", FIRST_BOUND_BUFFER + i,
-                buffer->kind == BUFFER_CONSTANT ? "const " : "", buffer->type);
+                buffer->kind == BUFFER_CONSTANT || buffer->kind == BUFFER_LAYOUT ? "const " : "",
+                buffer->type);
     }
     fputc('\n', out);
 }

@@ -12,8 +12,9 @@ struct table_context {
     struct pixel pixel;         /* of the image that it measures */
     struct extent extent;       /* of that image */
     const struct target *target;
-    double pixel_size; /* from the option `pixel`; 1 without it */
-    double level;      /* for `finish` only: the header's level, if the stage has one */
+    double pixel_size;         /* from the option `pixel`; 1 without it */
+    struct work_layout layout; /* of the stage's BUFFER_LAYOUT, if it has one */
+    double level;              /* for `finish` only: the header's level, if the stage has one */
 };
 
 /* A measurement is a head of fixed size. With `record_bytes`, the head begins with a uint that

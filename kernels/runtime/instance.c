@@ -12,15 +12,27 @@ struct instance {
     struct program *program;
     struct geometry geometry;
     struct dispatch_list list;
+    cl_mem layout;              /* the list's layout on the device, or NULL */
     atomic_size_t recent_bytes; /* the most that a frame of the last finished batch needed */
 };
+
+static bool copy_layout(struct instance *instance, struct error *error) {
+    const struct work_layout *layout = &instance->list.layout;
+    cl_int status = CL_SUCCESS;
+    if (layout->data)
+        instance->layout = clCreateBuffer(program_device(instance->program)->context,
+                                          CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, layout->bytes,
+                                          layout->data, &status);
+    return opencl_check(status, "make a buffer", error);
+}
 
 struct instance *instance_create(struct program *program, const struct geometry *geometry,
                                  struct error *error) {
     struct instance *instance = must(malloc(sizeof *instance));
     *instance = (struct instance){1, program_share(program), *geometry};
     if (dispatch_list_init(&instance->list, program_plan(program), &program_device(program)->target,
-                           geometry, error))
+                           geometry, error) &&
+        copy_layout(instance, error))
         return instance;
     instance_release(instance);
     return NULL;
@@ -34,6 +46,8 @@ struct instance *instance_share(struct instance *instance) {
 void instance_release(struct instance *instance) {
     if (!instance || --instance->users)
         return;
+    if (instance->layout)
+        clReleaseMemObject(instance->layout);
     dispatch_list_clear(&instance->list);
     program_release(instance->program);
     free(instance);
@@ -76,6 +90,8 @@ static bool bind_arguments(const struct instance *instance, struct device_queue 
             pitch = instance->list.pitch;
         } else if (argument->storage == STORAGE_CONSTANT) {
             buffers[i] = program_constant(instance->program, argument->index);
+        } else if (argument->storage == STORAGE_LAYOUT) {
+            buffers[i] = instance->layout;
         } else if (!(buffers[i] = device_queue_buffer(queue, argument->storage, argument->index,
                                                       batch->count * pitch, error))) {
             return false;

@@ -9,6 +9,7 @@
 #include "kernels/graph/user_stage.h"
 #include "proto/base/file.h"
 #include "proto/files/reader.h"
+#include "proto/files/windows_file.h"
 
 #define CALIBRATION_BYTES_MAX ((size_t)1 << 30)
 
@@ -59,56 +60,82 @@ static struct calibration *to_floats(const struct image *image, struct error *er
     return NULL;
 }
 
-struct calibration_search {
-    const char *name;
-    struct calibration *found;
-};
-
-static bool read_calibration(void *context, const char *path, const char *file,
-                             struct error *error) {
-    struct calibration_search *wanted = context;
-    size_t length = strlen(wanted->name);
-    if (!ends_in(file, ".tif", ".tiff") || strrchr(file, '.') != file + length ||
-        strncmp(file, wanted->name, length) != 0)
-        return true;
-    if (wanted->found)
-        return FAIL(error, "%s is a second TIFF called %s; remove one", path, wanted->name);
+static struct calibration *read_image(const char *path, struct error *error) {
     struct reader *reader = reader_create(path, error);
     struct image image = {.limit = CALIBRATION_BYTES_MAX};
     bool ok =
         reader && reader_read(reader, &image, error) &&
-        (!reader_has_more(reader) || FAIL(error, "it has several pages; average them into one")) &&
-        (wanted->found = to_floats(&image, error));
-    if (!ok)
+        (!reader_has_more(reader) || FAIL(error, "it has several pages; average them into one"));
+    struct calibration *calibration = ok ? to_floats(&image, error) : NULL;
+    if (!calibration)
         error_prefix(error, "%s", path);
     image_clear(&image);
     if (reader)
         reader_destroy(reader);
-    return ok;
+    return calibration;
+}
+
+static struct calibration *read_windows(const char *path, struct error *error) {
+    struct window *windows = must(calloc(WINDOWS_MAX, sizeof *windows));
+    size_t count = windows_file_read(path, windows, error);
+    struct calibration *calibration = count ? calibration_of_windows(windows, count) : NULL;
+    free(windows);
+    return calibration;
+}
+
+struct calibration_search {
+    const char *name;
+    const char *what, *format, *ending, *other_ending;
+    struct calibration *(*read)(const char *path, struct error *error);
+    struct calibration *found;
+};
+
+static bool read_if_wanted(void *context, const char *path, const char *file, struct error *error) {
+    struct calibration_search *wanted = context;
+    size_t length = strlen(wanted->name);
+    if (!ends_in(file, wanted->ending, wanted->other_ending) ||
+        strrchr(file, '.') != file + length || strncmp(file, wanted->name, length) != 0)
+        return true;
+    if (wanted->found)
+        return FAIL(error, "%s is a second %s called %s; remove one", path, wanted->format,
+                    wanted->name);
+    wanted->found = wanted->read(path, error);
+    return wanted->found;
 }
 
 static bool find_calibration(const char *folder, struct calibration_search *wanted,
                              struct error *error) {
     if (!folder)
-        return FAIL(error,
-                    "there is no folder of calibrations; give the one with %s.tif as --state",
-                    wanted->name);
-    if (ends_in(wanted->name, ".tif", ".tiff"))
-        return FAIL(error, "a calibration is named without its file's ending; leave out \"%s\"",
+        return FAIL(error, "there is no folder of calibrations; give the one with %s%s as --state",
+                    wanted->name, wanted->ending);
+    if (ends_in(wanted->name, wanted->ending, wanted->other_ending))
+        return FAIL(error, "%s is named without its file's ending; leave out \"%s\"", wanted->what,
                     strrchr(wanted->name, '.'));
-    return visit_folder(folder, read_calibration, wanted, error) &&
-           (wanted->found ||
-            FAIL(error, "there is no %s.tif in %s; save it there, or change --state", wanted->name,
-                 folder));
+    return visit_folder(folder, read_if_wanted, wanted, error) &&
+           (wanted->found || FAIL(error, "there is no %s%s in %s; save it there, or change --state",
+                                  wanted->name, wanted->ending, folder));
 }
 
-static struct calibration *load_calibration(const struct library *library, const struct name *name,
-                                            struct error *error) {
-    struct calibration_search wanted = {name->text};
+static struct calibration *load(const struct library *library, struct calibration_search wanted,
+                                struct error *error) {
     if (find_calibration(library->state, &wanted, error))
         return wanted.found;
     calibration_release(wanted.found);
     return NULL;
+}
+
+static struct calibration *load_calibration(const struct library *library, const struct name *name,
+                                            struct error *error) {
+    struct calibration_search wanted = {name->text, "a calibration", "TIFF",
+                                        ".tif",     ".tiff",         read_image};
+    return load(library, wanted, error);
+}
+
+static struct calibration *load_windows(const struct library *library, const struct name *name,
+                                        struct error *error) {
+    struct calibration_search wanted = {name->text, "a set of windows", "CSV file", ".csv",
+                                        ".csv",     read_windows};
+    return load(library, wanted, error);
 }
 
 /* Stages */
@@ -130,7 +157,7 @@ static bool read_stage(void *context, const char *path, const char *file, struct
 }
 
 struct library *stage_loader_load(const char *stages, const char *state, struct error *error) {
-    struct library *library = library_create(load_calibration, state);
+    struct library *library = library_create(load_calibration, load_windows, state);
     if (!stages || visit_folder(stages, read_stage, library, error))
         return library;
     library_release(library);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,12 +33,29 @@ char *file_read(const char *path, size_t limit, size_t *size, struct error *erro
     return bytes;
 }
 
+/* Replaces the text by the same in UTF-8, if it is UTF-16 with a byte order mark. */
+static char *from_utf16(char *text, size_t *size) {
+    if (!text || (strncmp(text, "\xFF\xFE", 2) != 0 && strncmp(text, "\xFE\xFF", 2) != 0))
+        return text;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return text;
+    size_t unread = *size, space = 2 * *size;
+    char *converted = must(calloc(space + 1, 1)), *from = text, *to = converted;
+    iconv(converter, &from, &unread, &to, &space);
+    iconv_close(converter);
+    free(unread ? converted : text);
+    *size = unread ? *size : (size_t)(to - converted);
+    return unread ? text : converted;
+}
+
 char *text_read(const char *path, size_t limit, struct error *error) {
     static const char mark[] = "\xEF\xBB\xBF";
     size_t size = 0;
-    char *text = file_read(path, limit, &size, error), *end = text;
+    char *text = from_utf16(file_read(path, limit, &size, error), &size), *end = text;
     if (text && strlen(text) != size) {
-        error_set(error, "%s holds zero bytes, as UTF-16 does; save it as UTF-8", path);
+        error_set(error, "%s holds zero bytes, so it is not plain text; save it as UTF-8 text",
+                  path);
         free(text);
         return NULL;
     }

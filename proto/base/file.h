@@ -6,7 +6,8 @@
 /* Returns a regular file's bytes and a final zero byte, or NULL. The caller frees them. */
 char *file_read(const char *path, size_t limit, size_t *size, struct error *error);
 
-/* Reads UTF-8 text. Removes a byte order mark, and converts all line ends to line feeds. */
+/* Reads UTF-8 text, or UTF-16 with a byte order mark, as UTF-8. Removes the mark, and converts all
+ * line ends to line feeds. */
 char *text_read(const char *path, size_t limit, struct error *error);
 
 /* The folder for compiled programs and tunings: systemd's cache folder for the service, or else the

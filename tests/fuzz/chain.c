@@ -15,6 +15,12 @@ static struct calibration *load_calibration(const struct library *library, const
     return image;
 }
 
+static struct calibration *load_windows(const struct library *library, const struct name *name,
+                                        struct error *error) {
+    (void)library, (void)error;
+    return calibration_of_windows(&(struct window){(int)strlen(name->text), 0, 100, 2}, 1);
+}
+
 static void plan_for(const struct chain *chain, size_t choice) {
     static const char *const formats[] = {"Mono8", "Mono16", "Mono12p", "RGB8", "BayerRG8"};
     struct target target = {choice % 2, 4, 256, 48 << 10};
@@ -39,7 +45,8 @@ static void plan_for(const struct chain *chain, size_t choice) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static struct library library = {.users = 1, .load_calibration = load_calibration};
+    static struct library library = {
+        .users = 1, .load_calibration = load_calibration, .load_windows = load_windows};
     struct error error = {""};
     char *text = must(strndup((const char *)data, size)), *edit = text;
     struct chain *chain = chain_create(strsep(&edit, "\n"), &library, &error);

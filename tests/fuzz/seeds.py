@@ -70,6 +70,9 @@ SEEDS = {
         *(f"gray | {stage} | sobel".encode() for stage in STENCILS + OTHERS),
         b"debayer | gray | gaussian sigma=1.5 border=zero | canny high=98% norm=l2\ncanny.low=5%",
         b"flatfield dark=ab flat=cd pedestal=1 type=uint16 | median | median\nmedian:2.size=5",
+        b"bin | profile axis=y mode=sum",
+        b"crop x=1 | windows list=0,0,3,1.5,-2,1,9,9\nwindows.list=none windows.grid=1,0,1.5,2,1",
+        b"windows file=ab above=2.5\nwindows.pixel=1um",
     ],
     "dialects": [
         parts(HEADERS[0], IMAGE),
@@ -105,5 +108,11 @@ SEEDS = {
         *(path.read_bytes() for path in sorted(CONFIG.glob("*.ini"))),
         b"\xef\xbb\xbf[Daemon]\r\n Max_Frame = '1 MiB' ; c\r\nstall: 2s\nallow = 10.0.0.0/8, ::1\n"
         b"publish = req+connect:ipc://a?topic=a/main&dialect=imagezmq&hwm=3\nqueues=3\n",
+    ],
+    "windows": [
+        b"1,2,3,4\n# a comment\n5.5,-6,7e1,8\n",
+        b'Lenslets\r\n\r\nName;H;W (px);"Y";X\r\n"a;""b""\nc";4;3,5;2,125;1\r\n;;;;\r\n',
+        "left\ttop\twidth\theight\tx\n1\t2\t3\t4\t5".encode("utf-16"),
+        b"# x y w h\n 1  2  3  4\n",
     ],
 }
