@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "kernels/parts/level.h"
+#include "kernels/parts/pixels.h"
 #include "kernels/parts/sums.h"
 
 enum { ABOVE };
@@ -71,6 +72,7 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
     step->parameters[2] = parameter_of(step->type, saturation_of(&graph->pixel));
     level_bind(step, &level);
     sums_include(step, step->type->real);
+    pixels_include(step);
     STEP_SHARE_STRUCT(step, stats_record);
     return true;
 }
@@ -93,12 +95,6 @@ struct stats_totals {
     struct moment_totals weight_x, weight_y, above_x, above_y;
     int64_t least_key, greatest_key;
 };
-
-/* What must be subtracted from each weight of an integer frame. */
-static double excess_of(const struct table_context *context) {
-    const struct type *type = type_of(context->pixel.sample);
-    return type->real ? 0 : context->level - level_base(type, context->level);
-}
 
 static void add_tile(struct stats_totals *totals, const struct stats_record *tile,
                      const struct type *type, bool has_excess, int left, int top) {
@@ -126,7 +122,7 @@ static void add_tile(struct stats_totals *totals, const struct stats_record *til
 static struct stats_totals add_tiles(const struct table_context *context,
                                      const struct stats_record *tiles) {
     const struct type *type = type_of(context->pixel.sample);
-    bool has_excess = excess_of(context) != 0;
+    bool has_excess = level_excess(type, context->level) != 0;
     struct tiling tiling =
         tiling_of(context->extent.width, context->extent.height, context->target);
     struct stats_totals totals = {.least_key = INT64_MIN, .greatest_key = INT64_MIN};
@@ -135,13 +131,6 @@ static struct stats_totals add_tiles(const struct table_context *context,
         for (int x = 0; x < (int)tiling.count.x; x++)
             add_tile(&totals, tiles++, type, has_excess, x * tiling.width, y * tiling.height);
     return totals;
-}
-
-/* The reverse of rank_of in stats.cl. */
-static double value_of_rank(const struct type *type, int32_t rank) {
-    if (type->real)
-        return (union parameter){rank < 0 ? rank ^ INT32_MAX : rank}.real;
-    return type == &type_uint ? rank + 0x1p31 : rank;
 }
 
 static uint64_t finish(const struct table_context *context, const void *measurement, void *rows) {
@@ -161,7 +150,7 @@ static uint64_t finish(const struct table_context *context, const void *measurem
         (count * totals.real_squares - totals.real_sum * totals.real_sum);
     double sigma = greatest - least == 0 || scatter < 0 ? 0 : (double)sqrtl(scatter) / count;
 
-    double excess = excess_of(context);
+    double excess = level_excess(type, context->level);
     struct distribution x = moment_totals_distribution(&totals.weight_x, &totals.above_x, excess);
     struct distribution y = moment_totals_distribution(&totals.weight_y, &totals.above_y, excess);
     struct point centre = table_position(context, (struct point){x.mean, y.mean});

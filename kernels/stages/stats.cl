@@ -4,30 +4,7 @@
 struct stats_record FIELDS_OF_stats_record;
 
 #define RUN 12
-#define WIDE_INTEGERS (MOST(IN) > 65535)
 #define NARROW_INTEGERS (!IS_REAL(IN) && !WIDE_INTEGERS)
-
-/* PIXEL holds a pixel, and PARTIAL a block's sum of pixels or weights. */
-#if IS_REAL(IN)
-#define PIXEL float
-#define PARTIAL float
-#elif WIDE_INTEGERS
-#define PIXEL IN
-#define PARTIAL long
-#else
-#define PIXEL int
-#define PARTIAL int
-#endif
-
-/* An int that sorts as the pixels do. */
-INLINE VEC(int) rank_of(VEC(PIXEL) pixels) {
-#if IS_REAL(IN)
-    VEC(int) bits = BY_LANES(AS)(int, float, pixels + 0.0f); /* which makes -0 into 0 */
-    return bits ^ (bits >> 31 & INT_MAX);
-#else
-    return TO(int, pixels) ^ (MOST(IN) > INT_MAX ? INT_MIN : 0);
-#endif
-}
 
 typedef struct {
     Sums sum, squares, upper_squares;
@@ -101,7 +78,6 @@ INLINE void add_block(const Site *site, Totals *totals, int left, int top, int x
     const int rows = site->launch->height - (top + y);
     const VEC(int) columns =
         ALIGNED ? BLOCK_WIDTH : site->launch->width - (left + x) - BY_LANES(LANE)();
-    const PARTIAL base = LEVEL_BASE;
     VEC(PARTIAL) sum = 0, column_weights[4] = {0}, column_counts[4] = {0};
     VEC(PARTIAL) row_weights[RUN], row_counts[RUN];
     Peak peak = {(VEC(int))INT_MIN, (VEC(int))(-1)};
@@ -124,15 +100,9 @@ INLINE void add_block(const Site *site, Totals *totals, int left, int top, int x
             totals->count += SELECT(int, valid, 1, 0);
             totals->saturated += SELECT(int, values >= NUMBER(PIXEL, 2), 1, 0);
 
-            VEC(PARTIAL) weight = TO(PARTIAL, pixels) - base;
-            VEC(int) above = valid & TO(int, weight > (PARTIAL)0);
-#if IS_REAL(IN)
-            weight -= LEVEL_REST;
-#endif
-            weight = SELECT(PARTIAL, above, weight, 0);
-            column_weights[part] += weight, row_weight += weight;
-            VEC(PARTIAL) one = SELECT(PARTIAL, above, 1, 0);
-            column_counts[part] += one, row_count += one;
+            const Weight weight = weight_of(site, pixels, valid);
+            column_weights[part] += weight.excess, row_weight += weight.excess;
+            column_counts[part] += weight.above, row_count += weight.above;
         }
         row_weights[row] = row_weight, row_counts[row] = row_count;
     }
