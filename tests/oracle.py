@@ -184,6 +184,40 @@ def mask(image, above=None, below=None, map=None, fill=0, mosaic=None):
     return result
 
 
+def extreme_of_square(function, image, size, neutral):
+    """OpenCV has no 32-bit integers here, and no rule for NaN."""
+    values = image.astype(np.float64) if image.dtype in (np.uint32, np.int32) else image.copy()
+    missing = np.isnan(image)
+    if missing.any():
+        values[missing] = neutral
+    result = function(values, np.ones((size, size), np.uint8), borderType=cv2.BORDER_REPLICATE)
+    return np.where(missing, image, result.astype(image.dtype))
+
+
+def erode(image, size=3):
+    return extreme_of_square(cv2.erode, image, size, np.inf)
+
+
+def dilate(image, size=3):
+    return extreme_of_square(cv2.dilate, image, size, -np.inf)
+
+
+def open(image, size=3):
+    return dilate(erode(image, size), size)
+
+
+def close(image, size=3):
+    return erode(dilate(image, size), size)
+
+
+def tophat(image, size=3):
+    if image.dtype in (np.uint32, np.int32) or not np.isfinite(image).all():
+        with np.errstate(invalid="ignore"):
+            return saturate(wide(image) - wide(open(image, size)), image.dtype)
+    square = np.ones((size, size), np.uint8)
+    return cv2.morphologyEx(image, cv2.MORPH_TOPHAT, square, borderType=cv2.BORDER_REPLICATE)
+
+
 def crop(image, width, height, x=0, y=0, mosaic=None):
     return np.ascontiguousarray(image[y : y + height, x : x + width])
 

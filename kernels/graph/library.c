@@ -6,7 +6,7 @@
 #include "kernels/graph/user_stage.h"
 #include "proto/base/json.h"
 
-/* Each is defined in stages/NAME.c. */
+/* Each is defined in stages/, most in a file of their own name. */
 /* clang-format off */
 #define EACH_STAGE(f) \
     f(copy) f(gray) f(debayer) f(flatfield) f(despeckle) f(median) f(gaussian) f(convolve) \
@@ -14,6 +14,7 @@
     f(mask) \
     f(histogram) \
     f(caliper) \
+    f(erode) f(dilate) f(open) f(close) f(tophat) \
     f(profile) \
     f(windows) \
     f(spots) \

@@ -27,6 +27,7 @@ size_t pass_tunings(const struct pass *pass, const struct target *target,
 /* Whether the next pass would begin with the second half of a stage, whose input is wide. */
 static bool splits_stage(const struct pass *pass, size_t left) {
     return pass->count < left && pass->steps[pass->count].kind == STEP_STENCIL &&
+           !pass->steps[pass->count].stencil.may_begin_pass &&
            pass->steps[pass->count].values == pass->steps[pass->count - 1].values;
 }
 

@@ -150,6 +150,16 @@ typedef uint uint_x1;
 typedef long long_x1;
 typedef float float_x1;
 
+/* LOOSE is a vector type at any address. With one lane, it is the type itself. */
+#define uchar_loose_x1 uchar
+#define ushort_loose_x1 ushort
+#define short_loose_x1 short
+#define uint_loose_x1 uint
+#define int_loose_x1 int
+#define long_loose_x1 long
+#define float_loose_x1 float
+#define LOOSE(T, lanes) JOIN(T, _loose_x, lanes)
+
 #define LANE_ONE() 0
 #define TO_ONE(T, value) ((JOIN(T, _x, 1))(value))
 #define AS_ONE(T, RAW, value) JOIN(as, _, T)((RAW)(value))

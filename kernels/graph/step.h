@@ -37,7 +37,8 @@ enum groups {
 
 struct stencil_step {
     int radius_x, radius_y, border;
-    int period; /* 2 where the colours of a mosaic have separate borders, else 1 */
+    int period;          /* 2 where the colours of a mosaic have separate borders, else 1 */
+    bool may_begin_pass; /* although it is not the first step of its stage */
 };
 
 struct resampling_step {

@@ -47,6 +47,7 @@ static void emit(FILE *out, const struct pass *pass, bool aligned) {
     source_include(out, (struct snippet){"schedules/vectors.cl"});
     source_include(out, (struct snippet){FILE_NAME, "head"});
     stack_emit(out, &stack, FILE_NAME);
+    source_include(out, (struct snippet){"schedules/store.cl"});
     source_include(out, (struct snippet){FILE_NAME, "kernel"});
 }
 

@@ -16,15 +16,6 @@ typedef struct {
 #define PITCH (STRIP + 2 * MARGIN)
 #define CACHED_ROWS (2 * READER_Y + 1)
 
-#define uchar_loose_x1 uchar
-#define ushort_loose_x1 ushort
-#define short_loose_x1 short
-#define uint_loose_x1 uint
-#define int_loose_x1 int
-#define long_loose_x1 long
-#define float_loose_x1 float
-#define LOOSE(T, lanes) JOIN(T, _loose_x, lanes)
-
 typedef int RowCache_base;
 #define start_base(cache, top)
 #define prepare_base(cache, site)
@@ -114,40 +105,13 @@ INLINE void THIS(prepare)(THIS(RowCache) * cache, Site *site) {
 #endif
 
 /* == kernel == */
-#define CONCATENATE(a, b)                                                                          \
-    __builtin_shufflevector(a, b, EACH_LANE(SPACED, 0, 0, 1, 1), EACH_LANE(SPACED, LANES, 0, 1, 1))
-#define INTERLEAVED(i, unused) ((i) % CHANNELS * LANES + (i) / CHANNELS)
-
 /* Computes LANES pixels, and stores the first `count`. */
 INLINE void make_pixels(const Site *site, int count, global OUT *target) {
-    union {
-        LOOSE(OUT, LANES) vectors[CHANNELS];
-        OUT samples[LANES * CHANNELS];
-    } rest;
     VEC(OUT) values[CHANNELS];
     UNROLL
     for (int channel = 0; channel < CHANNELS; channel++)
         values[channel] = THIS(compute)(site, 0, 0, channel);
-#if LANES > 1 && CHANNELS > 1
-    typedef OUT Pair __attribute__((ext_vector_type(2 * LANES)));
-    Pair low = CONCATENATE(values[0], values[1]);
-    Pair high = CONCATENATE(values[CHANNELS - 1], values[CHANNELS - 1]);
-    values[0] = __builtin_shufflevector(low, high, EACH_LANE(INTERLEAVED, 0, 0));
-    values[1] = __builtin_shufflevector(low, high, EACH_LANE(INTERLEAVED, LANES, 0));
-    values[CHANNELS - 1] =
-        __builtin_shufflevector(low, high, EACH_LANE(INTERLEAVED, (CHANNELS - 1) * LANES, 0));
-#endif
-    if (count >= LANES) {
-        UNROLL
-        for (int i = 0; i < CHANNELS; i++)
-            ((global LOOSE(OUT, LANES) *)target)[i] = values[i];
-        return;
-    }
-    UNROLL
-    for (int i = 0; i < CHANNELS; i++)
-        rest.vectors[i] = values[i];
-    for (int i = 0; i < count * CHANNELS; i++)
-        target[i] = rest.samples[i];
+    store_pixels(values, count, target);
 }
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) FULL_WIDTH void run(KERNEL_PARAMETERS) {

@@ -129,9 +129,13 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void run(KERNE
     Site tile = {SITE_START, 0, 0, &cells};
     THIS(fill)(&tile);
     Site site = site_in_tile(tile, get_local_id(0), get_local_id(1) * BLOCK_Y);
-    if (site.x >= launch.width || site.y >= launch.height)
-        return;
-    UNROLL
-    for (int row = 0; row < BLOCK_Y; row++)
-        make_row(&site, row, site.y + row < launch.height, output);
+    if (site.x < launch.width && site.y < launch.height) {
+        UNROLL
+        for (int row = 0; row < BLOCK_Y; row++)
+            make_row(&site, row, site.y + row < launch.height, output);
+    }
+#if defined(__x86_64__) || defined(__aarch64__)
+    /* Without this, PoCL 3.1 can make all work-items take the branches of the first. */
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
 }

@@ -56,6 +56,7 @@ typedef ushort2 Pair;
     IGNORE_NAN(name, 3, spacing)
 #endif
 
+#undef SIDE
 #undef RANK
 #undef RANK_AT
 #undef VALUE_OF
@@ -73,6 +74,7 @@ typedef ushort2 Pair;
 /* GPUs take the least of three, and the exclusive or of three, in one instruction each. */
 #define MIDDLE(a, b, c) ((a) ^ (b) ^ (c) ^ LEAST_OF(a, b, c) ^ GREATEST_OF(a, b, c))
 #else
+#define SIDE 0
 #define RANK VEC(IN)
 #define RANK_AT AT
 #define VALUE_OF(rank) (rank)

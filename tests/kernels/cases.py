@@ -51,6 +51,7 @@ OTHERS = [
     *(f"convert type={name}" for name in TYPES),
     "pack",
 ]
+MORPHOLOGY = ["erode", "dilate", "open", "close", "tophat"]
 MASKS = ["mask", "mask fill=nan", "mask above=40.5 below=3 fill=7", "mask above=auto below=-1e10"]
 IN_COLOUR = ("copy", "gray", "median", "gaussian", "convolve", "crop", "bin", "convert")
 

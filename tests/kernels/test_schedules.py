@@ -71,6 +71,15 @@ def test_main_chain_equals_opencv_from_one_pixel_up(bench, schedule, dtype, chan
     assert schedule == "direct" or ";" not in run.facts["plan"]
 
 
+def test_morphology_among_other_stages_is_the_same_by_every_schedule(bench):
+    chain, rng = "median | close | erode size=5", seeded()
+    for shape in shapes(rng):
+        image = frame(rng, shape, "uint16")
+        for schedule in ["direct", *schedules(bench)] if THOROUGH else schedules(bench)[1:]:
+            result = bench.run(chain, image, schedule=schedule).image
+            np.testing.assert_array_equal(result, oracle.apply(chain, image), schedule)
+
+
 def test_a_users_stage_fuses_with_its_neighbours(bench):
     assert ";" not in bench.run("unsharp | sobel", np.zeros((9, 9), np.uint16)).facts["plan"]
 
@@ -78,7 +87,7 @@ def test_a_users_stage_fuses_with_its_neighbours(bench):
 @pytest.mark.skipif(not shutil.which("oclgrind"), reason="oclgrind is not installed")
 @pytest.mark.parametrize("schedule", ["tiled", "local"])
 @pytest.mark.parametrize(
-    "chain", ["gray | median | sobel norm=l1", "gray | bin | gaussian sigma=0.5"]
+    "chain", ["gray | median | sobel norm=l1", "gray | bin | gaussian sigma=0.5", "gray | tophat"]
 )
 def test_gpu_schedule_has_no_race_or_stray_access(schedule, chain, tmp_path):
     checker = ["oclgrind", "--data-races", "--uniform-writes", "--check-api"]
