@@ -70,9 +70,9 @@ static bool find_topic(void *context, const struct topic *topic, struct topic_co
     return output;
 }
 
-static char *describe(void *context, enum message_type question) {
+static char *describe(void *context, const struct message *query, struct error *error) {
     const struct pipeline *pipeline = context;
-    return control_describe(pipeline->control, question);
+    return control_describe(pipeline->control, query, error);
 }
 
 static bool on_change_request(void *context, uint64_t client, const struct message *request,

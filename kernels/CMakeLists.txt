@@ -5,7 +5,8 @@ target_link_libraries(rimlight_kernels PUBLIC rimlight_proto)
 
 find_package(OpenCL REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(sha256 REQUIRED IMPORTED_TARGET libmd)
 file(GLOB sources CONFIGURE_DEPENDS runtime/*.c)
 add_library(rimlight_runtime STATIC ${sources})
 target_link_libraries(rimlight_runtime
-  PUBLIC rimlight_kernels OpenCL::OpenCL PRIVATE rimlight_files PkgConfig::xxhash)
+  PUBLIC rimlight_kernels OpenCL::OpenCL PRIVATE rimlight_files PkgConfig::xxhash PkgConfig::sha256)

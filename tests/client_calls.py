@@ -103,6 +103,21 @@ class PythonCalls:
     def set(self, output, text):
         return rimlight.set(self.at, output, text)
 
+    def add(self, output, chain, streams):
+        return rimlight.add(self.at, output, chain, streams)
+
+    def remove(self, output):
+        return rimlight.remove(self.at, output)
+
+    def reset(self, output, stream):
+        return rimlight.reset(self.at, output, stream)
+
+    def reload(self):
+        return rimlight.reload(self.at)
+
+    def history(self, output):
+        return rimlight.history(self.at, output, timeout=TIMEOUT)
+
     def calibrate(self, stream, name, frames, kind):
         return rimlight.calibrate(self.at, stream, name, frames, kind=kind, timeout=TIMEOUT)
 

@@ -4,9 +4,10 @@
 #include "proto/base/words.h"
 
 static const struct command *const commands[] = {
-    &command_demo,  &command_run,    &command_send,  &command_recv,   &command_status,
-    &command_web,   &command_camera, &command_set,   &command_config, &command_calibrate,
-    &command_bench, &command_doctor, &command_keygen};
+    &command_demo,   &command_run,     &command_send,   &command_recv,      &command_status,
+    &command_web,    &command_camera,  &command_set,    &command_remove,    &command_reset,
+    &command_reload, &command_history, &command_config, &command_calibrate, &command_bench,
+    &command_doctor, &command_keygen};
 
 static void print_overview(FILE *file) {
     fputs("usage: rimlight COMMAND [OPTION]...\n\n"

@@ -14,10 +14,11 @@ static bool parse_text(const char *text, void *value, struct error *error) {
     return *text || FAIL(error, "its value is empty; give one, or leave the option out");
 }
 
+/* `value` is the whole of the arguments, because this option has two fields. */
 static bool parse_stream(const char *text, void *value, struct error *error) {
-    struct name name;
-    *(const char **)value = text;
-    return name_parse(text, strlen(text), "stream", &name, error);
+    struct arguments *arguments = value;
+    arguments->stream = text;
+    return stream_list_add(&arguments->streams, text, strlen(text), error);
 }
 
 static bool parse_count(const char *text, void *value, struct error *error) {
@@ -131,6 +132,7 @@ static const struct option_spec {
                        VALUE("N", parse_count, count)},
     [OPTION_NAME] = {"--name", "the calibration's name (default: STREAM-dark or STREAM-flat)",
                      VALUE("NAME", parse_text, name)},
+    [OPTION_NEW] = {"--new", "add the output, which must not exist yet"},
     [OPTION_WATCH] = {"--watch", "update the status every second, until Ctrl-C"},
     [OPTION_HELP] = {"--help", "print this help", .letter = 'h'},
     [OPTION_JSON] = {"--json", "print one JSON object"},
@@ -148,8 +150,8 @@ static const struct option_spec {
                        VALUE("DIR", parse_text, stages)},
     [OPTION_STATE] = {"--state", "the folder of calibrations, NAME.tif",
                       VALUE("DIR", parse_text, state)},
-    [OPTION_STREAM] = {"--stream", "the stream (default: " DEFAULT_STREAM ")",
-                       VALUE("NAME", parse_stream, stream)},
+    [OPTION_STREAM] = {"--stream", "the stream (default: " DEFAULT_STREAM ")", "NAME",
+                       parse_stream},
     [OPTION_TIMEOUT] = {"--timeout",
                         "how long to wait for the daemon (default: 5s; 60s to reconnect)",
                         VALUE("TIME", parse_timeout, timeout_ms)},

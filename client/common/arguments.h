@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "proto/base/name.h"
 #include "proto/value/pixel.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:5580"
@@ -32,6 +33,7 @@ enum option_id {
     OPTION_LISTEN,
     OPTION_LOOP,
     OPTION_NAME,
+    OPTION_NEW,
     OPTION_OUTPUT,
     OPTION_PATTERN,
     OPTION_RETUNE,
@@ -64,6 +66,7 @@ struct arguments {
     const char *typed[OPTIONS]; /* each value as it was typed */
     const char *at, *camera, *listen, *token_file, *chain, *config, *device, *name, *output,
         *stages, *state, *stream;
+    struct stream_list streams; /* every --stream; `stream` is the last */
     uint64_t count;
     size_t split;
     double duration, exposure, fps, gain;

@@ -19,7 +19,8 @@ struct command {
 
 extern const struct command command_bench, command_calibrate, command_camera, command_config,
     command_doctor, command_keygen, command_set, command_demo, command_recv, command_run,
-    command_send, command_status, command_web;
+    command_send, command_status, command_web, command_remove, command_reset, command_reload,
+    command_history;
 
 /* Prints the command's help, or checks the usage and runs the command. */
 enum exit_status command_run_with(const struct command *command, const struct arguments *arguments,

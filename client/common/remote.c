@@ -29,6 +29,11 @@ enum exit_status remote_check_reachable(const struct arguments *arguments, struc
     return outcome;
 }
 
+int remote_change_timeout_ms(const struct arguments *arguments) {
+    enum { COMPILING_MS = 120 * 1000 };
+    return arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms : COMPILING_MS;
+}
+
 json_object *value_at(json_object *object, const char *pointer) {
     json_object *value = NULL;
     return json_pointer_get(object, pointer, &value) == 0 ? value : NULL;

@@ -17,6 +17,13 @@ enum exit_status remote_status(const char *at, int timeout_ms, json_object **sta
 /* Fails quickly if no daemon answers. Call it before a request that may take a long time. */
 enum exit_status remote_check_reachable(const struct arguments *arguments, struct error *error);
 
+/* How long to wait for a change, which may have to compile or wait for another that compiles. */
+int remote_change_timeout_ms(const struct arguments *arguments);
+
+/* clang-format off */
+#define CHANGE_TIMEOUT_OPTION {OPTION_TIMEOUT, "how long to wait (default: 5s, and 2min for compiling)"}
+/* clang-format on */
+
 /* These return the value at a JSON pointer such as "/device/name". If there is none, they return
  * NULL, "?" or 0. The result belongs to `object`. */
 json_object *value_at(json_object *object, const char *pointer);

@@ -3,13 +3,11 @@
 
 static bool prepare_calibration(struct change *change) {
     const struct live_settings *live = change_live(change);
-    change->outputs = outputs_copy(&live->outputs);
     change->saved = calibrator_save(change->calibrator, live, &change->error);
     for (size_t i = 0; change->saved && i < change->outputs.count; i++) {
         struct output *output = &change->outputs.items[i];
         if (chain_names_calibration(output->chain, &change->calibrator->name) &&
-            !output_replace_chain(
-                output, chain_create(chain_text(output->chain), live->library, &change->error)))
+            !output_replace_chain(output, chain_reload_calibrations(output->chain, &change->error)))
             return false;
     }
     return change->saved;
@@ -28,11 +26,11 @@ static void conclude_calibration(struct change *change) {
               change->ok ? "" : change->error.text,
               change->saved ? change->calibrator->remarks.text : "");
     change_log(change, &line);
-    change_answer(change, change->saved, &(struct message){MESSAGE_CALIBRATE}, line.text);
+    change_answer(change, change->saved, 0, line.text);
 }
 
 void changes_calibrate(struct changes *changes, struct calibrator *calibrator) {
-    struct change *change = change_add(changes, prepare_calibration, conclude_calibration);
-    change->client = calibrator->client;
-    change->calibrator = calibrator;
+    static const struct change_kind kind = {MESSAGE_CALIBRATE, prepare_calibration,
+                                            conclude_calibration};
+    change_add(changes, &kind, calibrator->client)->calibrator = calibrator;
 }

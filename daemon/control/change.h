@@ -3,26 +3,49 @@
 #pragma once
 
 #include "daemon/control/changes.h"
+#include "daemon/control/live_changes.h"
+
+struct change;
+
+struct change_kind {
+    enum message_type type; /* of its request and its answer; the history names it as the cause */
+
+    /* Runs on a worker thread, and alters the change's outputs. */
+    bool (*prepare)(struct change *change);
+
+    /* Reports the outcome. If the change is `ok`, its outputs are live by now. */
+    void (*conclude)(struct change *change);
+};
+
+enum change_phase { CHANGE_QUEUED, CHANGE_PREPARING, CHANGE_PREPARED, CHANGE_DECIDED };
 
 struct change {
     struct change *next;
     struct changes *changes;
-    bool (*prepare)(struct change *change); /* fills in the outputs */
-    void (*conclude)(struct change *change);
-    bool begun, prepared;
+    const struct change_kind *kind;
+    enum change_phase phase;
 
+    /* The request */
     uint64_t client;
-    struct name output;
+    struct name output, stream;
+    struct stream_list streams;
     char *text;
     struct calibrator *calibrator;
-    void (*on_done)(void);
+    void (*on_done)(void); /* of a reload that no client asked for */
 
     /* The worker's until it is prepared. */
     uv_work_t work;
-    struct outputs outputs; /* as they are to be; it shares the chains that stay */
+    /* The outputs as they are to be, which begin as a copy of the live ones. Once the change has
+     * been made, these are the outputs that it has replaced. */
+    struct outputs outputs;
+    struct library *library; /* with the folder of stages as it is now, or NULL */
     struct settings *fresh;
     bool ok, saved;
     struct error error;
+
+    /* The streams' records of the removed outputs, until their last jobs have ended. */
+    struct stream_output **removed;
+    size_t removed_count;
 };
 
 struct changes {
@@ -30,18 +53,19 @@ struct changes {
     void (*on_prepared)(void *context);
     void *context;
     struct change *oldest;
-    uint64_t last_revision; /* the highest that any output has had */
+    struct history *history;
+    struct configured_outputs configured; /* the outputs as the settings last defined them */
+    uint64_t highest_removed;             /* the highest revision of any output that was removed */
     struct log_limit limit;
 };
 
-/* Any thread may read these while the change is being prepared. */
+/* The worker may read these while it prepares the change. */
 static inline struct live_settings *change_live(const struct change *change) {
     return &change->changes->path->settings->live;
 }
 
-/* Appends a change to the queue, which owns it. `prepare` runs on a worker thread. */
-struct change *change_add(struct changes *changes, bool (*prepare)(struct change *),
-                          void (*conclude)(struct change *));
+/* Appends a change to the queue, which owns it. */
+struct change *change_add(struct changes *changes, const struct change_kind *kind, uint64_t client);
 
 /* Builds and tries the new chains for what the live streams last sent, and clears `ok` if one
  * fails. Returns false while programs are being built. */
@@ -49,5 +73,6 @@ bool change_try(struct change *change);
 
 void change_log(struct change *change, const struct error *line);
 
-/* Sends `message` and `body` if the change is `done`, and otherwise the change's error. */
-void change_answer(struct change *change, bool done, struct message *message, const char *body);
+/* Sends the answer, with `revision` and `body`, if the change is `done`, and otherwise its error.
+ */
+void change_answer(struct change *change, bool done, uint64_t revision, const char *body);

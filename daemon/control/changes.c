@@ -8,9 +8,10 @@ void change_log(struct change *change, const struct error *line) {
     log_limited(&change->changes->limit, change->ok ? LOG_INFO : LOG_WARNING, line->text);
 }
 
-void change_answer(struct change *change, bool done, struct message *message, const char *body) {
+void change_answer(struct change *change, bool done, uint64_t revision, const char *body) {
+    struct message answer = {change->kind->type, .revision = revision};
     struct message refusal = {MESSAGE_ERROR, .reason = change->error};
-    network_answer(change->changes->path->network, change->client, done ? message : &refusal,
+    network_answer(change->changes->path->network, change->client, done ? &answer : &refusal,
                    done ? body : NULL);
 }
 
@@ -21,62 +22,107 @@ static void discard(struct engine *engine, struct outputs *outputs, const struct
     outputs_clear(outputs);
 }
 
+/* Keeps the stream's records of the outputs that are no longer live. */
+static void hold_removed(struct change *change, struct stream *stream) {
+    for (size_t i = 0; i < change->outputs.count; i++) {
+        if (outputs_find(&change_live(change)->outputs, &change->outputs.items[i].name, NULL))
+            continue;
+        change->removed = must(reallocarray((void *)change->removed, change->removed_count + 1,
+                                            sizeof(struct stream_output *)));
+        change->removed[change->removed_count++] = stream_output_share(stream_output(stream, i));
+    }
+}
+
+/* A new output starts above the revisions of all removed outputs. So a name never has one revision
+ * twice, although the daemon keeps no list of the names that it has had. */
+static void number_revisions(struct changes *changes, const struct outputs *old,
+                             struct outputs *live) {
+    for (struct output *output = live->items; output < live->items + live->count; output++) {
+        const struct output *before = outputs_find(old, &output->name, NULL);
+        output->revision = before ? before->revision + !chain_equal(before->chain, output->chain)
+                                  : changes->highest_removed + 1;
+    }
+    for (size_t i = 0; i < old->count; i++)
+        if (!outputs_find(live, &old->items[i].name, NULL))
+            changes->highest_removed = MAX(changes->highest_removed, old->items[i].revision);
+}
+
 /* Leaves the old outputs in the change. */
 static void swap(struct changes *changes, struct change *change) {
     struct outputs *live = &change_live(change)->outputs, old = *live;
     int origins[OUTPUTS_MAX];
     *live = change->outputs;
     change->outputs = old;
+    number_revisions(changes, &old, live);
+    history_record(changes->history, live, message_type_names[change->kind->type]);
     for (size_t i = 0; i < live->count; i++) {
-        struct output *output = &live->items[i];
-        const struct output *before = outputs_find(&old, &output->name, NULL);
+        const struct output *before = outputs_find(&old, &live->items[i].name, NULL);
         origins[i] = before ? (int)(before - old.items) : -1;
-        output->revision = before ? before->revision + !chain_equal(before->chain, output->chain)
-                                  : changes->last_revision + 1;
-        changes->last_revision = MAX(changes->last_revision, output->revision);
     }
-    for (size_t i = 0; i < changes->path->streams.count; i++)
+    for (size_t i = 0; i < changes->path->streams.count; i++) {
+        hold_removed(change, changes->path->streams.streams[i]);
         stream_rearrange(changes->path->streams.streams[i], origins, live->count);
+    }
+}
+
+/* Whether the removed outputs have delivered their last results. Their subscribers are told of the
+ * removal only after that. */
+static bool release_removed(struct change *change) {
+    while (change->removed_count && change->removed[change->removed_count - 1]->users == 1)
+        stream_output_release(change->removed[--change->removed_count]);
+    return !change->removed_count;
 }
 
 static void finish(struct changes *changes, struct change *change) {
     changes->oldest = change->next;
     if (change->ok)
-        swap(changes, change);
+        network_review_topics(changes->path->network);
+    change->kind->conclude(change);
     discard(changes->path->engine, &change->outputs, &change_live(change)->outputs);
-    change->conclude(change);
+    library_release(change->library);
     settings_destroy(change->fresh);
     calibrator_destroy(change->calibrator);
+    free((void *)change->removed);
     free(change->text);
     free(change);
 }
 
 static void prepare_on_worker(uv_work_t *work) {
     struct change *change = work->data;
-    change->ok = change->prepare(change);
+    change->outputs = outputs_copy(&change_live(change)->outputs);
+    change->ok = change->kind->prepare(change);
 }
 
 static void after_preparing(uv_work_t *work, int status) {
     (void)status;
     struct change *change = work->data;
-    change->prepared = true;
+    change->phase = CHANGE_PREPARED;
     change->changes->on_prepared(change->changes->context);
 }
 
-void changes_advance(struct changes *changes) {
-    for (struct change *change = NULL; (change = changes->oldest); finish(changes, change)) {
-        if (!change->begun)
-            uv_queue_work(changes->path->loop, &change->work, prepare_on_worker, after_preparing);
-        change->begun = true;
-        if (!change->prepared || !change_try(change))
-            return;
+/* Returns whether the change is ready to be concluded. */
+static bool advance(struct changes *changes, struct change *change) {
+    if (change->phase == CHANGE_QUEUED) {
+        change->phase = CHANGE_PREPARING;
+        uv_queue_work(changes->path->loop, &change->work, prepare_on_worker, after_preparing);
     }
+    if (change->phase == CHANGE_PREPARED && change_try(change)) {
+        change->phase = CHANGE_DECIDED;
+        if (change->ok)
+            swap(changes, change);
+    }
+    return change->phase == CHANGE_DECIDED && release_removed(change);
 }
 
-struct change *change_add(struct changes *changes, bool (*prepare)(struct change *),
-                          void (*conclude)(struct change *)) {
+void changes_advance(struct changes *changes) {
+    while (changes->oldest && advance(changes, changes->oldest))
+        finish(changes, changes->oldest);
+}
+
+struct change *change_add(struct changes *changes, const struct change_kind *kind,
+                          uint64_t client) {
     struct change *change = must(malloc(sizeof *change)), **end = &changes->oldest;
-    *change = (struct change){NULL, changes, prepare, conclude, .work.data = change};
+    *change = (struct change){NULL, changes, kind, .client = client, .work.data = change};
     while (*end)
         end = &(*end)->next;
     return *end = change;
@@ -85,12 +131,21 @@ struct change *change_add(struct changes *changes, bool (*prepare)(struct change
 struct changes *changes_create(struct frame_path *path, void (*on_prepared)(void *context),
                                void *context) {
     struct changes *changes = must(malloc(sizeof *changes));
-    *changes = (struct changes){path, on_prepared, context, .last_revision = 1};
+    *changes = (struct changes){path, on_prepared, context,
+                                .history = history_create(&path->settings->instance)};
+    history_record(changes->history, &path->settings->live.outputs, "start");
+    configured_outputs_set(&changes->configured, &path->settings->live.outputs);
     return changes;
 }
 
 void changes_destroy(struct changes *changes) {
+    configured_outputs_clear(&changes->configured);
+    history_destroy(changes->history);
     free(changes);
+}
+
+const struct history *changes_history(const struct changes *changes) {
+    return changes->history;
 }
 
 bool changes_are_done(const struct changes *changes) {

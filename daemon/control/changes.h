@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/control/calibration.h"
+#include "daemon/control/history.h"
 #include "daemon/streams/frame_path.h"
 
 struct changes;
@@ -16,15 +17,22 @@ struct changes *changes_create(struct frame_path *path, void (*on_prepared)(void
 /* Once none is left. */
 void changes_destroy(struct changes *changes);
 
-/* These answer the client of that number. `text` is a chain, or STAGE.OPTION=VALUE pairs. */
-void changes_set(struct changes *changes, uint64_t client, const struct name *output,
-                 const char *text);
+/* `request` is a `set`, `add`, `remove` or `reset` message from the client of that number, which is
+ * answered later. `text` is what followed the message. */
+void changes_change_output(struct changes *changes, uint64_t client, const struct message *request,
+                           const char *text);
 
 /* Takes the complete calibration, saves it, and gives it to the chains that name it. */
 void changes_calibrate(struct changes *changes, struct calibrator *calibrator);
 
 /* Reads the settings again, logs how that went, and then calls `on_done`. */
 void changes_reload(struct changes *changes, void (*on_done)(void));
+
+/* The same, but this also tells the client how it went. */
+void changes_reload_for_client(struct changes *changes, uint64_t client);
+
+/* It belongs to the changes. */
+const struct history *changes_history(const struct changes *changes);
 
 /* Does what can be done now. */
 void changes_advance(struct changes *changes);

@@ -27,7 +27,11 @@ void control_destroy(struct control *control) {
     free(control);
 }
 
-char *control_describe(const struct control *control, enum message_type question) {
+char *control_describe(const struct control *control, const struct message *query,
+                       struct error *error) {
+    enum message_type question = query->type;
+    if (question == MESSAGE_HISTORY)
+        return history_write(changes_history(control->changes), &query->name, error);
     struct status status = control->status;
     const struct settings *settings = status.path->settings;
     status.calibrating = calibration_requests_count(control->calibrations);
@@ -38,9 +42,15 @@ char *control_describe(const struct control *control, enum message_type question
 
 bool control_take_request(struct control *control, uint64_t client, const struct message *request,
                           const char *text, struct error *error) {
-    if (request->type != MESSAGE_SET)
+    if (request->type == MESSAGE_CALIBRATE)
         return calibration_requests_add(control->calibrations, client, request, error);
-    changes_set(control->changes, client, &request->name, text);
+    if (request->type == MESSAGE_RELOAD)
+        changes_reload_for_client(control->changes, client);
+    else if (*request->name.text)
+        changes_change_output(control->changes, client, request, text);
+    else
+        return FAIL(error, "a \"%s\" message needs the \"name\" of an output",
+                    message_type_names[request->type]);
     return true;
 }
 

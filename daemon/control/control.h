@@ -15,7 +15,8 @@ struct control *control_create(struct frame_path *path, const struct device *dev
 void control_destroy(struct control *control);
 
 /* As the network's `describe` and `on_change_request`. */
-char *control_describe(const struct control *control, enum message_type question);
+char *control_describe(const struct control *control, const struct message *query,
+                       struct error *error);
 bool control_take_request(struct control *control, uint64_t client, const struct message *request,
                           const char *text, struct error *error);
 

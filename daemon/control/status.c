@@ -54,9 +54,7 @@ static void add_outputs(json_object *root, const struct outputs *outputs) {
         json_add_text(object, "name", output->name.text);
         json_add_text(object, "chain", chain_text(output->chain));
         json_add_count(object, "revision", output->revision);
-        json_object *streams = json_add_list(object, "streams");
-        for (size_t j = 0; j < output->stream_count; j++)
-            json_object_array_add(streams, must(json_object_new_string(output->streams[j].text)));
+        json_add_streams(object, &output->streams);
     }
 }
 

@@ -21,6 +21,8 @@ struct client {
     bool subscribed, sampled;
     bool reads_tables;
     bool table_refused; /* it cannot read tables, and has been told that its topic has them */
+    bool topic_removed; /* then `failure` says so */
+    bool removal_told;
     struct annotations annotations_sent; /* those of the last `chain` message */
     struct topic topic;
     enum delivery mode;

@@ -47,10 +47,11 @@ struct net_callbacks {
     void (*on_warning)(void *context, const char *text);
     bool (*find_topic)(void *context, const struct topic *topic, struct topic_counts *counts,
                        struct error *error);
-    /* Returns the answer to `status`, `config` or `stages`. The caller frees it. */
-    char *(*describe)(void *context, enum message_type query);
-    /* Handles `set` or `calibrate` from a client that may make changes. Unless the call fails, the
-     * owner gives the answer later with network_answer. */
+    /* Returns the answer to `status`, `config`, `stages` or `history`, which the caller frees, or
+     * NULL on an error. */
+    char *(*describe)(void *context, const struct message *query, struct error *error);
+    /* Handles a change from a client that may make changes. Unless the call fails, the owner gives
+     * the answer later with network_answer. */
     bool (*on_change_request)(void *context, uint64_t client, const struct message *request,
                               const char *text, struct error *error);
 

@@ -35,7 +35,7 @@ void network_report_failure(struct network *network, const struct topic *topic,
                             const struct error *reason);
 
 /* Sends an error to each subscriber whose topic no longer exists, or now has tables that the
- * subscriber cannot read. */
+ * subscriber cannot read. The former first gets the results that wait for it. */
 void network_review_topics(struct network *network);
 
 /* Whether `stream` must start no more frames for now, because a receiver is full. Subscribers in

@@ -11,7 +11,7 @@
 bool request_needs_client(const struct request *request) {
     enum message_type type = request->message.type;
     return type == MESSAGE_HELLO || type == MESSAGE_FRAME || type == MESSAGE_SUBSCRIBE ||
-           type == MESSAGE_SET || type == MESSAGE_CALIBRATE;
+           message_is_change(type);
 }
 
 static bool on_hello(struct net_context *net, const struct request *request, struct error *error) {
@@ -54,7 +54,9 @@ static bool on_query(struct net_context *net, const struct request *request, str
     if (request->peer.connection)
         return FAIL(error,
                     "the answer may be too long for the local socket; ask the serve endpoint");
-    char *answer = net->callbacks.describe(net->callbacks.context, request->message.type);
+    char *answer = net->callbacks.describe(net->callbacks.context, &request->message, error);
+    if (!answer)
+        return false;
     peer_send(&request->peer, &(struct message){request->message.type}, answer);
     free(answer);
     return true;
@@ -105,19 +107,15 @@ static bool on_bye(struct net_context *net, const struct request *request, struc
 bool request_answer(struct net_context *net, const struct request *request, struct error *error) {
     static bool (*const handlers[MESSAGE_TYPES])(struct net_context *, const struct request *,
                                                  struct error *) = {
-        [MESSAGE_HELLO] = on_hello,
-        [MESSAGE_FRAME] = on_frame,
-        [MESSAGE_SUBSCRIBE] = on_subscribe,
-        [MESSAGE_CREDIT] = on_credit,
-        [MESSAGE_STATUS] = on_query,
-        [MESSAGE_CONFIG] = on_query,
-        [MESSAGE_STAGES] = on_query,
-        [MESSAGE_SET] = on_change_request,
-        [MESSAGE_CALIBRATE] = on_change_request,
-        [MESSAGE_PING] = on_ping,
-        [MESSAGE_BYE] = on_bye,
+        [MESSAGE_HELLO] = on_hello,         [MESSAGE_FRAME] = on_frame,
+        [MESSAGE_SUBSCRIBE] = on_subscribe, [MESSAGE_CREDIT] = on_credit,
+        [MESSAGE_STATUS] = on_query,        [MESSAGE_CONFIG] = on_query,
+        [MESSAGE_STAGES] = on_query,        [MESSAGE_HISTORY] = on_query,
+        [MESSAGE_PING] = on_ping,           [MESSAGE_BYE] = on_bye,
     };
     enum message_type type = request->message.type;
+    if (message_is_change(type))
+        return on_change_request(net, request, error);
     return handlers[type] ? handlers[type](net, request, error)
                           : FAIL(error, "the daemon does not accept \"%s\" messages here",
                                  message_type_names[type]);

@@ -245,7 +245,8 @@ void server_flush(struct server *server) {
 bool server_is_full(const struct server *server, const struct name *stream) {
     for (size_t i = 0; i < server->count; i++) {
         const struct client *client = server->clients[i];
-        if (subscriber_is_full(client) && name_equal(&client->topic.stream, stream))
+        if (subscriber_is_full(client) && !client->topic_removed &&
+            name_equal(&client->topic.stream, stream))
             return true;
     }
     return false;

@@ -47,6 +47,11 @@ void subscriber_flush(struct client *client) {
         client->delivered++;
         client->progress_ms = uv_now(client->net->loop);
     }
+    if (client->subscribed && client->topic_removed && !client->removal_told &&
+        !client->backlog.oldest) {
+        client->removal_told = true;
+        peer_send(peer, &(struct message){MESSAGE_ERROR, .reason = client->failure}, NULL);
+    }
 }
 
 static bool fail_for_table(const struct topic *topic, struct error *error) {
@@ -67,12 +72,23 @@ static void refuse_table(struct client *client) {
 void subscriber_review_topic(struct client *client) {
     const struct net_callbacks *callbacks = &client->net->callbacks;
     struct topic_counts counts = {0};
-    struct message refusal = {MESSAGE_ERROR};
+    struct error unknown;
     if (!client->subscribed)
         return;
-    if (!callbacks->find_topic(callbacks->context, &client->topic, &counts, &refusal.reason)) {
-        peer_send(&client->peer, &refusal, NULL);
-    } else if (counts.is_table && !client->reads_tables) {
+    if (!callbacks->find_topic(callbacks->context, &client->topic, &counts, &unknown)) {
+        client->topic_removed = true;
+        client->table_refused = false;
+        error_set(&client->failure,
+                  "%s/%s has no more results, because `rimlight remove` or a reload has removed "
+                  "that topic; `rimlight status` lists the outputs",
+                  client->topic.stream.text, client->topic.output.text);
+        subscriber_flush(client);
+        return;
+    }
+    if (client->topic_removed)
+        *client->failure.text = '\0';
+    client->topic_removed = client->removal_told = false;
+    if (counts.is_table && !client->reads_tables) {
         refuse_table(client);
     } else if (client->table_refused) {
         client->table_refused = false;
@@ -88,7 +104,7 @@ bool subscriber_start(struct client *client, const struct message *message,
         client->reads_tables != message->tables)
         backlog_clear(&client->backlog);
     client->reads_tables = message->tables;
-    client->table_refused = false;
+    client->table_refused = client->topic_removed = client->removal_told = false;
     client->subscribed = true;
     client->topic = message->topic;
     client->mode = message->mode;
@@ -128,7 +144,8 @@ void subscriber_deliver(struct client *client, struct result *result) {
         refuse_table(client);
         return;
     }
-    *client->failure.text = '\0';
+    if (!client->topic_removed)
+        *client->failure.text = '\0';
     if (client->mode == DELIVERY_LATEST) {
         client->skipped += client->backlog.count;
         backlog_clear(&client->backlog);

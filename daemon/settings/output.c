@@ -1,6 +1,20 @@
 #include "daemon/settings/output.h"
 
+#include <string.h>
+
 #include "proto/base/words.h"
+
+bool outputs_check_new(const struct outputs *outputs, const struct name *name,
+                       struct error *error) {
+    if (strcmp(name->text, RAW_OUTPUT) == 0)
+        return FAIL(error,
+                    "every stream has the output " RAW_OUTPUT " already; choose another name");
+    size_t count = 0;
+    for (size_t i = 0; i < outputs->count; i++)
+        count += !outputs->items[i].on_demand;
+    return count < OUTPUTS_MAX - 1 ||
+           FAIL(error, "the limit is %d outputs; remove one first", OUTPUTS_MAX - 1);
+}
 
 bool outputs_have_chain(const struct outputs *outputs, const struct chain *chain) {
     for (size_t i = 0; i < outputs->count; i++)
@@ -40,16 +54,13 @@ const struct output *outputs_find_topic(const struct outputs *outputs, const str
     if (!output || output_takes(output, &topic->stream))
         return output;
     error_set(error, "the output %s does not take the stream %s; it is for %s%s", output->name.text,
-              topic->stream.text, output->streams->text,
-              output->stream_count > 1 ? " and others" : "");
+              topic->stream.text, output->streams.names->text,
+              output->streams.count > 1 ? " and others" : "");
     return NULL;
 }
 
 bool output_takes(const struct output *output, const struct name *stream) {
-    for (size_t i = 0; i < output->stream_count; i++)
-        if (name_equal(&output->streams[i], stream))
-            return true;
-    return !output->stream_count;
+    return !output->streams.count || stream_list_has(&output->streams, stream);
 }
 
 bool output_replace_chain(struct output *output, struct chain *chain) {

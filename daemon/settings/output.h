@@ -6,15 +6,14 @@
 
 #define RAW_OUTPUT "raw"
 
-enum { OUTPUTS_MAX = 17, OUTPUT_STREAMS_MAX = 16 }; /* with raw */
+enum { OUTPUTS_MAX = 17 }; /* with raw */
 
 struct output {
     struct name name;
     struct chain *chain;
     uint64_t revision;
     bool on_demand; /* made only for our clients, while one wants it */
-    struct name streams[OUTPUT_STREAMS_MAX];
-    size_t stream_count; /* 0 for all */
+    struct stream_list streams;
 };
 
 /* Start with all zeros. The last is raw. Each output holds a reference to its chain. */
@@ -25,6 +24,9 @@ struct outputs {
 
 struct outputs outputs_copy(const struct outputs *outputs);
 void outputs_clear(struct outputs *outputs);
+
+/* Whether there is space for another output besides raw, and whether it may have this name. */
+bool outputs_check_new(const struct outputs *outputs, const struct name *name, struct error *error);
 
 bool outputs_have_chain(const struct outputs *outputs, const struct chain *chain);
 

@@ -63,11 +63,8 @@ static bool read_stream(struct section_reader *reader, const struct settings_ent
 static bool add_output(struct section_reader *reader, const struct name *name,
                        const struct settings_entry *heading, struct error *error) {
     struct outputs *outputs = &reader->live->outputs;
-    if (strcmp(name->text, RAW_OUTPUT) == 0)
-        return FAIL(error,
-                    "every stream has the output " RAW_OUTPUT " already; choose another name");
-    if (outputs->count == OUTPUTS_MAX - 1)
-        return FAIL(error, "the limit is %d outputs", OUTPUTS_MAX - 1);
+    if (!outputs_check_new(outputs, name, error))
+        return false;
     reader->headings[outputs->count] = heading;
     outputs->items[outputs->count++] = (struct output){*name, .revision = 1};
     return true;
@@ -76,10 +73,7 @@ static bool add_output(struct section_reader *reader, const struct name *name,
 static bool add_streams(struct output *output, const char *text, struct error *error) {
     do {
         size_t length = strcspn(text, ", \t");
-        if (output->stream_count == OUTPUT_STREAMS_MAX)
-            return FAIL(error, "the limit is %d streams; omit the key to select all streams",
-                        OUTPUT_STREAMS_MAX);
-        if (!name_parse(text, length, "stream", &output->streams[output->stream_count++], error))
+        if (!stream_list_add(&output->streams, text, length, error))
             return false;
         text += length + strspn(text + length, ", \t");
     } while (*text);
@@ -172,8 +166,8 @@ void sections_write(FILE *out, const struct live_settings *live) {
         if (output->on_demand)
             continue;
         fprintf(out, "\n[output %s]\n", output->name.text);
-        for (size_t j = 0; j < output->stream_count; j++)
-            fprintf(out, "stream = %s\n", output->streams[j].text);
+        for (size_t j = 0; j < output->streams.count; j++)
+            fprintf(out, "stream = %s\n", output->streams.names[j].text);
         fprintf(out, "chain = %s\n", chain_text(output->chain));
     }
 }

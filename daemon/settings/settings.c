@@ -155,17 +155,48 @@ static void name_instance(struct settings *settings) {
     snprintf(settings->endpoints.local, LOCAL_PATH_SIZE, "%s/rimlight-%016" PRIx64, folder, number);
 }
 
-static bool load_stages(struct live_settings *live, struct error *error) {
-    live->library = stage_loader_load(live->stages, live->state, error);
-    if (!live->library)
-        return false;
-    for (size_t i = 0; i < live->library->count; i++)
-        if (stage_replaces_built_in(live->library->stages[i]))
+/* Logs what a user should know about the files in the folder of stages, unless `before`, the
+ * library that this one replaces, has caused the same line. `before` may be NULL. */
+static void log_stages(const struct library *library, const struct library *before,
+                       const char *folder) {
+    for (size_t i = 0; i < library->count; i++) {
+        const struct stage *stage = library->stages[i];
+        bool is_known = false;
+        for (size_t j = 0; before && j < before->count; j++)
+            is_known |= strcmp(before->stages[j]->name, stage->name) == 0;
+        if (!is_known && stage_replaces_built_in(stage))
             log_line(LOG_NOTICE,
                      "your stage %s in %s is used in place of the built-in stage of that name; "
                      "rename the file to have both",
-                     live->library->stages[i]->name, live->stages);
-    return true;
+                     stage->name, folder);
+    }
+    for (size_t i = 0; i < library->broken_count; i++) {
+        const char *cause = library->broken[i].error.text;
+        bool is_known = false;
+        for (size_t j = 0; before && j < before->broken_count; j++)
+            is_known |= strcmp(before->broken[j].error.text, cause) == 0;
+        if (!is_known)
+            log_line(LOG_WARNING,
+                     "the daemon would not reload or start again until this is corrected: %s",
+                     cause);
+    }
+}
+
+static bool load_stages(struct live_settings *live, struct error *error) {
+    live->library = stage_loader_load(live->stages, live->state, error);
+    if (live->library)
+        log_stages(live->library, NULL, live->stages);
+    return live->library;
+}
+
+struct library *settings_scan_stages(const struct live_settings *live) {
+    struct error error;
+    struct library *library = stage_loader_scan(live->stages, live->state, &error);
+    if (library)
+        log_stages(library, live->library, live->stages);
+    else
+        log_line(LOG_WARNING, "keeping your stages as they were last read: %s", error.text);
+    return library ? library : library_share(live->library);
 }
 
 static bool apply_entries(struct settings *settings, struct error *error) {

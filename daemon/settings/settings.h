@@ -62,6 +62,10 @@ struct settings *settings_create(char *const *arguments, struct error *error);
 /* Accepts NULL. */
 void settings_destroy(struct settings *settings);
 
+/* Reads the folder of stages again, and logs its problems. If the folder cannot be read, this
+ * returns the current library. The caller releases the library. */
+struct library *settings_scan_stages(const struct live_settings *live);
+
 struct stream_rule settings_rule(const struct settings *settings, const struct name *stream);
 
 /* Whether `fresh` differs in settings that only a restart can change. If so, `keys` names them. */

@@ -5,12 +5,14 @@
 
 #include <stdatomic.h>
 
+#include "kernels/graph/file_hash.h"
 #include "kernels/graph/graph_buffer.h"
 #include "proto/value/window.h"
 
 struct calibration {
     atomic_size_t users;
     int width, height;
+    struct file_hash hash;
     float pixels[];
 };
 

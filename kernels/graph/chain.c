@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/graph/chain_private.h"
+#include "proto/base/json.h"
 #include "proto/base/quantity.h"
 #include "proto/base/words.h"
 
@@ -45,6 +46,8 @@ static const struct stage *find_stage(const struct chain *chain, const char *nam
                                       struct error *error) {
     struct word_search search = {.word = name};
     const struct stage *stage = NULL;
+    if (!library_check_stage(chain->library, name, error))
+        return NULL;
     for (size_t i = 0; (stage = library_stage(chain->library, i)); i++)
         if (word_offer(&search, stage->name))
             return stage;
@@ -168,6 +171,10 @@ struct chain *chain_create(const char *text, struct library *library, struct err
     return chain_parse(text, library, &none, error);
 }
 
+struct chain *chain_reload_calibrations(const struct chain *chain, struct error *error) {
+    return chain_create(chain->text, chain->library, error);
+}
+
 struct chain *chain_share(struct chain *chain) {
     chain->users++;
     return chain;
@@ -192,15 +199,48 @@ bool chain_gives_table(const struct chain *chain) {
     return chain->calls[chain->count - 1].stage->table;
 }
 
+static bool is_same_file(const struct calibration *a, const struct calibration *b) {
+    return calibration_equal(a, b) && (!a || strcmp(a->hash.sha256, b->hash.sha256) == 0);
+}
+
 bool chain_equal(const struct chain *a, const struct chain *b) {
     bool equal = strcmp(a->text, b->text) == 0;
     for (size_t i = 0; equal && a != b && i < a->count; i++) {
         const struct stage_call *one = &a->calls[i], *other = &b->calls[i];
-        equal = !one->stage->source || strcmp(one->stage->source, other->stage->source) == 0;
+        equal = strcmp(one->stage->hash.sha256, other->stage->hash.sha256) == 0;
         for (size_t j = 0; equal && j < STAGE_OPTIONS_MAX; j++)
-            equal = calibration_equal(one->values[j].image, other->values[j].image);
+            equal = is_same_file(one->values[j].image, other->values[j].image);
     }
     return equal;
+}
+
+static void describe_file(json_object *list, const char *kind, const char *name,
+                          const struct file_hash *hash) {
+    json_object *file = must(json_object_new_object());
+    json_add_text(file, "kind", kind);
+    json_add_text(file, "name", name);
+    json_add_text(file, "file", hash->file);
+    json_add_text(file, "sha256", hash->sha256);
+    for (size_t i = 0; i < json_object_array_length(list); i++) {
+        if (json_object_equal(file, json_object_array_get_idx(list, i))) {
+            json_object_put(file);
+            return;
+        }
+    }
+    json_object_array_add(list, file);
+}
+
+void chain_describe_files(const struct chain *chain, json_object *list) {
+    for (const struct stage_call *call = chain->calls; call < chain->calls + chain->count; call++) {
+        if (call->stage->source)
+            describe_file(list, "stage", call->stage->name, &call->stage->hash);
+        for (size_t i = 0; i < STAGE_OPTIONS_MAX; i++)
+            if (call->values[i].image)
+                describe_file(list,
+                              call->stage->options[i].type == OPTION_CALIBRATION ? "calibration"
+                                                                                 : "windows",
+                              call->values[i].name.text, &call->values[i].image->hash);
+    }
 }
 
 bool chain_names_calibration(const struct chain *chain, const struct name *name) {

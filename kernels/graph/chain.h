@@ -12,6 +12,7 @@ enum { CHAIN_STAGES_MAX = 32, CHAIN_BYTES_MAX = 64 * 1024 };
 struct chain;
 struct library;
 struct graph;
+struct json_object;
 
 /* NULL on an error, which points at the word. The chain keeps a reference to the library. */
 struct chain *chain_create(const char *text, struct library *library, struct error *error);
@@ -23,10 +24,16 @@ const char *chain_text(const struct chain *chain);
 
 bool chain_gives_table(const struct chain *chain);
 
-/* Whether they give the same results: their text, calibrations and users' code are the same. */
+/* Whether they have the same text, and have loaded the same files. */
 bool chain_equal(const struct chain *a, const struct chain *b);
 
+/* Appends an object to the JSON list for each file that the chain has loaded (docs/protocol.md). */
+void chain_describe_files(const struct chain *chain, struct json_object *list);
+
 bool chain_names_calibration(const struct chain *chain, const struct name *name);
+
+/* A new chain with the same text and stages, and with the calibrations as they are now, or NULL. */
+struct chain *chain_reload_calibrations(const struct chain *chain, struct error *error);
 
 /* An edit is words of the form STAGE.OPTION=VALUE, or STAGE:2.OPTION=VALUE for a stage's second
  * use. It gives a new chain, or NULL. It reads only the calibrations that it names itself. */

@@ -65,6 +65,7 @@ void library_release(struct library *library) {
     while (library->count)
         user_stage_destroy(library->stages[--library->count]);
     free(library->stages);
+    free(library->broken);
     free(library->state);
     free(library);
 }
@@ -78,6 +79,22 @@ bool library_add(struct library *library, struct stage *stage, struct error *err
     library->stages =
         must(reallocarray(library->stages, library->count + 1, sizeof(struct stage *)));
     library->stages[library->count++] = stage;
+    return true;
+}
+
+void library_add_broken(struct library *library, const char *name, const struct error *error) {
+    struct broken_stage broken = {.error = *error};
+    struct error invalid_name;
+    if (!find(built_in, RESERVED_NAMES, name))
+        name_parse(name, strlen(name), "stage", &broken.name, &invalid_name);
+    library->broken = must(reallocarray(library->broken, library->broken_count + 1, sizeof broken));
+    library->broken[library->broken_count++] = broken;
+}
+
+bool library_check_stage(const struct library *library, const char *name, struct error *error) {
+    for (size_t i = 0; *name && i < library->broken_count; i++)
+        if (strcasecmp(library->broken[i].name.text, name) == 0)
+            return FAIL(error, "%s", library->broken[i].error.text);
     return true;
 }
 

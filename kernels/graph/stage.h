@@ -22,7 +22,8 @@ struct stage {
 
     const struct table_kind *table; /* of a measuring stage, which ends its chain */
 
-    const char *source; /* of a user's stage */
+    const char *source;    /* of a user's stage */
+    struct file_hash hash; /* of that stage's file */
 };
 
 /* Indexed by BORDER_MIRROR and its fellows. */

@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <math.h>
+#include <sha2.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "kernels/graph/user_stage.h"
 #include "proto/base/file.h"
@@ -35,6 +37,28 @@ static bool visit_folder(const char *folder,
     }
     free(files);
     return ok;
+}
+
+/* Hashes */
+
+/* All zeros if the file cannot be found, which loading it then reports. */
+static struct stat file_facts(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 ? facts : (struct stat){0};
+}
+
+/* Hashes a file that has just been loaded. `before` is from before it was loaded, so that the hash
+ * is never that of other bytes than the loaded ones. */
+static bool hash_file(const char *path, const struct stat *before, struct file_hash *hash,
+                      struct error *error) {
+    snprintf(hash->file, sizeof hash->file, "%s", strrchr(path, '/') + 1);
+    if (!SHA256File(path, hash->sha256))
+        return FAIL(error, "cannot read %s: %s", path, strerror(errno));
+    struct stat after = file_facts(path);
+    return (after.st_ino == before->st_ino && after.st_size == before->st_size &&
+            after.st_ctim.tv_sec == before->st_ctim.tv_sec &&
+            after.st_ctim.tv_nsec == before->st_ctim.tv_nsec) ||
+           FAIL(error, "%s was changed while it was being read; try again", path);
 }
 
 /* Calibrations */
@@ -99,8 +123,9 @@ static bool read_if_wanted(void *context, const char *path, const char *file, st
     if (wanted->found)
         return FAIL(error, "%s is a second %s called %s; remove one", path, wanted->format,
                     wanted->name);
+    struct stat before = file_facts(path);
     wanted->found = wanted->read(path, error);
-    return wanted->found;
+    return wanted->found && hash_file(path, &before, &wanted->found->hash, error);
 }
 
 static bool find_calibration(const char *folder, struct calibration_search *wanted,
@@ -140,26 +165,47 @@ static struct calibration *load_windows(const struct library *library, const str
 
 /* Stages */
 
-static bool read_stage(void *context, const char *path, const char *file, struct error *error) {
-    if (!ends_in(file, ".cl", ".cl"))
-        return true;
+static bool add_stage(struct library *library, const char *path, const char *name,
+                      struct error *error) {
+    struct stat before = file_facts(path);
+    struct file_hash hash;
     char *text = text_read(path, USER_STAGE_BYTES_MAX, error);
-    if (!text)
-        return false;
-    char *name = must(strndup(file, (size_t)(strrchr(file, '.') - file)));
-    struct stage *stage = user_stage_create(name, path, text, error);
-    free(name);
+    struct stage *stage = text && hash_file(path, &before, &hash, error)
+                              ? user_stage_create(name, path, text, error)
+                              : NULL;
     free(text);
-    bool added = stage && library_add(context, stage, error);
-    if (stage && !added)
+    if (!stage)
+        return false;
+    stage->hash = hash;
+    bool added = library_add(library, stage, error);
+    if (!added)
         error_prefix(error, "%s", path);
     return added;
 }
 
-struct library *stage_loader_load(const char *stages, const char *state, struct error *error) {
+static bool read_stage(void *context, const char *path, const char *file, struct error *error) {
+    if (!ends_in(file, ".cl", ".cl"))
+        return true;
+    char *name = must(strndup(file, (size_t)(strrchr(file, '.') - file)));
+    if (!add_stage(context, path, name, error))
+        library_add_broken(context, name, error);
+    free(name);
+    return true;
+}
+
+struct library *stage_loader_scan(const char *stages, const char *state, struct error *error) {
     struct library *library = library_create(load_calibration, load_windows, state);
     if (!stages || visit_folder(stages, read_stage, library, error))
         return library;
+    library_release(library);
+    return NULL;
+}
+
+struct library *stage_loader_load(const char *stages, const char *state, struct error *error) {
+    struct library *library = stage_loader_scan(stages, state, error);
+    if (!library || !library->broken_count)
+        return library;
+    *error = library->broken->error;
     library_release(library);
     return NULL;
 }

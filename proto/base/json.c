@@ -94,6 +94,12 @@ void json_add_text(json_object *object, const char *key, const char *text) {
         json_object_object_add(object, key, must(json_object_new_string(text)));
 }
 
+void json_add_streams(json_object *object, const struct stream_list *streams) {
+    json_object *list = json_add_list(object, "streams");
+    for (size_t i = 0; i < streams->count; i++)
+        json_object_array_add(list, must(json_object_new_string(streams->names[i].text)));
+}
+
 void json_add_verbatim(json_object *object, const char *key, const char *json) {
     json_object *value = must(json_object_new_boolean(true));
     json_object_set_serializer(value, json_object_userdata_to_json_string, must(strdup(json)),

@@ -37,6 +37,9 @@ void json_add_text(json_object *object, const char *key, const char *text);
 /* Adds the beginning of untrusted text, with unprintable characters replaced. */
 void json_add_printable(json_object *object, const char *key, const char *text);
 
+/* Adds the names as the list "streams". */
+void json_add_streams(json_object *object, const struct stream_list *streams);
+
 /* Adds text that is JSON already. */
 void json_add_verbatim(json_object *object, const char *key, const char *json);
 

@@ -40,3 +40,24 @@ struct topic_text topic_text(const struct topic *topic) {
     stpcpy(stpcpy(stpcpy(stpcpy(out.text, topic->stream.text), "/"), topic->output.text), "/");
     return out;
 }
+
+bool stream_list_add(struct stream_list *list, const char *text, size_t length,
+                     struct error *error) {
+    struct name name;
+    if (!name_parse(text, length, "stream", &name, error))
+        return false;
+    if (stream_list_has(list, &name))
+        return true;
+    if (list->count == OUTPUT_STREAMS_MAX)
+        return FAIL(error, "the limit is %d streams; name none to select all streams",
+                    OUTPUT_STREAMS_MAX);
+    list->names[list->count++] = name;
+    return true;
+}
+
+bool stream_list_has(const struct stream_list *list, const struct name *stream) {
+    for (size_t i = 0; i < list->count; i++)
+        if (name_equal(&list->names[i], stream))
+            return true;
+    return false;
+}

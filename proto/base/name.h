@@ -34,3 +34,17 @@ struct topic_text {
 
 /* STREAM/OUTPUT/, as on the wire. */
 struct topic_text topic_text(const struct topic *topic);
+
+enum { OUTPUT_STREAMS_MAX = 16 };
+
+/* The streams that an output takes. Start with all zeros, which stands for all streams. */
+struct stream_list {
+    struct name names[OUTPUT_STREAMS_MAX];
+    size_t count;
+};
+
+bool stream_list_add(struct stream_list *list, const char *text, size_t length,
+                     struct error *error);
+
+/* Whether the stream is named in the list. */
+bool stream_list_has(const struct stream_list *list, const struct name *stream);

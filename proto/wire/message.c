@@ -10,14 +10,19 @@
 #include "proto/wire/fields.h"
 
 const char *const message_type_names[] = {
-    "hello",    "welcome", "frame",  "ack", "subscribe", "subscribed", "result",
-    "credit",   "status",  "ping",   "bye", "error",     "chain",      "reserve",
-    "reserved", "config",  "stages", "set", "calibrate", NULL};
+    "hello",    "welcome", "frame",   "ack", "subscribe", "subscribed", "result",
+    "credit",   "status",  "ping",    "bye", "error",     "chain",      "reserve",
+    "reserved", "config",  "stages",  "set", "calibrate", "add",        "remove",
+    "reset",    "reload",  "history", NULL};
 const char *const outcome_names[] = {"processed", "rejected", "dropped", NULL};
 const char *const delivery_names[] = {"all", "latest", NULL};
 const char *const calibration_kind_names[] = {"any", "dark", "flat", NULL};
 
 #define IN(type) (1U << MESSAGE_##type)
+
+bool message_is_change(enum message_type type) {
+    return (IN(SET) | IN(CALIBRATE) | IN(ADD) | IN(REMOVE) | IN(RESET) | IN(RELOAD)) >> type & 1;
+}
 
 /* The keys that are numbers, and the types that have them. */
 static const struct {
@@ -31,7 +36,7 @@ static const struct {
     {"seq", offsetof(struct message, seq), IN(SUBSCRIBED) | IN(PING)},
     {"missing", offsetof(struct message, missing), IN(SUBSCRIBED) | IN(PING)},
     {"frame_step", offsetof(struct message, frame_step), IN(SUBSCRIBED)},
-    {"revision", offsetof(struct message, revision), IN(CHAIN) | IN(SET)},
+    {"revision", offsetof(struct message, revision), IN(CHAIN) | IN(SET) | IN(ADD)},
     {"frames", offsetof(struct message, frames), IN(CALIBRATE)},
     {"size", offsetof(struct message, size), IN(RESERVE) | IN(RESERVED)},
     {"slots", offsetof(struct message, slots), IN(RESERVED)},
@@ -64,6 +69,19 @@ static bool get_choice(json_object *object, const char *key, const char *const *
            (*choice = word_find(text, names, key, error)) >= 0;
 }
 
+static bool get_streams(json_object *object, struct stream_list *streams, struct error *error) {
+    json_object *list = json_object_object_get(object, "streams");
+    bool is_valid = !list || json_object_is_type(list, json_type_array);
+    for (size_t i = 0; list && is_valid && i < json_object_array_length(list); i++) {
+        json_object *name = json_object_array_get_idx(list, i);
+        is_valid = json_object_is_type(name, json_type_string);
+        if (is_valid && !stream_list_add(streams, json_object_get_string(name),
+                                         (size_t)json_object_get_string_len(name), error))
+            return false;
+    }
+    return is_valid || FAIL(error, "\"streams\" must be a list of names, such as [\"cam1\"]");
+}
+
 static bool read_message(json_object *object, struct message *message, struct error *error) {
     uint64_t version = 0;
     if (!json_get_count(object, "rimlight", &version, error))
@@ -87,6 +105,7 @@ static bool read_message(json_object *object, struct message *message, struct er
          !get_choice(object, "kind", calibration_kind_names, &kind, error)) ||
         (type == MESSAGE_CHAIN &&
          !fields_read_chain_fields(object, &message->annotations, error)) ||
+        (type == MESSAGE_ADD && !get_streams(object, &message->streams, error)) ||
         !json_get_name(object, "stream", &message->stream, error) ||
         !json_get_name(object, "name", &message->name, error) ||
         !json_get_text(object, "local", &local, error) ||
@@ -143,6 +162,8 @@ char *message_write(const struct message *message) {
         json_add_text(object, "mode", delivery_names[message->mode]);
     if (type == MESSAGE_CHAIN)
         fields_write_chain_fields(&message->annotations, object);
+    if (type == MESSAGE_ADD)
+        json_add_streams(object, &message->streams);
     if (message->kind)
         json_add_text(object, "kind", calibration_kind_names[message->kind]);
     for (size_t i = 0; i < COUNT(flags); i++)

@@ -31,6 +31,11 @@ enum message_type {
     MESSAGE_STAGES,     /* client: a request; daemon: the stages' descriptors follow, as JSON */
     MESSAGE_SET,        /* client: the output's `name`, then text; daemon: revision, then chain */
     MESSAGE_CALIBRATE,  /* client: stream, name, frames, kind; daemon: a report follows */
+    MESSAGE_ADD,        /* as `set`, for a new output; the client also gives its `streams` */
+    MESSAGE_REMOVE,     /* client: the output's `name`; daemon: a report follows */
+    MESSAGE_RESET,      /* client: the output's `name`, stream; daemon: a report follows */
+    MESSAGE_RELOAD,     /* client: a request; daemon: a report follows */
+    MESSAGE_HISTORY,    /* client: an output's `name`, or none; daemon: JSON follows */
     MESSAGE_TYPES,
 };
 
@@ -56,6 +61,7 @@ struct message {
     enum calibration_kind kind;
     struct topic topic;
     struct name instance, stream, name;
+    struct stream_list streams;
     char local[LOCAL_PATH_SIZE];
     bool sampled; /* a subscription to only the frames that are sampled for viewers */
     bool again;   /* a hello from a client that is reconnecting */
@@ -64,6 +70,9 @@ struct message {
     struct error reason;
     struct annotations annotations; /* of a `chain`: the fields that are not in the records */
 };
+
+/* Whether this type asks to change the daemon, which needs the local socket or an admin key. */
+bool message_is_change(enum message_type type);
 
 bool message_parse(const void *text, size_t size, struct message *message, struct error *error);
 

@@ -190,6 +190,42 @@ static rim_code call_set(void) {
     return code;
 }
 
+static rim_code call_add(void) {
+    const char *streams[32] = {0};
+    for (size_t i = 0; argument(2) && i + 1 < COUNT(streams); i++)
+        streams[i] = json_object_get_string(json_object_array_get_idx(argument(2), i));
+    uint64_t revision = 0;
+    rim_code code = rim_add(NULL, text_at(0), text_at(1), argument(2) ? streams : NULL, TIMEOUT_MS,
+                            &revision, &error);
+    json_add_count(answer, "value", revision);
+    return code;
+}
+
+static rim_code call_remove(void) {
+    return rim_remove(NULL, text_at(0), TIMEOUT_MS, &error);
+}
+
+static rim_code call_reset(void) {
+    char *report = NULL;
+    rim_code code = rim_reset(NULL, text_at(0), text_at(1), TIMEOUT_MS, &report, &error);
+    answer_text(report);
+    return code;
+}
+
+static rim_code call_reload(void) {
+    char *report = NULL;
+    rim_code code = rim_reload(NULL, TIMEOUT_MS, &report, &error);
+    answer_text(report);
+    return code;
+}
+
+static rim_code call_history(void) {
+    char *json = NULL;
+    rim_code code = rim_history(NULL, text_at(0), TIMEOUT_MS, &json, &error);
+    answer_json(json);
+    return code;
+}
+
 static rim_code call_calibrate(void) {
     char *report = NULL;
     rim_code code = rim_calibrate_as(NULL, text_at(3), text_at(0), text_at(1), number_at(2),
@@ -204,10 +240,13 @@ int main(void) {
     static const struct {
         const char *name;
         rim_code (*call)(void);
-    } calls[] = {{"produce", call_produce},   {"send", call_send},           {"flush", call_flush},
-                 {"producer", call_producer}, {"subscribe", call_subscribe}, {"read", call_read},
-                 {"behind", call_behind},     {"wait", call_wait},           {"query", call_query},
-                 {"set", call_set},           {"calibrate", call_calibrate}};
+    } calls[] = {
+        {"produce", call_produce},   {"send", call_send},           {"flush", call_flush},
+        {"producer", call_producer}, {"subscribe", call_subscribe}, {"read", call_read},
+        {"behind", call_behind},     {"wait", call_wait},           {"query", call_query},
+        {"set", call_set},           {"calibrate", call_calibrate}, {"add", call_add},
+        {"remove", call_remove},     {"reset", call_reset},         {"reload", call_reload},
+        {"history", call_history}};
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, stdin) > 0; json_object_put(request)) {
         request = json_tokener_parse(line);

@@ -121,7 +121,13 @@ def test_a_change_needs_the_local_socket_or_an_admin_key(start, keys, tmp_path, 
     for at in plain, daemon.serve, with_key(curve, tmp_path, "client"):
         with pytest.raises(rimlight.Error, match="admin key"):
             rimlight.set(at, "main", "bin")
-        assert "admin key" in run("rimlight", "calibrate", "dark", "--at", at).stderr
+        for command in "calibrate dark", "set --new a bin", "remove main", "reset main", "reload":
+            assert "admin key" in run("rimlight", *command.split(), "--at", at).stderr
+        assert len(rimlight.history(at)["revisions"]) == 1
+    admin = with_key(curve, tmp_path, "admin")
+    assert rimlight.add(admin, "a", "bin") == 1 and "nothing" in rimlight.reset(admin, "a")
+    rimlight.remove(admin, "a")
+    assert rimlight.reload(admin) == "reloaded the settings"
     assert rimlight.set(with_key(curve, tmp_path, "admin"), "main", "bin") == 2
     assert (
         run(
@@ -204,12 +210,15 @@ def test_the_doctor_finds_a_gpu_without_its_icd_or_its_group(daemon):
 
 def test_the_shell_completes_commands_and_options():
     script = f"""source '{TESTS.parent}/packaging/rimlight.bash'
-        for line in 'rimlight cal' 'rimlight recv --spl' 'rimlightd --max'; do
+        for line in 'rimlight cal' 'rimlight hi' 'rimlight set --n' 'rimlight recv --spl' \
+            'rimlightd --max'; do
             read -ra COMP_WORDS <<<"$line"; COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
             _rimlight "{BIN}/${{COMP_WORDS[0]}}"; echo "${{COMPREPLY[@]}}"
         done"""
     assert subprocess.check_output(["bash", "-c", script], text=True).split() == [
         "calibrate",
+        "history",
+        "--new",
         "--split",
         "--max-frame",
     ]

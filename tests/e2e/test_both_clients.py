@@ -124,6 +124,34 @@ def test_queries_and_changes(start, connect, tmp_path):
         assert "dark.tif" in report.result()
 
 
+def test_outputs_are_added_reset_removed_and_reloaded(start, connect):
+    daemon = start("--chain", "copy")
+    call = connect(daemon.serve)
+    assert call("add", "one", "copy", ["cam1", "cam2"]) == call("add", "all", "copy", None) == 1
+    assert [output["streams"] for output in daemon.status()["outputs"]] == [
+        [],
+        ["cam1", "cam2"],
+        [],
+    ]
+    assert "nothing to reset" in call("reset", "one", None) == call("reset", "one", "cam2")
+    with pytest.raises(Failure, match='failed: unknown stream "cam3"'):
+        call("reset", "all", "cam3")
+
+    call("subscribe", "cam1/one", "all", WAIT_MS)
+    daemon.client().process(IMAGE, stream="cam1")
+    assert call("remove", "one") is None
+    assert call("read", WAIT_MS)["data"] == IMAGE.tobytes().hex()
+    with pytest.raises(Failure, match=r"failed: cam1/one has no more results, .*remove"):
+        call("read", WAIT_MS)
+
+    report = "reloaded the settings\nundid the live change: rimlight set --new all 'copy'"
+    assert call("reload") == report
+    assert [each["output"] for each in call("history", None)["revisions"]] == ["main", "one", "all"]
+    assert [each["cause"] for each in call("history", "one")["revisions"]] == ["add"]
+    with pytest.raises(Failure, match='failed: the history has no output "two"'):
+        call("history", "two")
+
+
 def test_failures_have_the_same_kind_and_cause(start, transport, connect, tmp_path):
     daemon = start("--chain", "copy")
     call = connect(daemon.serve)

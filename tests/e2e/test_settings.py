@@ -142,7 +142,7 @@ def test_a_reload_changes_what_it_can_and_names_the_rest(start, path):
     assert [(r.header["seq"], r.header["revision"]) for r in results] == [(0, 1), (1, 1), (2, 2)]
     np.testing.assert_array_equal(results[2].image, image)
     assert "need a restart: memory\n" in daemon.log and daemon.log.count("need a restart") == 1
-    assert "unknown output" in gone.expect("error")["reason"]
+    assert "cam1/edges has no more results" in gone.expect("error")["reason"]
 
 
 @pytest.mark.parametrize(("new", "cause"), [("bni", "a.ini:13"), ("debayer", "Bayer")])

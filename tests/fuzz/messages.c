@@ -10,7 +10,8 @@ static void write_back(const struct message *message) {
     struct error error;
     char *text = message_write(message);
     require(message_parse(text, strlen(text), &again, &error), error.text);
-    require(again.type == message->type, "a message is read back");
+    require(again.type == message->type && again.streams.count == message->streams.count,
+            "a message is read back");
     free(text);
 }
 

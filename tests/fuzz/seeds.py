@@ -62,6 +62,11 @@ MESSAGES = [
     text(rimlight=1, type="subscribe", topic="a/b", mode="latest", credit=3, sampled=True),
     text(rimlight=1, type="ack", id=2, outcome="dropped", reason="why"),
     text(rimlight=1, type="calibrate", stream="a", name="b", frames=3),
+    text(rimlight=1, type="add", name="edges", streams=["cam1", "cam2"]),
+    text(rimlight=1, type="remove", name="edges"),
+    text(rimlight=1, type="reset", name="edges", stream="cam1"),
+    text(rimlight=1, type="reload"),
+    text(rimlight=1, type="history", name="edges"),
     text(rimlight=1, type="ping", local="/a", instance="b", seq=1, missing=2),
     text(rimlight=1, type="subscribe", topic="a/b", tables=True),
 ]

@@ -1,4 +1,4 @@
-/* rimlight set changes an output's chain while the daemon runs. */
+/* rimlight set changes an output's chain, or adds an output, while the daemon runs. */
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -6,9 +6,21 @@
 #include "client/common/remote.h"
 #include "client/common/terminal.h"
 
-enum { COMPILING_MS = 120 * 1000 };
+static rim_code send_change(const struct arguments *arguments, const char *text, uint64_t *revision,
+                            rim_error *cause) {
+    const char *output = *arguments->operands, *streams[OUTPUT_STREAMS_MAX + 1] = {0};
+    for (size_t i = 0; i < arguments->streams.count; i++)
+        streams[i] = arguments->streams.names[i].text;
+    int timeout_ms = remote_change_timeout_ms(arguments);
+    return arguments->given[OPTION_NEW]
+               ? rim_add(arguments->at, output, text, streams, timeout_ms, revision, cause)
+               : rim_set(arguments->at, output, text, timeout_ms, revision, cause);
+}
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
+    if (arguments->stream && !arguments->given[OPTION_NEW])
+        return FAIL_USAGE(error, "--stream needs --new; a change applies to all of an output's "
+                                 "streams, so add an output for this stream");
     char *text = text_format("%s", arguments->operands[1]);
     for (int i = 2; i < arguments->operand_count; i++) {
         char *longer = text_format("%s %s", text, arguments->operands[i]);
@@ -19,11 +31,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     rim_error cause;
     enum exit_status status = remote_check_reachable(arguments, error);
     if (!status)
-        status = remote_outcome(
-            rim_set(arguments->at, *arguments->operands, text,
-                    arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms : COMPILING_MS,
-                    &revision, &cause),
-            &cause, error);
+        status = remote_outcome(send_change(arguments, text, &revision, &cause), &cause, error);
     if (!status)
         print_line("%s is at revision %" PRIu64, *arguments->operands, revision);
     free(text);
@@ -32,16 +40,19 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 
 const struct command command_set = {
     .name = "set",
-    .summary = "change a running daemon's filters",
+    .summary = "change a running daemon's filters, or add an output",
     .operands = "OUTPUT 'CHAIN'|STAGE.OPTION=VALUE...",
     .details = "Gives an output a new chain, or changes options of its current chain, as in\n"
                "`rimlight set main canny.high=99%`. Write STAGE:2 for the second use of a stage.\n"
+               "A whole chain uses your own stages and calibrations as their files are now.\n"
                "The change applies between two frames and lasts until the daemon reloads its\n"
                "settings. `rimlight config` prints the changed settings.",
     .options =
         (const struct option_use[]){
+            {OPTION_NEW},
+            {OPTION_STREAM, "a stream that the new output takes; may be repeated (default: all)"},
             {OPTION_AT},
-            {OPTION_TIMEOUT, "how long to wait (default: 5s, and 2min for compiling)"},
+            CHANGE_TIMEOUT_OPTION,
             {0}},
     .operands_min = 2,
     .operands_max = INT_MAX,

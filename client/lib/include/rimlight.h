@@ -215,6 +215,11 @@ RIM_API rim_code rim_status(const char *at, int timeout_ms, char **json, rim_err
 RIM_API rim_code rim_stages(const char *at, int timeout_ms, char **json, rim_error *error);
 RIM_API rim_code rim_config(const char *at, int timeout_ms, char **text, rim_error *error);
 
+/* The revisions of an output since the daemon started, or of all outputs if `output` is NULL. The
+ * caller frees the JSON. */
+RIM_API rim_code rim_history(const char *at, const char *output, int timeout_ms, char **json,
+                             rim_error *error);
+
 /* ---- Changing the daemon, through its local socket or with an admin key ---- */
 
 /* `text` is a chain, or words of the form STAGE.OPTION=VALUE. Frames sent after this has returned
@@ -222,6 +227,24 @@ RIM_API rim_code rim_config(const char *at, int timeout_ms, char **text, rim_err
  * be made. */
 RIM_API rim_code rim_set(const char *at, const char *output, const char *text, int timeout_ms,
                          uint64_t *revision, rim_error *error);
+
+/* Like rim_set, but adds a new output. `streams` lists the streams that it takes, and ends with
+ * NULL. If the list is NULL or empty, the output takes all streams. */
+RIM_API rim_code rim_add(const char *at, const char *output, const char *chain,
+                         const char *const *streams, int timeout_ms, uint64_t *revision,
+                         rim_error *error);
+
+/* The output's subscribers get its last results, and then RIM_FAILED with the reason. */
+RIM_API rim_code rim_remove(const char *at, const char *output, int timeout_ms, rim_error *error);
+
+/* Makes the output's stages forget the earlier frames of a stream, or of all streams if `stream` is
+ * NULL. The caller frees the report, which is one line of text. */
+RIM_API rim_code rim_reset(const char *at, const char *output, const char *stream, int timeout_ms,
+                           char **report, rim_error *error);
+
+/* Makes the daemon read its settings again. The caller frees the report. After its first line, it
+ * has one for each live change that was undone, and one if any settings need a restart. */
+RIM_API rim_code rim_reload(const char *at, int timeout_ms, char **report, rim_error *error);
 
 /* Averages the stream's next frames into the calibration `name`. The caller frees the report, which
  * is one line of text. */

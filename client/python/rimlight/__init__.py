@@ -1,7 +1,18 @@
 """Sends frames to rimlightd and receives its results, or runs a chain without a daemon."""
 
 from rimlight._chain import Chain, run
-from rimlight._control import calibrate, config, set, stages, status
+from rimlight._control import (
+    add,
+    calibrate,
+    config,
+    history,
+    reload,
+    remove,
+    reset,
+    set,
+    stages,
+    status,
+)
 from rimlight._errors import CutOff, Disconnected, Error, Rejected, Timeout
 from rimlight._frame import Frame
 from rimlight._producer import Ack, Producer
@@ -19,8 +30,13 @@ __all__ = [
     "Rejected",
     "Subscriber",
     "Timeout",
+    "add",
     "calibrate",
     "config",
+    "history",
+    "reload",
+    "remove",
+    "reset",
     "run",
     "set",
     "stages",
