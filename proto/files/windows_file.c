@@ -89,6 +89,7 @@ static bool take_header(struct parser *parser) {
 static bool read_fields(struct csv_cursor *cursor, const struct csv_header *header,
                         struct csv_field fields[NUMBERS], struct error *error) {
     size_t column = 0, last_filled = 0;
+    bool is_total = false;
     do {
         struct csv_field field = csv_next_field(cursor);
         for (size_t i = 0; i < NUMBERS; i++)
@@ -96,7 +97,10 @@ static bool read_fields(struct csv_cursor *cursor, const struct csv_header *head
                 fields[i] = field;
         column++;
         last_filled = *field.text ? column : last_filled;
+        is_total |= strcasecmp(field.text, "total") == 0 || strcasecmp(field.text, "sum") == 0;
     } while (!cursor->row_ended);
+    if (is_total)
+        return FAIL(error, "it may be a row of totals; remove it, or give the window another name");
     return last_filled <= header->column_count ||
            FAIL(error,
                 "it has %zu fields, but the file has %zu columns; put quotes around a field that "
@@ -156,6 +160,16 @@ static bool is_blank(const char *line) {
     return !line[length] || line[length] == '\n';
 }
 
+/* A spreadsheet's error value, such as #N/A or #DIV/0!, is a bad number and not a comment. Excel's
+ * line "sep=;" counts as a comment. */
+static bool begins_comment(const char *line) {
+    line += strspn(line, " ");
+    if (*line != '#')
+        return strncasecmp(line, "sep=", 4) == 0;
+    size_t length = strspn(line + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0!?");
+    return length < 2 || strcspn(line + 1, "\t;,") != length || !line[1 + length];
+}
+
 static bool skip_line(struct parser *parser) {
     const char *end = parser->cursor.next + strcspn(parser->cursor.next, "\n");
     parser->cursor.next = end + (*end == '\n');
@@ -170,7 +184,7 @@ static bool check_header(const struct csv_header *header, struct error *error) {
 
 /* Reads a line that is not blank. A header may come again, as it does where files were joined. */
 static bool read_line(struct parser *parser, struct error *error) {
-    bool is_comment = parser->cursor.next[strspn(parser->cursor.next, " ")] == '#';
+    bool is_comment = begins_comment(parser->cursor.next);
     struct window window;
     if (!parser->header.separator || !read_window(parser, &parser->header, &window, error)) {
         if (!(is_comment && parser->header.separator) && take_header(parser))

@@ -14,6 +14,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 SAME = {
     "clean": CLEAN,
     "no header": ROWS,
+    "no header, but Excel's first line": "sep=,\n" + ROWS,
     "no last line end": CLEAN.strip(),
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -51,6 +52,9 @@ REFUSED = [
     ("x;y;w;h\n1.200;2;3,5;4\n", "line 2: 1.200 may be a fraction or have a thousands"),
     ('x,y,w,h\n"1,200.5",2,3,4\n', "line 2: x: .*without thousands separators"),
     ("name,x,y,w,h\n#1,1,2,3,4\n", "line 2: it may be a comment, or a window whose name"),
+    (ROWS + "#DIV/0!,2,3,4\n", 'line 3: x: "#DIV/0!" is not a number'),
+    ("#N/A,2,3,4\n" + ROWS, "line 1 is not four numbers"),
+    ("name,x,y,w,h\na,1,2,3,4\nTotal,1,2,3,4\n", "line 3: it may be a row of totals"),
     ("PK\3\4\0\0", "not plain text"),
     ("1,1,1,1\n" * 10001, "line 10001: it is past the limit of 10,000 windows"),
     (CLEAN + "7,40,5,5\n", r"window 3 of lenslets.csv \(x=7 y=40 .*outside the frame"),
