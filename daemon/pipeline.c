@@ -46,6 +46,11 @@ static void on_failure(void *context, const struct error *error) {
     uv_stop(pipeline->path.loop);
 }
 
+static size_t state_bytes(void *context) {
+    const struct pipeline *pipeline = context;
+    return stream_table_state_bytes(&pipeline->path.streams);
+}
+
 static void on_notice(void *context, const char *text) {
     struct pipeline *pipeline = context;
     log_limited(&pipeline->notices, LOG_INFO, text);
@@ -130,7 +135,7 @@ struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device, struct 
     struct pipeline *pipeline = must(malloc(sizeof *pipeline));
     *pipeline = (struct pipeline){{loop, settings, .streams = {settings->memory / QUEUE_SHARE}}};
     struct engine_settings engine = {settings->queues, settings->memory};
-    struct engine_callbacks callbacks = {pipeline, advance, on_failure, on_notice};
+    struct engine_callbacks callbacks = {pipeline, advance, on_failure, state_bytes, on_notice};
     pipeline->path.engine = engine_create(loop, device, &engine, &callbacks, error);
     if (pipeline->path.engine && open_network(pipeline, error)) {
         pipeline->control = control_create(&pipeline->path, device, advance, pipeline);

@@ -91,7 +91,7 @@ static rim_code prepare(rim_chain *chain, const struct geometry *geometry, struc
                       chain->instance ? instance_program(chain->instance) : NULL, error);
     if (!program)
         return opencl_is_cause(error) ? RIM_FAILED : RIM_INVALID;
-    struct instance *instance = instance_create(program, geometry, error);
+    struct instance *instance = instance_create(program, geometry, chain->instance, error);
     program_release(program);
     if (!instance)
         return RIM_INVALID;
@@ -112,9 +112,10 @@ static rim_code submit(rim_chain *chain, const rim_frame *frame, const void *pix
         describe(frame, size, &geometry, error) ? prepare(chain, &geometry, error) : RIM_INVALID;
     if (code)
         return code;
-    if (!runner_start(chain->runner, chain->instance, pixels, geometry_bytes(&geometry), error))
-        return RIM_FAILED;
     uint64_t number = frame->has_number ? frame->number : chain->next_number;
+    if (!runner_start(chain->runner, chain->instance, number, pixels, geometry_bytes(&geometry),
+                      error))
+        return RIM_FAILED;
     chain->next_number = number + 1;
     chain->pending[pending] =
         chain_result_create(frame, number, chain_text(chain->chain), chain->revision);
@@ -137,6 +138,11 @@ static rim_code collect(rim_chain *chain, const rim_result **result, struct erro
     struct chain_result *oldest = take_oldest(chain);
     struct frame_result value;
     struct pooled_buffer *buffer = runner_finish(chain->runner, &value, error);
+    if (buffer && !value.has_value) {
+        pooled_buffer_release(buffer);
+        chain_result_destroy(oldest);
+        return RIM_OK;
+    }
     if (!buffer || !chain_result_fill(oldest, &value, buffer, chain->seq, error)) {
         chain_result_destroy(oldest);
         return RIM_FAILED;
@@ -228,6 +234,8 @@ rim_code rim_chain_reset(rim_chain *chain, rim_error *error) {
     rim_code code = enter(&call, chain);
     if (!code)
         drop_pending(chain);
+    if (!code && chain->instance)
+        instance_reset(chain->instance);
     return leave(&call, code, error);
 }
 

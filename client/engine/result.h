@@ -4,7 +4,7 @@
 
 #include "client/engine/buffer_pool.h"
 #include "client/result/described_result.h"
-#include "kernels/runtime/instance.h"
+#include "kernels/runtime/instance_run.h"
 
 struct chain_result {
     struct described_result described; /* first, so that its pointer can be cast to this struct */

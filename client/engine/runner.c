@@ -8,7 +8,8 @@ struct runner_queue {
 };
 
 struct running_frame {
-    struct instance *instance;
+    struct instance_run run; /* which holds a reference to its instance */
+    uint64_t number;
     struct runner_queue *queue;
     struct pooled_buffer *input, *output;
     cl_event done;
@@ -30,7 +31,7 @@ static void clear_frame(struct running_frame *frame) {
         clReleaseEvent(frame->done);
     pooled_buffer_release(frame->input);
     pooled_buffer_release(frame->output);
-    instance_release(frame->instance);
+    instance_release(frame->run.instance);
     *frame = (struct running_frame){0};
 }
 
@@ -43,6 +44,7 @@ static bool recover(struct runner_queue *queue, struct error *error) {
  * never released, so that no other frame gets them. */
 static void clear_failed_frame(struct running_frame *frame) {
     struct error ignored;
+    instance_reset(frame->run.instance);
     if (!recover(frame->queue, &ignored))
         frame->input = frame->output = NULL;
     clear_frame(frame);
@@ -50,10 +52,10 @@ static void clear_failed_frame(struct running_frame *frame) {
 
 static bool enqueue(struct running_frame *frame, size_t size, struct error *error) {
     struct device_queue *queue = &frame->queue->queue;
-    struct batch batch = {device_queue_upload(queue, &frame->input->host, size, NULL, error), 1};
+    struct batch batch = {device_queue_upload(queue, &frame->input->host, size, NULL, error)};
+    frame->run.results = &frame->output->host;
     return batch.frames &&
-           instance_enqueue(frame->instance, queue, &batch, &frame->output->host, NULL,
-                            &frame->done, error) &&
+           instance_run_enqueue(&frame->run, queue, &batch, NULL, &frame->done, error) &&
            opencl_check(clFlush(queue->commands), "start a frame", error);
 }
 
@@ -78,11 +80,12 @@ static void copy_in(const struct runner *runner, const void *pixels, size_t size
     copier_run(runner->shared->copier, &copy);
 }
 
-bool runner_start(struct runner *runner, struct instance *instance, const void *pixels, size_t size,
-                  struct error *error) {
+bool runner_start(struct runner *runner, struct instance *instance, uint64_t number,
+                  const void *pixels, size_t size, struct error *error) {
     const struct shared_device *shared = runner->shared;
     struct running_frame *frame = frame_at(runner, runner->started);
-    *frame = (struct running_frame){instance_share(instance), next_queue(runner)};
+    *frame =
+        (struct running_frame){{instance_share(instance), NULL, 1}, number, next_queue(runner)};
     if ((frame->queue->needs_recovery && !recover(frame->queue, error)) ||
         !(frame->input = buffer_pool_take(shared->inputs, size, error)) ||
         !(frame->output = buffer_pool_take(shared->outputs, instance_bytes(instance, 1), error))) {
@@ -102,12 +105,12 @@ struct pooled_buffer *runner_finish(struct runner *runner, struct frame_result *
                                     struct error *error) {
     struct running_frame *frame = frame_at(runner, runner->finished++);
     if (!opencl_check(clWaitForEvents(1, &frame->done), "finish a frame", error) ||
-        !instance_finish(frame->instance, &frame->output->host, 1, error)) {
+        !instance_run_finish(&frame->run, error)) {
         clear_failed_frame(frame);
         return NULL;
     }
     struct pooled_buffer *output = frame->output;
-    *result = instance_result(frame->instance, &output->host, 0);
+    *result = instance_run_result(&frame->run, 0, frame->number);
     frame->output = NULL;
     clear_frame(frame);
     return output;

@@ -5,7 +5,7 @@
 
 #include "client/engine/include/rimlight-engine.h"
 #include "client/engine/process.h"
-#include "kernels/runtime/instance.h"
+#include "kernels/runtime/instance_run.h"
 
 struct runner;
 
@@ -18,8 +18,8 @@ void runner_destroy(struct runner *runner);
 size_t runner_pending(const struct runner *runner);
 
 /* Copies the pixels and starts the frame. The runner takes its own reference to the instance. */
-bool runner_start(struct runner *runner, struct instance *instance, const void *pixels, size_t size,
-                  struct error *error);
+bool runner_start(struct runner *runner, struct instance *instance, uint64_t number,
+                  const void *pixels, size_t size, struct error *error);
 
 /* Waits for the oldest frame. Returns the buffer that holds its result, which the caller releases,
  * or NULL if the device failed. */

@@ -34,6 +34,8 @@ void described_result_fill(struct described_result *described) {
         .unit = annotations->unit,
         .truncated = annotations->truncated,
         .level = annotations->has_level ? annotations->level : NAN,
+        .frames = annotations->frames,
+        .first_frame = annotations->first_frame,
     };
 }
 

@@ -161,6 +161,7 @@ static void add_engine(json_object *root, const struct status *status) {
     json_add_count(memory, "pool_bytes", pinned.pool_bytes);
     json_add_count(memory, "leased_bytes", pinned.leased_bytes);
     json_add_count(memory, "held_bytes", pinned.held_bytes);
+    json_add_count(memory, "state_bytes", stream_table_state_bytes(&status->path->streams));
 }
 
 char *status_write(const struct status *status) {

@@ -8,6 +8,7 @@
 #include "daemon/engine/waiter.h"
 #include "kernels/runtime/compiler.h"
 #include "proto/base/copier.h"
+#include "proto/base/quantity.h"
 
 /* One runs while the next waits behind it, so that a queue never waits for the loop. */
 enum { JOBS_A_QUEUE = 2 };
@@ -78,6 +79,27 @@ static bool drop_optional_outputs(struct job *job, const struct error *error) {
     return dropped && left;
 }
 
+/* NULL on an error. The state of all streams together may take half of the memory. */
+static struct instance *replace_instance(const struct engine *engine, const struct instance *old,
+                                         struct program *program, const struct geometry *geometry,
+                                         struct error *error) {
+    struct instance *fresh = instance_create(program, geometry, old, error);
+    size_t needed = instance_state_bytes(fresh), freed = instance_state_bytes(old);
+    if (needed <= freed)
+        return fresh;
+    size_t others = engine->callbacks.state_bytes(engine->callbacks.context) - freed;
+    if (others + needed <= engine->settings.memory / 2)
+        return fresh;
+    error_set(error,
+              "%s needs %s to remember earlier frames, other outputs and streams use %s for that, "
+              "and together they may use half of --memory; raise --memory to %s, or free a stopped "
+              "stream's share with rimlight reset",
+              chain_stateful_stage(program_chain(program)), size_text(needed).text,
+              size_text(others).text, size_text(round_up(2 * (others + needed), 1 << 20)).text);
+    instance_release(fresh);
+    return NULL;
+}
+
 /* Gives the output its instance, or its error. False while its program is being built. */
 static bool prepare_output(struct engine *engine, const struct geometry *geometry,
                            struct job_output *output) {
@@ -88,7 +110,7 @@ static bool prepare_output(struct engine *engine, const struct geometry *geometr
                                 *kept ? instance_program(*kept) : NULL, &program, &output->error))
             return false;
         struct instance *fresh =
-            program ? instance_create(program, geometry, &output->error) : NULL;
+            program ? replace_instance(engine, *kept, program, geometry, &output->error) : NULL;
         if (!fresh) {
             output->state = OUTPUT_ERROR;
             return true;
@@ -193,24 +215,30 @@ static cl_mem upload(const struct engine *engine, struct active_job *active,
                                engine->settings.profiles ? &active->upload : NULL, error);
 }
 
-static bool enqueue(const struct engine *engine, struct active_job *active,
-                    struct device_queue *queue, struct error *error) {
+static bool enqueue_output(struct active_job *active, struct device_queue *queue,
+                           const struct batch *batch, struct job_output *output,
+                           struct error *error) {
+    bool timed = active->upload && !active->done;
+    active->kernels.last = program_plan(instance_program(output->instance))->count - 1;
+    release_event(&active->done); /* the queue runs in order, so the last event is enough */
+    output->run = (struct instance_run){output->instance, &output->slot->host, active->job->count};
+    return instance_run_enqueue(&output->run, queue, batch, timed ? &active->kernels : NULL,
+                                &active->done, error);
+}
+
+/* Returns the first output that could not be enqueued, the first of all if the job itself could
+ * not, or NULL. */
+static struct job_output *enqueue(const struct engine *engine, struct active_job *active,
+                                  struct device_queue *queue, struct error *error) {
     const struct job *job = active->job;
-    struct batch batch = {upload(engine, active, queue, error), job->count, active->pitch};
-    if (!batch.frames)
-        return false;
-    for (size_t i = 0; i < job->output_count; i++) {
-        const struct job_output *output = &job->outputs[i];
-        if (output->state != OUTPUT_VALUE)
-            continue;
-        bool timed = active->upload && !active->done;
-        active->kernels.last = program_plan(instance_program(output->instance))->count - 1;
-        release_event(&active->done); /* the queue runs in order, so the last event is enough */
-        if (!instance_enqueue(output->instance, queue, &batch, &output->slot->host,
-                              timed ? &active->kernels : NULL, &active->done, error))
-            return false;
-    }
-    return opencl_check(clFlush(queue->commands), "start a frame", error);
+    struct batch batch = {upload(engine, active, queue, error), active->pitch};
+    for (size_t i = 0; batch.frames && i < job->output_count; i++)
+        if (job->outputs[i].state == OUTPUT_VALUE &&
+            !enqueue_output(active, queue, &batch, &job->outputs[i], error))
+            return &job->outputs[i];
+    return batch.frames && opencl_check(clFlush(queue->commands), "start a frame", error)
+               ? NULL
+               : job->outputs;
 }
 
 static void fail(struct engine *engine, const struct error *error) {
@@ -225,17 +253,24 @@ static void free_unused_memory(struct engine *engine) {
             device_queue_shrink(&engine->queues[i]);
 }
 
+/* Nothing is enqueued twice, or a stage with state would count a frame twice. Optional outputs come
+ * last, so if one of those fails, the others are complete once the queue has been recovered. */
 static void enqueue_or_refuse(struct engine *engine, struct active_job *active,
                               struct device_queue *queue) {
+    struct job *job = active->job;
     struct error error, worse;
-    do {
-        if (enqueue(engine, active, queue, &error))
-            return;
-        if (!device_queue_recover(queue, &worse))
-            fail(engine, &worse);
-        release_events(active);
-    } while (!engine->failed && drop_optional_outputs(active->job, &error));
-    refuse(active->job, &error);
+    const struct job_output *failed = enqueue(engine, active, queue, &error);
+    if (!failed)
+        return;
+    if (!device_queue_recover(queue, &worse))
+        fail(engine, &worse);
+    release_events(active);
+    if (failed->is_optional && drop_optional_outputs(job, &error))
+        return;
+    for (size_t i = 0; i < job->output_count; i++)
+        if (job->outputs[i].instance)
+            instance_reset(job->outputs[i].instance);
+    refuse(job, &error);
 }
 
 /* Enqueues, in order, the jobs whose frames are in their slots. */
@@ -309,8 +344,7 @@ static void finish_results(void *item) {
     for (size_t i = 0; i < job->output_count && active->is_finished; i++) {
         const struct job_output *output = &job->outputs[i];
         active->is_finished =
-            output->state != OUTPUT_VALUE ||
-            instance_finish(output->instance, &output->slot->host, job->count, &active->error);
+            output->state != OUTPUT_VALUE || instance_run_finish(&output->run, &active->error);
     }
 }
 
@@ -364,6 +398,11 @@ static void on_progress(void *context, const char *notice) {
     engine->callbacks.on_ready(engine->callbacks.context);
 }
 
+static size_t state_bytes(void *context) {
+    const struct engine *engine = context;
+    return engine->callbacks.state_bytes(engine->callbacks.context);
+}
+
 struct engine *engine_create(uv_loop_t *loop, struct device *device,
                              const struct engine_settings *settings,
                              const struct engine_callbacks *callbacks, struct error *error) {
@@ -372,7 +411,8 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
     engine->callbacks = *callbacks;
     engine->jobs_max = (size_t)settings->queues * JOBS_A_QUEUE;
     engine->program_cache = program_cache_create(loop, device, on_progress, engine);
-    engine->pinned = pinned_memory_create(loop, device, settings->memory, on_progress, engine);
+    engine->pinned =
+        pinned_memory_create(loop, device, settings->memory, on_progress, state_bytes, engine);
     engine->copied.data = engine;
     must(uv_async_init(loop, &engine->copied, on_copied) == 0 ? engine : NULL);
     engine->copier = copier_create(copier_default_threads(), wake_loop, &engine->copied);

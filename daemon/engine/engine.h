@@ -27,6 +27,8 @@ struct engine_callbacks {
     /* The device failed in the middle of a job. No job will end any more: log it and exit. This one
      * may also come from inside engine_submit. */
     void (*on_failure)(void *context, const struct error *error);
+    /* The device memory that the state of all kept instances takes. It may come at any time. */
+    size_t (*state_bytes)(void *context);
     /* One line for the log: a program was built, a pool was pinned. */
     void (*on_notice)(void *context, const char *text);
 };

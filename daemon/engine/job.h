@@ -3,11 +3,11 @@
 #pragma once
 
 #include "daemon/engine/slot.h"
-#include "kernels/runtime/instance.h"
+#include "kernels/runtime/instance_run.h"
 
 enum output_state {
     OUTPUT_NOTHING, /* it has no chain, because nobody asked for its results */
-    OUTPUT_VALUE,   /* it gives a result for each frame; see job_result */
+    OUTPUT_VALUE,   /* `run` has a result for each frame that no average absorbs */
     OUTPUT_ERROR,   /* it gives none, and `error` says why */
 };
 
@@ -22,6 +22,7 @@ struct job_output {
     enum output_state state;
     struct instance *instance; /* NULL if the chain cannot take such frames */
     struct slot *slot;
+    struct instance_run run; /* once the job has been enqueued; its results are in the slot */
     struct error error;
 };
 
@@ -49,10 +50,6 @@ struct job {
 
     struct timeline timeline; /* set by an engine that profiles */
 };
-
-/* The result of one frame of a finished job, for an output with a value. It lies in that output's
- * slot. */
-struct frame_result job_result(const struct job_output *output, size_t frame);
 
 /* Call it once the job is done, or did not start. */
 void job_clear(struct job *job);

@@ -35,6 +35,7 @@ struct pinned_memory {
     const struct device *device;
     size_t memory;
     void (*on_pinned)(void *context, const char *notice);
+    size_t (*other_bytes)(void *context);
     void *context;
 
     /* The oldest is first, so that pools added for a burst become unused afterwards. */
@@ -47,9 +48,9 @@ struct pinned_memory {
 struct pinned_memory *pinned_memory_create(uv_loop_t *loop, const struct device *device,
                                            size_t memory,
                                            void (*on_pinned)(void *context, const char *notice),
-                                           void *context) {
+                                           size_t (*other_bytes)(void *context), void *context) {
     struct pinned_memory *pinned = must(malloc(sizeof *pinned));
-    *pinned = (struct pinned_memory){loop, device, memory, on_pinned, context};
+    *pinned = (struct pinned_memory){loop, device, memory, on_pinned, other_bytes, context};
     return pinned;
 }
 
@@ -159,8 +160,9 @@ static enum supply grow(struct pinned_memory *pinned, size_t slot_size, bool urg
     if (pinned->growing)
         return SUPPLY_LATER;
     size_t count = count_within(MIN(POOL_BYTES, pinned->memory / POOL_SHARE), slot_size);
-    bool over_budget =
-        pinned->usage.pool_bytes + count * host_buffer_span(slot_size) > pinned->memory;
+    bool over_budget = pinned->other_bytes(pinned->context) + pinned->usage.pool_bytes +
+                           count * host_buffer_span(slot_size) >
+                       pinned->memory;
     if (over_budget && !urgent)
         return SUPPLY_LATER;
     free_idle_pools(pinned, false, over_budget);

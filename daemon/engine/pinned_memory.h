@@ -16,11 +16,12 @@ struct pinned_memory_usage {
     size_t held_bytes;   /* the part in results that subscribers hold */
 };
 
-/* `on_pinned` is called after each attempt to add a pool, with a line for the log or NULL. */
+/* `on_pinned` is called after each attempt to add a pool, with a line for the log or NULL.
+ * `other_bytes` says how much of the budget is used for other things. */
 struct pinned_memory *pinned_memory_create(uv_loop_t *loop, const struct device *device,
                                            size_t memory,
                                            void (*on_pinned)(void *context, const char *notice),
-                                           void *context);
+                                           size_t (*other_bytes)(void *context), void *context);
 
 /* Release every slot and end every lease first. No callback is made afterwards. The memory is freed
  * when the loop next runs. */

@@ -31,7 +31,7 @@ static void stop_with_error(struct throughput_run *run, const struct job_output 
 
 static void submit_frames(void *context) {
     struct throughput_run *run = context;
-    while (!run->stopping && run->started - run->ended < run->count) {
+    while (!run->failed && !run->result->pixels && run->started - run->ended < run->count) {
         size_t i = run->started % run->count;
         run->outputs[i] = (struct job_output){run->throughput->chain, &run->instance};
         run->jobs[i] = (struct job){run->throughput->geometry, &run->outputs[i], 1,  1,
@@ -65,8 +65,10 @@ static void on_done(struct job *job) {
         result->timelines[frames % THROUGHPUT_TIMELINES] = job->timeline;
         run->stopping = seconds >= run->throughput->seconds && frames >= THROUGHPUT_TIMELINES;
     }
-    if (run->stopping && !run->failed && run->ended == run->started) {
-        struct frame_result last = job_result(output, 0);
+    struct frame_result last = {0};
+    if (run->stopping && !run->failed)
+        last = instance_run_result(&output->run, 0, run->ended - 1);
+    if (last.has_value && !result->pixels) {
         result->header = (struct result_header){{last.geometry}, last.annotations};
         result->pixels = memcpy(must(malloc(last.bytes + 1)),
                                 (char *)slot_data(output->slot) + last.offset, last.bytes);
@@ -78,6 +80,10 @@ static void on_failure(void *context, const struct error *error) {
     (void)context;
     fprintf(stderr, "%s\n", error->text);
     _Exit(EXIT_FAILURE); /* jobs that never end cannot be cleared up */
+}
+
+static size_t state_bytes(void *context) {
+    return instance_state_bytes(((const struct throughput_run *)context)->instance);
 }
 
 static void on_notice(void *context, const char *text) {
@@ -106,7 +112,7 @@ bool throughput_bench_run(struct device *device, const struct throughput_bench *
     *run = (struct throughput_run){throughput, result, error};
     *result = (struct throughput_bench_result){0};
     must(uv_loop_init(&run->loop) == 0 ? run : NULL);
-    struct engine_callbacks callbacks = {run, submit_frames, on_failure, on_notice};
+    struct engine_callbacks callbacks = {run, submit_frames, on_failure, state_bytes, on_notice};
     run->engine = engine_create(&run->loop, device, &throughput->settings, &callbacks, error);
     bool ok = run->engine && run_frames(run, device);
     instance_release(run->instance);

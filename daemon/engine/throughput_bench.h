@@ -20,7 +20,7 @@ struct throughput_bench_result {
     struct timeline
         timelines[THROUGHPUT_TIMELINES]; /* of the last frames, if the engine profiles */
     struct result_header header;         /* only the geometry and the annotations */
-    void *pixels;                        /* of the last result; the caller frees them */
+    void *pixels;                        /* of a result after the timing; the caller frees them */
 };
 
 bool throughput_bench_run(struct device *device, const struct throughput_bench *throughput,

@@ -52,6 +52,7 @@ struct frame {
     /* Set by its stream's queue. */
     struct frame *next;
     uint64_t lost_before; /* frames of the stream since the one queued before it */
+    uint64_t restarts;    /* of the stream's producer, up to this frame */
     bool sampled;         /* viewers are to get its results */
 };
 

@@ -206,6 +206,7 @@ static bool apply_entries(struct settings *settings, struct error *error) {
     struct live_settings *live = &settings->live;
     const struct endpoints *endpoints = &settings->endpoints;
     return load_stages(live, error) && sections_read(&settings->entries, live, error) &&
+           settings_check_outputs(live, &live->outputs, error) &&
            check_endpoints(settings, "ingest", &endpoints->ingest, error) &&
            check_endpoints(settings, "publish", &endpoints->publish, error) &&
            check_endpoints(settings, "serve", &endpoints->serve, error);
@@ -242,6 +243,22 @@ struct stream_rule settings_rule(const struct settings *settings, const struct n
         if (name_equal(&live->streams[i].name, stream))
             return live->streams[i].rule;
     return (struct stream_rule){live->overflow, .frame_step = 1};
+}
+
+bool settings_check_outputs(const struct live_settings *live, const struct outputs *outputs,
+                            struct error *error) {
+    for (const struct output *output = outputs->items; !output->on_demand; output++) {
+        const char *stage = chain_stateful_stage(output->chain);
+        for (size_t i = 0; stage && i < live->stream_count; i++)
+            if (live->streams[i].rule.shared && output_takes(output, &live->streams[i].name))
+                return FAIL(
+                    error,
+                    "the output %s cannot use %s on the shared stream %s, because this daemon "
+                    "gets only some of that stream's frames; send the stream to one daemon, "
+                    "or give the output other streams",
+                    output->name.text, stage, live->streams[i].name.text);
+    }
+    return true;
 }
 
 static bool is_fixed_key(const struct flag *flag) {

@@ -68,6 +68,10 @@ struct library *settings_scan_stages(const struct live_settings *live);
 
 struct stream_rule settings_rule(const struct settings *settings, const struct name *stream);
 
+/* Fails if one of the outputs cannot take a stream that the settings describe. */
+bool settings_check_outputs(const struct live_settings *live, const struct outputs *outputs,
+                            struct error *error);
+
 /* Whether `fresh` differs in settings that only a restart can change. If so, `keys` names them. */
 bool settings_need_restart(const struct settings *running, const struct settings *fresh,
                            struct error *keys);

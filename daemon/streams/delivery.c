@@ -22,13 +22,16 @@ static void retire_slot(void *slot) {
     slot_retire(slot);
 }
 
-/* Of frame `index` of the job. */
+/* Of frame `index` of the job. NULL if an average absorbed the frame. */
 static struct result *make_result(const struct frame_path *path, const struct stream_job *job,
                                   size_t output, size_t index) {
     const struct job_output *made = &job->outputs[output];
     const struct job_topic *topic = &job->topics[output];
     const struct frame *frame = job->frames[index];
-    struct frame_result value = job_result(made, index);
+    struct frame_result value = instance_run_result(&made->run, index, frame->header.frame);
+    if (!value.has_value)
+        return NULL;
+    struct frame_selection with_values = instance_run_selection(&made->run);
     struct result_header header = {
         .header = frame->header,
         .annotations = value.annotations,
@@ -47,7 +50,7 @@ static struct result *make_result(const struct frame_path *path, const struct st
     struct slot *slot = slot_share(made->slot);
     pinned_memory_hold(engine_pinned_memory(path->engine), slot);
     struct pixels pixels = {.data = (char *)slot_data(slot) + value.offset,
-                            .bytes = slot_bytes(slot) / job->job.count,
+                            .bytes = slot_bytes(slot) / with_values.count,
                             .region = slot_region(slot),
                             .offset = slot_offset(slot) + value.offset,
                             .owner = slot,
@@ -55,7 +58,7 @@ static struct result *make_result(const struct frame_path *path, const struct st
                             .retire = retire_slot};
     const char *chain = chain_text(program_chain(instance_program(made->instance)));
     struct result *result = result_create(&header, chain, &pixels, job->stream->results);
-    result->starts_batch = index == 0;
+    result->starts_batch = index == with_values.first;
     result->sampled = job->sampled && index + 1 == job->job.count;
     return result;
 }
@@ -85,8 +88,10 @@ static void finish_frame(struct frame_path *path, const struct stream_job *job, 
         state->counts.missing += job->frames[index]->lost_before + (output->state != OUTPUT_VALUE);
         state->omitted -= output->state == OUTPUT_NOTHING;
         state->failing = output->state == OUTPUT_ERROR;
-        if (output->state == OUTPUT_VALUE)
-            send_result(path, job->stream, output->is_optional, make_result(path, job, i, index));
+        struct result *result =
+            output->state == OUTPUT_VALUE ? make_result(path, job, i, index) : NULL;
+        if (result)
+            send_result(path, job->stream, output->is_optional, result);
         else if (state->failing && (!output->is_optional || job->job.output_count == 1))
             failure = &output->error;
     }

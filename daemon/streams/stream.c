@@ -50,6 +50,15 @@ struct stream *stream_table_add(struct stream_table *table, const struct name *n
     return *place;
 }
 
+size_t stream_table_state_bytes(const struct stream_table *table) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < table->count; i++)
+        for (size_t j = 0; j < OUTPUTS_MAX; j++)
+            if (table->streams[i]->outputs[j])
+                bytes += instance_state_bytes(table->streams[i]->outputs[j]->instance);
+    return bytes;
+}
+
 void stream_table_clear(struct stream_table *table) {
     while (table->count)
         destroy(table->streams[--table->count]);
@@ -76,6 +85,8 @@ void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns)
     if (!header->has_frame)
         header->frame = expected_number(stream);
     /* A number that goes backward is a producer's restart. */
+    stream->restarts += header->frame < stream->next_number;
+    frame->restarts = stream->restarts;
     if (stream->numbered && header->frame > stream->next_number)
         stream_skip(stream, header->frame - stream->next_number);
     stream_skip(stream, header->skipped);
@@ -115,6 +126,13 @@ void stream_output_release(struct stream_output *output) {
         return;
     instance_release(output->instance);
     free(output);
+}
+
+void stream_output_reset(struct stream_output *output) {
+    if (!instance_state_bytes(output->instance))
+        return;
+    instance_release(output->instance);
+    output->instance = NULL;
 }
 
 struct stream_output *stream_output(struct stream *stream, size_t index) {

@@ -18,12 +18,16 @@ struct stream_output {
     size_t users;
     struct instance *instance; /* of the last job, or NULL */
     struct topic_counts counts;
-    uint64_t omitted; /* frames on the device that are known to give it no result */
-    bool failing;     /* on the last frame */
+    uint64_t omitted;  /* frames on the device that are known to give it no result */
+    uint64_t restarts; /* of the producer, when its last job was submitted */
+    bool failing;      /* on the last frame */
 };
 
 struct stream_output *stream_output_share(struct stream_output *output);
 void stream_output_release(struct stream_output *output);
+
+/* Frees what the chain remembers of earlier frames, so that the next job starts again. */
+void stream_output_reset(struct stream_output *output);
 
 struct stream {
     struct name name;
@@ -41,7 +45,7 @@ struct stream {
     /* The rest is this module's. */
     struct stream_output *outputs[OUTPUTS_MAX];
     uint64_t sources[2]; /* the last, and the one before it */
-    uint64_t next_number, sample_due_ms;
+    uint64_t restarts, next_number, sample_due_ms;
     bool numbered; /* by its producer */
     uint64_t lost; /* since the newest frame in the queue */
     struct quota quota;
@@ -63,6 +67,9 @@ struct stream *stream_table_find(const struct stream_table *table, const struct 
  * none is idle. */
 struct stream *stream_table_add(struct stream_table *table, const struct name *name,
                                 struct stream_rule rule, uint64_t now_ns);
+
+/* The device memory that all streams use to remember earlier frames. */
+size_t stream_table_state_bytes(const struct stream_table *table);
 
 /* Once every frame has ended. */
 void stream_table_clear(struct stream_table *table);

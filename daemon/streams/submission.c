@@ -35,6 +35,9 @@ static void add_outputs(const struct frame_path *path, struct stream_job *job) {
         if (!output_takes(output, &job->stream->name))
             continue;
         struct stream_output *state = stream_output_share(stream_output(job->stream, i));
+        if (state->restarts != stream_peek(job->stream)->restarts)
+            stream_output_reset(state);
+        state->restarts = stream_peek(job->stream)->restarts;
         size_t index = job->job.output_count++;
         struct job_output *made = &job->outputs[index];
         *made = (struct job_output){output->chain, &state->instance, output->on_demand};
@@ -45,7 +48,8 @@ static void add_outputs(const struct frame_path *path, struct stream_job *job) {
 }
 
 static void offer_frames(struct job *job, const struct frame *frame) {
-    for (; frame && job->count < BATCH_MAX; frame = frame->next) {
+    for (uint64_t restarts = frame->restarts;
+         frame && frame->restarts == restarts && job->count < BATCH_MAX; frame = frame->next) {
         if (frame_is_compressed(frame) || decompression_failure(frame) ||
             !geometry_equal(&frame->header.geometry, &job->geometry))
             return;

@@ -195,23 +195,15 @@ const char *chain_text(const struct chain *chain) {
     return chain->text;
 }
 
+const char *chain_stateful_stage(const struct chain *chain) {
+    for (size_t i = 0; i < chain->count; i++)
+        if (chain->calls[i].stage->has_state)
+            return chain->calls[i].stage->name;
+    return NULL;
+}
+
 bool chain_gives_table(const struct chain *chain) {
     return chain->calls[chain->count - 1].stage->table;
-}
-
-static bool is_same_file(const struct calibration *a, const struct calibration *b) {
-    return calibration_equal(a, b) && (!a || strcmp(a->hash.sha256, b->hash.sha256) == 0);
-}
-
-bool chain_equal(const struct chain *a, const struct chain *b) {
-    bool equal = strcmp(a->text, b->text) == 0;
-    for (size_t i = 0; equal && a != b && i < a->count; i++) {
-        const struct stage_call *one = &a->calls[i], *other = &b->calls[i];
-        equal = strcmp(one->stage->hash.sha256, other->stage->hash.sha256) == 0;
-        for (size_t j = 0; equal && j < STAGE_OPTIONS_MAX; j++)
-            equal = is_same_file(one->values[j].image, other->values[j].image);
-    }
-    return equal;
 }
 
 static void describe_file(json_object *list, const char *kind, const char *name,
@@ -263,7 +255,7 @@ static bool check_input(const struct stage *stage, const struct pixel *pixel, st
 
 bool chain_lower(const struct chain *chain, const struct encoding *encoding, struct graph *graph,
                  struct error *error) {
-    *graph = (struct graph){.input = *encoding, .pixel = encoding->pixel};
+    *graph = (struct graph){.input = *encoding, .pixel = encoding->pixel, .period = 1};
     for (size_t i = 0; i < chain->count; i++) {
         const struct stage_call *call = &chain->calls[i];
         graph->stage = call->stage;

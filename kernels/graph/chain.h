@@ -24,6 +24,13 @@ const char *chain_text(const struct chain *chain);
 
 bool chain_gives_table(const struct chain *chain);
 
+/* The name of its first stage that remembers earlier frames, or NULL. */
+const char *chain_stateful_stage(const struct chain *chain);
+
+/* Whether what `old` has gathered from earlier frames is still valid for `fresh`: they differ only
+ * in live options, and no region or calibration before a stage with state has changed. */
+bool chain_keeps_state(const struct chain *old, const struct chain *fresh);
+
 /* Whether they have the same text, and have loaded the same files. */
 bool chain_equal(const struct chain *a, const struct chain *b);
 

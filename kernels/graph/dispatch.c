@@ -19,6 +19,7 @@ struct dispatcher {
     size_t row_bits;
     struct placement image;
 
+    uint64_t period;
     size_t summary_bytes;
     size_t first_free_pass[STORAGE_ZEROED + 1][TEMPORARIES_MAX];
 };
@@ -83,6 +84,10 @@ static struct placement place_buffer(struct dispatcher *dispatcher, size_t index
         return keep_image(dispatcher, last_pass_binding(dispatcher->plan, index));
     if (buffer->kind == BUFFER_LAYOUT)
         return (struct placement){STORAGE_LAYOUT};
+    if (buffer->kind == BUFFER_STATE) {
+        dispatcher->list->state_bytes += bytes;
+        return (struct placement){STORAGE_STATE, dispatcher->list->state_count++, .pitch = bytes};
+    }
     if (buffer->kind != BUFFER_SUMMARY)
         return take_temporary(dispatcher,
                               buffer->kind == BUFFER_ZEROED ? STORAGE_ZEROED : STORAGE_SCRATCH,
@@ -171,6 +176,13 @@ static bool dispatch_pass(struct dispatcher *dispatcher, struct error *error) {
         if (step->adapt)
             step->adapt(step, &dispatcher->extent, dispatcher->target, parameters);
     }
+    dispatch->period = dispatcher->period;
+    const struct step *last = pass_global_step(pass);
+    if (last && last->global.group_frames) {
+        dispatch->group_frames = last->global.group_frames;
+        dispatch->remembers_all = last->global.remembers_all;
+        dispatcher->period *= (uint64_t)dispatch->group_frames;
+    }
     size_launch(dispatcher, pass, dispatch);
     dispatch->arguments[dispatch->argument_count++] = dispatcher->image;
     dispatch->arguments[dispatch->argument_count++] = place_output(dispatcher, pass);
@@ -247,7 +259,8 @@ bool dispatch_list_init(struct dispatch_list *list, const struct plan *plan,
         list,
         .extent = {geometry->width, geometry->height, .mapping = MAPPING_IDENTITY},
         .row_bits = geometry_row_bits(geometry),
-        .image = {STORAGE_FRAMES}};
+        .image = {STORAGE_FRAMES},
+        .period = 1};
     for (; dispatcher.pass < plan->count; dispatcher.pass++)
         if (!dispatch_pass(&dispatcher, error))
             return false;

@@ -13,6 +13,7 @@ enum storage {
     STORAGE_ZEROED,   /* the same, among those that are kept filled with zeros */
     STORAGE_FRAMES,   /* the frames as they were uploaded */
     STORAGE_RESULTS,  /* for each frame: its summaries, the last pass's output, and any table */
+    STORAGE_STATE,    /* the state of this `index`, whose size is `pitch` */
     STORAGE_CONSTANT, /* the graph's buffer of this `index` */
     STORAGE_LAYOUT,   /* a copy of the list's `layout` */
 };
@@ -27,6 +28,9 @@ struct placement {
 struct dispatch {
     struct launch launch; /* without its offsets and pitches */
     size_t global[3], local[3];
+    uint64_t period;  /* it runs for the last frame of each group of so many */
+    int group_frames; /* this and the next are those of its step with state */
+    bool remembers_all;
     bool aligned;
     bool is_empty; /* it has nothing to do on this device or for this frame */
     struct placement arguments[PASS_BUFFERS_MAX];
@@ -37,6 +41,8 @@ struct dispatch_list {
     struct dispatch *passes;   /* one for each pass of the plan */
     struct placement *buffers; /* one for each buffer of the graph */
     struct work_layout layout; /* without data if the graph has no BUFFER_LAYOUT */
+
+    size_t state_count, state_bytes; /* of the buffers of state */
 
     /* The result. A table has the greatest number of rows that it can have. */
     struct geometry geometry;

@@ -12,6 +12,7 @@ enum buffer_kind {
     BUFFER_LAYOUT,   /* the same, but for each size of frame; only a measuring stage has one */
     BUFFER_SCRATCH,  /* each frame has one, with undefined contents at its first use */
     BUFFER_ZEROED,   /* each frame has one, filled with zeros; its last user must zero it again */
+    BUFFER_STATE,    /* a stream keeps one from frame to frame; see parts/state.h */
     BUFFER_SUMMARY,  /* each frame has one, of a few bytes, which is downloaded with the result */
     BUFFER_IMAGE,    /* the image that its first user reads, kept for later steps to read again */
 };

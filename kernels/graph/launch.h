@@ -38,6 +38,10 @@ struct launch {
     /* For each buffer, the first frame's offset and the distance between frames, in bytes. */
     int offsets[PASS_BUFFERS_MAX], pitches[PASS_BUFFERS_MAX];
 
+    /* For a step with state, which takes the frames of a batch in turn: how many there are, and how
+     * many it has had before, in this group of frames or else at most 2^30. */
+    int frames, frames_before;
+
     int strip_width, band_height; /* bands: the share of one work-item */
     int left, top, right, bottom; /* tiled: the part of the result that needs no border */
     int border_groups;            /* tiled: rows of work-groups for the rest */

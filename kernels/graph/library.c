@@ -20,7 +20,8 @@
     f(spots) \
     f(edge_points) \
     f(stats) \
-    f(beam)
+    f(beam) \
+    f(average) f(smooth) f(background)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct stage stage_##name;

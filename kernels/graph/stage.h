@@ -20,6 +20,8 @@ struct stage {
     /* Appends the steps, and updates the graph's pixel. `values` follow `options`. */
     bool (*lower)(struct graph *graph, const struct value *values, struct error *error);
 
+    bool has_state;    /* it remembers earlier frames */
+    bool moves_pixels; /* by a live option, so an edit restarts the state of later stages */
     const struct table_kind *table; /* of a measuring stage, which ends its chain */
 
     const char *source;    /* of a user's stage */

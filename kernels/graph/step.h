@@ -66,7 +66,9 @@ struct global_step {
                                        const struct target *target);
     int group_size; /* where work-groups have more than one work-item; 0 for 256 */
     enum pixel_reading reading;
-    bool keeps_frame; /* it writes no image, so the next step reads the same one */
+    bool keeps_frame;   /* it writes no image, so the next step reads the same one */
+    int group_frames;   /* a step with state writes one image for so many frames; 0 without state */
+    bool remembers_all; /* its state does not start again after each image */
 };
 
 struct step {
@@ -125,6 +127,8 @@ struct graph {
     size_t buffer_count;
     struct report *reports;
     size_t report_count;
+    uint64_t period;    /* the steps so far give one result for so many frames */
+    bool remembers_all; /* a result depends on every frame since the state began */
 };
 
 /* These append a step with as many channels as the pixel has. It is valid until the next one. */

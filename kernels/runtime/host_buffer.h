@@ -10,10 +10,7 @@ struct host_buffer {
     size_t size;
     cl_mem wrapper;           /* a CPU's kernels work on this in place */
     cl_command_queue mapping; /* a GPU's driver keeps the memory pinned while it is mapped */
-
-    /* For a result that is downloaded only in part at first. */
-    cl_mem device_copy;
-    size_t downloaded; /* bytes of each frame's result, or 0 if nothing is left on the device */
+    cl_mem device_copy;       /* of results that are downloaded only in part at first */
 };
 
 /* The size with the bytes that kernels may read past the end, in whole pages. */

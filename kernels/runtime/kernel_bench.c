@@ -43,19 +43,34 @@ static cl_mem output_for(struct kernel_bench *bench, const struct instance *inst
                                error);
 }
 
-static bool launch(struct kernel_bench *bench, const struct instance *instance, cl_mem output,
+static uint64_t period_of(const struct instance *instance) {
+    return program_plan(instance->program)->passes->graph->period;
+}
+
+static bool launch(struct kernel_bench *bench, struct instance_run *run, cl_mem output,
                    struct pass_timer *timer, struct error *error) {
-    return instance_launch(instance, &bench->queue, &(struct batch){bench->frame, 1}, output, timer,
-                           error);
+    return instance_run_launch(run, &bench->queue, &(struct batch){bench->frame}, output, timer,
+                               error);
+}
+
+/* An average is timed on a frame that ends a group, which is the only one that runs every pass. */
+static bool launch_timed(struct kernel_bench *bench, struct instance *instance, cl_mem output,
+                         struct pass_timer *timer, struct error *error) {
+    if (instance->state)
+        instance->state->frames += period_of(instance) - 1;
+    return launch(bench, &(struct instance_run){instance, NULL, 1}, output, timer, error);
 }
 
 /* Downloads the result with the guard bytes after it. */
-static bool run_guarded(struct kernel_bench *bench, const struct instance *instance,
-                        const struct host_buffer *host, struct error *error) {
+static bool run_guarded(struct kernel_bench *bench, struct instance_run *run, struct error *error) {
+    const struct instance *instance = run->instance;
+    const struct host_buffer *host = run->results;
     cl_mem output = output_for(bench, instance, error);
     size_t size = host->size + GUARD_BYTES;
-    bool ok = fill(bench, output, size, error) && launch(bench, instance, output, NULL, error) &&
-              device_queue_download(&bench->queue, output, host->data, size, NULL, error);
+    bool ok = fill(bench, output, size, error);
+    for (uint64_t i = 0; ok && i < period_of(instance); i++)
+        ok = launch(bench, run, output, NULL, error);
+    ok = ok && device_queue_download(&bench->queue, output, host->data, size, NULL, error);
     ok = finish(bench, error) && ok;
     size_t written = instance_written_bytes(instance);
     for (size_t i = written; ok && i < size; i++)
@@ -66,14 +81,15 @@ static bool run_guarded(struct kernel_bench *bench, const struct instance *insta
 
 void *kernel_bench_run(struct kernel_bench *bench, struct program *program,
                        struct frame_result *result, struct error *error) {
-    struct instance *instance = instance_create(program, &bench->geometry, error);
+    struct instance *instance = instance_create(program, &bench->geometry, NULL, error);
     if (!instance)
         return NULL;
     size_t size = instance_bytes(instance, 1);
     struct host_buffer host = {malloc(size + GUARD_BYTES), size};
+    struct instance_run run = {instance, &host, 1};
     if ((host.data || FAIL(error, "there is no memory for the result; use a smaller frame")) &&
-        run_guarded(bench, instance, &host, error) && instance_finish(instance, &host, 1, error)) {
-        *result = instance_result(instance, &host, 0);
+        run_guarded(bench, &run, error) && instance_run_finish(&run, error)) {
+        *result = instance_run_result(&run, 0, 0);
         memmove(host.data, (char *)host.data + result->offset, result->bytes);
     } else {
         free(host.data);
@@ -107,7 +123,7 @@ static bool keep_busy(struct kernel_bench *bench, cl_mem cell, struct error *err
 }
 
 /* Times the passes from `first` to `last`. */
-static bool time_rounds(struct kernel_bench *bench, const struct instance *instance, size_t first,
+static bool time_rounds(struct kernel_bench *bench, struct instance *instance, size_t first,
                         size_t last, size_t rounds, double *median_ns, struct error *error) {
     cl_mem output = output_for(bench, instance, error);
     struct pass_timer timers[ROUNDS_MAX];
@@ -117,7 +133,7 @@ static bool time_rounds(struct kernel_bench *bench, const struct instance *insta
     for (size_t i = 0; i < rounds; i++) {
         ok = ok && (i % queued || (finish(bench, error) && keep_busy(bench, output, error)));
         timers[i] = (struct pass_timer){first, last};
-        ok = ok && launch(bench, instance, output, &timers[i], error);
+        ok = ok && launch_timed(bench, instance, output, &timers[i], error);
     }
     ok = finish(bench, error) && ok;
     for (size_t i = 0; i < rounds; i++)
@@ -129,7 +145,7 @@ static bool time_rounds(struct kernel_bench *bench, const struct instance *insta
 bool kernel_bench_time(struct kernel_bench *bench, struct program *program, double budget_ns,
                        double *total_ns, double *passes_ns, struct error *error) {
     size_t count = program_plan(program)->count;
-    struct instance *instance = instance_create(program, &bench->geometry, error);
+    struct instance *instance = instance_create(program, &bench->geometry, NULL, error);
     bool ok = instance && time_rounds(bench, instance, 0, count - 1, 3, total_ns, error);
     size_t rounds =
         ok ? (size_t)fmin(fmax(budget_ns / (*total_ns + 1), ROUNDS_MIN), ROUNDS_MAX) : 0;

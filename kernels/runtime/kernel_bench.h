@@ -2,7 +2,7 @@
  * the self-test and the tests use it. One thread at a time may call. */
 #pragma once
 
-#include "kernels/runtime/instance.h"
+#include "kernels/runtime/instance_run.h"
 
 struct kernel_bench {
     struct device_queue queue;
@@ -16,8 +16,8 @@ bool kernel_bench_init(struct kernel_bench *bench, const struct device *device,
                        const struct geometry *geometry, const void *pixels, struct error *error);
 void kernel_bench_clear(struct kernel_bench *bench);
 
-/* Runs the program once, and returns the result's value, which the caller frees. Fails if a kernel
- * writes past the result. */
+/* Runs the program until it gives a result, and returns the result's value, which the caller frees.
+ * Fails if a kernel writes past the result. */
 void *kernel_bench_run(struct kernel_bench *bench, struct program *program,
                        struct frame_result *result, struct error *error);
 

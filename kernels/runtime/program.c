@@ -35,15 +35,16 @@ struct builder {
 };
 
 bool program_launch(const struct program *program, size_t pass, cl_command_queue commands,
-                    const struct dispatch *dispatch, const cl_mem *buffers, cl_event *event,
-                    struct error *error) {
+                    const struct dispatch *dispatch, const cl_mem *buffers, cl_event after,
+                    cl_event *event, struct error *error) {
     cl_kernel kernel = program->kernels[pass][dispatch->aligned].kernel;
     cl_int status = clSetKernelArg(kernel, 0, sizeof dispatch->launch, &dispatch->launch);
     for (cl_uint i = 0; i < dispatch->argument_count && status == CL_SUCCESS; i++)
         status = clSetKernelArg(kernel, 1 + i, sizeof(cl_mem), &buffers[i]);
     if (status == CL_SUCCESS)
-        status = clEnqueueNDRangeKernel(commands, kernel, 3, NULL, dispatch->global,
-                                        dispatch->local, 0, NULL, event);
+        status =
+            clEnqueueNDRangeKernel(commands, kernel, 3, NULL, dispatch->global, dispatch->local,
+                                   after ? 1 : 0, after ? &after : NULL, event);
     return opencl_check(status, "launch a kernel", error);
 }
 
@@ -109,7 +110,7 @@ static bool warm_up(struct builder *builder, size_t index, bool aligned) {
                              .argument_count = OUTPUT_BUFFER + 1 + pass_buffers(pass).count};
     return open_queue(builder) &&
            program_launch(builder->program, index, builder->queue.commands, &empty, no_buffers,
-                          NULL, builder->error) &&
+                          NULL, NULL, builder->error) &&
            opencl_check(clFinish(builder->queue.commands), "run a kernel", builder->error);
 }
 

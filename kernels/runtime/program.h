@@ -32,7 +32,8 @@ cl_mem program_constant(const struct program *program, size_t buffer);
 
 bool program_is_tuned(const struct program *program);
 
-/* Enqueues one pass, with a buffer for each of the dispatch's arguments. `event` may be NULL. */
+/* Enqueues one pass, with a buffer for each of the dispatch's arguments. It waits for `after`.
+ * Either event may be NULL. */
 bool program_launch(const struct program *program, size_t pass, cl_command_queue commands,
-                    const struct dispatch *dispatch, const cl_mem *buffers, cl_event *event,
-                    struct error *error);
+                    const struct dispatch *dispatch, const cl_mem *buffers, cl_event after,
+                    cl_event *event, struct error *error);

@@ -39,6 +39,7 @@ static void emit(FILE *out, const struct pass *pass, bool aligned) {
         emit_readers(out, pass, aligned);
     source_define(out, "LANES", "%s", pass->tuning.group_x == 1 ? "MANY_LANES" : "1");
     source_define(out, "IN", "%s", pass_type(pass, pass->count - 1)->name);
+    source_define(out, "OUT", "%s", step->type->name);
     pass_define_step(out, pass, pass->count - 1);
     step_emit(out, step);
 }

@@ -35,8 +35,10 @@ INLINE ONE(OUT) read_pixel(const Site *frame, int x, int y) {
  * the row have arbitrary values. */
 #define BLOCK_WIDTH (4 * LANES)
 
-INLINE VEC(OUT) read_block(const Site *frame, int x, int y, int part) {
+INLINE VEC(OUT) read_channel_block(const Site *frame, int x, int y, int part, int channel) {
     Site site = *frame;
     site.x = x, site.y = y;
-    return THIS(compute)(&site, part * LANES, 0, 0);
+    return THIS(compute)(&site, part * LANES, 0, channel);
 }
+
+#define read_block(frame, x, y, part) read_channel_block(frame, x, y, part, 0)

@@ -42,6 +42,7 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
 const struct stage stage_crop = {
     .name = "crop",
     .help = "a rectangle of the frame",
+    .moves_pixels = true,
     .takes = TAKES_COLOUR | TAKES_MOSAIC,
     .options = {{"x", "its first column", OPTION_INTEGER, "0", 0, SIDE_MAX - 1, .live = true},
                 {"y", "its first row", OPTION_INTEGER, "0", 0, SIDE_MAX - 1, .live = true},

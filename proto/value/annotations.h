@@ -20,6 +20,10 @@ struct annotations {
     bool has_level;
     double level; /* the threshold that was used; it is not sent unless it is finite */
 
+    /* After a stage that remembers earlier frames: how many frames the result rests on, which is 0
+     * otherwise, and the number of the first. */
+    uint64_t frames, first_frame;
+
     /* These are for tables (see table.h). */
     char columns[COLUMNS_TEXT_SIZE]; /* names separated by single spaces; empty for an image */
     char unit[UNIT_TEXT_SIZE];       /* of positions and lengths, or empty */

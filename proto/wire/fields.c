@@ -21,6 +21,8 @@ const struct header_field result_fields[] = {
     {"thresholds",   FIELD_FLOAT64, ANNOTATION(thresholds),   152, ANNOTATION(has_thresholds), 4},
     {"level",        FIELD_FLOAT64, ANNOTATION(level),        168, ANNOTATION(has_level), 8},
     {"truncated",    FIELD_UINT64,  ANNOTATION(truncated),    176, ANNOTATION(truncated)},
+    {"frames",       FIELD_UINT64,  ANNOTATION(frames),       184, ANNOTATION(frames)},
+    {"first_frame",  FIELD_UINT64,  ANNOTATION(first_frame),  192, ANNOTATION(frames)},
     {"columns",      FIELD_COLUMNS, ANNOTATION(columns), 0, ANNOTATION(columns[0]), IN_CHAIN},
     {"unit",         FIELD_TEXT,    ANNOTATION(unit),    0, ANNOTATION(unit[0]),    IN_CHAIN},
     {"seq",          FIELD_UINT64,  MEMBER(seq),              112},

@@ -100,6 +100,8 @@ CALL(clEnqueueFillBuffer, (cl_command_queue a, cl_mem b, const void *c, size_t d
 CALL(clEnqueueReadBufferRect, (cl_command_queue a, cl_mem b, cl_bool c, const size_t *d,
                                const size_t *e, const size_t *f, size_t g, size_t h, size_t i,
                                size_t j, void *k, WAIT_LIST), a, b, c, d, e, f, g, h, i, j, k, u, v, w)
+CALL(clEnqueueMarkerWithWaitList, (cl_command_queue a, WAIT_LIST), a, u, v, w)
+CALL(clRetainEvent, (cl_event a), a)
 CALL(clWaitForEvents, (cl_uint a, const cl_event *b), a, b)
 CALL(clFlush, (cl_command_queue a), a)
 CALL(clFinish, (cl_command_queue a), a)

@@ -1,11 +1,14 @@
 /* rimlight run processes files with the engine library, in this process. */
 #include <limits.h>
+#include <stdio.h>
+#include <sys/param.h>
 
 #include "client/cli/outcome_counts.h"
 #include "client/cli/run_output.h"
 #include "client/cli/run_settings.h"
 #include "client/common/interrupt.h"
 #include "client/common/terminal.h"
+#include "proto/base/quantity.h"
 #include "proto/files/writer.h"
 
 enum { FRAME_BYTES_MAX = 256 << 20 }; /* the daemon's default limit */
@@ -19,6 +22,9 @@ struct file_run {
      * array's length. */
     struct frame_origin pending[RIM_CHAIN_PENDING_MAX];
     size_t submitted, collected;
+    /* Frames that `average` has absorbed since the last result, and earlier ones that no result
+     * rests on, because the frames changed their size within a group. */
+    uint64_t absorbed, left_over;
     /* The last geometry that the chain refused, and why. A frame with the same geometry is not
      * submitted, because a kernel that does not compile would be compiled again for each frame. */
     struct geometry refused;
@@ -59,7 +65,13 @@ static enum exit_status collect_result(struct file_run *run, struct error *error
     const struct frame_origin *origin = &run->pending[run->collected++ % COUNT(run->pending)];
     const rim_result *result = NULL;
     rim_error cause;
-    count_outcome(run, origin, rim_chain_collect(run->chain, &result, &cause), &cause);
+    rim_code code = rim_chain_collect(run->chain, &result, &cause);
+    count_outcome(run, origin, code, &cause);
+    run->absorbed += !code;
+    if (result) {
+        run->left_over += result->frames ? run->absorbed - MIN(result->frames, run->absorbed) : 0;
+        run->absorbed = 0;
+    }
     enum exit_status status =
         result ? run_output_write(run->output, origin, result, error) : STATUS_OK;
     rim_chain_result_release(result);
@@ -81,6 +93,10 @@ static enum exit_status process_frames(struct file_run *run, struct error *error
             submit_frame(run);
     }
     progress_end();
+    uint64_t left_over = run->left_over + run->absorbed;
+    if (!status && left_over)
+        fprintf(stderr, "%s %s left over, too few for another result of average\n",
+                grouped(left_over).text, left_over == 1 ? "frame was" : "frames were");
     if (!status && !(run_output_finish(run->output, error) &&
                      outcome_counts_check_complete(&run->counts, run->source, error)))
         status = STATUS_FAILED;

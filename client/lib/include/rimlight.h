@@ -160,6 +160,10 @@ typedef struct rim_result {
     const char *unit;           /* of positions and lengths, such as "um", or "" */
     uint64_t truncated; /* the number of rows without the stage's limit; 0 if none were left out */
     double level;       /* the threshold that a stage used, also for an image, or NaN */
+
+    /* After average, smooth or background: how many frames the result rests on, which is 0
+     * otherwise, and the number of the first. */
+    uint64_t frames, first_frame;
 } rim_result;
 
 /* `topic` is STREAM or STREAM/OUTPUT; NULL means "default/main". Once this returns, no result is

@@ -15,6 +15,8 @@ FIELDS: list[tuple[str, Struct, int, int, slice | None]] = [
     ("thresholds", Struct("<2d"), 48, 4, None),
     ("level", Struct("<1d"), 64, 8, None),
     ("truncated", Struct("<1Q"), 72, 0, slice(72, 80)),
+    ("frames", Struct("<1Q"), 80, 0, slice(80, 88)),
+    ("first_frame", Struct("<1Q"), 88, 0, slice(80, 88)),
     ("seq", Struct("<1Q"), 8, 0, None),
     ("missing", Struct("<1Q"), 16, 0, None),
     ("revision", Struct("<1Q"), 24, 0, None),

@@ -1,0 +1,189 @@
+"""The stages that remember earlier frames, in the daemon."""
+
+import across_frames
+import numpy as np
+import oracle
+import pytest
+import rimlight
+import tifffile
+from harness import BIN, DEVICE, TIMEOUT, finish, noise, run, running
+from kernels.cases import THOROUGH, TYPES, frame, seeded, share
+
+# The CPU poses as a GPU, and so gets the kernels, the transfers and the ordering of a GPU.
+AS_GPU = {
+    "LD_PRELOAD": str(BIN / "libfaults.so"),
+    "RIMLIGHT_POSE": "gpu",
+    "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
+}
+POSES = ["own", "gpu"] if DEVICE == "auto" else ["own"]
+STAGES = [
+    "average frames=4",
+    "average frames=3 type=float32",
+    "average frames=2 type=int16",
+    "average frames=5 mode=sum",
+    "average frames=3 mode=max",
+    "average frames=3 mode=min type=uint8",
+    "smooth frames=5",
+    "smooth frames=5 type=float32",
+    "background frames=5",
+    "background frames=1 type=int16",
+]
+ALL_CASES = [(stage, dtype, pose) for stage in STAGES for dtype in TYPES for pose in POSES]
+MAIN_CASES = [
+    (STAGES[i], dtype, pose)
+    for i in (0, 8)
+    for dtype, pose in (("uint16", POSES[-1]), ("float32", "own"))
+]
+
+
+def results_of(daemon, images, count, stream="default", output="main"):
+    """Sends all frames without waiting, so that they run in batches and on both queues."""
+    subscriber = daemon.client().subscribe(f"{stream}/{output}", credit=count + 1)
+    pusher, before = daemon.pusher(), daemon.status()["frames"]["received"]
+    for number, image in enumerate(images):
+        pusher.send(image, stream=stream, frame=number)
+    results = [subscriber.receive(0) for _ in range(count)]
+    daemon.settle(before + len(images))
+    subscriber.send("bye")
+    return results
+
+
+def check(stage, images, results):
+    name, options = oracle.parse(stage)
+    ours = np.array([result.image for result in results])
+    if name == "average":
+        expected = across_frames.average(images, **options)
+        assert ours.dtype == expected.dtype
+        real = expected.dtype.kind == "f"
+        near = images[0].dtype.kind == "f" and not real  # a half may be rounded either way
+        np.testing.assert_allclose(ours, expected.astype(float), 3e-7 * real, near)
+        return
+    default = images[0].dtype if name == "smooth" else "float32"
+    assert ours.dtype == options.pop("type", default)
+    expected = getattr(across_frames, name)(images, **options)
+    allowed = 4e-7 * np.nanmax(np.abs(np.array(images, float)), initial=0)
+    if ours.dtype.kind != "f":
+        limits = np.iinfo(ours.dtype)
+        expected, allowed = np.clip(np.nan_to_num(expected), limits.min, limits.max), allowed + 0.5
+    np.testing.assert_allclose(ours, expected, 0, allowed)
+
+
+@pytest.mark.parametrize(("stage", "dtype", "pose"), sorted({*share(ALL_CASES, 12), *MAIN_CASES}))
+def test_a_stage_equals_its_oracle(start, stage, dtype, pose):
+    daemon = start("--chain", stage, env=AS_GPU if pose == "gpu" else {})
+    rng, period = seeded(stage, dtype), oracle.parse(stage)[1]["frames"] if "av" in stage else 1
+    colour = [(5, 70, 3)] if THOROUGH or dtype == "float32" else []
+    for shape in (1, 1), (37, 132), (9, 263), (600, 700), *colour:
+        images = [frame(rng, shape, dtype) for _ in range(23 if shape[0] < 600 else 11)]
+        for image in images if dtype == "float32" else []:
+            image[rng.random(shape) < 0.3] = image[-1, 5:9] = np.nan
+        check(stage, images, results_of(daemon, images, len(images) // period))
+
+
+@pytest.mark.parametrize("pose", POSES)
+def test_two_streams_keep_their_own_state_through_batches_and_later_stages(start, tmp_path, pose):
+    settings = tmp_path / "a.ini"
+    settings.write_text(
+        "[output main]\nchain = average frames=2 mode=sum | average frames=3 mode=sum | stats\n"
+        "[output change]\nchain = background frames=1\n"
+    )
+    daemon = start("--config", settings, env=AS_GPU if pose == "gpu" else {})
+    stacks = {name: noise((600, 8, 12), seed=seed) for seed, name in enumerate("ab")}
+    with (
+        rimlight.Subscriber(daemon.serve, "a/main") as sums,
+        rimlight.Subscriber(daemon.serve, "b/change") as changes,
+    ):
+        pusher = daemon.pusher()
+        for number in range(600):
+            for name, stack in stacks.items():
+                pusher.send(stack[number], stream=name, frame=100 + number)
+        for number in range(600):
+            change = changes.read(TIMEOUT)
+            before = stacks["b"][max(number - 1, 0)].astype(float)
+            assert np.array_equal(change.array, stacks["b"][number] - before)
+            assert (change.header["frames"], change.header["first_frame"]) == (number + 1, 100)
+            if number % 6 == 5:
+                group = sums.read(TIMEOUT)
+                assert group.values["sum"] == stacks["a"][number - 5 : number + 1].sum()
+                assert (group.frame, group.seq, group.lost_before) == (100 + number, number // 6, 0)
+                assert (group.header["frames"], group.header["first_frame"]) == (6, 95 + number)
+    status = daemon.settle(1200)
+    assert status["frames"]["processed"] == 1200 and status["engine"]["jobs_done"] < 1200
+
+
+def test_a_long_mean_does_not_stall_near_60000(start):
+    daemon = start("--chain", "smooth frames=10000 type=float32")
+    images = [np.full((1, 1), 60000 + 10 * (i >= 3000), "uint16") for i in range(6000)]
+    last = results_of(daemon, images, len(images))[-1].image
+    assert last.item() == pytest.approx(60005, abs=0.01)
+
+
+def test_a_recorder_counts_no_absorbed_frame_as_lost(start, transport, tmp_path):
+    daemon = start("--chain", "average frames=4")
+    images, path = noise((14, 9, 9)), tmp_path / "means.tif"
+    with running("rimlight", "recv", "--count", 3, "-o", path, env=daemon.at) as recv:
+        daemon.wait_for_subscribers(1)
+        with rimlight.Producer(daemon.serve) as producer:
+            for image in images:
+                producer.send(image)
+        assert "0 lost" in "".join(finish(recv))
+    assert producer.counts["processed"] == 14
+    assert np.array_equal(tifffile.imread(path), across_frames.average(images, 4))
+
+
+def test_the_state_starts_again_exactly_when_it_would_be_wrong(start, tmp_path):
+    for name in "dark", "other":
+        tifffile.imwrite(tmp_path / f"{name}.tif", np.full((8, 8), len(name), "uint8"))
+    chain = "flatfield dark=dark | crop x=0 width=4 | smooth frames=9 | crop y=0 | median"
+    daemon = start("--chain", chain, "--state", tmp_path)
+    client, other = daemon.client().subscribe("a"), daemon.client().subscribe("b")
+
+    def frames_after(edit=None, dtype="uint8", **keys):
+        if edit:
+            rimlight.set(daemon.serve, "main", edit)
+        client.process(np.zeros((8, 8), dtype), stream="a", **keys)
+        other.process(np.zeros((8, 8), "uint8"), stream="b")
+        return client.receive().header["frames"], other.receive().header["frames"]
+
+    assert [frames_after(), frames_after()] == [(1, 1), (2, 2)]
+    assert frames_after(frame=10) == (3, 3), "a lost frame is simply not seen"
+    assert frames_after(frame=0) == (1, 4), "the producer restarts"
+    assert frames_after(chain) == (2, 5)
+    assert frames_after("smooth.frames=3 flatfield.pedestal=2 crop:2.y=1") == (3, 6)
+    assert frames_after("crop:1.x=4") == (1, 1)
+    assert [frames_after(), frames_after("flatfield.dark=other")] == [(2, 2), (1, 1)]
+    assert [frames_after(), frames_after("median.border=zero")] == [(2, 2), (1, 1)]
+    assert frames_after(dtype="uint16") == (1, 2)
+
+
+def test_state_counts_against_the_memory_and_harms_no_stream_that_has_its_own(start):
+    daemon = start("--chain", "smooth frames=4", "--memory", "16M")
+    client, image = daemon.client(), noise((512, 1280), "uint8")  # 5 MiB of state
+    assert client.process(image, stream="a")["outcome"] == "processed"
+    assert 5 << 20 <= daemon.status()["memory"]["state_bytes"] < 6 << 20
+    refusal = client.process(image, stream="b")
+    assert refusal["outcome"] == "rejected" and "raise --memory to 21 MiB" in refusal["reason"]
+    assert client.process(image, stream="a")["outcome"] == "processed"
+    client.process(image[:8], stream="a")
+    assert client.process(image, stream="b")["outcome"] == "processed"
+
+
+def test_state_is_refused_on_a_shared_stream(start, tmp_path):
+    settings = tmp_path / "a.ini"
+    settings.write_text("[stream cam]\nshared = yes\n")
+    cause = "cannot use smooth on the shared stream cam, because"
+    done = run("rimlightd", "--check", "--config", settings, "--chain", "smooth frames=2")
+    assert done.returncode == 2 and cause in done.stderr
+    with pytest.raises(rimlight.Error, match=cause):
+        rimlight.set(start("--config", settings).serve, "main", "smooth frames=2")
+
+
+def test_run_says_how_many_frames_were_left_over(tmp_path):
+    images = noise((11, 9, 9))
+    np.save(tmp_path / "in.npy", images)
+    arguments = "run", "--device", DEVICE, "--force", "--chain"
+    done = run("rimlight", *arguments, "average frames=4", "in.npy", "out.npy", cwd=tmp_path)
+    assert done.returncode == 0 and "3 frames were left over" in done.stderr
+    assert np.array_equal(np.load(tmp_path / "out.npy"), across_frames.average(images, 4))
+    done = run("rimlight", *arguments, "average frames=4", "out.npy", "none.npy", cwd=tmp_path)
+    assert done.returncode == 1 and "2 frames were left over" in done.stderr
