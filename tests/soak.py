@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Runs one daemon for half an hour while sizes and chains change, and clients misbehave.
 
-Every result of two `all` subscribers is checked, every frame must be counted, and memory and
+Every result of four `all` subscribers is checked, every frame must be counted, and memory and
 descriptors must not grow. RIMLIGHT_BIN and RIMLIGHT_DEVICE choose the build and the device.
 """
 
@@ -16,6 +16,7 @@ import time
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "client" / "python"))
 
@@ -31,6 +32,15 @@ CHAINS = [
     "despeckle threshold={}",
     "threshold level={}",
 ]
+# Outputs with state, for the checked streams. A group is as long as the frames keep their size.
+GROUP = 50
+SETTINGS = f"""
+[output sums]
+stream = local, plain
+chain = average frames={GROUP // 5} mode=sum | stats
+[output changes]
+chain = background frames=1
+"""
 GROWTH_MAX = 1.15  # the peak in the last third of the run, divided by the peak before it
 UNRULY = [
     ["recv", "local/main"],
@@ -42,8 +52,8 @@ UNRULY = [
 
 
 def frame_of(number):
-    """Returns the frame with this number. The size and type change every 50 frames."""
-    rng = random.Random(number // 50)
+    """Returns the frame with this number. The size and type change with each group."""
+    rng = random.Random(number // GROUP)
     most = rng.choice([16, 64, 256, 1024])
     shape = rng.randint(2, most), rng.randint(2, most)
     return noise(shape, rng.choice(["uint8", "uint16"]), number)
@@ -85,6 +95,23 @@ class Soak:
             assert (frame.frame, frame.lost_before) == (number, 0), frame.header
             assert np.array_equal(frame.array, oracle.apply(frame.chain, frame_of(number)))
             self.checked[stream] = number = number + 1
+
+    def check_state(self, sums, changes):
+        """The frames of a group have one size and type, so the state lasts through it."""
+        number = 0
+        while number != self.sent.get("local"):
+            try:
+                change = changes.read(1)
+            except rimlight.Timeout:
+                continue
+            image = frame_of(number)
+            before = frame_of(number - 1) if change.header["frames"] > 1 else image
+            assert change.header["frames"] > number % GROUP and change.frame == number
+            assert np.array_equal(change.array, image - before.astype(float))
+            number += 1
+            if number % (GROUP // 5) == 0:
+                total = sum(frame_of(n).sum() for n in range(number - GROUP // 5, number))
+                assert sums.read(TIMEOUT).values["sum"] == total
 
     def change(self):
         while not self.over.wait(1):
@@ -146,7 +173,9 @@ def main():
     parser.add_argument("--minutes", type=float, default=30)
     seconds = 60 * parser.parse_args().minutes
     with ExitStack() as stack:
-        flags = "--chain", CHAINS[0], "--memory", "256M", "--stall", "2s"
+        settings = Path(stack.enter_context(TemporaryDirectory())) / "soak.ini"
+        settings.write_text(SETTINGS)
+        flags = "--config", settings, "--chain", CHAINS[0], "--memory", "256M", "--stall", "2s"
         daemon = stack.enter_context(Daemon(*flags, quiet=True))
         web, soak = stack.enter_context(site(daemon.serve)), Soak(daemon)
         daemon.subscriber()  # a plain subscriber that never reads
@@ -155,6 +184,8 @@ def main():
             for name in ("local", "plain")
         ]
         work += [(soak.send_locally,), (soak.send_plainly, daemon.pusher()), (soak.look, web)]
+        with_state = [rimlight.Subscriber(daemon.serve, f"local/{o}") for o in ("sums", "changes")]
+        work += [(soak.check_state, *map(stack.enter_context, with_state))]
         work += [(soak.change,), (soak.invite_guests,), (soak.invite_guests,)]
         with ThreadPoolExecutor(len(work)) as pool:
             tasks = [pool.submit(*each) for each in work]

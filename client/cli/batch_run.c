@@ -15,7 +15,6 @@ struct batch_run {
     rim_subscriber *subscriber;
     rim_producer *producer;
     struct frame_sender *sender;
-    uint64_t received;
 };
 
 /* The thread that sends frames. Read its outcome and the sender's counts only after `ended` is
@@ -74,16 +73,19 @@ static bool receive_results(struct batch_run *batch, const struct sending_thread
             return FAIL(error, "interrupted");
         if (ended && !sending->ok)
             return FAIL(error, "%s", sending->error.text);
-        if (ended && batch->received >= frame_sender_counts(batch->sender)->processed)
-            return true;
         const rim_result *result = NULL;
         rim_error cause;
+        uint64_t unread = 1, missing = 0; /* an average gives fewer results than frames */
+        if (ended &&
+            rim_subscriber_behind(batch->subscriber, CONNECT_MS, &unread, &missing, &cause))
+            return FAIL(error, "%s", cause.text);
+        if (!unread)
+            return true;
         rim_code code = rim_subscriber_read(batch->subscriber, INTERRUPT_POLL_MS, &result, &cause);
         if (code == RIM_TIMEOUT)
             continue;
         if (code)
             return FAIL(error, "%s", cause.text);
-        batch->received++;
         bool ok = handler(result, user, error);
         rim_subscriber_release(batch->subscriber, result);
         if (!ok)

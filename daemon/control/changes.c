@@ -91,7 +91,8 @@ static void prepare_on_worker(uv_work_t *work) {
     struct change *change = work->data;
     change->outputs = outputs_copy(&change_live(change)->outputs);
     change->ok = change->kind->prepare(change) &&
- (change->fresh || settings_check_outputs(change_live(change), &change->outputs, &change->error));
+                 (change->fresh ||
+                  settings_check_outputs(change_live(change), &change->outputs, &change->error));
 }
 
 static void after_preparing(uv_work_t *work, int status) {

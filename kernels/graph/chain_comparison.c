@@ -3,7 +3,8 @@
 
 #include "kernels/graph/chain_private.h"
 
-/* After the folder has been read again, a user's stage is another object with perhaps the same file. */
+/* After the folder has been read again, a user's stage is another object with perhaps the same
+ * file. */
 static bool stages_equal(const struct stage *a, const struct stage *b) {
     return strcmp(a->name, b->name) == 0 && strcmp(a->hash.sha256, b->hash.sha256) == 0;
 }

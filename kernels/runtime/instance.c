@@ -25,7 +25,8 @@ struct instance *instance_create(struct program *program, const struct geometry 
     struct instance *instance = must(malloc(sizeof *instance));
     *instance = (struct instance){1, program_share(program), *geometry};
     if (!dispatch_list_init(&instance->list, program_plan(program),
-                            &program_device(program)->target, geometry, error) || !copy_layout(instance, error)) {
+                            &program_device(program)->target, geometry, error) ||
+        !copy_layout(instance, error)) {
         instance_release(instance);
         return NULL;
     }

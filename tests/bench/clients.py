@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import oracle
 import service
 from comparison import spots_frame
 from device import check_peer
@@ -17,15 +18,11 @@ ROUNDS = 3
 C, PYTHON = ["traffic"], [sys.executable, Path(__file__).with_name("traffic.py")]
 
 
-def stream(daemon, image, count, program=C, fps=0, how="stamp", others=0, table=None):
-    """Returns the subscriber's report. Checks every frame's stamp and the whole last result.
-
-    For a chain that gives a table, `table` is a function that gives the expected one.
-    """
+def traffic(daemon, image, count, kind, program=C, fps=0, how="stamp", others=0):
+    """Returns the subscriber's report, and leaves its last result in the daemon's folder."""
     source, last = daemon.folder / "source", daemon.folder / "last"
     image.tofile(source)
     daemon.wait_for_subscribers(others)
-    kind = "table" if table else "edges"
     with running(*program, "read", "all", count, 0, kind, last, env=daemon.at) as reader:
         daemon.wait_for_subscribers(others + 1)
         size = *image.shape[::-1], image.dtype
@@ -33,10 +30,21 @@ def stream(daemon, image, count, program=C, fps=0, how="stamp", others=0, table=
             finish(sender)
         report = json.loads(finish(reader)[0])
     assert (report["read"], report["wrong"], report["lost"]) == (count, 0, 0), report
+    return report
+
+
+def stream(daemon, image, count, program=C, table=None, **options):
+    """Returns the subscriber's report. Checks every frame's stamp and the whole last result.
+
+    For a chain that gives a table, `table` is a function that gives the expected one.
+    """
+    report = traffic(daemon, image, count, "table" if table else "edges", program, **options)
     stamped = image.copy()
     stamped[:4, :2], stamped[:4, 2:4] = (count - 1) % 61, 0
     expected = (table or MAIN.expected)(stamped)
-    np.testing.assert_array_equal(np.fromfile(last, expected.dtype), expected.ravel())
+    np.testing.assert_array_equal(
+        np.fromfile(daemon.folder / "last", expected.dtype), expected.ravel()
+    )
     return report
 
 
@@ -117,6 +125,31 @@ def table_row(bench, chain):
         return Row(name, rate, "", "")
     limit = f"the link, uploading only, {link:,.0f} frames/s"
     return Row(name, rate, limit, f"{ours / link:.0%}", "90%", ours >= 0.9 * link)
+
+
+def state_row(bench):
+    """The frames are alike but for the stamp, so each result must be 0 outside its corner."""
+    image, plain = MAIN.frame(), "median | sobel type=uint16"
+    count = 6000 if bench.kind == "gpu" else 400
+
+    def rate(chain, check):
+        with Daemon("--chain", chain, quiet=True) as daemon:
+            rates = [traffic(daemon, image, count, "any")["per_s"] for _ in range(ROUNDS)]
+            last = np.fromfile(daemon.folder / "last", image.dtype).reshape(image.shape)
+        check(last[8:], oracle.apply(plain, image)[8:].astype(float))
+        return max(rates)
+
+    ours = rate(
+        f"background frames=100 | {plain}", lambda last, _: np.testing.assert_equal(last, 0)
+    )
+    theirs = rate(plain, lambda last, expected: np.testing.assert_allclose(last, expected, 0, 1))
+    return Row(
+        "Shared memory, `background frames=100 \\| median \\| sobel type=uint16`",
+        f"{ours:,.0f} frames/s",
+        f"without `background`, {theirs:,.0f} frames/s",
+        f"{ours / theirs:.0%}",
+        *(("90%", ours >= 0.9 * theirs) if bench.kind == "gpu" else ()),
+    )
 
 
 def rows(bench):

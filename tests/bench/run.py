@@ -26,7 +26,18 @@ from kernel_bench import KernelBench
 from workloads import WORKLOADS
 
 STAGES = sorted(path.stem for path in Path(__file__).parent.glob("stages/*.py"))
-PARTS = ["chains", "stages", "tables", "engine", "service", "clients", "library", "web", "sizes"]
+PARTS = [
+    "chains",
+    "stages",
+    "tables",
+    "state",
+    "engine",
+    "service",
+    "clients",
+    "library",
+    "web",
+    "sizes",
+]
 
 
 def keep_freed_memory():
@@ -49,6 +60,8 @@ def rows(bench, options):
         for chain in "stats", "spots level=500":
             if not options.only or chain.split()[0] in options.only:
                 yield clients.table_row(bench, chain)
+    if "state" in options.parts:
+        yield clients.state_row(bench)
     if "engine" in options.parts and bench.kind == "gpu":
         yield from device.engine_rows(bench)
     if "service" in options.parts:

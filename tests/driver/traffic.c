@@ -1,12 +1,12 @@
 /* Sends or reads numbered frames through librimlight. The daemon's address is in RIMLIGHT_AT.
  *
  *     traffic send WIDTH HEIGHT DTYPE COUNT FPS stamp|copy [FILE]
- *     traffic read all|latest COUNT PAUSE_US copy|edges|table [FILE]
+ *     traffic read all|latest COUNT PAUSE_US copy|edges|table|any [FILE]
  *
  * A frame is FILE's pixels, or zeros, with its number stamped on a corner; with `stamp` a slot is
  * filled only once. The reader checks that corner as the chain `copy` leaves it, or as
- * `median | sobel` does; a table must equal the first one that had the same stamp. It ends at frame
- * COUNT - 1, leaves that in FILE, and prints JSON. */
+ * `median | sobel` does; a table must equal the first one that had the same stamp, and `any` checks
+ * nothing. It ends at frame COUNT - 1, leaves that in FILE, and prints JSON. */
 #include <rimlight.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -127,7 +127,7 @@ static int read_results(char **words) {
             began = ended;
         else if (timed < count)
             ages[timed++] = clock_unix_ns() - frame->time_ns;
-        wrong += !is_right(result, words[3]);
+        wrong += strcmp(words[3], "any") != 0 && !is_right(result, words[3]);
         repeats += frame->number < next;
         restarts += result->restarted;
         lost += result->lost_before;

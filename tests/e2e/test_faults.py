@@ -124,6 +124,33 @@ def test_a_device_that_hangs_ends_the_daemon_with_the_cause(healthy, fault, caus
     assert outcome[0] == 1 and f"hangs: {cause}" in outcome[1]
 
 
+@pytest.mark.parametrize(
+    "call",
+    ["clEnqueueNDRangeKernel", "clEnqueueReadBuffer", "clEnqueueMarkerWithWaitList", "clFlush"],
+)
+def test_a_failure_never_makes_a_sum_count_a_frame_twice(healthy, call):
+    """Each frame is a different bit, so a sum shows exactly which frames went into it."""
+
+    def sums(fault):
+        chain = "average frames=3 mode=sum | convert type=float32"
+        with Daemon("--chain", chain, env=faulty(fault, healthy[0]), quiet=True) as daemon:
+            main, producer = daemon.client().subscribe(), daemon.client()
+            daemon.client().subscribe("default/raw", credit=9)
+            acks = [producer.process(np.full((2, 2), 1 << n, "uint16")) for n in range(9)]
+            results = [main.receive() for _ in range(2)]
+            return results, [ack["outcome"] for ack in acks], daemon.log
+
+    calls = sums("list")[2].count(f"called {call}")
+    late = range(calls // 2, calls) if os.environ.get("RIMLIGHT_THOROUGH") else []
+    for nth in {calls * 2 // 3, calls * 2 // 3 + 1, *late}:
+        results, outcomes, log = sums(f"{call} {nth} fail")
+        assert "struck" in log and outcomes.count("processed") >= 8
+        for result in results:
+            first, last = result.header["first_frame"], result.header["frame"]
+            assert last == first + 2 and outcomes[first : last + 1] == ["processed"] * 3
+            assert (result.image == 7 << first).all()
+
+
 def test_a_build_that_failed_is_tried_again(healthy):
     with Daemon("--chain", CHAIN, env=faulty("clCreateKernel 1 fail", healthy[0])) as daemon:
         client = daemon.client()

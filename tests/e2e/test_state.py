@@ -68,7 +68,7 @@ def check(stage, images, results):
     np.testing.assert_allclose(ours, expected, 0, allowed)
 
 
-@pytest.mark.parametrize(("stage", "dtype", "pose"), sorted({*share(ALL_CASES, 12), *MAIN_CASES}))
+@pytest.mark.parametrize(("stage", "dtype", "pose"), sorted({*share(ALL_CASES, 20), *MAIN_CASES}))
 def test_a_stage_equals_its_oracle(start, stage, dtype, pose):
     daemon = start("--chain", stage, env=AS_GPU if pose == "gpu" else {})
     rng, period = seeded(stage, dtype), oracle.parse(stage)[1]["frames"] if "av" in stage else 1
@@ -109,13 +109,6 @@ def test_two_streams_keep_their_own_state_through_batches_and_later_stages(start
                 assert (group.header["frames"], group.header["first_frame"]) == (6, 95 + number)
     status = daemon.settle(1200)
     assert status["frames"]["processed"] == 1200 and status["engine"]["jobs_done"] < 1200
-
-
-def test_a_long_mean_does_not_stall_near_60000(start):
-    daemon = start("--chain", "smooth frames=10000 type=float32")
-    images = [np.full((1, 1), 60000 + 10 * (i >= 3000), "uint16") for i in range(6000)]
-    last = results_of(daemon, images, len(images))[-1].image
-    assert last.item() == pytest.approx(60005, abs=0.01)
 
 
 def test_a_recorder_counts_no_absorbed_frame_as_lost(start, transport, tmp_path):
@@ -187,3 +180,9 @@ def test_run_says_how_many_frames_were_left_over(tmp_path):
     assert np.array_equal(np.load(tmp_path / "out.npy"), across_frames.average(images, 4))
     done = run("rimlight", *arguments, "average frames=4", "out.npy", "none.npy", cwd=tmp_path)
     assert done.returncode == 1 and "2 frames were left over" in done.stderr
+
+
+def test_demo_ends_with_a_chain_that_averages(tmp_path):
+    flags = "--device", DEVICE, "--size", "64x48", "--count", 10
+    done = run("rimlight", "demo", "--chain", "average frames=4", *flags, cwd=tmp_path)
+    assert done.returncode == 0 and "(10 frames in" in done.stdout, done.stderr

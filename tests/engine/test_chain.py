@@ -11,6 +11,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import across_frames
 import numpy as np
 import oracle
 import pytest
@@ -200,30 +201,24 @@ def test_a_measuring_chain_gives_a_table_for_each_frame():
     assert (chain.header["unit"], tuple(chain.header["columns"])) == ("um", tables[0].dtype.names)
 
 
-def replace_results(monkeypatch, replacements):
-    """Python then gets these addresses in place of the library's results."""
-
-    def collect(handle, pointer, error):
-        code = real(handle, pointer, error)
-        release(pointer)
-        pointer.value = next(addresses)
-        return code
-
-    library, addresses = _engine.load(), iter(replacements)
-    real, release = library.rim_chain_collect, library.rim_chain_result_release
-    monkeypatch.setattr(library, "rim_chain_collect", collect)
-    monkeypatch.setattr(library, "rim_chain_result_release", lambda pointer: None)
+def test_a_table_may_have_no_rows():
+    spots = opened("spots level=9")(np.zeros((4, 4), "uint16"))
+    assert (spots.dtype.names[:2], spots.shape) == (("x", "y"), (0,))
 
 
-def test_a_table_may_have_no_rows_and_no_result_is_none(monkeypatch):
-    cells = np.zeros(2)
-    layout = _engine.FrameLayout(2, 0, 1, dtype=b"float64")
-    table = _engine.Result(layout, cells.ctypes.data, columns=(ctypes.c_char_p * 2)(b"x", b"y"))
-    replace_results(monkeypatch, [None, None, ctypes.addressof(table), None])
-    chain = opened()
-    assert chain(FRAMES[0]) is None
-    (result,) = chain.map(FRAMES[:3])
-    assert (result.dtype.names, result.shape) == (("x", "y"), (0,))
+def test_an_average_gives_none_until_its_group_is_complete():
+    chain, expected = opened("average frames=4"), across_frames.average(FRAMES, 4)
+    assert_array_equal(list(chain.map(FRAMES)), expected)
+    assert (chain.header["frames"], chain.header["first_frame"]) == (4, 4)
+    chain.reset()
+    assert [chain(frame) for frame in FRAMES[:3]] == [None] * 3
+    assert_array_equal(chain(FRAMES[3]), expected[0])
+
+
+def test_a_long_running_mean_does_not_stall_near_60000():
+    chain = opened("smooth frames=10000 type=float32")
+    images = (np.full((1, 1), 60000 + 10 * (i >= 3000), "uint16") for i in range(6000))
+    assert list(chain.map(images))[-1].item() == pytest.approx(60005, abs=0.01)
 
 
 def pinned_count(arrays):

@@ -91,11 +91,14 @@ static bool keep_result(const rim_result *result, void *user, struct error *erro
 
 /* The first frame is not timed, because the daemon compiles its kernels for it. */
 static bool write_first_picture(struct demo *demo, struct error *error) {
-    if (!batch_run_execute(demo->batch, &(struct send_options){.count = 1}, keep_result, demo,
-                           error))
-        return false;
-    if (!demo->results)
-        return FAIL(error, "the first frame gave no result");
+    const struct outcome_counts *counts = batch_run_counts(demo->batch);
+    for (uint64_t sent = 0; !demo->results; sent++) { /* an average needs several frames */
+        if (counts->processed < sent)
+            return FAIL(error, "the first frame gave no result");
+        if (!batch_run_execute(demo->batch, &(struct send_options){.count = 1}, keep_result, demo,
+                               error))
+            return false;
+    }
     const struct image *after = demo->after.pixels ? &demo->after : NULL;
     const struct geometry *in = source_geometry(demo->source), *out = &demo->after.geometry;
     if (!allocate_image(&demo->before, in, error))
@@ -132,17 +135,17 @@ static bool measure_rate(struct demo *demo, const struct arguments *arguments,
     if (!options.count && !options.seconds)
         options.seconds = STREAM_SECONDS;
     const struct outcome_counts *counts = batch_run_counts(demo->batch);
-    uint64_t bytes_before = counts->bytes;
+    uint64_t bytes_before = counts->bytes, frames_before = counts->processed;
     demo->results = 0;
     double began = clock_seconds();
     if (!batch_run_execute(demo->batch, &options, count_result, demo, error))
         return false;
     double seconds = (demo->results ? demo->last_result : clock_seconds()) - began;
+    uint64_t frames = counts->processed - frames_before;
     beam_report_print_summary(&demo->beam);
     print_line("rate      %.1f frames/s, %.1f MB/s in (%s in %.2f s, process to process)",
-               (double)demo->results / seconds,
-               1e-6 * (double)(counts->bytes - bytes_before) / seconds,
-               counted(demo->results, "frame").text, seconds);
+               (double)frames / seconds, 1e-6 * (double)(counts->bytes - bytes_before) / seconds,
+               counted(frames, "frame").text, seconds);
     return flush_output(error);
 }
 
