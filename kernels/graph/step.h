@@ -13,7 +13,7 @@
 #include "proto/value/geometry.h"
 
 /* Every step has STEP_PARAMETERS, and step_add_parameters gives it more. */
-enum { STEP_PARAMETERS = 4, STEP_PARAMETERS_MAX = 32, STEP_BUFFERS_MAX = 8, STEP_PARTS_MAX = 8 };
+enum { STEP_PARAMETERS = 4, STEP_PARAMETERS_MAX = 32, STEP_BUFFERS_MAX = 8, STEP_PARTS_MAX = 12 };
 
 struct stage;
 struct step;

@@ -2,9 +2,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "kernels/parts/accumulator.h"
 #include "kernels/parts/bit_mask.h"
 #include "kernels/parts/compaction.h"
 #include "kernels/parts/level.h"
+#include "kernels/parts/pixels.h"
 
 #define FILE_NAME "stages/spots.cl"
 
@@ -12,14 +14,15 @@ enum { LEVEL, MIN_AREA, MAX_AREA, LIMIT };
 enum { AREA_MAX = SIDE_MAX * SIDE_MAX, WORD_RUNS = 16 };
 
 /* Float pixels are summed as integers of up to 24 + FRACTION_BITS bits. */
-enum { FRACTION_BITS = 20 };
+enum { FRACTION_BITS = 18 };
 
-/* One blob. `peak` is a rank, and `magnitude` has the bits of the greatest absolute float pixel.
- * The arrays are signed sums of 96 bits, lowest word first: of the pixels p, of p x and p y, and of
- * x and y. */
+/* One blob, as two totals of accumulator.cl. The first is `magnitude`, the bits of the greatest
+ * absolute float pixel. The second has four maxima, of which `peak` is a rank plus 2^31, and then
+ * the signed sums of 1, x and y, and of the pixels p, p x and p y. */
 SHARED_STRUCT(spot_record, {
-    int area, left, top, right, bottom, peak, magnitude;
-    unsigned sum[3], weighted_x[3], weighted_y[3], x[3], y[3];
+    int top, magnitude;
+    int inverted_left, right, bottom, peak;
+    unsigned area[3], x[3], y[3], sum[3], weighted_x[3], weighted_y[3];
 });
 
 static const struct value *check(const struct value *values, struct error *error) {
@@ -53,10 +56,14 @@ static struct step *add_step(struct graph *graph, const char *section, enum pixe
                      buffers);
 }
 
-static struct step *over_cells(struct step *step, const struct compaction *compaction) {
+/* Makes a step add an amount for each run to totals, the first of which is at the address `totals`.
+ */
+static void add_up_runs(struct step *step, const struct compaction *compaction, const char *totals,
+                        struct total_layout layout) {
     compaction_include(step, compaction);
-    step_include(step, (struct snippet){FILE_NAME, "cells"});
-    return step;
+    accumulator_include(step, layout);
+    step_define(step, "TOTALS", "%s", totals);
+    step_include(step, (struct snippet){FILE_NAME, "runs"});
 }
 
 static bool selects_by_area(const struct value *values) {
@@ -80,8 +87,8 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
 
     level_bind(add_step(graph, "mask", READS_PIXELS, &buffers), &level);
     add_step(graph, "join", READS_NO_PIXELS, &buffers);
-    struct step *step =
-        over_cells(add_step(graph, "areas", READS_NO_PIXELS, &buffers), &compaction);
+    struct step *step = add_step(graph, "areas", READS_NO_PIXELS, &buffers);
+    add_up_runs(step, &compaction, "BUFFER(labels)", (struct total_layout){0, 1, 1});
     step->global.count_groups = count_area_groups;
 
     step = compaction_add_choice(graph, &compaction, (struct snippet){FILE_NAME, "choose"},
@@ -95,8 +102,12 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
     bind_runs(step, &buffers);
 
     if (level.type->real)
-        over_cells(add_step(graph, "magnitudes", READS_PIXELS, &buffers), &compaction);
-    step = over_cells(add_step(graph, "sums", READS_PIXELS, &buffers), &compaction);
+        add_up_runs(add_step(graph, "magnitudes", READS_PIXELS, &buffers), &compaction,
+                    "&SPOT(0)->magnitude", (struct total_layout){1, 0, 0});
+    step = add_step(graph, "sums", READS_PIXELS, &buffers);
+    add_up_runs(step, &compaction, "&SPOT(0)->inverted_left", (struct total_layout){4, 6, 3});
+    level_bind(step, &level);
+    pixels_include(step);
     step_define(step, "FRACTION_BITS", "%d", FRACTION_BITS);
     return true;
 }
@@ -109,13 +120,6 @@ static bool size(const struct table_context *context, struct table_size *table,
     size_t most = divide_up(context->extent.width, 2) * divide_up(context->extent.height, 2);
     *table = compaction_size(context->values[LIMIT].whole, most, sizeof(struct spot_record));
     return true;
-}
-
-/* The reverse of rank_of in spots.cl. */
-static double value_of_rank(const struct type *type, int32_t rank) {
-    if (type->real)
-        return (union parameter){rank < 0 ? rank ^ INT32_MAX : rank}.real;
-    return type == &type_uint ? rank + 0x1p31 : rank;
 }
 
 static __int128 join_words(const unsigned words[3]) {
@@ -143,10 +147,10 @@ static double above_level(__int128 weighted, int64_t plain, struct split_level l
 static void make_row(const struct table_context *context, const struct type *type,
                      const struct spot_record *spot, double *row) {
     double unit = type->real ? ldexp(1, MAX(spot->magnitude >> 23, 1) - 150 - FRACTION_BITS) : 1;
-    double peak = value_of_rank(type, spot->peak);
+    double peak = value_of_rank(type, spot->peak ^ INT32_MIN);
     struct split_level level = split(context->level / unit);
     __int128 sum = join_words(spot->sum);
-    double weight = isinf(peak) ? NAN : above_level(sum, spot->area, level);
+    double weight = isinf(peak) ? NAN : above_level(sum, spot->area[0], level);
     struct point centre = table_position(
         context,
         (struct point){
@@ -155,13 +159,14 @@ static void make_row(const struct table_context *context, const struct type *typ
                 weight});
 
     /* The box goes from the outer side of one pixel to that of another, and may be mirrored. */
-    struct point from = table_position(context, (struct point){spot->left - 0.5, spot->top - 0.5});
+    struct point from =
+        table_position(context, (struct point){~spot->inverted_left - 0.5, spot->top - 0.5});
     struct point to =
         table_position(context, (struct point){spot->right + 0.5, spot->bottom + 0.5});
     double half = context->pixel_size / 2;
     double cells[] = {centre.x,
                       centre.y,
-                      spot->area,
+                      spot->area[0],
                       isinf(peak) ? peak : above_level(sum, 0, level) * unit,
                       peak,
                       MIN(from.x, to.x) + half,

@@ -6,6 +6,7 @@
 /* == shared == */
 struct spot_record FIELDS_OF_spot_record;
 
+#define SPOT(row) ((global struct spot_record *)RECORD(row))
 #define NO_ROW (-1)
 #define RUN_STARTS(bits) ((bits) & ~((bits) << 1))
 #define FIRST_NODE(word) ((word)*WORD_RUNS)
@@ -83,99 +84,55 @@ INLINE uint choose(const Site *site, int word) {
 /* == number == */
 INLINE void write_record(const Site *site, int word, int bit, int row, global void *record) {
     site->BUFFER(labels)[FIRST_NODE(word) + bit] = row;
-    *(global struct spot_record *)record =
-        (struct spot_record){.left = INT_MAX, .top = word / WORDS_ACROSS, .peak = INT_MIN};
+    *(global struct spot_record *)record = (struct spot_record){.top = word / WORDS_ACROSS};
 }
 
-/* == cells == */
-/* For the steps that add up something for each blob. A cell is a column of CELL_ROWS words. A
- * work-item adds up the runs of a cell for as long as they belong to one blob, and only then adds
- * that piece to the blob with atomic operations. Positions count from the cell's corner. */
-#define CELL_ROWS (SERIAL ? 32 : 4)
-
+/* == runs == */
+/* For the steps that add an amount for each run to a total of its blob. See accumulator.cl. */
 typedef struct {
-    int root, left, top;               /* the blob, and the cell's corner */
-    global struct spot_record *record; /* NULL if the blob has no row */
-    int area, x, y, last_row, peak, magnitude;
-    uint columns;
-    long sum, sum_x, sum_y;
-} Piece;
+    int left, right, y; /* its first and last column, and its row */
+    int root;
+} Run;
 
-/* Each step defines these. */
-INLINE void start_piece(const Site *site, Piece *piece, global uchar *output);
-INLINE void add_run(const Site *site, Piece *piece, uint run, int y);
-INLINE void finish_piece(const Site *site, const Piece *piece);
-
-INLINE global struct spot_record *record_of(const Site *site, int root, global uchar *output) {
-    int row = site->BUFFER(labels)[root];
-    return row == NO_ROW ? 0 : RECORD(row);
-}
+/* Each step defines this. It fills in the amount, and returns the offset of the total in TOTALS, or
+ * a negative number if the blob has none. */
+INLINE int measure_run(const Site *site, Run run, global const uchar *output, uint *amount);
 
 KERNEL {
+    local Accumulator accumulator;
     ENTER_SITE;
-    FOR_OWN_SHARE (cell, WORDS_ACROSS * ((launch.height + CELL_ROWS - 1) / CELL_ROWS)) {
-        const int column = (uint)cell % WORDS_ACROSS, top = (uint)cell / WORDS_ACROSS * CELL_ROWS;
-        Piece piece = {.root = -1};
-        for (int y = 0; y < min(CELL_ROWS, launch.height - top); y++) {
-            int word = (top + y) * WORDS_ACROSS + column, node = FIRST_NODE(word);
-            for (uint rest = BUFFER(mask)[word]; rest; rest ^= lowest_run(rest)) {
-                int root = find_global(BUFFER(parents), node++);
-                if (root != piece.root) {
-                    if (piece.area)
-                        finish_piece(site, &piece);
-                    piece = (Piece){root, column * 32, top, .peak = INT_MIN};
-                    start_piece(site, &piece, output);
-                }
-                add_run(site, &piece, lowest_run(rest), y);
-            }
+    accumulator_start(&accumulator);
+    FOR_OWN_SHARE (word, WORD_COUNT) {
+        int node = FIRST_NODE(word);
+        for (uint rest = BUFFER(mask)[word]; rest; rest ^= lowest_run(rest)) {
+            int left = (uint)word % WORDS_ACROSS * 32 + lowest_bit(rest);
+            Run run = {left, left + popcount(lowest_run(rest)) - 1, (uint)word / WORDS_ACROSS,
+                       find_global(BUFFER(parents), node++)};
+            uint amount[TOTAL_WORDS];
+            int offset = measure_run(site, run, output, amount);
+            if (offset >= 0)
+                accumulator_add(&accumulator, (global uint *)TOTALS, offset, amount);
         }
-        if (piece.area)
-            finish_piece(site, &piece);
     }
+    accumulator_finish(&accumulator, (global uint *)TOTALS);
 }
 
 /* == areas == */
-INLINE void start_piece(const Site *site, Piece *piece, global uchar *output) {}
-
-INLINE void add_run(const Site *site, Piece *piece, uint run, int y) {
-    piece->area += popcount(run);
-}
-
-INLINE void finish_piece(const Site *site, const Piece *piece) {
-    atomic_add(&site->BUFFER(labels)[piece->root], piece->area);
+INLINE int measure_run(const Site *site, Run run, global const uchar *output, uint *amount) {
+    amount[0] = run.right - run.left + 1;
+    return run.root;
 }
 
 /* == magnitudes == */
-/* For float pixels: the bits of the greatest absolute value in each blob, which set its scale. */
-INLINE void start_piece(const Site *site, Piece *piece, global uchar *output) {
-    piece->record = record_of(site, piece->root, output);
-}
-
-INLINE void add_run(const Site *site, Piece *piece, uint run, int y) {
-    for (int x = lowest_bit(run); piece->record && x < 32 - clz(run); x++, piece->area++) {
-        int bits = as_int(read_pixel(site, piece->left + x, piece->top + y));
-        piece->magnitude = max(piece->magnitude, bits & INT_MAX);
-    }
-}
-
-INLINE void finish_piece(const Site *site, const Piece *piece) {
-    atomic_max(&piece->record->magnitude, piece->magnitude);
+INLINE int measure_run(const Site *site, Run run, global const uchar *output, uint *amount) {
+    const int row = site->BUFFER(labels)[run.root];
+    amount[0] = 0;
+    for (int x = run.left; row != NO_ROW && x <= run.right; x++)
+        amount[0] = max(amount[0], as_uint(read_pixel(site, x, run.y)) & INT_MAX);
+    return row * (RECORD_BYTES / 4);
 }
 
 /* == sums == */
-INLINE void start_piece(const Site *site, Piece *piece, global uchar *output) {
-    piece->record = record_of(site, piece->root, output);
-    if (IS_REAL(IN) && piece->record)
-        piece->magnitude = piece->record->magnitude;
-}
-
-/* An int that sorts as the pixels do. */
-INLINE int rank_of(ONE(IN) pixel) {
-    return as_int(pixel) ^ (IS_REAL(IN)          ? as_int(pixel) >> 31 & INT_MAX
-                            : MOST(IN) > INT_MAX ? INT_MIN
-                                                 : 0);
-}
-
 /* A pixel as an integer. A float is scaled and rounded, so that the last bit of a number as great
  * as `magnitude` becomes 2^FRACTION_BITS. */
 INLINE long term_of(ONE(IN) pixel, int magnitude) {
@@ -189,44 +146,28 @@ INLINE long term_of(ONE(IN) pixel, int magnitude) {
 #endif
 }
 
-INLINE void add_run(const Site *site, Piece *piece, uint run, int y) {
-    if (!piece->record)
-        return;
-    const int first = lowest_bit(run), count = popcount(run);
-    long sum = 0;
-    for (int x = first; x < first + count; x++) {
-        ONE(IN) pixel = read_pixel(site, piece->left + x, piece->top + y);
-        long term = term_of(pixel, piece->magnitude);
-        sum += term;
-        piece->sum_x += term * x;
-        piece->peak = max(piece->peak, rank_of(pixel));
+/* The amount has the order of the record's fields from `inverted_left` on. */
+INLINE int measure_run(const Site *site, Run run, global const uchar *output, uint *amount) {
+    const int row = site->BUFFER(labels)[run.root], area = run.right - run.left + 1;
+    if (row == NO_ROW)
+        return -1;
+    const int magnitude = IS_REAL(IN) ? SPOT(row)->magnitude : 0;
+    long sum = 0, sum_of_sums = 0;
+    ONE(IN) peak = read_pixel(site, run.left, run.y);
+    for (int x = run.left; x <= run.right; x++) {
+        ONE(IN) pixel = read_pixel(site, x, run.y);
+        sum_of_sums += sum;
+        sum += term_of(pixel, magnitude);
+        peak = MAX(peak, pixel);
     }
-    piece->sum += sum, piece->sum_y += sum * y;
-    piece->area += count, piece->x += count * (2 * first + count - 1) / 2, piece->y += count * y;
-    piece->columns |= run, piece->last_row = y;
-}
-
-/* Adds weight * origin + rest to a signed number of three words. Each word is changed by one atomic
- * addition, whose carry goes to the next word, so the total does not depend on the order. */
-INLINE void add_moment(global uint *words, long weight, int origin, long rest) {
-    long value = (weight & UINT_MAX) * origin + rest, upper = (weight >> 32) * origin;
-    UNROLL
-    for (int i = 0; i < 3; i++) {
-        uint part = value, before = part ? atomic_add(&words[i], part) : 0;
-        value = (value >> 32) + (before + part < before) + (i == 0 ? upper : 0);
-    }
-}
-
-INLINE void finish_piece(const Site *site, const Piece *piece) {
-    global struct spot_record *record = piece->record;
-    atomic_add(&record->area, piece->area);
-    atomic_max(&record->peak, piece->peak);
-    atomic_min(&record->left, piece->left + lowest_bit(piece->columns));
-    atomic_max(&record->right, piece->left + 31 - (int)clz(piece->columns));
-    atomic_max(&record->bottom, piece->top + piece->last_row);
-    add_moment(record->sum, 0, 0, piece->sum);
-    add_moment(record->weighted_x, piece->sum, piece->left, piece->sum_x);
-    add_moment(record->weighted_y, piece->sum, piece->top, piece->sum_y);
-    add_moment(record->x, piece->area, piece->left, piece->x);
-    add_moment(record->y, piece->area, piece->top, piece->y);
+    VEC(int) ranks = rank_of((VEC(PIXEL))peak);
+    amount[0] = ~run.left, amount[1] = run.right, amount[2] = run.y;
+    amount[3] = *(int *)&ranks ^ INT_MIN;
+    amount_set_sum(amount, 0, area);
+    amount_set_sum(amount, 1, (run.left + run.right) * area / 2);
+    amount_set_sum(amount, 2, run.y * area);
+    amount_set_sum(amount, 3, sum);
+    amount_set_sum(amount, 4, sum * run.right - sum_of_sums);
+    amount_set_sum(amount, 5, sum * run.y);
+    return row * (RECORD_BYTES / 4);
 }
