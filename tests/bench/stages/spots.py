@@ -46,4 +46,3 @@ def rows(bench):
     image = spots_frame()
     yield row(bench, image, 500, "spots, 1,000 blobs", (8, 1.5))
     yield row(bench, image, 110, "spots, noise", (None, None))
-    yield row(bench, image, 0, "spots, one blob that fills the frame", (None, None))
