@@ -212,6 +212,21 @@ def test_subscribers_of_a_removed_output_get_every_result_and_then_the_cause(
             assert {(frame.revision, frame.lost_before) for frame in frames} == {(revision, 0)}
 
 
+def test_a_frame_on_the_device_gives_its_result_before_its_output_is_removed(configured):
+    daemon = configured("copy")
+    rimlight.add(daemon.serve, "extra", "median size=5", "big")
+    with (
+        rimlight.Subscriber(daemon.serve, "big/extra") as subscriber,
+        rimlight.Producer(daemon.serve, "big") as producer,
+    ):
+        producer.send(np.zeros((4096, 8192), "uint16"))
+        daemon.wait_for(lambda status: status["engine"]["jobs"] or status["frames"]["processed"])
+        rimlight.remove(daemon.serve, "extra")
+        assert subscriber.read(TIMEOUT).frame == 0
+        with pytest.raises(rimlight.Error, match="no more results"):
+            subscriber.read(TIMEOUT)
+
+
 def test_a_full_subscriber_of_a_removed_output_does_not_hold_up_its_stream(configured):
     daemon = configured("copy", "--memory", "16M", "--stall", "1h")
     rimlight.add(daemon.serve, "extra", "copy", "default")
