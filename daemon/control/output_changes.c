@@ -146,15 +146,29 @@ static bool check_stream(const struct frame_path *path, const struct output *out
                 name->text);
 }
 
+/* `only` is NULL for all streams. */
+static void reset_streams(const struct stream_table *table, size_t output,
+                          const struct name *only) {
+    for (size_t i = 0; i < table->count; i++)
+        if (!only || name_equal(&table->streams[i]->name, only))
+            stream_output_reset(stream_output(table->streams[i], output));
+}
+
 static void conclude_reset(struct change *change) {
-    struct frame_path *path = change->changes->path;
+    const struct frame_path *path = change->changes->path;
     const struct outputs *outputs = &path->settings->live.outputs;
     const struct output *output = outputs_find(outputs, &change->output, NULL);
     const struct name *only = *change->stream.text ? &change->stream : NULL;
     struct error line = {""};
     change->ok = change->ok && (!only || check_stream(path, output, only, &change->error));
-    error_set(&line, "%s has nothing to reset, because none of its stages keeps earlier frames",
-              change->output.text);
+    if (change->ok && chain_stateful_stage(output->chain)) {
+        reset_streams(&path->streams, (size_t)(output - outputs->items), only);
+        error_set(&line, "%s starts again with the next frame of %s", output->name.text,
+                  only ? only->text : "each stream");
+    } else if (change->ok) {
+        error_set(&line, "%s has nothing to reset, because none of its stages keeps earlier frames",
+                  output->name.text);
+    }
     report(change, &line);
 }
 

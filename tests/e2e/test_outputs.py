@@ -245,6 +245,43 @@ def test_a_full_subscriber_of_a_removed_output_does_not_hold_up_its_stream(confi
     assert "no more results" in idle.expect("error")["reason"]
 
 
+def test_a_reset_affects_only_its_output_and_stream_and_other_changes_keep_the_state(configured):
+    daemon = configured("copy")
+    for name in "one", "two":
+        rimlight.add(daemon.serve, name, "smooth frames=100", ["a", "b"])
+    producer = daemon.client()
+    subscribers = [daemon.client().subscribe(f"{s}/{o}") for o in ("one", "two") for s in "ab"]
+
+    def send(value):
+        """Returns the value of the next result of a/one, b/one, a/two and b/two."""
+        for stream in "ab":
+            producer.process(np.full((4, 4), value, "uint16"), stream=stream)
+        results = [subscriber.receive() for subscriber in subscribers]
+        assert {(each.header["revision"], each.header["missing"]) for each in results} == {(1, 0)}
+        return [each.image[0, 0] for each in results]
+
+    with another_stream(daemon):
+        assert send(0) == [0, 0, 0, 0]
+        assert (
+            command(daemon, "reset one --stream a") == "one starts again with the next frame of a\n"
+        )
+        assert send(600) == [600, 300, 300, 300]
+        assert "each stream" in command(daemon, "reset two")
+        command(daemon, "remove main")
+        command(daemon, "set --new three copy --stream a")
+        assert send(1200) == [900, 600, 1200, 1200]
+        command(daemon, "reset one --stream a --stream b")
+        assert send(0) == [0, 0, 600, 600]
+
+
+def test_a_new_output_with_state_is_refused_for_a_shared_stream(start, tmp_path):
+    (tmp_path / "a.ini").write_text("[stream cam]\nshared = yes\n")
+    daemon = start("--config", tmp_path / "a.ini", "--chain", "copy")
+    assert "shared" in command(daemon, "set --new mean smooth frames=9 --stream cam", 1)
+    command(daemon, "set --new mean smooth frames=9 --stream other")
+    assert "nothing to reset" in command(daemon, "reset main --stream cam")
+
+
 def test_a_reload_says_which_live_changes_it_undid(configured, tmp_path):
     daemon = configured("crop x=1")
     lines = ["set main 'crop x=2'", "set --new extra 'copy' --stream cam1 --stream cam2"]
