@@ -3,7 +3,7 @@
  * are columns if parameter 2 is set, and otherwise rows. */
 struct line_record FIELDS_OF_line_record;
 
-#define RUN 8 /* loads that are under way together */
+#define RUN (SERIAL ? 8 : 4) /* loads that are under way together */
 
 /* A whole line of 16-bit pixels fits an int. */
 #define NARROW (!IS_REAL(IN) && MOST(IN) <= 65535)

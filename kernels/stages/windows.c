@@ -26,7 +26,7 @@ SHARED_STRUCT(piece_record, {
 enum { PIECE_PIXELS_MAX = 32768, PIECE_PIXELS_MIN = 4096, GPU_PIECES = 2048 };
 
 /* The rows that a work-item adds up in narrow sums. */
-enum { CPU_RUN = 16, GPU_RUN = 8, GROUP_SIZE = 64 };
+enum { CPU_RUN = 16, GPU_RUN = 4, GROUP_SIZE = 64 };
 
 /* Pieces */
 
