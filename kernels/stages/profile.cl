@@ -137,8 +137,12 @@ KERNEL {
             Sum sum = sums[line][place];
             int count = counts[line][place];
             UNROLL
-            for (int i = kept; i < left; i += kept)
-                sum = sum_add(sum, sums[line][place + i]), count += counts[line][place + i];
+            for (int i = 1; i < 4; i++) {
+                if (i * kept < left) {
+                    sum = sum_add(sum, sums[line][place + i * kept]);
+                    count += counts[line][place + i * kept];
+                }
+            }
             sums[line][place] = sum, counts[line][place] = count;
         }
     }
