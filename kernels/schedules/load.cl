@@ -5,6 +5,11 @@ STEP {
     size_t row = (size_t)(uint)Y * (uint)(site->launch->input_row_bits >> 3);
     global const RAW *pixel = (global const RAW *)(site->input + row) + site->x * SAMPLES;
     int index = at_x * SAMPLES + (REVERSED ? 2 - channel : channel);
+#if PREFETCHES && (defined(__x86_64__) || defined(__aarch64__))
+    /* Clang's prefetch needs a runtime that compiles straight for the CPU. It may point past the
+     * end of a buffer. */
+    __builtin_prefetch((const void *)((size_t)(pixel + index) + 128));
+#endif
 #if QUADS && MOST(RAW) == 65535
     /* Loads words, so that the compiler sees that a pair of neighbours is already packed. */
     uint2 words = ((global const uint2 *)pixel)[index >> 2];

@@ -98,6 +98,7 @@ static void emit_load(FILE *out, const struct stack *stack) {
     source_number(out, "SWAPPED", encoding.big_endian ? level->type->size : 0);
     source_number(out, "SAMPLES", level->channels + encoding.alpha);
     source_number(out, "REVERSED", encoding.reversed);
+    source_number(out, "PREFETCHES", stack->prefetches);
     source_number(out, "QUADS",
                   stack->quads && !step_of(pass, resampling_level(pass))->resampling.unaligned);
     source_include(out, (struct snippet){"schedules/load.cl", "samples"});

@@ -22,6 +22,7 @@ static void emit_readers(FILE *out, const struct pass *pass, bool aligned) {
     struct stack pixels = stack_of(&fused, false, 1), blocks = stack_of(&fused, serial, 1);
     pixels.first_number = SCALAR_LEVELS;
     blocks.quads = aligned;
+    blocks.prefetches = serial;
     stack_emit(out, &pixels, "schedules/direct.cl");
     source_include(out, (struct snippet){FILE_NAME, "read pixel"});
     stack_emit(out, &blocks, "schedules/direct.cl");
