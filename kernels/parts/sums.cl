@@ -137,7 +137,7 @@ INLINE Field group_field(local Field *memory, const void *own, int count, int su
     UNROLL
     for (int first = 0; first < count; first += FIELD_BATCH) {
         UNROLL
-        for (int i = first; i < min(first + FIELD_BATCH, count); i++)
+        for (int i = first; i < MIN(first + FIELD_BATCH, count); i++)
             memory[(i - first) * FIELD_PITCH + ITEM] = ((const Field *)own)[i];
         barrier(CLK_LOCAL_MEM_FENCE);
         int field = first + ITEM / FIELD_ITEMS, share = ITEM % FIELD_ITEMS;

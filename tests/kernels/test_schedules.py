@@ -84,12 +84,11 @@ def test_a_users_stage_fuses_with_its_neighbours(bench):
     assert ";" not in bench.run("unsharp | sobel", np.zeros((9, 9), np.uint16)).facts["plan"]
 
 
-@pytest.mark.skipif(not shutil.which("oclgrind"), reason="oclgrind is not installed")
-@pytest.mark.parametrize("schedule", ["tiled", "local"])
-@pytest.mark.parametrize(
-    "chain", ["gray | median | sobel norm=l1", "gray | bin | gaussian sigma=0.5", "gray | tophat"]
-)
-def test_gpu_schedule_has_no_race_or_stray_access(schedule, chain, tmp_path):
+@pytest.fixture
+def checked_bench(tmp_path):
+    """Runs kernels in oclgrind, which must find no fault in them."""
+    if not shutil.which("oclgrind"):
+        pytest.skip("oclgrind is not installed")
     checker = ["oclgrind", "--data-races", "--uniform-writes", "--check-api"]
     env = {
         "CACHE_DIRECTORY": str(tmp_path),
@@ -97,8 +96,26 @@ def test_gpu_schedule_has_no_race_or_stray_access(schedule, chain, tmp_path):
     }
     with KernelBench(checker, "auto", env=env) as bench:
         assert "Oclgrind" in bench.name
-        for shape in (2, 2, 3), (21, 30, 3), (38, 136, 3):
-            image = frame(seeded(chain), shape, "uint8")
-            run = bench.run(chain, image, schedule=schedule)
-            np.testing.assert_array_equal(run.image, oracle.apply(chain, image))
+        yield bench
         assert bench.log == ""
+
+
+@pytest.mark.parametrize("schedule", ["tiled", "local"])
+@pytest.mark.parametrize(
+    "chain", ["gray | median | sobel norm=l1", "gray | bin | gaussian sigma=0.5", "gray | tophat"]
+)
+def test_gpu_schedule_has_no_race_or_stray_access(checked_bench, schedule, chain):
+    for shape in (2, 2, 3), (21, 30, 3), (38, 136, 3):
+        image = frame(seeded(chain), shape, "uint8")
+        run = checked_bench.run(chain, image, schedule=schedule)
+        np.testing.assert_array_equal(run.image, oracle.apply(chain, image))
+
+
+@pytest.mark.parametrize(
+    "chain", ["profile axis=x", "profile axis=y", "windows list=1,1,200,200,0,1,1,1 above=2.5"]
+)
+def test_measuring_on_a_gpu_has_no_race_or_stray_access(bench, checked_bench, chain):
+    for shape in (2, 3), (38, 136):
+        image = frame(seeded(chain), shape, "uint16")
+        table = checked_bench.run(chain, image, schedule="tiled").image
+        np.testing.assert_allclose(table, bench.run(chain, image).image, 1e-12)
