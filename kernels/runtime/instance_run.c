@@ -228,7 +228,8 @@ bool instance_run_finish(const struct instance_run *run, struct error *error) {
     struct frame_selection frames = instance_run_selection(run);
     if (!list->table || !frames.count)
         return true;
-    size_t used = instance->recent_bytes = used_bytes(run, frames);
+    size_t used = used_bytes(run, frames);
+    instance->recent_bytes = used;
     if (run->downloaded && used > run->downloaded &&
         !download(run, program_device(instance->program)->late_downloads, run->results->device_copy,
                   run->downloaded, used, NULL, error))
