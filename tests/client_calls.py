@@ -82,6 +82,7 @@ class PythonCalls:
                 for key in ("unit", "level", "truncated")
                 if key in frame.header
             },
+            "mapping": frame.header.get("mapping", [1, 0, 0, 0, 1, 0]),
             "table": {name: table[name].tolist() for name in columns},
             "data": frame.array.tobytes().hex(),
             "height": frame.array.shape[0],

@@ -5,6 +5,7 @@
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 BORDERS = {
     "mirror": (cv2.BORDER_REFLECT_101, "reflect"),
@@ -222,6 +223,30 @@ def crop(image, width, height, x=0, y=0, mosaic=None):
     return np.ascontiguousarray(image[y : y + height, x : x + width])
 
 
+def flip(image, axis="x", mosaic=None):
+    return np.ascontiguousarray(np.flip(image, {"x": 1, "y": 0, "both": (0, 1)}[axis]))
+
+
+def each_channel(function, image):
+    if image.ndim == 2:
+        return saturate(function(image.astype(np.float64)), image.dtype)
+    return np.dstack([each_channel(function, plane) for plane in np.moveaxis(image, 2, 0)])
+
+
+def rotate(image, degrees, mosaic=None):
+    if degrees % 90 == 0:
+        return np.ascontiguousarray(np.rot90(image, -int(degrees) // 90))
+    rules = {"reshape": False, "order": 1, "mode": "grid-constant"}
+    return each_channel(lambda plane: ndimage.rotate(plane, -degrees, **rules), image)
+
+
+def remap(image, map):
+    """`map` is an array of two pages."""
+    positions = np.nan_to_num(map[::-1].astype(np.float64), nan=-9).clip(-9, 1e6)
+    rules = {"order": 1, "mode": "grid-constant"}
+    return each_channel(lambda plane: ndimage.map_coordinates(plane, positions, **rules), image)
+
+
 def bin(image, factor=2, mode="mean"):
     height, width = image.shape[0] // factor, image.shape[1] // factor
     blocks = wide(image[: height * factor, : width * factor])
@@ -273,6 +298,8 @@ def tolerance(stage, image, expected):
         "sobel": real or "scale" in options or (options.get("norm") != "l1" and image.itemsize > 1),
         "convert": real or "scale" in options or "offset" in options,
         "flatfield": True,
+        "remap": True,
+        "rotate": options.get("degrees", 0) % 90,
     }
     if not rounded.get(name):
         return 0

@@ -36,7 +36,10 @@ void described_result_fill(struct described_result *described) {
         .level = annotations->has_level ? annotations->level : NAN,
         .frames = annotations->frames,
         .first_frame = annotations->first_frame,
+        .mapping = {1, 0, 0, 0, 1, 0},
     };
+    if (annotations->has_mapping)
+        memcpy(described->result.mapping, annotations->mapping, sizeof annotations->mapping);
 }
 
 const char *described_result_header(struct described_result *described) {

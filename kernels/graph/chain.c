@@ -99,9 +99,9 @@ static bool set_option(struct chain *chain, const char *word, char *pair, struct
     if (!parsed || !option_names_file(&options[i]) || !value->set)
         return parsed;
     value->image = calibration_share(chain->loaded->images[chain->count - 1][i]);
-    load_calibration_fn *load = options[i].type == OPTION_WINDOWS
-                                    ? chain->library->load_windows
-                                    : chain->library->load_calibration;
+    load_calibration_fn *load = options[i].type == OPTION_WINDOWS ? chain->library->load_windows
+                                : options[i].is_position_map      ? chain->library->load_positions
+                                                             : chain->library->load_calibration;
     if (!value->image)
         value->image = load(chain->library, &value->name, error);
     return value->image;

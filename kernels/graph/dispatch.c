@@ -234,7 +234,9 @@ static bool lay_out_result(const struct dispatcher *dispatcher, struct error *er
     const struct extent *extent = &dispatcher->extent;
     struct dispatch_list *list = dispatcher->list;
     list->geometry = (struct geometry){extent->width, extent->height, {graph->pixel}};
-    list->annotations = extent->annotations;
+    if (graph->pixel.mosaic)
+        list->geometry.encoding.pixel.mosaic = extent_mosaic(extent);
+    list->annotations = extent_annotations(extent);
     list->value_offset = list->output_offset = batch_pitch(dispatcher->summary_bytes);
     list->value_bytes = list->output_bytes;
     if (graph->stage->table && !lay_out_table(dispatcher, error))
@@ -253,14 +255,13 @@ bool dispatch_list_init(struct dispatch_list *list, const struct plan *plan,
     const struct graph *graph = plan->passes->graph;
     *list = (struct dispatch_list){must(calloc(plan->count, sizeof *list->passes)),
                                    must(calloc(graph->buffer_count + 1, sizeof *list->buffers))};
-    struct dispatcher dispatcher = {
-        plan,
-        target,
-        list,
-        .extent = {geometry->width, geometry->height, .mapping = MAPPING_IDENTITY},
-        .row_bits = geometry_row_bits(geometry),
-        .image = {STORAGE_FRAMES},
-        .period = 1};
+    struct dispatcher dispatcher = {plan,
+                                    target,
+                                    list,
+                                    .extent = extent_of(geometry),
+                                    .row_bits = geometry_row_bits(geometry),
+                                    .image = {STORAGE_FRAMES},
+                                    .period = 1};
     for (; dispatcher.pass < plan->count; dispatcher.pass++)
         if (!dispatch_pass(&dispatcher, error))
             return false;

@@ -15,6 +15,7 @@
     f(histogram) \
     f(caliper) \
     f(erode) f(dilate) f(open) f(close) f(tophat) \
+    f(flip) f(rotate) f(remap) \
     f(profile) \
     f(windows) \
     f(spots) \
@@ -46,12 +47,9 @@ static const struct stage *find_users(const struct library *library, const char 
     return find((const struct stage *const *)library->stages, library->count, name);
 }
 
-struct library *library_create(load_calibration_fn *load_calibration,
-                               load_calibration_fn *load_windows, const char *state) {
+struct library *library_create(const char *state) {
     struct library *library = must(malloc(sizeof *library));
-    *library =
-        (struct library){1, .load_calibration = load_calibration, .load_windows = load_windows,
-                         .state = state ? must(strdup(state)) : NULL};
+    *library = (struct library){1, .state = state ? must(strdup(state)) : NULL};
     return library;
 }
 

@@ -21,14 +21,15 @@ struct library {
     struct stage **stages; /* users' */
     size_t count;
     load_calibration_fn *load_calibration, *load_windows;
-    char *state; /* the folder that those two read, or NULL */
+    /* Its result has the two pages one above the other, x and then y, and may hold NaN. */
+    load_calibration_fn *load_positions;
+    char *state; /* the folder that those read, or NULL */
     struct broken_stage *broken;
     size_t broken_count;
 };
 
-/* It starts with the built-in stages only. */
-struct library *library_create(load_calibration_fn *load_calibration,
-                               load_calibration_fn *load_windows, const char *state);
+/* It starts with the built-in stages only. The caller sets the functions that load files. */
+struct library *library_create(const char *state);
 struct library *library_share(struct library *library);
 void library_release(struct library *library); /* takes NULL */
 

@@ -23,6 +23,10 @@ double mapping_scale(const struct pixel_mapping *mapping) {
     return fabs(mapping->across.x + mapping->across.y);
 }
 
+bool mapping_is_upright(const struct pixel_mapping *mapping) {
+    return mapping->across.x > 0 && mapping->down.y > 0;
+}
+
 void mapping_resample(struct pixel_mapping *mapping, struct point first, int factor) {
     *mapping = (struct pixel_mapping){mapping_to_original(mapping, first),
                                       mapping_vector(mapping, (struct point){factor, 0}),

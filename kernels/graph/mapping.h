@@ -2,6 +2,8 @@
  * centres are at whole coordinates in both. Any thread may call. */
 #pragma once
 
+#include <stdbool.h>
+
 struct point {
     double x, y;
 };
@@ -22,6 +24,9 @@ struct point mapping_vector(const struct pixel_mapping *mapping, struct point se
 
 /* The side of one seen pixel, in original pixels. */
 double mapping_scale(const struct pixel_mapping *mapping);
+
+/* Whether neither axis is mirrored or swapped. */
+bool mapping_is_upright(const struct pixel_mapping *mapping);
 
 /* For a step whose pixel (0, 0) lies at `first` in its input, with `factor` between pixels. */
 void mapping_resample(struct pixel_mapping *mapping, struct point first, int factor);

@@ -29,6 +29,7 @@ struct option {
     double low, high;
     const char *const *words; /* ends in NULL; other types than OPTION_WORD take these as well */
     bool live;                /* passed at run time, so that changing it builds nothing */
+    bool is_position_map;     /* a calibration that load_positions reads */
     size_t list_max;          /* the most numbers in a list; 0 for OPTION_LIST_MAX */
 };
 

@@ -102,9 +102,6 @@
 #define Y (site->y + at_y)
 #define PARAMETER(index) site->launch->parameters[FIRST_PARAMETER + (index)]
 #define NUMBER(T, index) ((VEC(T))(T)PARAMETER(index).JOIN(FIELD, _, KIND(T)))
-#define IMAGE(name, width, height)                                                                 \
-    BY_LANES(GATHER)                                                                               \
-    (float, site->BUFFER(name) + clamp(Y, 0, (height)-1) * (width), site->x + at_x, LANE_STRIDE, 1)
 #define FIELD_WHOLE whole
 #define FIELD_REAL real
 

@@ -46,7 +46,3 @@ extern const char *const norm_names[];
 /* For a stage whose values may leave the range of its input: makes the pixel that of a TYPE_OPTION,
  * if that is set, and returns its type. */
 const struct type *stage_result_type(struct graph *graph, const struct value *type);
-
-/* Checks that a calibration option's image has the size of the frame that `stage` gets. */
-bool calibration_fits(const struct value *value, const char *stage, const struct extent *extent,
-                      struct error *error);

@@ -3,14 +3,12 @@
  * may call. */
 #pragma once
 
+#include "kernels/graph/extent.h"
 #include "kernels/graph/graph_buffer.h"
 #include "kernels/graph/launch.h"
-#include "kernels/graph/mapping.h"
 #include "kernels/graph/source.h"
 #include "kernels/graph/target.h"
 #include "kernels/graph/type.h"
-#include "proto/value/annotations.h"
-#include "proto/value/geometry.h"
 
 /* Every step has STEP_PARAMETERS, and step_add_parameters gives it more. */
 enum { STEP_PARAMETERS = 4, STEP_PARAMETERS_MAX = 32, STEP_BUFFERS_MAX = 8, STEP_PARTS_MAX = 12 };
@@ -46,13 +44,6 @@ struct resampling_step {
     bool unaligned; /* parameter 0 is not a multiple of four pixels */
 };
 
-/* A frame's size on its way through the steps. */
-struct extent {
-    int width, height;
-    struct annotations annotations;
-    struct pixel_mapping mapping;
-};
-
 enum pixel_reading {
     READS_NO_PIXELS,    /* or it reads plain samples from `input`, which an earlier step wrote */
     READS_PIXELS,       /* through read_pixel and read_block, see schedules/whole.cl */
@@ -69,6 +60,7 @@ struct global_step {
     bool keeps_frame;   /* it writes no image, so the next step reads the same one */
     int group_frames;   /* a step with state writes one image for so many frames; 0 without state */
     bool remembers_all; /* its state does not start again after each image */
+    bool turns;         /* it is a flip or a quarter turn */
 };
 
 struct step {
@@ -118,7 +110,9 @@ struct report {
 /* The steps of a chain, for frames of one encoding. */
 struct graph {
     struct encoding input;
-    struct pixel pixel;         /* after the stages so far; each stage keeps it up to date */
+    /* After the stages so far; each stage keeps it up to date. A mosaic's pattern stays that of the
+     * input here, because it can depend on the frame's size: see extent_mosaic. */
+    struct pixel pixel;
     const struct stage *stage;  /* the one that is adding its steps; in the end, the last one */
     const struct value *values; /* its options */
     struct step *steps;

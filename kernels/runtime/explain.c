@@ -39,6 +39,7 @@ bool explain_chain(FILE *out, const struct device *device, const struct chain *c
         fprintf(out, "// chain: %s\n// frames: %s in, %s out\n// device: %s (%s), %s\n",
                 chain_text(chain), encoding_name(encoding),
                 chain_gives_table(chain) ? "a table"
+                : graph.pixel.mosaic     ? "a mosaic"
                                          : encoding_name(&(struct encoding){graph.pixel}),
                 device->name, device->kind, tuned ? "tuned" : "default tuning");
         explain_plan(out, &plan);

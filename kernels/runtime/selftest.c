@@ -99,7 +99,7 @@ static bool run_unless_cached(const struct device *device, const struct graph *g
 }
 
 bool selftest_run(const struct device *device, struct error *error) {
-    struct library *built_in = library_create(NULL, NULL, NULL);
+    struct library *built_in = library_create(NULL);
     struct chain *chain = must(chain_create(CHAIN, built_in, error));
     library_release(built_in);
     struct graph graph;

@@ -99,6 +99,42 @@ static struct calibration *read_image(const char *path, struct error *error) {
     return calibration;
 }
 
+static struct calibration *join_pages(const struct image pages[2], struct error *error) {
+    const struct geometry *geometry = &pages[0].geometry;
+    if (!geometry_equal(geometry, &pages[1].geometry) || geometry->encoding.pixel.channels != 1) {
+        error_set(error, "its two pages must have the same size and type, and one channel");
+        return NULL;
+    }
+    size_t count = (size_t)geometry->width * geometry->height;
+    struct calibration *map = calibration_create(geometry->width, 2 * geometry->height);
+    if (!map)
+        error_set(error, "there is no memory for it");
+    for (size_t page = 0; map && page < 2; page++)
+        for (size_t i = 0; i < count; i++)
+            map->pixels[page * count + i] =
+                (float)sample_get(pages[page].pixels, geometry->encoding.pixel.sample, i);
+    return map;
+}
+
+static struct calibration *read_positions(const char *path, struct error *error) {
+    struct reader *reader = reader_create(path, error);
+    struct image pages[2] = {{.limit = CALIBRATION_BYTES_MAX}, {.limit = CALIBRATION_BYTES_MAX}};
+    bool ok = reader;
+    for (size_t i = 0; ok && i < COUNT(pages); i++)
+        ok = reader_read(reader, &pages[i], error) &&
+             (reader_has_more(reader) == (i == 0) ||
+              FAIL(error, "it has %s; a map has two, the first with x and the second with y",
+                   i ? "more than two pages" : "one page"));
+    struct calibration *map = ok ? join_pages(pages, error) : NULL;
+    if (!map)
+        error_prefix(error, "%s", path);
+    for (size_t i = 0; i < COUNT(pages); i++)
+        image_clear(&pages[i]);
+    if (reader)
+        reader_destroy(reader);
+    return map;
+}
+
 static struct calibration *read_windows(const char *path, struct error *error) {
     struct window *windows = must(calloc(WINDOWS_MAX, sizeof *windows));
     size_t count = windows_file_read(path, windows, error);
@@ -163,6 +199,13 @@ static struct calibration *load_windows(const struct library *library, const str
     return load(library, wanted, error);
 }
 
+static struct calibration *load_positions(const struct library *library, const struct name *name,
+                                          struct error *error) {
+    struct calibration_search wanted = {name->text, "a map", "TIFF",
+                                        ".tif",     ".tiff", read_positions};
+    return load(library, wanted, error);
+}
+
 /* Stages */
 
 static bool add_stage(struct library *library, const char *path, const char *name,
@@ -194,7 +237,10 @@ static bool read_stage(void *context, const char *path, const char *file, struct
 }
 
 struct library *stage_loader_scan(const char *stages, const char *state, struct error *error) {
-    struct library *library = library_create(load_calibration, load_windows, state);
+    struct library *library = library_create(state);
+    library->load_calibration = load_calibration;
+    library->load_windows = load_windows;
+    library->load_positions = load_positions;
     if (!stages || visit_folder(stages, read_stage, library, error))
         return library;
     library_release(library);

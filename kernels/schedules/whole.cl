@@ -21,11 +21,13 @@
 
 /* == read pixel == */
 /* The pixel at (x, y), which must lie inside the frame. */
-INLINE ONE(OUT) read_pixel(const Site *frame, int x, int y) {
+INLINE ONE(OUT) read_channel_pixel(const Site *frame, int x, int y, int channel) {
     Site site = *frame;
     site.x = x, site.y = y;
-    return THIS(compute)(&site, 0, 0, 0);
+    return THIS(compute)(&site, 0, 0, channel);
 }
+
+#define read_pixel(frame, x, y) read_channel_pixel(frame, x, y, 0)
 
 /* == read block == */
 /* A block is BLOCK_WIDTH pixels of one row, in four parts: lane i of a part is the pixel at

@@ -15,8 +15,7 @@ static bool resize(const struct step *step, struct extent *extent, struct error 
                     factor, extent->width, extent->height);
     extent->width /= factor;
     extent->height /= factor;
-    extent->annotations.binning =
-        factor * (extent->annotations.binning ? extent->annotations.binning : 1);
+    extent->is_cropped_or_binned = true;
     double centre = (factor - 1) / 2.0;
     mapping_resample(&extent->mapping, (struct point){centre, centre}, factor);
     return true;

@@ -14,11 +14,7 @@ static bool resize(const struct step *step, struct extent *extent, struct error 
                     fits_across ? extent->height : extent->width);
     extent->width = width ? width : extent->width - x;
     extent->height = height ? height : extent->height - y;
-
-    struct annotations *annotations = &extent->annotations;
-    annotations->binning = annotations->binning ? annotations->binning : 1;
-    annotations->origin_x += x * annotations->binning;
-    annotations->origin_y += y * annotations->binning;
+    extent->is_cropped_or_binned = true;
     mapping_resample(&extent->mapping, (struct point){x, y}, 1);
     return true;
 }
@@ -31,11 +27,6 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
         step->parameters[i].whole = values[i].whole;
     step->resampling.unaligned = values[X].whole % 4 != 0;
     step->resize = resize;
-
-    struct pixel *pixel = &graph->pixel;
-    int shift = values[X].whole % 2 + values[Y].whole % 2 * 2;
-    if (pixel->mosaic)
-        pixel->mosaic = MOSAIC_RG + (((int)pixel->mosaic - MOSAIC_RG) ^ shift);
     return true;
 }
 

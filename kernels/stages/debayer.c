@@ -4,15 +4,21 @@
 
 #define FILE_NAME "stages/debayer.cl"
 
+static void locate_red(const struct step *step, const struct extent *extent,
+                       const struct target *target, union parameter *parameters) {
+    (void)step, (void)target;
+    int pattern = (int)extent_mosaic(extent) - MOSAIC_RG;
+    parameters[0].whole = pattern & 1;
+    parameters[1].whole = pattern >> 1;
+}
+
 void debayer_add_interpolation(struct graph *graph) {
     const struct type *type = graph_type(graph);
-    int red = (int)graph->pixel.mosaic - MOSAIC_RG;
     graph->pixel = (struct pixel){graph->pixel.sample, 3, .depth = graph->pixel.depth};
     struct step *step = graph_add_stencil(graph, (struct snippet){FILE_NAME, "bilinear"}, type, 1,
                                           1, BORDER_MIRROR);
     step_define(step, "SUM", "%s", type_of_sum(type, 5, false)->name);
-    step_define(step, "RED_X", "%d", red & 1);
-    step_define(step, "RED_Y", "%d", red >> 1);
+    step->adapt = locate_red;
 }
 
 void debayer_add_border(struct graph *graph) {

@@ -10,9 +10,10 @@ INLINE VEC(OUT) THIS(quarter)(VEC(SUM) sum) {
 /* Each row has green samples and samples of one other colour, called `near`. The third colour,
  * `far`, is only in the rows above and below. */
 STEP {
-    int colour = channel, blue_row = (Y ^ RED_Y) & 1;
+    int red_x = PARAMETER(0).whole, red_y = PARAMETER(1).whole;
+    int colour = channel, blue_row = (Y ^ red_y) & 1;
     channel = 0; /* a mosaic has one channel */
-    VEC(short) on_green = ((TO(short, X) ^ (short)(RED_X ^ blue_row)) & (short)1) != (short)0;
+    VEC(short) on_green = ((TO(short, X) ^ (short)(red_x ^ blue_row)) & (short)1) != (short)0;
 
     /* Each is four times a mean. */
     VEC(SUM) own = TAP(0, 0) * (SUM)4;

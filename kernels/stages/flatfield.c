@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "kernels/graph/stage.h"
+#include "kernels/parts/calibrated.h"
 
 enum { DARK, FLAT, PEDESTAL, TYPE };
 
@@ -71,14 +72,6 @@ static const struct value *check(const struct value *values, struct error *error
     return flat;
 }
 
-static const struct value *either(const struct value *values) {
-    return &values[values[DARK].set ? DARK : FLAT];
-}
-
-static bool check_size(const struct step *step, struct extent *extent, struct error *error) {
-    return calibration_fits(either(step->values), step->stage, extent, error);
-}
-
 static void fill_gains(const struct graph_buffer *buffer, void *data) {
     const struct calibration *flat = buffer->sources[0], *dark = buffer->sources[1];
     struct flat_pair pair =
@@ -92,14 +85,11 @@ static void fill_gains(const struct graph_buffer *buffer, void *data) {
 
 static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
-    const struct calibration *image = either(values)->image;
     struct step *step =
         graph_add(graph, STEP_POINT, (struct snippet){"stages/flatfield.cl", "gain"},
                   stage_result_type(graph, &values[TYPE]));
-    step->resize = check_size;
+    calibrated_prepare(graph, step, values[DARK].set ? DARK : FLAT);
     step->parameters[0].real = (float)values[PEDESTAL].number;
-    step->parameters[1].whole = image->width;
-    step->parameters[2].whole = image->height;
     step_define(step, "HAS_DARK", "%d", values[DARK].set);
     step_define(step, "HAS_FLAT", "%d", values[FLAT].set);
     if (values[DARK].set) {

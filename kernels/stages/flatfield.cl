@@ -1,12 +1,11 @@
 /* == gain == */
 STEP {
-    int width = PARAMETER(1).whole, height = PARAMETER(2).whole;
     VEC(float) value = TO(float, AT(0, 0));
 #if HAS_DARK
-    value -= IMAGE(dark, width, height);
+    value -= IMAGE(dark);
 #endif
 #if HAS_FLAT
-    value *= IMAGE(gain, width, height);
+    value *= IMAGE(gain);
 #endif
     value += NUMBER(float, 0);
     return SATURATE(float, value);

@@ -2,8 +2,8 @@
 #include "kernels/stages/debayer.h"
 
 static bool only_moves_pixels(const struct step *step) {
-    return step->kind == STEP_RESAMPLE && step->resampling.factor_x == 1 &&
-           step->resampling.factor_y == 1;
+    return step->global.turns || (step->kind == STEP_RESAMPLE && step->resampling.factor_x == 1 &&
+                                  step->resampling.factor_y == 1);
 }
 
 /* A YUV frame already holds its luma. Converting through RGB would round the luma, and clip strong

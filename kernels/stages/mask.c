@@ -1,15 +1,12 @@
 #include <float.h>
 #include <math.h>
 
+#include "kernels/parts/calibrated.h"
 #include "kernels/parts/level.h"
 
 enum { ABOVE, BELOW, MAP, FILL };
 
 static const char *const fill_words[] = {"nan", NULL};
-
-static bool check_size(const struct step *step, struct extent *extent, struct error *error) {
-    return calibration_fits(&step->values[MAP], step->stage, extent, error);
-}
 
 static double greatest_valid(const struct value *values, const struct type *type) {
     if (values[ABOVE].set) /* a measured level is compared separately */
@@ -58,13 +55,12 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
     step_define(step, "MEASURED", "%d", level.buffer != NO_BUFFER);
     if (level.buffer != NO_BUFFER)
         level_bind(step, &level);
+    step_define(step, "HAS_MAP", "%d", values[MAP].set);
     if (!values[MAP].set)
         return true;
 
     const struct calibration *map = values[MAP].image;
-    step->resize = check_size;
-    step_define(step, "MAP_WIDTH", "%d", map->width);
-    step_define(step, "MAP_HEIGHT", "%d", map->height);
+    calibrated_prepare(graph, step, MAP);
     struct graph_buffer buffer = calibration_buffer("map", map);
     step_bind(step, graph_add_buffer(graph, &buffer));
     return true;

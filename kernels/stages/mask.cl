@@ -8,9 +8,8 @@ STEP {
 #if MEASURED
     value = SELECT(OUT, ABOVE_LEVEL(own), fill, value);
 #endif
-#ifdef MAP_WIDTH
-    value = SELECT(OUT, IMAGE(map, MAP_WIDTH, MAP_HEIGHT) != 0.0f, fill, value);
-#undef MAP_WIDTH
+#if HAS_MAP
+    value = SELECT(OUT, IMAGE(map) != 0.0f, fill, value);
 #endif
     return value;
 }

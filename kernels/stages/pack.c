@@ -3,6 +3,7 @@
 static bool resize(const struct step *step, struct extent *extent, struct error *error) {
     (void)step, (void)error;
     extent->annotations.packed_width = extent->width;
+    extent->original_width = 0; /* a calibration of that size does not fit bytes of bits */
     extent->width = (int)divide_up(extent->width, 8);
     return true;
 }

@@ -7,14 +7,16 @@ enum { COLUMNS_TEXT_SIZE = 256, UNIT_TEXT_SIZE = 16 };
 
 /* It holds no pointers, so it can be copied by value. */
 struct annotations {
-    int binning; /* 0 unless the chain crops or bins */
+    int binning; /* 0 unless the chain crops or bins, and changes the geometry in no other way */
     union {      /* the first pixel's position in the original frame */
         struct {
             int origin_y, origin_x;
         };
         int origin[2];
     };
-    int packed_width; /* 0 unless the pixels are bits */
+    bool has_mapping;
+    double mapping[6]; /* a 2x3 matrix, from (column, row, 1) to x and y in the original frame */
+    int packed_width;  /* 0 unless the pixels are bits */
     bool has_thresholds;
     double thresholds[2]; /* canny's low and high thresholds */
     bool has_level;

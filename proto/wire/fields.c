@@ -23,6 +23,7 @@ const struct header_field result_fields[] = {
     {"truncated",    FIELD_UINT64,  ANNOTATION(truncated),    176, ANNOTATION(truncated)},
     {"frames",       FIELD_UINT64,  ANNOTATION(frames),       184, ANNOTATION(frames)},
     {"first_frame",  FIELD_UINT64,  ANNOTATION(first_frame),  192, ANNOTATION(frames)},
+    {"mapping",      FIELD_FLOAT64, ANNOTATION(mapping),      200, ANNOTATION(has_mapping), 16},
     {"columns",      FIELD_COLUMNS, ANNOTATION(columns), 0, ANNOTATION(columns[0]), IN_CHAIN},
     {"unit",         FIELD_TEXT,    ANNOTATION(unit),    0, ANNOTATION(unit[0]),    IN_CHAIN},
     {"seq",          FIELD_UINT64,  MEMBER(seq),              112},

@@ -39,7 +39,7 @@ _Static_assert(sizeof(struct record) == 168, "the size is part of the protocol")
  * rest of the tail is the meta. Only a client that announced `tables` gets an extension. */
 struct result_record {
     struct record record;
-    unsigned char extension[64];
+    unsigned char extension[96];
 };
 
 /* Remembers the last layout, because a stream's layout seldom changes. Initialize it to zeros. */

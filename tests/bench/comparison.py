@@ -34,13 +34,13 @@ def host_ns(work):
 def compare(bench, chain, image, check, peer, peer_ns, target, label=""):
     """A row that is met if the chain is `target` times as fast as the function `peer_ns` says.
 
-    `check` gets our table. A target of 0.5 means "within twice the peer's time".
+    `check` gets our table or image. A target of 0.5 means "within twice the peer's time".
     """
     times = []
     for _ in range(ROUNDS):
         ours, run = our_ns(bench, chain, image)
         times.append([ours, peer_ns()])
-    check(run.table)
+    check(run.table if "columns" in run.header else run.image)
     ours, theirs = np.min(times, 0) / 1000
     passes = " + ".join(f"{ns / 1000:.1f}" for ns in run.facts["times_ns"][1:])
     return Row(

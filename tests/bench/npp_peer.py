@@ -39,7 +39,7 @@ def context(stream):
 
 @cache
 def function(name):
-    for part in "if", "icc", "idei", "itc", "ig", "ist":
+    for part in "if", "icc", "idei", "itc", "ig", "ist", "im", "ial":
         if found := getattr(ctypes.CDLL(f"libnpp{part}.so"), name, None):
             return found
     raise LookupError(name)
@@ -266,6 +266,35 @@ def bin(image):
 def convert(image):
     out = plane(image, "float32")
     return [([call(f"Convert_{code(image)}32f_C1R", image, out, size(out))], out)]
+
+
+def tophat(image, side=15):
+    """Each extreme is over a square, or over a row and a column. The border is left out."""
+    r = side // 2
+
+    def extreme(name, filters, shape):
+        def way(frame):
+            out = plane(frame)
+            mask = [] if filters else [cupy.ones(shape[0] * shape[1], "uint8")]
+            window = *mask, Pair(*shape), Pair(shape[0] // 2, shape[1] // 2)
+            images = inner(frame, r), inner(out, r), size(inner(out, r))
+            return [([call(f"{name}_{code(image)}_C1R", *images, *window)], out)]
+
+        return way
+
+    def subtract(opened):
+        out = plane(image)
+        return [([call(f"Sub_{code(image)}_C1RSfs", opened, image, out, size(out), 0)], out)]
+
+    ways = []
+    for names, filters in (("Erode", "Dilate"), False), (("FilterMin", "FilterMax"), True):
+        for shapes in [(side, side)], [(side, 1), (1, side)]:
+            way = [([], image)]
+            for name in names:
+                for shape in shapes:
+                    way = then(way, extreme(name, filters, shape))
+            ways += then(way, subtract)
+    return ways
 
 
 def device_ns(calls):

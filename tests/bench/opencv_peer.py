@@ -134,6 +134,10 @@ def convert(image):
     return [lambda frame: np.copyto(out, frame) or out]  # Python has no convertTo
 
 
+def tophat(image):
+    return [into(cv2.morphologyEx, plane(image), cv2.MORPH_TOPHAT, np.ones((15, 15), np.uint8))]
+
+
 def fastest(key, image, seconds):
     """The median time in ns, the way, and the count of threads."""
     trials = []

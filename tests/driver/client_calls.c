@@ -149,6 +149,9 @@ static rim_code call_read(void) {
     json_add_count(value, "is_local", rim_subscriber_is_local(subscriber));
     json_add_text(value, "chain", result->chain);
     json_add_verbatim(value, "header", rim_result_header(result));
+    json_object *mapping = json_add_list(value, "mapping");
+    for (size_t i = 0; i < COUNT(result->mapping); i++)
+        json_object_array_add(mapping, json_object_new_double(result->mapping[i]));
     add_table(value, result);
     rim_subscriber_release(subscriber, result);
     return RIM_OK;

@@ -60,6 +60,19 @@ def test_every_annotation_arrives(start, transport, connect):
     assert (header["origin"], header["binning"], header["packed_width"]) == ([2, 1], 1, 19)
 
 
+@pytest.mark.parametrize("chain", ["copy", "crop x=1 y=2 | rotate degrees=90"])
+def test_the_mapping_leads_back_to_the_frame(start, transport, connect, chain):
+    daemon = start("--chain", chain)
+    call, plain = connect(daemon.serve), daemon.subscriber()
+    call("subscribe", "default", "all", WAIT_MS)
+    daemon.client().process(IMAGE)
+    result, expected = call("read", WAIT_MS), plain.receive()
+    assert result["header"] == expected.header and "origin" not in expected.header
+    for (row, column), value in np.ndenumerate(expected.image):
+        x, y = np.reshape(result["mapping"], (2, 3)) @ [column, row, 1]
+        assert IMAGE[int(y), int(x)] == value
+
+
 def test_outcomes_and_unread_results_are_counted(start, transport, connect):
     daemon = start("--chain", "sobel", "--max-frame", "1M")
     call, second = connect(daemon.serve), connect(daemon.serve)

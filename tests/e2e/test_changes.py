@@ -71,6 +71,21 @@ def test_changing_a_threshold_compiles_nothing(start):
     assert daemon.status()["engine"]["programs_built"] == built > 0
 
 
+def test_moving_a_region_needs_no_new_dark_and_compiles_nothing(start, tmp_path):
+    image, dark = noise((2, 20, 30), "uint8")
+    tifffile.imwrite(tmp_path / "dark.tif", dark)
+    daemon = start("--chain", "crop x=1 width=9 | flatfield dark=dark", "--state", tmp_path)
+    client = daemon.client().subscribe()
+    client.process(image)
+    built = daemon.status()["engine"]["programs_built"]
+    (tmp_path / "dark.tif").unlink()
+    rimlight.set(daemon.serve, "main", "crop.x=6 crop.y=3 crop.width=11")
+    client.process(image)
+    for region in np.s_[:, 1:10], np.s_[3:, 6:17]:
+        assert np.array_equal(client.receive().image, (image - dark.astype("f4"))[region])
+    assert daemon.status()["engine"]["programs_built"] == built > 0
+
+
 def test_an_edit_reads_only_the_calibration_that_it_names(start, tmp_path):
     for name, value in ("dark", 10), ("other", 20):
         tifffile.imwrite(tmp_path / f"{name}.tif", np.full((4, 4), value, "uint8"))

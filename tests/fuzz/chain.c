@@ -45,8 +45,10 @@ static void plan_for(const struct chain *chain, size_t choice) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static struct library library = {
-        .users = 1, .load_calibration = load_calibration, .load_windows = load_windows};
+    static struct library library = {.users = 1,
+                                     .load_calibration = load_calibration,
+                                     .load_windows = load_windows,
+                                     .load_positions = load_calibration};
     struct error error = {""};
     char *text = must(strndup((const char *)data, size)), *edit = text;
     struct chain *chain = chain_create(strsep(&edit, "\n"), &library, &error);

@@ -94,7 +94,7 @@ def test_with_a_map_the_types_maximum_is_valid_unless_asked_for(bench, channels)
     image = frame(rng, (33, 70, *channels), "uint8")
     for stage in "mask map=bad fill=9", "mask map=bad above=auto fill=9":
         oracle.check(stage, image, bench.run(stage, image).image, map=bad)
-    with pytest.raises(Refused, match=r"bad is 70x33, but the frame is 70x9.*mask before crop"):
+    with pytest.raises(Refused, match=r"bad is 70x33, but the frame is 70x9.*mask before bin"):
         bench.run("mask map=bad", image[:9])
 
 

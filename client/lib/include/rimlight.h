@@ -164,6 +164,11 @@ typedef struct rim_result {
     /* After average, smooth or background: how many frames the result rests on, which is 0
      * otherwise, and the number of the first. */
     uint64_t frames, first_frame;
+
+    /* An image's pixel in column i and row j lies at x = m[0] i + m[1] j + m[2] and
+     * y = m[3] i + m[4] j + m[5] in the frame as it came. After remap, or a rotation that is not a
+     * quarter turn, x and y are in the result of that stage. */
+    double mapping[6];
 } rim_result;
 
 /* `topic` is STREAM or STREAM/OUTPUT; NULL means "default/main". Once this returns, no result is

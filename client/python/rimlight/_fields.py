@@ -17,6 +17,7 @@ FIELDS: list[tuple[str, Struct, int, int, slice | None]] = [
     ("truncated", Struct("<1Q"), 72, 0, slice(72, 80)),
     ("frames", Struct("<1Q"), 80, 0, slice(80, 88)),
     ("first_frame", Struct("<1Q"), 88, 0, slice(80, 88)),
+    ("mapping", Struct("<6d"), 96, 16, None),
     ("seq", Struct("<1Q"), 8, 0, None),
     ("missing", Struct("<1Q"), 16, 0, None),
     ("revision", Struct("<1Q"), 24, 0, None),
