@@ -7,7 +7,7 @@
 #include "proto/base/quantity.h"
 #include "proto/files/csv_fields.h"
 
-enum { FILE_BYTES_MAX = 8 << 20 };
+enum { FILE_BYTES_MAX = 4 << 20 };
 enum { X, Y, WIDTH, HEIGHT, NUMBERS };
 
 #define SEPARATORS "\t;, "

@@ -34,6 +34,7 @@ SAME = {
     "units": "X (px),Y [pixels],Width_px,HEIGHT / px\n" + ROWS,
     "other columns": 'name,h,w,y,x,\n"a,""b""\nc",4,30,2,1,good\n"#2",20,7.25,-6,1200.5\n',
     "from spots": "x,y,left,top,width,height\n9,9,1,2,30,4\n9,9,1200.5,-6,7.25,20\n",
+    "from ImageJ": " ,X,Y,BX,BY,Width,Height\n1,9,9,1,2,30,4\n2,9,9,1200.5,-6,7.25,20\n",
     "joined files": "x,y,w,h\n1,2,30,4\ny,x,w,h\n-6,1200.5,7.25,20\n",
 }
 
@@ -55,6 +56,7 @@ REFUSED = [
     (ROWS + "#DIV/0!,2,3,4\n", 'line 3: x: "#DIV/0!" is not a number'),
     ("#N/A,2,3,4\n" + ROWS, "line 1 is not four numbers"),
     ("name,x,y,w,h\na,1,2,3,4\nTotal,1,2,3,4\n", "line 3: it may be a row of totals"),
+    (CLEAN + "\n" * (4 << 20), "not a file of at most 4 MiB"),
     ("PK\3\4\0\0", "not plain text"),
     ("1,1,1,1\n" * 10001, "line 10001: it is past the limit of 10,000 windows"),
     (CLEAN + "7,40,5,5\n", r"window 3 of lenslets.csv \(x=7 y=40 .*outside the frame"),
