@@ -42,10 +42,14 @@ INLINE VEC(float) upper_half(VEC(float) a) {
     return BY_LANES(AS)(float, int, BY_LANES(AS)(int, float, a) & ~0xfff);
 }
 
-/* The exact products of two terms, by Dekker's method. */
+/* The exact products of two terms: by Dekker's method, unless a fused multiply-add is sure to be quick. */
 INLINE Sums sums_of_products(VEC(float) a, VEC(float) b) {
+#ifdef __NV_CL_C_VERSION
+    return (Sums){a * b, fma(a, b, -(a * b))};
+#else
     VEC(float) value = a * b, a1 = upper_half(a), b1 = upper_half(b), a0 = a - a1, b0 = b - b1;
     return (Sums){value, MAD(a0, b0, MAD(a1, b0, MAD(a0, b1, MAD(a1, b1, -value))))};
+#endif
 }
 
 INLINE Sum sums_lane(const Sums *sums, int lane) {

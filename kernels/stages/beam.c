@@ -10,9 +10,12 @@ enum { CLIP };
 
 /* The first three passes measure the corners, the background and the starting moments. Each later
  * pass evaluates the moments of the pass before it, and all but the last then take new ones. */
-enum { FIRST_REFINEMENT = 3, REFINEMENTS_MAX = 8, LAST_PASS = FIRST_REFINEMENT + REFINEMENTS_MAX };
+enum { BACKGROUND_PASS = 1, FIRST_REFINEMENT = 3, LAST_PASS = FIRST_REFINEMENT + 8 };
 
-enum { BLOCK_ROWS = 8, GROUPS_A_UNIT = 4, PIXELS_A_GROUP = 8192, PIXELS_A_CPU_GROUP = 131072 };
+enum { BLOCK_ROWS = 8, GROUP_SIZE = 128, PIXELS_A_GROUP = GROUP_SIZE * 4 * BLOCK_ROWS, PIXELS_A_CPU_GROUP = 131072 };
+
+/* The parameters of each pass. */
+enum { GROUPS, PREVIOUS_GROUPS, PASS, LEAST_DEVIATIONS };
 
 /* What one work-group finds in one pass: sums of w, w u, w v, w u u, w v v and w u v, and a key. */
 SHARED_STRUCT(beam_record, {
@@ -28,23 +31,27 @@ SHARED_STRUCT(beam_state, {
 
 /* On the device */
 
-static size_t groups_for(int width, int height, const struct target *target) {
-    size_t wanted =
-        divide_up((size_t)width * height, target->cpu ? PIXELS_A_CPU_GROUP : PIXELS_A_GROUP);
-    return MIN(wanted, (size_t)target->units * GROUPS_A_UNIT);
+/* Every work-group begins with the same arithmetic on the records of all, so on a GPU few groups are
+ * quickest. Only the background pass has enough work on each pixel to gain from more. */
+static int groups_of(int pass, const struct extent *extent, const struct target *target) {
+    size_t wanted = divide_up((size_t)extent->width * extent->height,
+                              target->cpu ? PIXELS_A_CPU_GROUP : PIXELS_A_GROUP);
+    int each_unit = target->cpu ? 4 : pass == BACKGROUND_PASS ? 8 : 2;
+    return MIN((int)wanted, target->units * each_unit);
 }
 
-static struct group_count count_groups(const struct step *step, const struct launch *launch,
-                                       const struct target *target) {
+static void set_groups(const struct step *step, const struct extent *extent,
+                       const struct target *target, union parameter *parameters) {
     (void)step;
-    return (struct group_count){groups_for(launch->width, launch->height, target), 1};
+    parameters[GROUPS].whole = groups_of(parameters[PASS].whole, extent, target);
+    parameters[PREVIOUS_GROUPS].whole = groups_of(parameters[PASS].whole - 1, extent, target);
 }
 
 /* A pass writes one set of records while it reads the other. */
 static size_t record_bytes(const struct graph_buffer *buffer, const struct extent *extent,
                            const struct target *target) {
     (void)buffer;
-    return 2 * groups_for(extent->width, extent->height, target) * sizeof(struct beam_record);
+    return 2 * (size_t)groups_of(BACKGROUND_PASS, extent, target) * sizeof(struct beam_record);
 }
 
 /* A block is at least four pixels wide. */
@@ -65,15 +72,17 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
                                                        .more_bytes = block_peak_bytes});
     for (int pass = 0; pass <= LAST_PASS; pass++) {
         struct snippet snippet = {"stages/beam.cl", sections[MIN(pass, FIRST_REFINEMENT)]};
-        struct step *step = graph_add_global(graph, snippet, 0, READS_PIXELS);
-        step->global.count_groups = count_groups;
-        step->parameters[0].whole = pass;
-        step->parameters[1].real = values[CLIP].is_word ? -1 : (float)values[CLIP].number;
+        struct step *step = graph_add_global(graph, snippet, GROUPS_BY_PARAMETER, READS_PIXELS);
+        step->global.group_size = GROUP_SIZE;
+        step->adapt = set_groups;
+        step->parameters[PASS].whole = pass;
+        step->parameters[LEAST_DEVIATIONS].real = values[CLIP].is_word ? -1 : (float)values[CLIP].number;
         step_bind(step, records);
         step_bind(step, peaks);
         step_define(step, "BLOCK_ROWS", "%d", BLOCK_ROWS);
         step_define(step, "FIRST_REFINEMENT", "%d", FIRST_REFINEMENT);
         step_define(step, "LAST_PASS", "%d", LAST_PASS);
+        step_define(step, "TAKES_MEDIANS", "%d", pass < FIRST_REFINEMENT);
         step_define(step, "PAIR_PHASE", "-1");
         STEP_SHARE_STRUCT(step, beam_record);
         STEP_SHARE_STRUCT(step, beam_state);

@@ -6,8 +6,9 @@
 typedef struct beam_record FIELDS_OF_beam_record Record;
 typedef struct beam_state FIELDS_OF_beam_state State;
 
-#define PASS PARAMETER(0).whole
-#define CLIP PARAMETER(1).real /* negative for `off` */
+#define PREVIOUS_GROUPS PARAMETER(1).whole
+#define PASS PARAMETER(2).whole
+#define CLIP PARAMETER(3).real /* negative for `off` */
 #define STATES ((global State *)output)
 #define WIDTH (site->launch->width)
 #define HEIGHT (site->launch->height)
@@ -17,8 +18,10 @@ typedef struct beam_state FIELDS_OF_beam_state State;
 #define SUMS 6
 #define NO_RECORD ((Record){.key = LEAST(long)})
 
+/* The records of even passes come first. Those passes all have the same number of groups. */
 INLINE global Record *records_of(const Site *site, int pass) {
-    return (global Record *)site->BUFFER(records) + (pass & 1) * get_num_groups(0);
+    int even_groups = PASS & 1 ? PREVIOUS_GROUPS : get_num_groups(0);
+    return (global Record *)site->BUFFER(records) + (pass & 1) * even_groups;
 }
 
 INLINE void write_record(const Site *site, local Field *memory, Record own) {
@@ -28,7 +31,7 @@ INLINE void write_record(const Site *site, local Field *memory, Record own) {
 /* The total of the previous pass's records. */
 INLINE Record read_records(const Site *site, local Field *memory) {
     Record all = NO_RECORD;
-    for (int group = ITEM; group < get_num_groups(0); group += GROUP_X) {
+    for (int group = ITEM; group < PREVIOUS_GROUPS; group += GROUP_X) {
         global const Field *fields = (global const Field *)(records_of(site, PASS - 1) + group);
         UNROLL
         for (int i = 0; i <= SUMS; i++)
@@ -56,14 +59,14 @@ INLINE float difference(Sum a, float factor, Sum b) {
 }
 
 INLINE float mean_of(Sum total, Sum u) {
-    float mean = value_of(u) / value_of(total);
-    return mean + difference(u, mean, total) / value_of(total);
+    float share = 1 / value_of(total), mean = value_of(u) * share;
+    return mean + difference(u, mean, total) * share;
 }
 
 INLINE float covariance_of(Sum total, Sum u, Sum v, Sum uv) {
     float mean = mean_of(total, u);
-    return (difference(uv, mean, v) - difference(u, mean, total) * mean_of(total, v)) /
-           value_of(total);
+    float scatter = difference(uv, mean, v) - difference(u, mean, total) * mean_of(total, v);
+    return scatter * (1 / value_of(total));
 }
 
 INLINE float deviation_of(Record record) {
@@ -93,6 +96,15 @@ INLINE int2 block_corner(Blocks blocks, int block) {
 }
 
 #define FRAME_BLOCKS blocks_over(0, 0, WIDTH - 1, HEIGHT - 1)
+
+/* Unrolling lets a GPU load all rows of a block at once. Other compilers would take too long, and
+ * so would the median of floats. */
+#if defined(__NV_CL_C_VERSION) && !(IS_REAL(IN) && TAKES_MEDIANS)
+#define UNROLL_ROWS UNROLL
+#else
+#define UNROLL_ROWS _Pragma("unroll 1")
+#endif
+
 #define COLUMNS(x, part) ((x) + (part)*LANES + BY_LANES(LANE)())
 
 /* Pixels. An infinite pixel is missing, as NaN is. */
@@ -263,7 +275,9 @@ KERNEL {
         const int2 corner = block_corner(blocks, block);
         Window window = window_before(site, corner.x, corner.y);
         VEC(float) peaks = -INFINITY;
-        for (int y = corner.y; y < corner.y + BLOCK_ROWS; y++) {
+        UNROLL_ROWS
+        for (int i = 0; i < BLOCK_ROWS; i++) {
+            const int y = corner.y + i;
             window = move_window(site, window, corner.x, y);
             UNROLL
             for (int part = 0; part < 4; part++) {
@@ -311,7 +325,9 @@ KERNEL {
         const int2 corner = block_corner(blocks, block);
         Window window = window_before(site, corner.x, corner.y);
         BlockMoments own = {0};
-        for (int y = corner.y; y < corner.y + BLOCK_ROWS; y++) {
+        UNROLL_ROWS
+        for (int i = 0; i < BLOCK_ROWS; i++) {
+            const int y = corner.y + i;
             window = move_window(site, window, corner.x, y);
             RowMoments row = {0};
             UNROLL
@@ -384,9 +400,7 @@ INLINE Record moments_in_rectangle(const Site *site, State state) {
     for (int block = blocks.next; block < blocks.end; block += GROUP_X) {
         const int2 corner = block_corner(blocks, block);
         BlockMoments own = {0};
-#if !SERIAL
-        UNROLL
-#endif
+        UNROLL_ROWS
         for (int i = 0; i < BLOCK_ROWS; i++) {
             const int y = corner.y + i;
             const float v = y - state.y;
@@ -419,5 +433,6 @@ KERNEL {
     }
     state = next_state(site, state, read_records(site, memory));
     write_state(site, output, state);
-    write_record(site, memory, state.finished ? NO_RECORD : moments_in_rectangle(site, state));
+    if (!state.finished)
+        write_record(site, memory, moments_in_rectangle(site, state));
 }

@@ -1,7 +1,5 @@
 """`beam` beside one pass of moments in CuPy, or beside laserbeamsize."""
 
-import time
-
 import numpy as np
 from comparison import compare, host_ns
 from workloads import HEIGHT, WIDTH
@@ -20,6 +18,7 @@ def beam_frame(d_major, d_minor):
 def cupy_ns(image):
     """The raw moments up to the second, with the frame and the results on the device."""
     import cupy
+    from npp_peer import device_ns
 
     frame, x, y = cupy.array(image), cupy.arange(WIDTH, dtype="f8"), cupy.arange(HEIGHT, dtype="f8")
     xx, yy = x * x, y * y
@@ -29,11 +28,7 @@ def cupy_ns(image):
         return across.sum(), across @ x, down @ y, across @ xx, down @ yy, y @ (frame @ x)
 
     assert moments()[1].item() == (image * np.arange(WIDTH)).sum()
-    start, rounds = time.perf_counter_ns(), 100
-    for _ in range(rounds):
-        moments()
-    cupy.cuda.runtime.deviceSynchronize()
-    return (time.perf_counter_ns() - start) / rounds
+    return device_ns([moments])
 
 
 def row(bench, d_major, d_minor):
