@@ -42,7 +42,8 @@ INLINE VEC(float) upper_half(VEC(float) a) {
     return BY_LANES(AS)(float, int, BY_LANES(AS)(int, float, a) & ~0xfff);
 }
 
-/* The exact products of two terms: by Dekker's method, unless a fused multiply-add is sure to be quick. */
+/* The exact products of two terms: by Dekker's method, unless a fused multiply-add is sure to be
+ * quick. */
 INLINE Sums sums_of_products(VEC(float) a, VEC(float) b) {
 #ifdef __NV_CL_C_VERSION
     return (Sums){a * b, fma(a, b, -(a * b))};

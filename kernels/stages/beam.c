@@ -12,7 +12,12 @@ enum { CLIP };
  * pass evaluates the moments of the pass before it, and all but the last then take new ones. */
 enum { BACKGROUND_PASS = 1, FIRST_REFINEMENT = 3, LAST_PASS = FIRST_REFINEMENT + 8 };
 
-enum { BLOCK_ROWS = 8, GROUP_SIZE = 128, PIXELS_A_GROUP = GROUP_SIZE * 4 * BLOCK_ROWS, PIXELS_A_CPU_GROUP = 131072 };
+enum {
+    BLOCK_ROWS = 8,
+    GROUP_SIZE = 128,
+    PIXELS_A_GROUP = GROUP_SIZE * 4 * BLOCK_ROWS,
+    PIXELS_A_CPU_GROUP = 131072
+};
 
 /* The parameters of each pass. */
 enum { GROUPS, PREVIOUS_GROUPS, PASS, LEAST_DEVIATIONS };
@@ -31,8 +36,8 @@ SHARED_STRUCT(beam_state, {
 
 /* On the device */
 
-/* Every work-group begins with the same arithmetic on the records of all, so on a GPU few groups are
- * quickest. Only the background pass has enough work on each pixel to gain from more. */
+/* Every work-group begins with the same arithmetic on the records of all, so on a GPU few groups
+ * are quickest. Only the background pass has enough work on each pixel to gain from more. */
 static int groups_of(int pass, const struct extent *extent, const struct target *target) {
     size_t wanted = divide_up((size_t)extent->width * extent->height,
                               target->cpu ? PIXELS_A_CPU_GROUP : PIXELS_A_GROUP);
@@ -76,7 +81,8 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
         step->global.group_size = GROUP_SIZE;
         step->adapt = set_groups;
         step->parameters[PASS].whole = pass;
-        step->parameters[LEAST_DEVIATIONS].real = values[CLIP].is_word ? -1 : (float)values[CLIP].number;
+        step->parameters[LEAST_DEVIATIONS].real =
+            values[CLIP].is_word ? -1 : (float)values[CLIP].number;
         step_bind(step, records);
         step_bind(step, peaks);
         step_define(step, "BLOCK_ROWS", "%d", BLOCK_ROWS);
@@ -88,6 +94,7 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
         STEP_SHARE_STRUCT(step, beam_state);
         sums_include(step, true);
         step_include(step, (struct snippet){"stages/ranks.cl"});
+        step_include(step, (struct snippet){"parts/median_window.cl"});
         step_include(step, (struct snippet){"stages/beam.cl", "shared"});
     }
     return true;

@@ -20,6 +20,7 @@ from cases import (
     shapes,
 )
 from kernel_bench import KernelBench, Refused
+from measuring import gaussian_spot
 
 
 def random_chain(rng, colour):
@@ -85,8 +86,8 @@ def test_a_users_stage_fuses_with_its_neighbours(bench):
 
 
 @pytest.fixture
-def checked_bench(tmp_path):
-    """Runs kernels in oclgrind, which must find no fault in them."""
+def checked_bench(tmp_path, request):
+    """Runs kernels in oclgrind, which must find no fault in them. A parameter adds flags."""
     if not shutil.which("oclgrind"):
         pytest.skip("oclgrind is not installed")
     checker = ["oclgrind", "--data-races", "--uniform-writes", "--check-api"]
@@ -94,7 +95,7 @@ def checked_bench(tmp_path):
         "CACHE_DIRECTORY": str(tmp_path),
         "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
     }
-    with KernelBench(checker, "auto", env=env) as bench:
+    with KernelBench([*checker, *getattr(request, "param", [])], "auto", env=env) as bench:
         assert "Oclgrind" in bench.name
         yield bench
         assert bench.log == ""
@@ -119,3 +120,14 @@ def test_measuring_on_a_gpu_has_no_race_or_stray_access(bench, checked_bench, ch
         image = frame(seeded(chain), shape, "uint16")
         table = checked_bench.run(chain, image, schedule="tiled").image
         np.testing.assert_allclose(table, bench.run(chain, image).image, 1e-12)
+
+
+# Above -O1, oclgrind's compiler leaves an intrinsic in beam that its interpreter does not know.
+@pytest.mark.parametrize("checked_bench", [["--build-options", "-O1"]], indirect=True)
+@pytest.mark.parametrize(
+    ("chain", "xs"), [("beam", [70.3]), ("caliper from=40,35 to=100,35 width=5", [65.2, 75.4])]
+)
+def test_measuring_a_spot_has_no_race_or_stray_access(checked_bench, chain, xs):
+    light = gaussian_spot((67, 131), 70.3, 35, 5) + seeded().normal(100, 2, (67, 131))
+    table = checked_bench.run(chain, light.astype("uint16"), schedule="tiled").table
+    np.testing.assert_allclose(table["x"], xs, 0, 0.2)
