@@ -1,3 +1,4 @@
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -30,6 +31,22 @@ def frames_folder():
 def bench():
     with KernelBench() as bench:
         yield bench
+
+
+@pytest.fixture
+def checked_bench(tmp_path, request):
+    """Runs kernels in oclgrind, which must find no fault in them. A parameter adds flags."""
+    if not shutil.which("oclgrind"):
+        pytest.skip("oclgrind is not installed")
+    checker = ["oclgrind", "--data-races", "--uniform-writes", "--check-api"]
+    env = {
+        "CACHE_DIRECTORY": str(tmp_path),
+        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
+    }
+    with KernelBench([*checker, *getattr(request, "param", [])], "auto", env=env) as bench:
+        assert "Oclgrind" in bench.name
+        yield bench
+        assert bench.log == ""
 
 
 @pytest.fixture(params=["local", "zeromq"])

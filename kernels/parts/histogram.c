@@ -1,7 +1,8 @@
 #include "kernels/parts/histogram.h"
 
-#include <string.h>
 #include <sys/param.h>
+
+#include "kernels/parts/ordinals.h"
 
 #define FILE_NAME "parts/histogram.cl"
 
@@ -42,6 +43,7 @@ static void bind_counts(struct step *step, size_t histogram) {
     step_bind(step, histogram);
     step_define(step, "COPY_WORDS", "%d", COPY_WORDS);
     step_include(step, (struct snippet){FILE_NAME, "layout"});
+    ordinals_include(step);
 }
 
 size_t histogram_add_buffer(struct graph *graph) {
@@ -49,14 +51,13 @@ size_t histogram_add_buffer(struct graph *graph) {
                                                           .more_bytes = buffer_bytes});
 }
 
-struct step *histogram_add_count(struct graph *graph, size_t histogram, struct snippet key,
-                                 enum pixel_reading reading) {
-    struct step *step = graph_add_global(graph, (struct snippet){FILE_NAME, "count"}, 0, reading);
+struct step *histogram_add_count(struct graph *graph, size_t histogram, struct snippet key) {
+    struct step *step =
+        graph_add_global(graph, (struct snippet){FILE_NAME, "count"}, 0, READS_PIXELS);
     step->global.count_groups = count_groups;
     step_define(step, "TILE_COLUMNS", "%d", TILE_COLUMNS);
     step_define(step, "TILE_ROWS", "%d", TILE_ROWS);
     bind_counts(step, histogram);
-    step_include(step, (struct snippet){FILE_NAME, "ordinals"});
     step_include(step, key.file ? key : (struct snippet){FILE_NAME, "ordinal key"});
     return step;
 }
@@ -65,26 +66,6 @@ struct step *histogram_add_reader(struct graph *graph, size_t histogram, struct 
     struct step *step = graph_add_global(graph, kernel, GROUPS_ONE, READS_NO_PIXELS);
     step->adapt = set_copies;
     bind_counts(step, histogram);
-    histogram_include_numbers(step);
     step_include(step, (struct snippet){FILE_NAME, "read"});
     return step;
-}
-
-size_t histogram_add_extremes(struct graph *graph) {
-    size_t extremes = graph_add_buffer(
-        graph, &(struct graph_buffer){BUFFER_ZEROED, "extremes", "uint", 2 * sizeof(uint32_t)});
-    struct step *step = graph_add_global(graph, (struct snippet){FILE_NAME, "extremes"},
-                                         GROUPS_PER_UNIT, READS_PIXELS);
-    step_bind(step, extremes);
-    step_include(step, (struct snippet){FILE_NAME, "ordinals"});
-    return extremes;
-}
-
-void histogram_include_numbers(struct step *step) {
-    step_include(step, (struct snippet){FILE_NAME, "ordinals"});
-    step_include(step, (struct snippet){"parts/soft_double.cl"});
-}
-
-void step_add_double(struct step *step, const char *name, double value) {
-    memcpy(step_add_parameters(step, name, 2), &value, sizeof value);
 }

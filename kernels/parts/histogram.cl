@@ -1,76 +1,5 @@
 /* The kernels' side of histogram.h. */
 
-/* == ordinals == */
-/* A pixel's ordinal is a uint that sorts as the pixels do, and is 0 for the least integer of the
- * type. Both zeros of a float have the same ordinal, and NaN lies beyond the infinities. */
-INLINE VEC(uint) ordinals_of(VEC(IN) pixels) {
-#if IS_REAL(IN)
-    VEC(int) bits = BY_LANES(AS)(int, float, pixels + 0.0f);
-    return TO(uint, bits ^ (bits >> 31 | INT_MIN));
-#else
-    return TO(uint, pixels) - (uint)LEAST(IN);
-#endif
-}
-
-/* The reverse, for one pixel. */
-#if IS_REAL(IN)
-#define VALUE_OF(ordinal) as_float((ordinal) ^ ((ordinal) >> 31 ? 0x80000000u : UINT_MAX))
-#define SOFT_VALUE_OF(ordinal) soft_float(VALUE_OF(ordinal))
-#define IS_FINITE(pixels) (REAL_ABS(pixels) <= FLT_MAX)
-#else
-#define VALUE_OF(ordinal) ((long)(ordinal) + LEAST(IN))
-#define SOFT_VALUE_OF(ordinal) soft_whole(VALUE_OF(ordinal))
-#define IS_FINITE(pixels) ((VEC(int))(-1))
-#endif
-
-#define LANE_OF(T, vector, lane) ((T *)&(vector))[lane]
-
-INLINE bool any_lane(VEC(int) condition) {
-#if LANES == 1
-    return condition != 0;
-#else
-    VEC(char) bytes = TO(char, condition);
-    return (LANE_OF(long, bytes, 0) | LANE_OF(long, bytes, 1)) != 0;
-#endif
-}
-
-/* Two ordinals from the buffer of histogram_add_extremes. Without finite pixels, the least is above
- * the greatest. */
-#define LEAST_ORDINAL (~site->BUFFER(extremes)[0])
-#define GREATEST_ORDINAL (site->BUFFER(extremes)[1])
-#define clear_extremes() (site->BUFFER(extremes)[0] = site->BUFFER(extremes)[1] = 0)
-
-/* == extremes == */
-KERNEL {
-    local uint found[2];
-    ENTER_SITE;
-    if (ITEM == 0)
-        found[0] = found[1] = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    VEC(uint) inverted_least = 0, greatest = 0;
-    const int rows = (launch.height - 1) / get_num_groups(0) + 1, top = get_group_id(0) * rows;
-    for (int y = top; y < min(top + rows, launch.height); y++) {
-        for (int x = ITEM * BLOCK_WIDTH; x < launch.width; x += GROUP_X * BLOCK_WIDTH) {
-            UNROLL
-            for (int part = 0; part < 4; part++) {
-                VEC(IN) pixels = read_block(site, x, y, part);
-                VEC(int) inside = BY_LANES(LANE)() < launch.width - x - part * LANES;
-                VEC(int) valid = inside & IS_FINITE(pixels);
-                VEC(uint) ordinals = ordinals_of(pixels);
-                inverted_least = MAX(inverted_least, SELECT(uint, valid, ~ordinals, 0));
-                greatest = MAX(greatest, SELECT(uint, valid, ordinals, 0));
-            }
-        }
-    }
-    for (int lane = 0; lane < LANES; lane++) {
-        atomic_max(&found[0], LANE_OF(uint, inverted_least, lane));
-        atomic_max(&found[1], LANE_OF(uint, greatest, lane));
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int i = ITEM; i < 2; i += GROUP_X)
-        atomic_max(&BUFFER(extremes)[i], found[i]);
-}
-
 /* == layout == */
 /* A frame usually has few of the possible keys. So the counts are divided into pages, and after the
  * counts there is a flag for each page that is in use. Other pages are neither read nor cleared. */
@@ -94,6 +23,15 @@ INLINE VEC(int) read_keys(const Site *site, int x, int y, int part) {
 
 #if SERIAL
 #define SEGMENT 1024
+
+INLINE bool any_lane(VEC(int) condition) {
+#if LANES == 1
+    return condition != 0;
+#else
+    VEC(char) bytes = TO(char, condition);
+    return (LANE_OF(long, bytes, 0) | LANE_OF(long, bytes, 1)) != 0;
+#endif
+}
 
 /* Increments of one counter wait for each other, which would make flat frames slow. So the pixels
  * with the key of the segment's middle are counted in a vector. They, and the pixels without a key,
@@ -156,7 +94,7 @@ KERNEL {
 #define RUN 8 /* rows that a work-item reads at once */
 
 typedef struct {
-    uint counts[SLOTS * PAGE], votes[PAGES], missed[PAGES], taken[2];
+    uint counts[SLOTS * PAGE], votes[PAGES], taken[2];
     int slot_of_page[PAGES], page_of_slot[SLOTS];
 } Cache;
 
@@ -164,8 +102,8 @@ INLINE void assign_slots(local Cache *cache) {
     for (int page = ITEM; page < PAGES; page += GROUP_X) {
         uint votes = cache->votes[page];
         int slot = votes > 4 * GROUP_X / 8 ? atomic_inc(&cache->taken[0])
-                   : votes > 1 ? atomic_inc(&cache->taken[1]) + RESERVED_SLOTS
-                               : SLOTS;
+                   : votes > 1             ? atomic_inc(&cache->taken[1]) + RESERVED_SLOTS
+                                           : SLOTS;
         cache->slot_of_page[page] = slot;
         if (slot < SLOTS)
             cache->page_of_slot[slot] = page;
@@ -178,7 +116,7 @@ INLINE void count_key(local Cache *cache, global uint *counts, uint key) {
         atomic_inc(&cache->counts[slot * PAGE + key % PAGE]);
     } else {
         atomic_inc(&counts[key]);
-        cache->missed[key / PAGE] = 1;
+        atomic_inc(&cache->votes[key / PAGE]); /* so that its page is flagged */
     }
 }
 
@@ -194,11 +132,11 @@ INLINE void flush(local Cache *cache, global uint *counts) {
         }
     }
     for (int page = ITEM; page < PAGES; page += GROUP_X)
-        if (cache->votes[page] || cache->missed[page])
-            counts[FIRST_FLAG + page] = 1;
+        if (cache->votes[page])
+            atomic_or(&counts[FIRST_FLAG + page], 1);
 }
 
-/* Part `part` of the work-item's block in this row of its run, or -1 outside the frame. */
+/* A run is one block in each of RUN rows. Pixels outside the frame get the key -1. */
 INLINE void read_run(const Site *site, int run, int keys[RUN * 4]) {
     int x = get_group_id(0) * TILE_COLUMNS + run % ITEMS_ACROSS * BLOCK_WIDTH;
     int top = get_group_id(1) * TILE_ROWS + run / ITEMS_ACROSS * RUN;
@@ -217,8 +155,12 @@ KERNEL {
     ENTER_SITE;
     int keys[RUN * 4];
     read_run(site, ITEM, keys);
-    for (int i = ITEM; i < sizeof cache / 4; i += GROUP_X)
-        ((local uint *)&cache)[i] = 0;
+    for (int i = ITEM; i < SLOTS * PAGE; i += GROUP_X)
+        cache.counts[i] = 0;
+    for (int page = ITEM; page < PAGES; page += GROUP_X)
+        cache.votes[page] = 0;
+    if (ITEM == 0)
+        cache.taken[0] = cache.taken[1] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL
     for (int i = 0; i < RUN * 4; i += RUN + 1)
@@ -249,12 +191,27 @@ KERNEL {
 
 typedef struct {
     uint below_chunk[CHUNK_PLACE(CHUNKS)]; /* within its page */
-    uint below_page[PAGES + 1], of_page[PAGES], of_16_pages[16], used[PAGES];
-    uint radius[2];
+    uint below_page[PAGES + 1], of_page[PAGES], of_16_pages[16];
+    uint is_used[PAGES], used[PAGES], used_count, radius[2];
 } Histogram;
 
 #define COUNTS (site->BUFFER(histogram))
 #define CHUNK_OF(counts, chunk) ((global uint16 *)(counts))[chunk]
+
+/* The pages in use are read and cleared in pieces that suit the device's memory. */
+#if SERIAL
+#define PIECE 16
+#define ADD_PIECE(total, counts) (*(total) = sum_of_first(counts, 16))
+#else
+#define PIECE 4
+#define ADD_PIECE(total, counts)                                                                   \
+    atomic_add(total, (counts).x + (counts).y + (counts).z + (counts).w)
+#endif
+typedef JOIN(uint, PIECE, ) Piece;
+#define PIECES(histogram) ((histogram)->used_count * (PAGE / PIECE))
+#define FIRST_KEY(histogram, piece)                                                                \
+    ((histogram)->used[(piece)*PIECE / PAGE] * PAGE + (piece)*PIECE % PAGE)
+
 #define histogram_total(histogram) ((histogram)->below_page[PAGES])
 
 INLINE uint sum_of_first(uint16 terms, int count) {
@@ -277,22 +234,54 @@ INLINE void merge_copies(global uint *counts, int copies) {
     }
 }
 
+INLINE void list_used_pages(const Site *site, local Histogram *histogram) {
+    if (ITEM == 0)
+        histogram->used_count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int page = ITEM; page < PAGES; page += GROUP_X) {
+        histogram->is_used[page] = COUNTS[FIRST_FLAG + page];
+        if (histogram->is_used[page]) {
+            histogram->used[atomic_inc(&histogram->used_count)] = page;
+            vstore16((uint16)0, 0, &histogram->below_chunk[CHUNK_PLACE(16 * page)]);
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+/* Several loads are under way at once. */
+INLINE void add_up_chunks(const Site *site, local Histogram *histogram) {
+    const uint count = PIECES(histogram);
+    for (uint first = ITEM; first < count; first += 4 * GROUP_X) {
+        uint keys[4];
+        Piece pieces[4];
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            keys[i] = FIRST_KEY(histogram, min(first + i * GROUP_X, count - 1));
+            pieces[i] = *(global Piece *)&COUNTS[keys[i]];
+        }
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            if (first + i * GROUP_X < count)
+                ADD_PIECE(&histogram->below_chunk[CHUNK_PLACE(keys[i] / 16)], pieces[i]);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
 INLINE void histogram_open(const Site *site, local Histogram *histogram) {
     if (SERIAL)
         merge_copies(COUNTS, PARAMETER(0).whole);
-    for (int page = ITEM; page < PAGES; page += GROUP_X)
-        histogram->used[page] = COUNTS[FIRST_FLAG + page];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int chunk = ITEM; chunk < CHUNKS; chunk += GROUP_X)
-        if (histogram->used[chunk / 16])
-            histogram->below_chunk[CHUNK_PLACE(chunk)] = sum_of_first(CHUNK_OF(COUNTS, chunk), 16);
-    barrier(CLK_LOCAL_MEM_FENCE);
+    list_used_pages(site, histogram);
+    add_up_chunks(site, histogram);
     for (int page = ITEM; page < PAGES; page += GROUP_X) {
+        local uint *chunks = &histogram->below_chunk[CHUNK_PLACE(16 * page)];
         uint total = 0;
-        for (int i = 0; i < (histogram->used[page] ? 16 : 0); i++) {
-            uint own = histogram->below_chunk[CHUNK_PLACE(16 * page) + i];
-            histogram->below_chunk[CHUNK_PLACE(16 * page) + i] = total;
-            total += own;
+        if (histogram->is_used[page]) {
+            UNROLL
+            for (int i = 0; i < 16; i++) {
+                uint own = chunks[i];
+                chunks[i] = total;
+                total += own;
+            }
         }
         histogram->of_page[page] = total;
     }
@@ -312,7 +301,7 @@ INLINE void histogram_open(const Site *site, local Histogram *histogram) {
 /* The number of pixels whose key is less than `key`, which may be any number. */
 INLINE uint histogram_below(const Site *site, local const Histogram *histogram, int key) {
     uint place = clamp(key, 0, KEYS), below = histogram->below_page[place / PAGE];
-    if (place % PAGE && histogram->used[place / PAGE])
+    if (place % PAGE && histogram->is_used[place / PAGE])
         below += histogram->below_chunk[CHUNK_PLACE(place / 16)] +
                  sum_of_first(CHUNK_OF(COUNTS, place / 16), place % 16);
     return below;
@@ -349,18 +338,11 @@ INLINE int histogram_distance(const Site *site, local Histogram *histogram, int 
 
 #define histogram_key_at(site, histogram, rank) histogram_distance(site, histogram, 0, rank)
 
-/* The least (x) and the greatest key (y) of a histogram that is not empty. */
-INLINE uint2 histogram_extreme_keys(const Site *site, local Histogram *histogram) {
-    return (uint2)(histogram_key_at(site, histogram, 0),
-                   histogram_key_at(site, histogram, histogram_total(histogram) - 1));
-}
-
 /* It begins with a barrier, also for global memory. */
 INLINE void histogram_clear(const Site *site, local const Histogram *histogram) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    for (int chunk = ITEM; chunk < CHUNKS; chunk += GROUP_X)
-        if (histogram->used[chunk / 16])
-            CHUNK_OF(COUNTS, chunk) = 0;
+    for (uint piece = ITEM; piece < PIECES(histogram); piece += GROUP_X)
+        *(global Piece *)&COUNTS[FIRST_KEY(histogram, piece)] = 0;
     for (int page = ITEM; page < PAGES; page += GROUP_X)
         COUNTS[FIRST_FLAG + page] = 0;
 }

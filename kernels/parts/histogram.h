@@ -17,19 +17,8 @@ size_t histogram_add_buffer(struct graph *graph);
 
 /* Appends the step that counts. `key` defines key_of, see histogram.cl; without a file, the key is
  * the pixel's ordinal. The caller may set the step's parameters and bind more buffers. */
-struct step *histogram_add_count(struct graph *graph, size_t histogram, struct snippet key,
-                                 enum pixel_reading reading);
+struct step *histogram_add_count(struct graph *graph, size_t histogram, struct snippet key);
 
-/* Appends the step that reads the counts. Its kernel has the section "read" of histogram.cl and all
- * of soft_double.cl. Parameter 0 is taken. */
+/* Appends the step that reads the counts. Its kernel has the section "read" of histogram.cl, and
+ * ordinals. Parameter 0 is taken. */
 struct step *histogram_add_reader(struct graph *graph, size_t histogram, struct snippet kernel);
-
-/* Appends a step that finds the least and the greatest finite pixel, and returns the buffer in
- * which it leaves them. The last step that binds this buffer must call clear_extremes. */
-size_t histogram_add_extremes(struct graph *graph);
-
-/* Gives another step the section "ordinals" of histogram.cl, and soft_double.cl. */
-void histogram_include_numbers(struct step *step);
-
-/* Gives a step two more parameters, for SOFT_PARAMETER(name) to read. */
-void step_add_double(struct step *step, const char *name, double value);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "kernels/parts/histogram.h"
+#include "kernels/parts/ordinals.h"
+#include "kernels/parts/soft_double.h"
 
 #define FILE_NAME "parts/measure_level.cl"
 
@@ -47,6 +49,7 @@ static struct step *add_reader(struct graph *graph, size_t histogram, size_t sum
         histogram_add_reader(graph, histogram, (struct snippet){FILE_NAME, section});
     bind_summary(step, summary);
     step_define(step, "WIDE_PIXELS", "%d", !histogram_holds(step->type));
+    soft_double_include(step);
     step_include(step, (struct snippet){FILE_NAME, "store"});
     return step;
 }
@@ -57,28 +60,28 @@ static void add_selection(struct graph *graph, const struct value *value, size_t
     struct snippet key = {wide ? FILE_NAME : NULL, "digit key"};
     size_t histogram = histogram_add_buffer(graph);
     for (int round = 0; round < (!wide ? 1 : sigmas ? 4 : 2); round++) {
-        struct step *step = histogram_add_count(graph, histogram, key, READS_PIXELS);
+        struct step *step = histogram_add_count(graph, histogram, key);
         step->parameters[1].whole = round;
         if (wide)
             bind_summary(step, summary);
         step = add_reader(graph, histogram, summary, "select");
         step->parameters[1].whole = round;
         step->parameters[2].whole = sigmas;
-        step_add_double(step, "FRACTION", sigmas ? 0.5 : value->number / 100);
-        step_add_double(step, "SIGMAS", value->number);
+        soft_double_add_parameter(step, "FRACTION", sigmas ? 0.5 : value->number / 100);
+        soft_double_add_parameter(step, "SIGMAS", value->number);
     }
 }
 
 static void add_otsu(struct graph *graph, size_t summary) {
     size_t histogram = histogram_add_buffer(graph);
     if (histogram_holds(graph_type(graph))) {
-        histogram_add_count(graph, histogram, (struct snippet){0}, READS_PIXELS);
+        histogram_add_count(graph, histogram, (struct snippet){0});
         add_reader(graph, histogram, summary, "otsu");
         return;
     }
     struct snippet key = {FILE_NAME, "spread key"};
-    size_t extremes = histogram_add_extremes(graph);
-    step_bind(histogram_add_count(graph, histogram, key, READS_PIXELS), extremes);
+    size_t extremes = ordinals_add_extremes(graph);
+    step_bind(histogram_add_count(graph, histogram, key), extremes);
     struct step *step = add_reader(graph, histogram, summary, "otsu");
     step_bind(step, extremes);
     step_include(step, key);

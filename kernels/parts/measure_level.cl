@@ -63,7 +63,6 @@ KERNEL {
     ENTER_SITE;
     histogram_open(site, &histogram);
     const long total = histogram_total(&histogram);
-    const bool has_sigmas = PARAMETER(2).whole;
     uint rank = soft_floor(soft_multiply(soft_whole(max(total - 1, 0L)), SOFT_PARAMETER(FRACTION)));
 #if WIDE_PIXELS
     const int round = PARAMETER(1).whole;
@@ -87,6 +86,7 @@ KERNEL {
 #else
     uint found = histogram_key_at(site, &histogram, rank);
     uint distance = histogram_distance(site, &histogram, found, rank);
+    const bool has_sigmas = PARAMETER(2).whole;
     histogram_clear(site, &histogram);
     if (ITEM == 0)
         store_level(site, has_sigmas ? level_above(site, found, distance) : SOFT_VALUE_OF(found));

@@ -17,6 +17,13 @@ def types_and_paths(bench):
     return [*both, ("uint32", paths(bench)[-1])]
 
 
+def some_paths(bench, dtype):
+    """Each must be compiled, so only uint16 takes both paths unless RIMLIGHT_THOROUGH is set."""
+    if THOROUGH or dtype == "uint16":
+        return paths(bench)
+    return paths(bench)[-1:] if dtype == "float32" else paths(bench)[:1]
+
+
 def frames(rng, dtype):
     """Frames of many sizes with values of every magnitude, then empty, flat and saturated ones.
 

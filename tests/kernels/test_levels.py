@@ -5,18 +5,8 @@ import numpy as np
 import pytest
 from cases import THOROUGH, TYPES, seeded
 from kernel_bench import Refused
-from measuring import assert_table, frames, gaussian_spot, paths
+from measuring import assert_table, frames, gaussian_spot, some_paths
 from test_stats import stats
-
-
-def cases(bench, dtype):
-    """Both paths for the commonest types, and one for each of the others."""
-    both = paths(bench)
-    return (
-        both
-        if THOROUGH or dtype in ("uint16", "float32")
-        else [both[TYPES.index(dtype) % len(both)]]
-    )
 
 
 def percentile(image, percent):
@@ -54,9 +44,9 @@ def scene(dtype, shape=(420, 700)):
     return image
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("dtype", TYPES if THOROUGH else ["uint16", "int32", "float32"])
 def test_percentiles_and_sigmas_equal_numpy(bench, dtype):
-    for path in cases(bench, dtype):
+    for path in some_paths(bench, dtype):
         for image in *frames(seeded(dtype), dtype), scene(dtype):
             for percent in 0, 99.9, 100:
                 assert measured(bench, f"{percent}%", image, path) == percentile(image, percent)
@@ -69,11 +59,11 @@ def test_a_rank_is_rounded_as_numpy_rounds_it(bench):
         assert measured(bench, f"{percent}%", image) == percentile(image, percent)
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "int32"])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "int32"] if THOROUGH else ["uint16"])
 def test_otsu_equals_opencv(bench, dtype):
     source = "uint8" if dtype == "uint8" else "uint16"
     shift = 0 if dtype == source else -32768
-    for path in cases(bench, dtype):
+    for path in some_paths(bench, dtype):
         for image in *frames(seeded(dtype), source), scene(source):
             level = measured(bench, "otsu", (image.astype(int) + shift).astype(dtype), path) - shift
             if image.min() == image.max():
@@ -83,7 +73,7 @@ def test_otsu_equals_opencv(bench, dtype):
                 assert level == image[image <= theirs].max()
 
 
-@pytest.mark.parametrize("dtype", ["uint32", "float32"])
+@pytest.mark.parametrize("dtype", ["uint32", "float32"] if THOROUGH else ["float32"])
 def test_otsu_on_a_wide_range_is_nearly_the_best_division(bench, dtype):
     rng = seeded(dtype)
     image = (rng.normal(1e9, 1e8, (30, 50)) + 4e8 * (rng.random((30, 50)) < 0.3)).astype(dtype)
@@ -91,7 +81,7 @@ def test_otsu_on_a_wide_range_is_nearly_the_best_division(bench, dtype):
         image[0, :3] = np.nan, np.inf, -np.inf
     levels = np.unique(image[np.isfinite(image)])[:-1]
     best = max(between_class_variance(image, level) for level in levels)
-    for path in cases(bench, dtype):
+    for path in some_paths(bench, dtype):
         level = measured(bench, "otsu", image, path)
         assert between_class_variance(image, level) == pytest.approx(best, 1e-5)
         assert measured(bench, "otsu", np.full((30, 50), 7, dtype), path) == 7
@@ -105,6 +95,18 @@ def test_a_level_among_infinities_is_the_greatest_float(bench):
     assert levels == [-greatest, greatest, greatest]
 
 
+@pytest.mark.parametrize(
+    "name", ["laser_hotpixels16.pgm", "coins_gray8.png", "shack_hartmann_float32.tif"]
+)
+def test_real_frames(bench, frames_folder, name):
+    image = cv2.imread(str(frames_folder / name), cv2.IMREAD_UNCHANGED)
+    assert measured(bench, "99%", image) == percentile(image, 99)
+    assert measured(bench, "5sigma", image) == sigmas(image, 5)
+    if image.dtype.kind == "u":
+        theirs, _ = cv2.threshold(image, 0, 1, cv2.THRESH_OTSU)
+        assert measured(bench, "otsu", image) == image[image <= theirs].max()
+
+
 def test_the_counts_of_the_largest_frame_do_not_overflow(bench):
     image = np.full((8192, 8192), 65535, "uint16")
     image[:2000], image[2000:4000] = 0, 1000
@@ -112,7 +114,7 @@ def test_the_counts_of_the_largest_frame_do_not_overflow(bench):
         assert bench.run(f"threshold level={level}", image).header["level"] == expected
 
 
-@pytest.mark.parametrize("dtype", ["uint16", "float32"])
+@pytest.mark.parametrize("dtype", ["uint16", "float32"] if THOROUGH else ["uint16"])
 def test_stats_weighs_by_the_excess_over_a_measured_level(bench, dtype):
     image = scene(dtype)
     image[3, 5] = 1000
@@ -137,6 +139,17 @@ def test_a_number_is_reported_as_the_level_too(bench):
     assert measured(bench, 1002.5, image) == 1002.5
     assert bench.run("mask above=7", image).header["level"] == 7
     assert "level" not in bench.run("mask", image).header
+
+
+def test_all_colours_of_a_mosaic_count_together(bench):
+    image = np.tile(np.array([[40, 20], [20, 10]], "uint16"), (4, 4))
+    run = bench.run("mask above=50%", image, {"format": "BayerRG16"})
+    np.testing.assert_array_equal(run.image, np.where(image > 20, 0, image))
+
+
+def test_the_gpu_path_has_no_race_or_stray_access(checked_bench):
+    image = scene("uint16", (70, 132))
+    assert measured(checked_bench, "5sigma", image, "tiled") == sigmas(image, 5)
 
 
 def test_mask_refuses_to_measure_a_level_in_colour(bench):

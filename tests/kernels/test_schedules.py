@@ -1,6 +1,5 @@
 """Fused equals unfused: every schedule gives the bits of the direct one, borders included."""
 
-import shutil
 from itertools import product
 
 import numpy as np
@@ -19,7 +18,7 @@ from cases import (
     seeded,
     shapes,
 )
-from kernel_bench import KernelBench, Refused
+from kernel_bench import Refused
 from measuring import gaussian_spot
 
 
@@ -83,22 +82,6 @@ def test_morphology_among_other_stages_is_the_same_by_every_schedule(bench):
 
 def test_a_users_stage_fuses_with_its_neighbours(bench):
     assert ";" not in bench.run("unsharp | sobel", np.zeros((9, 9), np.uint16)).facts["plan"]
-
-
-@pytest.fixture
-def checked_bench(tmp_path, request):
-    """Runs kernels in oclgrind, which must find no fault in them. A parameter adds flags."""
-    if not shutil.which("oclgrind"):
-        pytest.skip("oclgrind is not installed")
-    checker = ["oclgrind", "--data-races", "--uniform-writes", "--check-api"]
-    env = {
-        "CACHE_DIRECTORY": str(tmp_path),
-        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
-    }
-    with KernelBench([*checker, *getattr(request, "param", [])], "auto", env=env) as bench:
-        assert "Oclgrind" in bench.name
-        yield bench
-        assert bench.log == ""
 
 
 @pytest.mark.parametrize("schedule", ["tiled", "local"])
