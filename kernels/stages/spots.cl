@@ -84,7 +84,9 @@ INLINE uint choose(const Site *site, int word) {
 /* == number == */
 INLINE void write_record(const Site *site, int word, int bit, int row, global void *record) {
     site->BUFFER(labels)[FIRST_NODE(word) + bit] = row;
-    *(global struct spot_record *)record = (struct spot_record){.top = word / WORDS_ACROSS};
+    /* Assigning a whole struct would crash the compiler of Mesa 22.3. */
+    for (int i = 0; i < RECORD_BYTES / 4; i++)
+        ((global int *)record)[i] = i == 0 ? word / WORDS_ACROSS : 0; /* `top` is the first */
 }
 
 /* == runs == */
