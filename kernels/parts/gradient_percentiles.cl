@@ -78,17 +78,17 @@ KERNEL {
 
     float fraction = launch.parameters[2].real;
     long last = (long)pixels - 1;
-    for (uint bin = first; bin < end; bin++) {
-        uint count = counts[bin];
-        for (int which = 0; which < (fraction > 0 ? 1 : 2); which++) {
-            long rank = (last * launch.parameters[which].whole + (1 << 29)) >> 30;
-            if (rank < below || rank >= below + count)
-                continue;
-            record(BUFFER(levels), which, level_of(bin));
-            if (fraction > 0)
-                record(BUFFER(levels), 1, level_of(bin) * fraction);
-        }
-        below += count;
-        counts[bin] = 0;
+    for (int which = 0; which < (fraction > 0 ? 1 : 2); which++) {
+        long rank = ((last * launch.parameters[which].whole + (1 << 29)) >> 30) - below;
+        if (rank < 0 || rank >= total)
+            continue;
+        uint bin = first;
+        for (uint passed = counts[bin]; passed <= rank;)
+            passed += counts[++bin];
+        record(BUFFER(levels), which, level_of(bin));
+        if (fraction > 0)
+            record(BUFFER(levels), 1, level_of(bin) * fraction);
     }
+    for (uint bin = first; total && bin < end; bin++)
+        counts[bin] = 0;
 }
