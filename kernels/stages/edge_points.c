@@ -23,6 +23,7 @@ static bool lower(struct graph *graph, const struct value *values, struct error 
     struct step *step = graph_add_stencil(graph, (struct snippet){FILE_NAME, "gradient"}, keys.type,
                                           1, 1, BORDER_MIRROR);
     step_bind(step, blurred);
+    step->stencil.may_begin_pass = true;
     edges_define_keys(step, &keys);
     edges_add(graph, &keys, &values[HIGH]);
 

@@ -89,6 +89,7 @@ def test_a_weak_edge_is_kept_only_where_it_joins_a_strong_one(bench):
     image = drawn(4.5 - abs(rows - 15)) / 5 + drawn(rows - 40.2) * np.linspace(0.2, 1, 900)
     run = bench.run("edge_points high=20 low=3", image.astype("float32"))
     assert run.header["thresholds"] == [3, 20]
+    assert "(columns) + edge_points (rows)" in run.facts["plan"], "the blur is one pass"
     np.testing.assert_array_equal(run.table["x"], np.arange(900))
     np.testing.assert_allclose(run.table["y"], 40.2, atol=0.03)
 
@@ -129,6 +130,13 @@ def test_cropping_and_binning_leave_the_points_on_the_edge(bench):
     binned = bench.run(f"crop x={left} y={top} | bin | edge_points high=15", image).table
     np.testing.assert_allclose(np.hypot(binned["x"] - x, binned["y"] - y), 40, atol=0.2)
     assert np.hypot(binned["gx"], binned["gy"]).mean() == pytest.approx(30, abs=3)
+
+
+def test_a_quarter_turn_moves_neither_the_points_nor_their_gradients(bench):
+    image = disc(90.3, 70.8, 40)
+    whole = bench.run("edge_points high=15", image).image
+    turned = bench.run("rotate degrees=90 | edge_points high=15", image).image
+    assert len(turned) == len(whole) and KDTree(whole).query(turned)[0].max() < 1e-3
 
 
 def test_a_real_frame(bench, frames_folder):

@@ -115,7 +115,7 @@ def test_every_run_gives_the_same_bits(bench):
     assert len({bench.run("spots level=0.1", image).image.tobytes() for _ in range(5)}) == 1
 
 
-def test_shifting_cropping_and_binning_move_the_numbers_as_they_should(bench):
+def test_shifting_cropping_turning_and_binning_move_the_numbers_as_they_should(bench):
     rng = seeded()
     centres = np.array([[60, 50], [150, 80], [100, 130]]) + rng.random((3, 2))
     image = sum(gaussian_spot((200, 240), x, y, 4) for x, y in centres).astype("uint16")
@@ -130,6 +130,10 @@ def test_shifting_cropping_and_binning_move_the_numbers_as_they_should(bench):
     scales = {name: 1 if name in ("area", "sum", "peak") else 2.5 for name in whole}
     assert_table(run.table, {name: whole[name] * scales[name] for name in whole}, image)
     assert run.header["unit"] == "um"
+
+    turned = bench.run("rotate degrees=90 | spots level=50", image).table
+    order = np.argsort(turned["y"])
+    assert_table({name: column[order] for name, column in turned.items()}, whole, image)
 
     binned = bench.run("crop x=5 y=4 | bin factor=2 | spots level=50", image).table
     np.testing.assert_allclose(np.c_[binned["x"], binned["y"]], centres, atol=0.03)
