@@ -114,3 +114,16 @@ def test_measuring_a_spot_has_no_race_or_stray_access(checked_bench, chain, xs):
     light = gaussian_spot((67, 131), 70.3, 35, 5) + seeded().normal(100, 2, (67, 131))
     table = checked_bench.run(chain, light.astype("uint16"), schedule="tiled").table
     np.testing.assert_allclose(table["x"], xs, 0, 0.2)
+
+
+@pytest.mark.parametrize(
+    "chain", ["spots level=0 min_area=2 limit=150", "edge_points high=9 low=9 limit=150"]
+)
+def test_compaction_on_a_gpu_has_no_race_or_stray_access(bench, checked_bench, chain):
+    """The union-find has races by design, so here no pixels need uniting."""
+    image = np.zeros((50, 70), "uint16")
+    image[::2] = seeded().integers(0, 2, (25, 70)) * seeded(1).integers(1, 999, (25, 70))
+    image[:, ::32] = 0
+    run = checked_bench.run(chain, image, schedule="tiled")
+    np.testing.assert_allclose(run.image, bench.run(chain, image).image, 1e-5, 1e-3)
+    assert run.header["truncated"] > 150
