@@ -18,7 +18,7 @@ void remap_set_input_size(const struct step *step, const struct extent *extent,
 
 struct step *remap_add_step(struct graph *graph, const char *positions) {
     struct step *step =
-        cells_add_step(graph, (struct snippet){FILE_NAME, "bilinear"}, (struct group_area){32, 16},
+        cells_add_step(graph, (struct snippet){FILE_NAME, "bilinear"}, (struct group_area){128, 8},
                        (struct group_area){SIDE_MAX, 16});
     step_add_parameters(step, "INPUT_SIZE", 2);
     step->adapt = remap_set_input_size;

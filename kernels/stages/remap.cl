@@ -28,7 +28,7 @@ INLINE Position find_position(const Site *site, int x, int y, int axis) {
 }
 
 /* == bilinear == */
-#define ROWS (SERIAL ? 1 : 4)
+#define ROWS (SERIAL ? 1 : 2)
 
 /* Two neighbouring pixels along an axis. The first is inside the input. One that is outside, or is
  * not needed, has a weight of 0. */

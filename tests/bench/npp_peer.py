@@ -270,14 +270,14 @@ def convert(image):
 
 def tophat(image, side=15):
     """Each extreme is over a square, or over a row and a column. The border is left out."""
-    r = side // 2
 
     def extreme(name, filters, shape):
         def way(frame):
             out = plane(frame)
             mask = [] if filters else [cupy.ones(shape[0] * shape[1], "uint8")]
-            window = *mask, Pair(*shape), Pair(shape[0] // 2, shape[1] // 2)
-            images = inner(frame, r), inner(out, r), size(inner(out, r))
+            x, y = shape[0] // 2, shape[1] // 2
+            window, inside = (*mask, Pair(*shape), Pair(x, y)), np.s_[y : -y or None, x : -x or None]
+            images = frame[inside], out[inside], size(out[inside])
             return [([call(f"{name}_{code(image)}_C1R", *images, *window)], out)]
 
         return way
