@@ -80,6 +80,16 @@ INLINE void THIS(prepare)(THIS(RowCache) * cache, Site *site) {
     int height = site->launch->height;
     while (cache->next <= min(site->y + READER_Y, height - 1))
         THIS(fill)(cache, *site);
+    if (READER_Y > 2 && site->y > READER_Y && site->y + READER_Y < height - 1) {
+        /* Away from the borders, a tall window needs only one division. */
+        uint first = (uint)(site->y - READER_Y) % CACHED_ROWS;
+        const OUT *row = &cache->at[first][0][MARGIN];
+        const OUT *wrapped = row - CACHED_ROWS * CHANNELS * PITCH;
+        UNROLL
+        for (int i = 0; i < CACHED_ROWS; i++)
+            site->rows[i] = (first < CACHED_ROWS - i ? row : wrapped) + i * CHANNELS * PITCH;
+        return;
+    }
     UNROLL
     for (int i = 0; i < CACHED_ROWS; i++) {
         int y = site->y + i - READER_Y;

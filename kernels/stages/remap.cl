@@ -69,7 +69,8 @@ INLINE void read_corners(const Site *site, VEC(int) left, VEC(int) top, VEC(int)
 #if LANES > 1
     LANES_OF(int) columns = {left}, rows[2] = {{top}, {bottom}};
     LANES_OF(OUT) values[4];
-    for (int lane = 0; lane < LANES; lane++) {
+    /* Addresses that are computed in vectors cost more to take apart than they save. */
+    _Pragma("clang loop vectorize(disable)") for (int lane = 0; lane < LANES; lane++) {
         UNROLL
         for (int i = 0; i < 4; i++)
             values[i].lanes[lane] = read_channel_pixel(site, columns.lanes[lane] + i % 2,

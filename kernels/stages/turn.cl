@@ -58,7 +58,9 @@ INLINE Run reversed(Run run) {
 /* Here (x, y) is a pixel of the input. */
 KERNEL {
     ENTER_SITE;
-    FOR_EACH_CELL(x, y, RUN, ROWS, 32) {
+    FOR_EACH_CELL(cell_x, y, RUN, ROWS, 32) {
+        /* A CPU writes faster from left to right. */
+        int x = SERIAL && MIRRORS_X ? (launch.width - 1) / RUN * RUN - cell_x : cell_x;
         Run runs[ROWS];
         UNROLL
         for (int i = 0; i < ROWS; i++)
