@@ -253,9 +253,10 @@ static bool check_input(const struct stage *stage, const struct pixel *pixel, st
     return true;
 }
 
-bool chain_lower(const struct chain *chain, const struct encoding *encoding, struct graph *graph,
-                 struct error *error) {
-    *graph = (struct graph){.input = *encoding, .pixel = encoding->pixel, .period = 1};
+bool chain_lower(const struct chain *chain, const struct encoding *encoding, bool for_cpu,
+                 struct graph *graph, struct error *error) {
+    *graph = (struct graph){
+        .input = *encoding, .for_cpu = for_cpu, .pixel = encoding->pixel, .period = 1};
     for (size_t i = 0; i < chain->count; i++) {
         const struct stage_call *call = &chain->calls[i];
         graph->stage = call->stage;

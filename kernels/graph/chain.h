@@ -49,5 +49,5 @@ struct chain *chain_edit(const struct chain *chain, const char *edit, struct err
 
 /* The steps for frames of `encoding`. Fails if a stage cannot take what comes to it. Clear the
  * graph afterwards, whatever this returns, and before the chain is released. */
-bool chain_lower(const struct chain *chain, const struct encoding *encoding, struct graph *graph,
-                 struct error *error);
+bool chain_lower(const struct chain *chain, const struct encoding *encoding, bool for_cpu,
+                 struct graph *graph, struct error *error);

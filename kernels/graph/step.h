@@ -110,6 +110,7 @@ struct report {
 /* The steps of a chain, for frames of one encoding. */
 struct graph {
     struct encoding input;
+    bool for_cpu; /* a hint for choosing the faster steps; any graph can run on any device */
     /* After the stages so far; each stage keeps it up to date. A mosaic's pattern stays that of the
      * input here, because it can depend on the frame's size: see extent_mosaic. */
     struct pixel pixel;

@@ -1,6 +1,8 @@
 /* The stages erode, dilate, open, close and tophat. A square is separable, so each erosion or
- * dilation is one step down the columns and one along the rows. */
+ * dilation works down the columns and along the rows in separate steps. */
 #include "kernels/graph/stage.h"
+
+#define FILE_NAME "stages/morphology.cl"
 
 enum { SIZE };
 enum { SIZE_LIMIT = 31 };
@@ -21,32 +23,65 @@ static const struct value *check(const struct value *values, struct error *error
     return size;
 }
 
-/* A step can read only the step before it. Where a later step needs the stage's input, to subtract
- * from it or to keep its NaN, the steps pass that input on as further channels. */
-static bool add_steps(struct graph *graph, const struct value *values, struct recipe recipe) {
+/* One step: the extreme of the taps along one axis. */
+struct sweep {
+    bool is_vertical;
+    int reach, spacing;
+};
+
+/* A CPU cannot share work between the rows of one step. So it takes a tall window in two steps: a
+ * few neighbouring rows, and then every third or fifth row of that result. */
+static int plan_columns(const struct graph *graph, int radius, struct sweep *sweeps) {
+    int near = !graph->for_cpu || radius < 4 ? radius : radius <= 10 ? 1 : 2;
+    sweeps[0] = (struct sweep){true, near, 1};
+    sweeps[1] = (struct sweep){true, radius - near, 2 * near + 1};
+    return near < radius ? 2 : 1;
+}
+
+/* Columns are the cheaper axis, so they get the widest halo: they come first in the first square.
+ */
+static int plan_square(const struct graph *graph, int radius, bool is_first, struct sweep *sweeps) {
+    int count = plan_columns(graph, radius, sweeps + !is_first);
+    sweeps[is_first ? count : 0] = (struct sweep){false, radius, 1};
+    return count + 1;
+}
+
+static struct step *add_sweep(struct graph *graph, struct sweep sweep, enum operation operation) {
     const struct type *type = graph_type(graph);
     const struct type *span = type == &type_short ? &type_ushort
                               : type == &type_int ? &type_uint
                                                   : type;
-    int radius = values[SIZE].whole / 2, colours = graph->pixel.channels, count = 2 * recipe.count;
-    for (int i = 0; i < count; i++) {
-        /* The steps down the columns are the cheaper ones. The first has the widest halo. */
-        bool is_vertical = i == 0 || i == 3, is_last = i + 1 == count;
-        struct snippet snippet = {"stages/morphology.cl", is_vertical ? "columns" : "rows"};
-        struct step *step = graph_add_stencil(graph, snippet, type, is_vertical ? 0 : radius,
-                                              is_vertical ? radius : 0, BORDER_REPLICATE);
-        step_include(step, (struct snippet){snippet.file, "extremes"});
-        step->ranks = true;
-        step->stencil.may_begin_pass = i == 2;
-        if ((recipe.subtracts || type->real) && !is_last)
-            step->channels = 2 * colours;
-        step_define(step, "REACH", "%d", radius);
-        step_define(step, "ERODES", "%d", recipe.operations[i / 2] == ERODE);
-        step_define(step, "COLOURS", "%d", colours);
-        step_define(step, "INPUT_CHANNEL", "%d", i ? colours : 0);
-        step_define(step, "ENDS_SQUARE", "%d", i % 2);
-        step_define(step, "SUBTRACTS", "%d", recipe.subtracts && is_last);
-        step_define(step, "SPAN", "%s", span->name);
+    const char *section = sweep.spacing > 1 ? "spaced" : sweep.is_vertical ? "columns" : "rows";
+    struct step *step = graph_add_stencil(graph, (struct snippet){FILE_NAME, section}, type,
+                                          sweep.is_vertical ? 0 : sweep.reach,
+                                          sweep.is_vertical ? sweep.reach : 0, BORDER_REPLICATE);
+    step_include(step, (struct snippet){FILE_NAME, "extremes"});
+    step->ranks = true;
+    step_define(step, "REACH", "%d", sweep.reach);
+    step_define(step, "SPACING", "%d", sweep.spacing);
+    step_define(step, "ERODES", "%d", operation == ERODE);
+    step_define(step, "COLOURS", "%d", graph->pixel.channels);
+    step_define(step, "SPAN", "%s", span->name);
+    return step;
+}
+
+/* A step can read only the step before it. Where a later step needs the stage's input, to subtract
+ * from it or to keep its NaN, the steps pass that input on as further channels. */
+static bool add_steps(struct graph *graph, const struct value *values, struct recipe recipe) {
+    bool passes_input_on = recipe.subtracts || graph_type(graph)->real;
+    int colours = graph->pixel.channels;
+    for (int square = 0; square < recipe.count; square++) {
+        struct sweep sweeps[3];
+        int count = plan_square(graph, values[SIZE].whole / 2, square == 0, sweeps);
+        for (int i = 0; i < count; i++) {
+            bool ends_square = i + 1 == count, is_last = ends_square && square + 1 == recipe.count;
+            struct step *step = add_sweep(graph, sweeps[i], recipe.operations[square]);
+            step->stencil.may_begin_pass = i == 0;
+            step->channels = passes_input_on && !is_last ? 2 * colours : colours;
+            step_define(step, "INPUT_CHANNEL", "%d", square || i ? colours : 0);
+            step_define(step, "ENDS_SQUARE", "%d", ends_square);
+            step_define(step, "SUBTRACTS", "%d", recipe.subtracts && is_last);
+        }
     }
     return true;
 }

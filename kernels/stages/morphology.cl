@@ -63,6 +63,17 @@ STEP {
     return THIS(finish)(site, at_x, at_y, channel, extreme);
 }
 
+/* == spaced == */
+STEP {
+    const int wanted = channel;
+    channel %= COLOURS;
+    RANK extreme = WITHOUT_NAN(RANK_AT(0, REACH));
+    UNROLL
+    for (int dy = -REACH; dy < REACH; dy += SPACING)
+        extreme = EXTREME(RANK_AT(0, dy), extreme);
+    return THIS(finish)(site, at_x, at_y, wanted, VALUE_OF(extreme));
+}
+
 /* == rows == */
 #if LANES > 1 && REACH > 2
 /* For vectors. Each round compares every pixel with the one `shift` further on, which nearly

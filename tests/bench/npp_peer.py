@@ -276,7 +276,10 @@ def tophat(image, side=15):
             out = plane(frame)
             mask = [] if filters else [cupy.ones(shape[0] * shape[1], "uint8")]
             x, y = shape[0] // 2, shape[1] // 2
-            window, inside = (*mask, Pair(*shape), Pair(x, y)), np.s_[y : -y or None, x : -x or None]
+            window, inside = (
+                (*mask, Pair(*shape), Pair(x, y)),
+                np.s_[y : -y or None, x : -x or None],
+            )
             images = frame[inside], out[inside], size(out[inside])
             return [([call(f"{name}_{code(image)}_C1R", *images, *window)], out)]
 

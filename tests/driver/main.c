@@ -202,23 +202,30 @@ static void answer(struct test_request *request, bool ok) {
     fflush(stdout);
 }
 
+/* A GPU's schedule is tested with the steps that a GPU would get. */
+static bool is_for_cpu(const struct test_request *request) {
+    const char *schedule = text_of(request, "schedule");
+    return request->device->target.cpu && strcmp(schedule, schedule_tiled.name) != 0 &&
+           strcmp(schedule, schedule_local.name) != 0;
+}
+
 static void serve(struct device *device, struct library *library, const char *text,
                   const char *header) {
     struct test_request request = {device, json_tokener_parse(text), json_object_new_object()};
     struct error *error = &request.error;
     size_t size = (size_t)number_of(&request, "bytes");
     request.pixels = must(malloc(size));
-    answer(
-        &request,
-        (fread(request.pixels, 1, size, stdin) == size ||
-         FAIL(error, "the request is cut short")) &&
-            header_parse(header, strlen(header), DEFAULT_STREAM, &request.frame, error) &&
-            geometry_check_size(&request.frame.geometry, size, error) &&
-            (request.chain = chain_create(text_of(&request, "chain"), library, error)) &&
-            chain_lower(request.chain, &request.frame.geometry.encoding, &request.graph, error) &&
-            (number_of(&request, "sources")  ? list_sources(&request)
-             : number_of(&request, "queues") ? throughput(&request)
-                                             : run(&request)));
+    answer(&request,
+           (fread(request.pixels, 1, size, stdin) == size ||
+            FAIL(error, "the request is cut short")) &&
+               header_parse(header, strlen(header), DEFAULT_STREAM, &request.frame, error) &&
+               geometry_check_size(&request.frame.geometry, size, error) &&
+               (request.chain = chain_create(text_of(&request, "chain"), library, error)) &&
+               chain_lower(request.chain, &request.frame.geometry.encoding, is_for_cpu(&request),
+                           &request.graph, error) &&
+               (number_of(&request, "sources")  ? list_sources(&request)
+                : number_of(&request, "queues") ? throughput(&request)
+                                                : run(&request)));
     graph_clear(&request.graph);
     chain_release(request.chain);
     header_clear(&request.frame);

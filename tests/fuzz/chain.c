@@ -30,7 +30,7 @@ static void plan_for(const struct chain *chain, size_t choice) {
         format_parse(formats[choice % 7], &geometry.encoding, &error);
     struct graph graph;
     struct plan plan = {0};
-    bool ok = chain_lower(chain, &geometry.encoding, &graph, &error);
+    bool ok = chain_lower(chain, &geometry.encoding, target.cpu, &graph, &error);
     if (ok)
         plan_complete(&plan, &graph, &target, target_schedules(&target));
     struct dispatch_list list = {0};

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import oracle
 import pytest
-from cases import MORPHOLOGY, THOROUGH, TYPES, frame, schedules, seeded, shapes, share
+from cases import MORPHOLOGY, THOROUGH, TYPES, frame, schedules, seeded, shapes
 from kernel_bench import Refused
 
 SAMPLE = [
@@ -43,7 +43,7 @@ def test_morphology_equals_opencv(bench, stage, dtype, channels, schedule):
         oracle.check(stage, image, bench.run(stage, image, schedule=schedule).image)
 
 
-@pytest.mark.parametrize("size", share(range(1, 32, 2), 8))
+@pytest.mark.parametrize("size", range(1, 32, 2) if THOROUGH else [11, 21, 23])
 def test_one_bright_pixel_dilates_to_a_square(bench, size):
     image, expected = np.zeros((2, 40, 200), "uint16")
     image[20, 64] = expected[20 - size // 2 :, 64 - size // 2 :][:size, :size] = 9

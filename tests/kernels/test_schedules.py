@@ -86,7 +86,7 @@ def test_a_users_stage_fuses_with_its_neighbours(bench):
 
 @pytest.mark.parametrize("schedule", ["tiled", "local"])
 @pytest.mark.parametrize(
-    "chain", ["gray | median | sobel norm=l1", "gray | bin | gaussian sigma=0.5", "gray | tophat"]
+    "chain", ["gray | median | sobel norm=l1", "gray | bin | gaussian sigma=0.5", "gray | tophat", "rotate degrees=90 | flip"]
 )
 def test_gpu_schedule_has_no_race_or_stray_access(checked_bench, schedule, chain):
     for shape in (2, 2, 3), (21, 30, 3), (38, 136, 3):
