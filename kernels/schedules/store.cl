@@ -20,7 +20,7 @@ INLINE void store_pixels(VEC(OUT) * values, int count, global OUT *target) {
     values[CHANNELS - 1] =
         __builtin_shufflevector(low, high, EACH_LANE(INTERLEAVED, (CHANNELS - 1) * LANES, 0));
 #endif
-    if (count >= LANES && CHANNELS <= 3) {
+    if (CHANNELS <= 3 && count >= LANES) {
         UNROLL
         for (int i = 0; i < CHANNELS; i++)
             ((global LOOSE(OUT, LANES) *)target)[i] = values[i];

@@ -58,9 +58,7 @@ INLINE Run reversed(Run run) {
 /* Here (x, y) is a pixel of the input. */
 KERNEL {
     ENTER_SITE;
-    FOR_EACH_CELL(cell_x, y, RUN, ROWS, 32) {
-        /* A CPU writes faster from left to right. */
-        int x = SERIAL && MIRRORS_X ? (launch.width - 1) / RUN * RUN - cell_x : cell_x;
+    FOR_EACH_CELL(x, y, RUN, ROWS, 32) {
         Run runs[ROWS];
         UNROLL
         for (int i = 0; i < ROWS; i++)
@@ -75,6 +73,10 @@ KERNEL {
                 store_run(runs[i], count, RESULT_AT(x, row));
             } else if (ALIGNED || count >= RUN) {
                 store_run(reversed(runs[i]), RUN, RESULT_AT(count - RUN, row));
+#if LANES > 1
+                /* A CPU does not foresee writes that go from right to left. */
+                __builtin_prefetch(RESULT_AT(x, MIRRORS_Y ? row - 1 : row + 1), 1);
+#endif
             } else {
                 _Pragma("unroll 1") for (int j = 0; j < count; j++) {
                     UNROLL

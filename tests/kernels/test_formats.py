@@ -168,6 +168,19 @@ def test_yuv_is_exact_on_every_schedule(bench, name, chain):
         np.testing.assert_array_equal(result, oracle.apply(chain, np.ascontiguousarray(source)))
 
 
+@pytest.mark.parametrize("chain", ["flip", "rotate degrees=270"])
+def test_packed_pixels_can_be_turned(bench, chain):
+    values = values_for(seeded(), "Mono12p", (21, 135))
+    result = run(bench, chain, "Mono12p", values).image
+    np.testing.assert_array_equal(result, oracle.apply(chain, values))
+
+
+def test_gray_after_a_flip_is_still_the_luma(bench):
+    values = yuv_values(seeded(), (21, 134))
+    result = run(bench, "flip | gray", "YUV422_8", values, 3).image
+    np.testing.assert_array_equal(result, values[:, ::-1, 0])
+
+
 @pytest.mark.parametrize("name", YUV)
 def test_yuv_has_full_range_and_gray_gives_its_luma(bench, name):
     rng = seeded(name)

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import oracle
 import pytest
+import tifffile
 from cases import (
     BORDERS,
     FUSING,
@@ -86,7 +87,7 @@ def test_a_users_stage_fuses_with_its_neighbours(bench):
 
 @pytest.mark.parametrize("schedule", ["tiled", "local"])
 @pytest.mark.parametrize(
-    "chain", ["gray | median | sobel norm=l1", "gray | bin | gaussian sigma=0.5", "gray | tophat", "rotate degrees=90 | flip"]
+    "chain", ["gray | median | sobel norm=l1", "gray | bin | gaussian sigma=0.5", "gray | tophat"]
 )
 def test_gpu_schedule_has_no_race_or_stray_access(checked_bench, schedule, chain):
     for shape in (2, 2, 3), (21, 30, 3), (38, 136, 3):
@@ -127,3 +128,16 @@ def test_compaction_on_a_gpu_has_no_race_or_stray_access(bench, checked_bench, c
     run = checked_bench.run(chain, image, schedule="tiled")
     np.testing.assert_allclose(run.image, bench.run(chain, image).image, 1e-5, 1e-3)
     assert run.header["truncated"] > 150
+
+
+def test_moving_pixels_on_a_gpu_has_no_race_or_stray_access(checked_bench):
+    turns = "rotate degrees=90 | flip"
+    for shape in (2, 3), (21, 30), (36, 136):
+        rng = seeded(shape)
+        image, bad = frame(rng, (*shape, 3), "uint8"), rng.integers(0, 2, shape, "uint8")
+        positions = rng.uniform(-3, 140, (2, 9, 33)).astype("float32")
+        tifffile.imwrite(checked_bench.state / "bad.tif", bad)
+        tifffile.imwrite(checked_bench.state / "map.tif", positions)
+        run = checked_bench.run(f"{turns} | mask map=bad | remap map=map", image)
+        turned = oracle.apply(turns, oracle.mask(image, map=bad))
+        oracle.check("remap", turned, run.image, map=positions)
