@@ -149,6 +149,17 @@ def test_the_state_starts_again_exactly_when_it_would_be_wrong(start, tmp_path):
     assert frames_after(dtype="uint16") == (1, 2)
 
 
+def test_the_state_starts_again_when_a_flip_before_it_changes(start):
+    daemon = start("--chain", "flip | smooth frames=9")
+    client = daemon.client().subscribe()
+    image = np.arange(64, dtype="uint8").reshape(8, 8)
+    for axis, expected in ("x", image[:, ::-1]), ("y", image[::-1]):
+        rimlight.set(daemon.serve, "main", f"flip.axis={axis}")
+        client.process(image)
+        result = client.receive()
+        assert result.header["frames"] == 1 and np.array_equal(result.image, expected)
+
+
 def test_state_counts_against_the_memory_and_harms_no_stream_that_has_its_own(start):
     daemon = start("--chain", "smooth frames=4", "--memory", "16M")
     client, image = daemon.client(), noise((512, 1280), "uint8")  # 5 MiB of state
