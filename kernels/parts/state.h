@@ -20,5 +20,5 @@ void state_add_running_mean(struct graph *graph, const struct value *frames, boo
 
 /* clang-format off */
 #define MEAN_FRAMES_OPTION \
-    {"frames", "the mean is over all frames until there are so many, and then exponential", OPTION_INTEGER, NULL, 1, 1000000, .live = true}
+    {"frames", "the number of frames over which older ones fade", OPTION_INTEGER, NULL, 1, 1000000, .live = true}
 /* clang-format on */

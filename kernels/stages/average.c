@@ -31,7 +31,7 @@ const struct stage stage_average = {
     .name = "average",
     .help = "one result for each group of frames: their mean, sum, maximum or minimum",
     .takes = TAKES_COLOUR | TAKES_MOSAIC,
-    .options = {{"frames", "in a group", OPTION_INTEGER, NULL, 1, FRAMES_MAX},
+    .options = {{"frames", "the number of frames in a group", OPTION_INTEGER, NULL, 1, FRAMES_MAX},
                 {"mode", "a mean rounds halves up, and a sum has 32 bits", OPTION_WORD, "mean",
                  .words = modes},
                 TYPE_OPTION("auto")},
