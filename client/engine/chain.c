@@ -94,7 +94,7 @@ static rim_code prepare(rim_chain *chain, const struct geometry *geometry, struc
     struct instance *instance = instance_create(program, geometry, chain->instance, error);
     program_release(program);
     if (!instance)
-        return RIM_INVALID;
+        return opencl_is_cause(error) ? RIM_FAILED : RIM_INVALID;
     instance_release(chain->instance);
     chain->instance = instance;
     return RIM_OK;
@@ -113,6 +113,8 @@ static rim_code submit(rim_chain *chain, const rim_frame *frame, const void *pix
     if (code)
         return code;
     uint64_t number = frame->has_number ? frame->number : chain->next_number;
+    if (number < chain->next_number) /* as in the daemon, this is a restart of the producer */
+        instance_reset(chain->instance);
     if (!runner_start(chain->runner, chain->instance, number, pixels, geometry_bytes(&geometry),
                       error))
         return RIM_FAILED;

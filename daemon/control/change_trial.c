@@ -25,10 +25,11 @@ static void judge_output(struct change *change, struct stream *stream, const str
 
 /* Tries the job that the stream's last frame would become after the change. False while programs
  * are being built. */
-static bool try_stream(struct change *change, struct stream *stream) {
+static bool try_stream(struct change *change, struct stream *stream, size_t *state_bytes) {
     struct job_output tried[OUTPUTS_MAX] = {0};
     struct instance *instances[OUTPUTS_MAX] = {0};
-    struct job job = {stream->geometry, tried, change->outputs.count};
+    struct job job = {stream->geometry, tried, change->outputs.count,
+                      .tried_state_bytes = state_bytes};
     bool is_affected = false;
     for (size_t i = 0; i < job.output_count; i++) {
         const struct output *output = &change->outputs.items[i];
@@ -53,10 +54,11 @@ static bool try_stream(struct change *change, struct stream *stream) {
 bool change_try(struct change *change) {
     const struct stream_table *table = &change->changes->path->streams;
     bool built = true;
+    size_t state_bytes = 0;
     for (size_t i = 0; i < table->count && change->ok; i++) {
         struct stream *stream = table->streams[i];
         if (stream->geometry.width && !stream_is_idle(stream, uv_hrtime()))
-            built &= try_stream(change, stream);
+            built &= try_stream(change, stream, &state_bytes);
     }
     return built;
 }

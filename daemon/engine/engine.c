@@ -65,6 +65,14 @@ static enum submission refuse(struct job *job, const struct error *error) {
     return SUBMIT_REFUSED;
 }
 
+/* After the device has failed in the middle of a job, the state of its outputs is unknown. */
+static void abandon(struct job *job, const struct error *error) {
+    for (size_t i = 0; i < job->output_count; i++)
+        if (job->outputs[i].instance)
+            instance_reset(job->outputs[i].instance);
+    refuse(job, error);
+}
+
 /* Fails the optional outputs, and returns whether the job is worth trying again without them. */
 static bool drop_optional_outputs(struct job *job, const struct error *error) {
     bool dropped = false, left = false;
@@ -81,15 +89,17 @@ static bool drop_optional_outputs(struct job *job, const struct error *error) {
 
 /* NULL on an error. The state of all streams together may take half of the memory. */
 static struct instance *replace_instance(const struct engine *engine, const struct instance *old,
-                                         struct program *program, const struct geometry *geometry,
+                                         struct program *program, const struct job *job,
                                          struct error *error) {
-    struct instance *fresh = instance_create(program, geometry, old, error);
+    struct instance *fresh = instance_create(program, &job->geometry, old, error);
     size_t needed = instance_state_bytes(fresh), freed = instance_state_bytes(old);
-    if (needed <= freed)
+    size_t others = engine->callbacks.state_bytes(engine->callbacks.context) - freed +
+                    (job->tried_state_bytes ? *job->tried_state_bytes : 0);
+    if (needed <= freed || others + needed <= engine->settings.memory / 2) {
+        if (job->tried_state_bytes && needed > freed)
+            *job->tried_state_bytes += needed - freed;
         return fresh;
-    size_t others = engine->callbacks.state_bytes(engine->callbacks.context) - freed;
-    if (others + needed <= engine->settings.memory / 2)
-        return fresh;
+    }
     error_set(error,
               "%s needs %s to remember earlier frames, other outputs and streams use %s for that, "
               "and together they may use half of --memory; raise --memory to %s, or free a stopped "
@@ -101,8 +111,9 @@ static struct instance *replace_instance(const struct engine *engine, const stru
 }
 
 /* Gives the output its instance, or its error. False while its program is being built. */
-static bool prepare_output(struct engine *engine, const struct geometry *geometry,
+static bool prepare_output(struct engine *engine, const struct job *job,
                            struct job_output *output) {
+    const struct geometry *geometry = &job->geometry;
     struct instance **kept = output->kept;
     if (!*kept || !instance_serves(*kept, output->chain, geometry)) {
         struct program *program = NULL;
@@ -110,7 +121,7 @@ static bool prepare_output(struct engine *engine, const struct geometry *geometr
                                 *kept ? instance_program(*kept) : NULL, &program, &output->error))
             return false;
         struct instance *fresh =
-            program ? replace_instance(engine, *kept, program, geometry, &output->error) : NULL;
+            program ? replace_instance(engine, *kept, program, job, &output->error) : NULL;
         if (!fresh) {
             output->state = OUTPUT_ERROR;
             return true;
@@ -136,7 +147,7 @@ enum submission engine_try(struct engine *engine, struct job *job, bool is_pinne
     bool built = true, any_value = false;
     for (size_t i = 0; i < job->output_count; i++) {
         struct job_output *output = &job->outputs[i];
-        built &= !output->chain || prepare_output(engine, &job->geometry, output);
+        built &= !output->chain || prepare_output(engine, job, output);
         any_value |= output->state == OUTPUT_VALUE;
     }
     if (!built || !any_value)
@@ -267,10 +278,7 @@ static void enqueue_or_refuse(struct engine *engine, struct active_job *active,
     release_events(active);
     if (failed->is_optional && drop_optional_outputs(job, &error))
         return;
-    for (size_t i = 0; i < job->output_count; i++)
-        if (job->outputs[i].instance)
-            instance_reset(job->outputs[i].instance);
-    refuse(job, &error);
+    abandon(job, &error);
 }
 
 /* Enqueues, in order, the jobs whose frames are in their slots. */
@@ -328,6 +336,9 @@ enum submission engine_submit(struct engine *engine, struct job *job) {
     }
     if (active->input)
         start_copy(engine, active);
+    for (size_t i = 0; i < job->output_count; i++)
+        if (job->outputs[i].state == OUTPUT_VALUE)
+            instance_plan_frames(job->outputs[i].instance, job->count);
     engine->started++;
     launch(engine);
     free_unused_memory(engine);
@@ -366,7 +377,7 @@ static void on_event(void *context, cl_int status) {
                                           pass_timer_take(&active->kernels),
                                           span_of(active->done, active->done)};
     if (!active->is_finished)
-        refuse(job, &active->error);
+        abandon(job, &active->error);
     release_events(active);
     slot_release(active->input);
     job->on_done(job);

@@ -48,6 +48,10 @@ struct job {
     void (*on_done)(struct job *job);
     void *context;
 
+    /* For a trial whose instances no stream keeps, else NULL: how much more state it needs so far.
+     */
+    size_t *tried_state_bytes;
+
     struct timeline timeline; /* set by an engine that profiles */
 };
 

@@ -114,6 +114,24 @@ bool stream_sample(struct stream *stream, uint64_t now_ms) {
     return true;
 }
 
+size_t stream_sample_groups(struct stream *stream, uint64_t now_ms) {
+    size_t limit = BATCH_MAX;
+    for (size_t i = 0; i < OUTPUTS_MAX; i++) {
+        struct stream_output *output = stream->outputs[i];
+        uint64_t frames = output ? instance_frames_to_result(output->instance) : 0;
+        if (frames == 1 && stream->oldest->sampled)
+            limit = 1;
+        if (!frames || output->group_sample_due_ms > now_ms)
+            continue;
+        limit = MIN(limit, MAX(frames - 1, 1));
+        if (frames == 1) {
+            stream->oldest->sampled = true;
+            output->group_sample_due_ms = now_ms + SAMPLE_PERIOD_MS;
+        }
+    }
+    return limit;
+}
+
 /* Outputs */
 
 struct stream_output *stream_output_share(struct stream_output *output) {

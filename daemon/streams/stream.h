@@ -18,9 +18,10 @@ struct stream_output {
     size_t users;
     struct instance *instance; /* of the last job, or NULL */
     struct topic_counts counts;
-    uint64_t omitted;  /* frames on the device that are known to give it no result */
-    uint64_t restarts; /* of the producer, when its last job was submitted */
-    bool failing;      /* on the last frame */
+    uint64_t omitted;             /* frames on the device that are known to give it no result */
+    uint64_t restarts;            /* of the producer, when its last job was submitted */
+    uint64_t group_sample_due_ms; /* see stream_sample_groups */
+    bool failing;                 /* on the last frame */
 };
 
 struct stream_output *stream_output_share(struct stream_output *output);
@@ -88,6 +89,11 @@ void stream_skip(struct stream *stream, uint64_t numbers);
 /* Whether the next frame is to be one of those that viewers get. Making `raw` of every frame would
  * halve the rate of a stream that fills the link. */
 bool stream_sample(struct stream *stream, uint64_t now_ms);
+
+/* The frames that end a group of an average are sampled too, at the same rate for each output, or
+ * viewers would seldom see its results. Returns how many frames the next job may take. If the
+ * oldest frame is such a one, it is marked as sampled and goes alone. */
+size_t stream_sample_groups(struct stream *stream, uint64_t now_ms);
 
 /* Outputs, by their index in the live settings */
 

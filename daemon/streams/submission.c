@@ -47,9 +47,9 @@ static void add_outputs(const struct frame_path *path, struct stream_job *job) {
     }
 }
 
-static void offer_frames(struct job *job, const struct frame *frame) {
+static void offer_frames(struct job *job, const struct frame *frame, size_t limit) {
     for (uint64_t restarts = frame->restarts;
-         frame && frame->restarts == restarts && job->count < BATCH_MAX; frame = frame->next) {
+         frame && frame->restarts == restarts && job->count < limit; frame = frame->next) {
         if (frame_is_compressed(frame) || decompression_failure(frame) ||
             !geometry_equal(&frame->header.geometry, &job->geometry))
             return;
@@ -96,12 +96,13 @@ static void take_frames(struct stream_job *job) {
 static enum submission submit(struct frame_path *path, struct stream *stream) {
     struct frame *oldest = stream_peek(stream);
     oldest->sampled = oldest->sampled || stream_sample(stream, uv_now(path->loop));
+    size_t limit = stream_sample_groups(stream, uv_now(path->loop));
     struct stream_job *job = stream_job_create(stream, path->settings->live.outputs.count);
     job->job = (struct job){oldest->header.geometry, job->outputs, .on_done = delivery_finish_job,
                             .context = path};
     job->sampled = oldest->sampled;
     add_outputs(path, job);
-    offer_frames(&job->job, oldest);
+    offer_frames(&job->job, oldest, limit);
     enum submission submission = engine_submit(path->engine, &job->job);
     if (submission == SUBMIT_REFUSED)
         refuse(path, job);

@@ -4,7 +4,7 @@
  * The gradients come as an image of keys. A key is four times the gradient's strength, plus its
  * direction: 0 across, 1 down, 2 down to the right, 3 down to the left. The strength is the
  * magnitude or its square. For floats it is the bits of that float, which sort as the values do;
- * a key of type int has no room for the lowest two, the DROPPED_BITS.
+ * a key of type int has no space for the lowest two, the DROPPED_BITS.
  *
  * A gradient that includes NaN has NAN_STRENGTH, which is above all others. It is not an edge, and
  * no pixel counts as a maximum beside it, so the border of a masked area is not an edge either. */

@@ -78,5 +78,15 @@ size_t instance_state_bytes(const struct instance *instance) {
 
 void instance_reset(struct instance *instance) {
     if (instance->state)
-        instance->state->frames = 0;
+        state_reset(instance->state);
+}
+
+void instance_plan_frames(struct instance *instance, size_t count) {
+    if (instance->state)
+        instance->state->planned += count;
+}
+
+uint64_t instance_frames_to_result(const struct instance *instance) {
+    uint64_t period = instance ? program_plan(instance->program)->passes->graph->period : 1;
+    return period > 1 ? period - (instance->state->frames + instance->state->planned) % period : 0;
 }

@@ -45,3 +45,9 @@ size_t instance_state_bytes(const struct instance *instance);
 
 /* Makes the next frame that is enqueued the first. Only the thread that enqueues may call. */
 void instance_reset(struct instance *instance);
+
+/* For a caller that enqueues jobs some time after it has made them, on that same thread. The first
+ * announces a job's frames. The second says which of the frames after those will end a group of an
+ * average, from 1 up, or 0 if each frame gives a result. It takes NULL. */
+void instance_plan_frames(struct instance *instance, size_t count);
+uint64_t instance_frames_to_result(const struct instance *instance);

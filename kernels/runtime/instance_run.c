@@ -109,8 +109,10 @@ bool instance_run_launch(struct instance_run *run, struct device_queue *queue,
     struct launcher launcher = {run, queue, batch, results, error};
     struct state *state = run->instance->state;
     run->frames_before = state ? state->frames : 0;
-    if (state)
+    if (state) {
         state->frames += run->count;
+        state->planned -= MIN(state->planned, run->count);
+    }
     for (size_t i = 0; i < program_plan(run->instance->program)->count; i++) {
         cl_event *event = timer && i == timer->last    ? &timer->end
                           : timer && i == timer->first ? &timer->start

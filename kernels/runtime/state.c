@@ -22,6 +22,19 @@ void state_release(struct state *state) {
     free(state);
 }
 
+/* A command that waited for a failed update would fail too. */
+void state_reset(struct state *state) {
+    cl_int status = CL_COMPLETE;
+    state->frames = state->planned = 0;
+    if (state->last_update)
+        clGetEventInfo(state->last_update, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
+                       &status, NULL);
+    if (status >= CL_COMPLETE)
+        return;
+    clReleaseEvent(state->last_update);
+    state->last_update = NULL;
+}
+
 cl_mem state_buffer(struct state *state, const struct device *device, size_t index, size_t size,
                     struct error *error) {
     cl_int status = CL_SUCCESS;

@@ -13,12 +13,16 @@ struct state {
     cl_mem buffers[CHAIN_STAGES_MAX]; /* made at their first use */
     cl_event last_update;             /* the next update waits for it, on whichever queue */
     uint64_t frames;                  /* enqueued since it began; at 0 the buffers are not read */
+    uint64_t planned;                 /* frames that are known to be enqueued next */
     uint64_t first_frame;             /* the number of the first frame of the result being made */
 };
 
 struct state *state_create(void);
 struct state *state_share(struct state *state);
 void state_release(struct state *state); /* takes NULL */
+
+/* Makes the next frame the first, as after a failure. */
+void state_reset(struct state *state);
 
 /* NULL on an error. */
 cl_mem state_buffer(struct state *state, const struct device *device, size_t index, size_t size,

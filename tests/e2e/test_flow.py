@@ -181,7 +181,7 @@ def test_meta_that_escaping_makes_too_long_is_rejected(daemon):
 
 
 def pushing(start, tmp_path, *flags):
-    """A daemon whose results go to a collector that has room for next to nothing."""
+    """A daemon whose results go to a collector with a very short queue."""
     address = f"ipc://{tmp_path}/push"
     daemon = start("--chain", "copy", *flags, publish=f"push+bind:{address}")
     return daemon, daemon.connect(zmq.PULL, address, rcvhwm=1)

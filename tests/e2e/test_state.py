@@ -172,6 +172,50 @@ def test_state_counts_against_the_memory_and_harms_no_stream_that_has_its_own(st
     assert client.process(image, stream="b")["outcome"] == "processed"
 
 
+def test_a_change_is_refused_if_the_state_of_all_streams_would_not_fit(start):
+    daemon = start("--chain", "copy", "--memory", "16M")
+    client, image = daemon.client(), noise((512, 1280), "uint8")
+    for _ in range(2):
+        for stream in "ab":
+            assert client.process(image, stream=stream)["outcome"] == "processed"
+        with pytest.raises(rimlight.Error, match="raise --memory to 21 MiB"):
+            rimlight.set(daemon.serve, "main", "smooth frames=4")
+
+
+def test_reset_starts_one_stream_again_and_frees_its_state(start):
+    daemon = start("--chain", "smooth frames=4")
+    clients = {stream: daemon.client().subscribe(stream) for stream in "ab"}
+
+    def frames():
+        for stream, client in clients.items():
+            client.process(noise((8, 8), "uint8"), stream=stream)
+        return [client.receive().header["frames"] for client in clients.values()]
+
+    assert [frames(), frames()] == [[1, 1], [2, 2]]
+    assert run("rimlight", "reset", "main", "--stream", "a", env=daemon.at).returncode == 0
+    assert frames() == [1, 3]
+    rimlight.set(daemon.serve, "main", "copy")
+    assert run("rimlight", "reset", "main", env=daemon.at).returncode == 0
+    assert daemon.status()["memory"]["state_bytes"] == 0
+
+
+def test_a_viewer_gets_the_result_of_an_average_with_its_raw_frame(start):
+    daemon = start("--chain", "average frames=1000")
+    with (
+        rimlight.Subscriber(daemon.serve, "default/main", "sampled") as viewer,
+        rimlight.Producer(daemon.serve) as producer,
+    ):
+        raw = daemon.client()
+        raw.send("subscribe", topic="default/raw", sampled=True, credit=32)
+        raw.expect("subscribed")
+        for _ in range(1100):
+            producer.send(np.ones((2, 2), "uint8"))
+        assert viewer.read(TIMEOUT).frame == 999
+        while (number := raw.receive().header["frame"]) < 999:
+            pass
+        assert number == 999
+
+
 def test_state_is_refused_on_a_shared_stream(start, tmp_path):
     settings = tmp_path / "a.ini"
     settings.write_text("[stream cam]\nshared = yes\n")
