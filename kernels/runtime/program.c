@@ -117,10 +117,11 @@ static bool warm_up(struct builder *builder, size_t index, bool aligned) {
 static bool make_kernel(struct builder *builder, size_t index, bool aligned) {
     struct program *program = builder->program;
     struct compiled_kernel *compiled = &program->kernels[index][aligned];
-    compiled->source = pass_source(&program->plan.passes[index], aligned);
-    cl_kernel same = find_kernel(builder->previous, compiled->source);
+    char *source = pass_source(&program->plan.passes[index], aligned);
+    cl_kernel same = find_kernel(builder->previous, source);
     if (!same)
-        same = find_kernel(program, compiled->source); /* of an earlier pass */
+        same = find_kernel(program, source); /* of an earlier pass */
+    compiled->source = source;
     if (same && clRetainKernel(same) == CL_SUCCESS) {
         compiled->kernel = same;
         return true;
@@ -188,7 +189,8 @@ struct program *program_build(const struct device *device, struct chain *chain,
 struct program *program_create(const struct device *device, const struct plan *plan,
                                const struct geometry *geometry, struct error *error) {
     struct program *program = allocate(device);
-    for (size_t i = 0; i < plan->count; i++)
+    plan_append(&program->plan, plan->passes); /* a plan always has a pass */
+    for (size_t i = 1; i < plan->count; i++)
         plan_append(&program->plan, &plan->passes[i]);
     struct dispatch_list only;
     bool ok = dispatch_list_init(&only, plan, &device->target, geometry, error) &&
