@@ -70,9 +70,13 @@ export class Viewer {
   }
 
   #extent() {
-    const side = this.#picture?.raw ?? this.#picture?.result;
-    if (!side) return [1024, 1024];
-    return [side.origin_x + side.width * side.binning, side.origin_y + side.height * side.binning];
+    // A rotated or remapped result can reach past the raw frame.
+    const sides = [this.#picture?.raw, this.#picture?.result].filter(Boolean);
+    if (!sides.length) return [1024, 1024];
+    return [
+      Math.max(...sides.map((side) => side.origin_x + side.width * side.binning)),
+      Math.max(...sides.map((side) => side.origin_y + side.height * side.binning)),
+    ];
   }
 
   #viewport() {
