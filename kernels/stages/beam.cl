@@ -116,6 +116,32 @@ INLINE float corner_offset(const Site *site) {
     return isfinite(first) ? first : 0;
 }
 
+#if SERIAL && !IS_REAL(IN) && MOST(IN) <= 65535
+/* These values are whole, and their squares fit in 32 bits. A CPU adds them faster as integers. */
+typedef struct {
+    VEC(int) count;
+    VEC(long) sum, squares;
+} ValueSums;
+
+INLINE void add_values(ValueSums *sums, VEC(float) values, VEC(int) counts) {
+    VEC(int) whole = TO(int, SELECT(float, counts, values, 0.0f));
+    sums->count += SELECT(int, counts, 1, 0);
+    sums->sum += TO(long, whole);
+    sums->squares += TO(long, TO(uint, whole) * TO(uint, whole));
+}
+
+INLINE Sum total_of(VEC(long) lanes) {
+    long total = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        total += ((const long *)&lanes)[lane];
+    return (Sum){(float)total, (float)(total - (long)(float)total)};
+}
+
+INLINE Record record_of_values(ValueSums sums, long key) {
+    return (Record){total_of(TO(long, sums.count)), total_of(sums.sum),
+                    .uu = total_of(sums.squares), .key = key};
+}
+#else
 typedef struct {
     VEC(int) count;
     Sums sum, squares;
@@ -132,6 +158,7 @@ INLINE Record record_of_values(ValueSums sums, long key) {
     return (Record){sums_total(sums_of(TO(float, sums.count))), sums_total(sums.sum),
                     .uu = sums_total(sums.squares), .key = key};
 }
+#endif
 
 /* Moments, with u and v counted from the state's position. A row is summed first, then a block, and
  * then all blocks, so that few terms are ever added in single precision. */
