@@ -84,8 +84,8 @@ static bool time_kernels(FILE *out, const struct device *device,
     struct graph graph;
     struct kernel_bench bench = {0};
     struct plan plan = {0};
-    bool ok = chain_lower(throughput->chain, &throughput->geometry.encoding, device->target.cpu,
-                          &graph, error) &&
+    bool ok = chain_make_graph(throughput->chain, &throughput->geometry.encoding,
+                               device->target.cpu, &graph, error) &&
               kernel_bench_init(&bench, device, &throughput->geometry, throughput->pixels, error) &&
               tune(out, &bench, &graph, retune, &plan, error) &&
               time_passes(out, &bench, &plan, total_ns, error);

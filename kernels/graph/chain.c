@@ -30,7 +30,7 @@ static size_t word_length(const char *word) {
     return strcspn(word, " ");
 }
 
-/* Puts the word, marked, and what stands around it in front of the error. */
+/* Prefixes the error with the marked word and the text around it. */
 static bool point_at_word(const struct chain *chain, const char *word, struct error *error) {
     enum { SHOWN = 40 };
     size_t before = (size_t)(word - chain->text), length = word_length(word);
@@ -253,8 +253,8 @@ static bool check_input(const struct stage *stage, const struct pixel *pixel, st
     return true;
 }
 
-bool chain_lower(const struct chain *chain, const struct encoding *encoding, bool for_cpu,
-                 struct graph *graph, struct error *error) {
+bool chain_make_graph(const struct chain *chain, const struct encoding *encoding, bool for_cpu,
+                      struct graph *graph, struct error *error) {
     *graph = (struct graph){
         .input = *encoding, .for_cpu = for_cpu, .pixel = encoding->pixel, .period = 1};
     for (size_t i = 0; i < chain->count; i++) {
@@ -262,7 +262,7 @@ bool chain_lower(const struct chain *chain, const struct encoding *encoding, boo
         graph->stage = call->stage;
         graph->values = call->values;
         if (!check_input(call->stage, &graph->pixel, error) ||
-            !call->stage->lower(graph, call->values, error))
+            !call->stage->add_steps(graph, call->values, error))
             return point_at_word(chain, call->word, error);
     }
     return true;

@@ -19,7 +19,7 @@ struct chain *chain_create(const char *text, struct library *library, struct err
 struct chain *chain_share(struct chain *chain);
 void chain_release(struct chain *chain); /* takes NULL */
 
-/* The text with its spacing made regular. It belongs to the chain. */
+/* The chain's text, with regular spacing. It belongs to the chain. */
 const char *chain_text(const struct chain *chain);
 
 bool chain_gives_table(const struct chain *chain);
@@ -47,7 +47,7 @@ struct chain *chain_reload_calibrations(const struct chain *chain, struct error 
 bool chain_is_edit(const char *text);
 struct chain *chain_edit(const struct chain *chain, const char *edit, struct error *error);
 
-/* The steps for frames of `encoding`. Fails if a stage cannot take what comes to it. Clear the
+/* The steps for frames of `encoding`. Fails if a stage cannot take its input's format. Clear the
  * graph afterwards, whatever this returns, and before the chain is released. */
-bool chain_lower(const struct chain *chain, const struct encoding *encoding, bool for_cpu,
-                 struct graph *graph, struct error *error);
+bool chain_make_graph(const struct chain *chain, const struct encoding *encoding, bool for_cpu,
+                      struct graph *graph, struct error *error);

@@ -1,4 +1,4 @@
-/* The inside of a chain, for those who make one. */
+/* The fields of a chain, for the files that parse, edit and compare chains. */
 #pragma once
 
 #include "kernels/graph/chain.h"
@@ -21,8 +21,8 @@ struct chain {
     const struct loaded_calibrations *loaded; /* while it is being parsed */
 };
 
-/* One space between words and around bars, and none around commas and equals signs. The caller
- * frees the text. */
+/* Returns the text with one space between words and around bars, and none around commas and equals
+ * signs. The caller frees the text. */
 char *regular_spacing(const char *text);
 
 /* Calibrations that are loaded already, by stage and option. The others are NULL. */

@@ -1,4 +1,5 @@
-/* What a kernel learns at run time. This file is both C and OpenCL C: it heads every program. */
+/* The values that the host passes to a kernel at each launch. This file is both C and OpenCL C, and
+ * every program begins with it. */
 #ifndef RIMLIGHT_LAUNCH_H
 #define RIMLIGHT_LAUNCH_H
 
@@ -8,7 +9,7 @@
 /* Kernels may read this far past the end of a buffer, and ignore what they find. */
 #define SLACK_BYTES 16384
 
-/* Frames of one shape that share a launch, along its third dimension. */
+/* The most frames of one shape that can share a launch, along its third dimension. */
 #define BATCH_MAX 64
 
 /* The buffers that a kernel can take. The first two are its input and its output. */

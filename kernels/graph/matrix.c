@@ -90,8 +90,9 @@ static char *terms_of(const struct matrix *matrix, const struct type *sum) {
     return must(text);
 }
 
-struct step *matrix_lower(const struct matrix *matrix, struct graph *graph, struct snippet snippet,
-                          int border, const struct type *sum, const struct type *result) {
+struct step *matrix_add_step(const struct matrix *matrix, struct graph *graph,
+                             struct snippet snippet, int border, const struct type *sum,
+                             const struct type *result) {
     struct step *step =
         graph_add_stencil(graph, snippet, result, matrix->width / 2, matrix->height / 2, border);
     char *terms = terms_of(matrix, sum);

@@ -13,7 +13,7 @@ struct range {
     double least, most;
 };
 
-/* Where the sum, and every part of it, lies. */
+/* The range of the sum and of every partial sum, for inputs in the given range. */
 struct range matrix_range(const struct matrix *matrix, struct range input);
 
 bool matrix_is_whole(const struct matrix *matrix);
@@ -22,5 +22,6 @@ bool matrix_is_whole(const struct matrix *matrix);
 bool matrix_separate(const struct matrix *matrix, double *column, double *row);
 
 /* Appends a step in whose snippet WEIGHTED_SUM(name) declares the sum, of type SUM. */
-struct step *matrix_lower(const struct matrix *matrix, struct graph *graph, struct snippet snippet,
-                          int border, const struct type *sum, const struct type *result);
+struct step *matrix_add_step(const struct matrix *matrix, struct graph *graph,
+                             struct snippet snippet, int border, const struct type *sum,
+                             const struct type *result);

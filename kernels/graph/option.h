@@ -57,5 +57,5 @@ bool value_parse(const struct option *option, const char *text, struct value *va
                  struct error *error);
 void value_clear(struct value *value);
 
-/* One line: the name, the default, the range and the help. */
+/* Prints one line with the name, the default, the range and the help. */
 void option_describe(FILE *out, const struct option *option);

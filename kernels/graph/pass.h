@@ -23,7 +23,7 @@ struct schedule {
     const char *name;
     bool aligns; /* see pass_has_aligned_kernel */
     /* Fills in the tunings with which it can run the pass, the likely best first, and returns how
-     * many. It offers none where fusing so much is sure to lose. */
+     * many. It proposes none where fusing so many steps is sure to be slower. */
     size_t (*propose)(const struct pass *pass, const struct target *target, struct tuning *tunings);
     void (*emit)(FILE *out, const struct pass *pass, bool aligned);
     /* Completes the launch, whose sizes and parameters are set. */
@@ -36,7 +36,7 @@ extern const struct schedule schedule_direct, schedule_tiled, schedule_local, sc
 /* The only one for a pass that ends in a global step, and only for those. */
 extern const struct schedule schedule_whole;
 
-/* Without a tuning. */
+/* The pass of `count` steps from `first` on. It has no tuning yet. */
 struct pass pass_of(const struct graph *graph, size_t first, size_t count);
 
 /* Whether the steps can be one kernel at all. */
@@ -73,5 +73,5 @@ int pass_channels(const struct pass *pass, size_t index);
 /* The program, whose one kernel is named `run`. The caller frees it. */
 char *pass_source(const struct pass *pass, bool aligned);
 
-/* One line without its end: the stages, the schedule and its tuning. */
+/* Prints one line, without a line end: the stages, the schedule and its tuning. */
 void pass_describe(FILE *out, const struct pass *pass);

@@ -16,8 +16,8 @@ const struct schedule *const *target_schedules(const struct target *target);
 size_t pass_tunings(const struct pass *pass, const struct target *target,
                     const struct schedule *const *schedules, struct tuning tunings[TUNINGS_MAX]);
 
-/* Adds passes for the steps that the plan lacks: each of as many as are likely to pay, with
- * its default tuning. */
+/* Adds passes for the steps that the plan lacks: each fuses as many as is likely to be fastest, and
+ * has its default tuning. */
 void plan_complete(struct plan *plan, const struct graph *graph, const struct target *target,
                    const struct schedule *const *schedules);
 void plan_append(struct plan *plan, const struct pass *pass);

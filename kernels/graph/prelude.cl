@@ -1,4 +1,4 @@
-/* The vocabulary of steps and schedules (docs/architecture.md, "Writing a step").
+/* The macros that steps and schedules use (docs/architecture.md, "Adding a stage").
  *
  * A pass is a stack of levels: the load, then one for each step. The emitter repeats a level's
  * text with its own definitions of LEVEL, IN, OUT, LANES and so on, so every macro here takes its

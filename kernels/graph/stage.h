@@ -1,5 +1,5 @@
-/* The descriptor of a stage, from which come its help, its checks and its steps. Descriptors are
- * constant, so any thread may read them. */
+/* The descriptor of a stage. Its help, its checks and its steps are derived from this. Descriptors
+ * are constant, so any thread may read them. */
 #pragma once
 
 #include "kernels/graph/table_kind.h"
@@ -14,21 +14,22 @@ struct stage {
     unsigned takes;
     struct option options[STAGE_OPTIONS_MAX + 1]; /* the last has no name */
 
-    /* Optional. Checks what ranges cannot say, and returns the value at fault, or NULL. */
+    /* Optional. Makes the checks that a range cannot express, and returns the wrong value, or NULL.
+     */
     const struct value *(*check)(const struct value *values, struct error *error);
 
     /* Appends the steps, and updates the graph's pixel. `values` follow `options`. */
-    bool (*lower)(struct graph *graph, const struct value *values, struct error *error);
+    bool (*add_steps)(struct graph *graph, const struct value *values, struct error *error);
 
-    bool has_state;    /* it remembers earlier frames */
-    bool moves_pixels; /* by a live option, so an edit restarts the state of later stages */
+    bool has_state;                 /* it remembers earlier frames */
+    bool moves_pixels;              /* so an edit of it restarts the state of later stages */
     const struct table_kind *table; /* of a measuring stage, which ends its chain */
 
     const char *source;    /* of a user's stage */
     struct file_hash hash; /* of that stage's file */
 };
 
-/* Indexed by BORDER_MIRROR and its fellows. */
+/* Indexed by BORDER_MIRROR and the other constants of launch.h. */
 extern const char *const border_names[];
 
 /* "l1" and "l2". */

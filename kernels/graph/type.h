@@ -18,5 +18,5 @@ const struct type *type_of(enum sample sample);
 /* The narrowest integer type of 16 bits or more that holds these values, or NULL. */
 const struct type *type_holding(double least, double most);
 
-/* What holds a sum of `count` values of `type`, with or without their signs changed. */
+/* The type that can hold a sum of `count` values of `type`, with or without their signs changed. */
 const struct type *type_of_sum(const struct type *type, double count, bool signs);

@@ -29,7 +29,7 @@ static bool is_identifier(const char *word) {
     return isalpha((unsigned char)*word) && !word[strspn(word, WORD_LETTERS)];
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     const struct user_stage *user = (const struct user_stage *)graph->stage;
     const struct value *type = &values[user->count], *border = type + 1;
@@ -147,7 +147,7 @@ static char *write_preamble(const struct user_stage *user, const char *path, con
 struct stage *user_stage_create(const char *name, const char *path, const char *text,
                                 struct error *error) {
     struct user_stage *user = must(calloc(1, sizeof *user));
-    user->stage = (struct stage){user->name.text, "a stage of your own", .lower = lower};
+    user->stage = (struct stage){user->name.text, "a stage of your own", .add_steps = add_steps};
     user->lines = must(strdup(text));
     if (!is_identifier(name) || !name_parse(name, strlen(name), "stage", &user->name, error)) {
         error_set(error,

@@ -1,5 +1,5 @@
-/* A user's stage is a plain function of a window of floats. It heads the program, so that it sees
- * none of our names, and a step hands it the window. */
+/* A user's stage is a plain function of a window of floats. It comes first in the program, so that
+ * it sees none of rimlight's own names. A step then calls it with the window. */
 
 /* == before == */
 #pragma OPENCL FP_CONTRACT OFF

@@ -4,7 +4,7 @@
 
 enum { WIDEST_BLOCK = 64, GPU_BLOCK = 4, GROUP_SIZE = 256 };
 
-/* Rows of the state are whole blocks. `bytes` is the state of one pixel, and adds one spare. */
+/* Rows of the state are whole blocks. `bytes` is the size of one pixel's state. */
 static size_t state_bytes(const struct graph_buffer *buffer, const struct extent *extent,
                           const struct target *target) {
     size_t width = round_up((size_t)extent->width, target->cpu ? WIDEST_BLOCK : GPU_BLOCK);

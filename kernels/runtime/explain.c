@@ -32,7 +32,7 @@ static void explain_plan(FILE *out, const struct plan *plan) {
 bool explain_chain(FILE *out, const struct device *device, const struct chain *chain,
                    const struct encoding *encoding, struct error *error) {
     struct graph graph;
-    bool built = chain_lower(chain, encoding, device->target.cpu, &graph, error);
+    bool built = chain_make_graph(chain, encoding, device->target.cpu, &graph, error);
     if (built) {
         struct plan plan;
         bool tuned = tuner_recall(device, &graph, &plan);

@@ -177,7 +177,7 @@ struct program *program_build(const struct device *device, struct chain *chain,
                               struct error *error) {
     struct program *program = allocate(device);
     program->chain = chain_share(chain);
-    if (chain_lower(chain, encoding, device->target.cpu, &program->graph, error)) {
+    if (chain_make_graph(chain, encoding, device->target.cpu, &program->graph, error)) {
         choose_plan(program, previous);
         if (make_parts(program, previous, NULL, error))
             return program;

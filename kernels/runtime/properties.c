@@ -13,39 +13,40 @@ struct label {
     char text[256];
 };
 
-static void note(struct query *query, cl_int status) {
+static void keep_status(struct query *query, cl_int status) {
     if (status != CL_SUCCESS)
         query->status = status;
 }
 
 static struct label label_of(struct query *query, cl_device_info key) {
     struct label label = {""};
-    note(query, clGetDeviceInfo(query->id, key, sizeof label.text - 1, label.text, NULL));
+    keep_status(query, clGetDeviceInfo(query->id, key, sizeof label.text - 1, label.text, NULL));
     return label;
 }
 
 /* For keys of up to 64 bits, on a little-endian host. */
 static uint64_t number_of(struct query *query, cl_device_info key) {
     uint64_t number = 0;
-    note(query, clGetDeviceInfo(query->id, key, sizeof number, &number, NULL));
+    keep_status(query, clGetDeviceInfo(query->id, key, sizeof number, &number, NULL));
     return number;
 }
 
 static struct label platform_of(struct query *query) {
     struct label label = {""};
     cl_platform_id platform = NULL;
-    note(query, clGetDeviceInfo(query->id, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL));
+    keep_status(query,
+                clGetDeviceInfo(query->id, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL));
     if (platform)
-        note(query, clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof label.text - 1, label.text,
-                                      NULL));
+        keep_status(query, clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof label.text - 1,
+                                             label.text, NULL));
     return label;
 }
 
 static bool has_extension(struct query *query, const char *name) {
     size_t size = 0;
-    note(query, clGetDeviceInfo(query->id, CL_DEVICE_EXTENSIONS, 0, NULL, &size));
+    keep_status(query, clGetDeviceInfo(query->id, CL_DEVICE_EXTENSIONS, 0, NULL, &size));
     char *names = must(calloc(size + 1, 1)), *rest = names;
-    note(query, clGetDeviceInfo(query->id, CL_DEVICE_EXTENSIONS, size, names, NULL));
+    keep_status(query, clGetDeviceInfo(query->id, CL_DEVICE_EXTENSIONS, size, names, NULL));
     bool found = false;
     while (rest && !found)
         found = strcmp(strsep(&rest, " "), name) == 0;

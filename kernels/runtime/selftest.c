@@ -103,8 +103,8 @@ bool selftest_run(const struct device *device, struct error *error) {
     struct chain *chain = must(chain_create(CHAIN, built_in, error));
     library_release(built_in);
     struct graph graph;
-    bool ok = chain_lower(chain, &(struct encoding){{SAMPLE_U16, 1}}, device->target.cpu, &graph,
-                          error) &&
+    bool ok = chain_make_graph(chain, &(struct encoding){{SAMPLE_U16, 1}}, device->target.cpu,
+                               &graph, error) &&
               run_unless_cached(device, &graph, error);
     graph_clear(&graph);
     chain_release(chain);

@@ -22,7 +22,7 @@ static bool graph_for_common_format(const struct chain *chain, struct graph *gra
     *graph = (struct graph){0};
     for (size_t i = 0; i < COUNT(common); i++) {
         graph_clear(graph);
-        if (chain_lower(chain, &common[i], false, graph, error))
+        if (chain_make_graph(chain, &common[i], false, graph, error))
             return true;
     }
     return false;

@@ -4,7 +4,7 @@
 
 enum {
     BORDER_PASS_TAPS_MAX =
-        256, /* the rim keeps nothing, so its cost is the product of the windows */
+        256, /* border pixels share no work, so their cost is the product of the windows */
     REGISTERS_MAX = 128,
     BORDER_PASS_LEVELS = 100,
 };
@@ -32,7 +32,7 @@ static size_t propose(const struct pass *pass, const struct target *target,
     };
     struct stack stack = stack_of(pass, false, 1);
     size_t count = 0;
-    /* The first is tall, which pays only where it spreads the cost of a tall halo. */
+    /* The first shape is tall, which is faster only where many rows share a tall halo. */
     for (size_t i = stack.levels[0].halo_y < 2; i < COUNT(shapes); i++) {
         const int *shape = shapes[i];
         if (fits(&stack, shape[0]) && (size_t)shape[2] * shape[3] <= target->group_size)

@@ -35,6 +35,6 @@ const struct stage stage_average = {
                 {"mode", "a mean rounds halves up, and a sum has 32 bits", OPTION_WORD, "mean",
                  .words = modes},
                 TYPE_OPTION("auto")},
-    .lower = add_steps,
+    .add_steps = add_steps,
     .has_state = true,
 };

@@ -14,6 +14,6 @@ const struct stage stage_background = {
     .help = "subtracts from each pixel its running mean over the earlier frames",
     .takes = TAKES_COLOUR | TAKES_MOSAIC,
     .options = {MEAN_FRAMES_OPTION, TYPE_OPTION("float32")},
-    .lower = add_steps,
+    .add_steps = add_steps,
     .has_state = true,
 };

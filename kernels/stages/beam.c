@@ -66,7 +66,7 @@ static size_t block_peak_bytes(const struct graph_buffer *buffer, const struct e
     return divide_up(extent->width, 4) * divide_up(extent->height, BLOCK_ROWS) * sizeof(float);
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     static const char *const sections[] = {"corners", "background", "start", "refine"};
     size_t records =
@@ -155,7 +155,7 @@ const struct stage stage_beam = {
     .options = {{"clip", "pixels under this many times the noise above the background count as 0",
                  OPTION_NUMBER, "3", 0, 1000, (const char *const[]){"off", NULL}, .live = true},
                 PIXEL_SIZE_OPTION},
-    .lower = lower,
+    .add_steps = add_steps,
     .table =
         &(const struct table_kind){
             "found x y d_major d_minor angle d_x d_y sum peak background noise converged",

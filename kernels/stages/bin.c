@@ -49,5 +49,5 @@ const struct stage stage_bin = {
     .options = {{"factor", "the side of a block", OPTION_INTEGER, "2", 1, 16},
                 {"mode", "a sum widens 8 bits to 16, and 16 to 32", OPTION_WORD, "mean",
                  .words = modes}},
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

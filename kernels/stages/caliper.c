@@ -116,7 +116,7 @@ static void report_level(const struct report *report, const void *summary,
     annotations->level = report->value->set ? report->value->number : *(const float *)summary;
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     size_t strips = add_scratch(graph, "strips", "float4");
     size_t profiles = add_scratch(graph, "profiles", "float");
@@ -196,6 +196,6 @@ const struct stage stage_caliper = {
                  .words = (const char *const[]){"any", "rising", "falling", NULL}, .live = true},
                 PIXEL_SIZE_OPTION},
     .check = check,
-    .lower = lower,
+    .add_steps = add_steps,
     .table = &(const struct table_kind){"distance gap x y contrast", SAMPLE_F64, size, finish},
 };

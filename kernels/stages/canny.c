@@ -23,5 +23,5 @@ const struct stage stage_canny = {
     .name = "canny",
     .help = "thin, connected edges as 0 and 255; it does not blur, so put gaussian before it",
     .options = {EDGE_THRESHOLD_OPTIONS, NORM_OPTION("l1")},
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

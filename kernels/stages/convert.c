@@ -22,5 +22,5 @@ const struct stage stage_convert = {
     .options = {TYPE_OPTION(NULL),
                 {"scale", "multiplies each value", OPTION_NUMBER, "1", -1e38, 1e38, .live = true},
                 {"offset", "is added after that", OPTION_NUMBER, "0", -1e38, 1e38, .live = true}},
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

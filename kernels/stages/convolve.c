@@ -72,7 +72,7 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
     if (matrix.width * matrix.height > 2 * (matrix.width + matrix.height) &&
         matrix_separate(&matrix, column, row)) {
         struct matrix columns = {1, matrix.height, column};
-        matrix_lower(&columns, graph, (struct snippet){FILE_NAME, "columns"}, border, sum, sum);
+        matrix_add_step(&columns, graph, (struct snippet){FILE_NAME, "columns"}, border, sum, sum);
         matrix = (struct matrix){matrix.width, 1, row};
     } else if (sum->real && !input->real) {
         graph_add(graph, STEP_POINT, (struct snippet){"stages/convert.cl", "plain"}, sum);
@@ -81,8 +81,8 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
     const struct type *result = stage_result_type(graph, &values[TYPE]);
     bool shifts = shift >= 0 && !sum->real && !result->real;
     struct step *step =
-        matrix_lower(&matrix, graph, (struct snippet){FILE_NAME, shifts ? "shifted" : "scaled"},
-                     border, sum, result);
+        matrix_add_step(&matrix, graph, (struct snippet){FILE_NAME, shifts ? "shifted" : "scaled"},
+                        border, sum, result);
     if (shifts) {
         step_define(step, "SHIFT", "%d", shift);
         step_define(step, "BIAS", "%.0f", offset * divisor);
@@ -105,5 +105,5 @@ const struct stage stage_convolve = {
                 TYPE_OPTION("auto"),
                 BORDER_OPTION("mirror")},
     .check = check,
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

@@ -10,5 +10,5 @@ const struct stage stage_copy = {
     .name = "copy",
     .help = "the frame's values, unchanged and unpacked",
     .takes = TAKES_COLOUR | TAKES_MOSAIC,
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

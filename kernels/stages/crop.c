@@ -41,5 +41,5 @@ const struct stage stage_crop = {
                  .live = true},
                 {"height", "auto goes to the edge", OPTION_INTEGER, "auto", 1, SIDE_MAX,
                  .live = true}},
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

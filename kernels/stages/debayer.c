@@ -41,5 +41,5 @@ const struct stage stage_debayer = {
     .name = "debayer",
     .help = "RGB from a Bayer mosaic, by bilinear interpolation",
     .takes = TAKES_MOSAIC,
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

@@ -28,5 +28,5 @@ const struct stage stage_despeckle = {
     .options = {{"threshold", "how far from the median a pixel may lie", OPTION_NUMBER, NULL, 0,
                  1e38, .live = true},
                 BORDER_OPTION("replicate")},
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

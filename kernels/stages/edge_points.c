@@ -13,7 +13,7 @@ struct edge_point {
     float x, y, gx, gy;
 };
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     gaussian_add(graph, values[SIGMA].number, 0, BORDER_MIRROR, &type_float);
     size_t blurred =
@@ -70,6 +70,6 @@ const struct stage stage_edge_points = {
                 EDGE_THRESHOLD_OPTIONS,
                 LIMIT_OPTION("65536", 1 << 22),
                 PIXEL_SIZE_OPTION},
-    .lower = lower,
+    .add_steps = add_steps,
     .table = &(const struct table_kind){"x y gx gy", SAMPLE_F32, size, finish},
 };

@@ -114,5 +114,5 @@ const struct stage stage_flatfield = {
                 {"pedestal", "is added at the end", OPTION_NUMBER, "0", -1e38, 1e38, .live = true},
                 TYPE_OPTION("float32")},
     .check = check,
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

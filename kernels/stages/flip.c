@@ -18,6 +18,6 @@ const struct stage stage_flip = {
     .takes = TAKES_COLOUR | TAKES_MOSAIC,
     .options = {{"axis", "x swaps left and right, and y swaps top and bottom", OPTION_WORD, "x",
                  .words = axes, .live = true}},
-    .lower = add_steps,
+    .add_steps = add_steps,
     .moves_pixels = true,
 };

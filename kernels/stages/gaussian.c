@@ -49,11 +49,11 @@ void gaussian_add(struct graph *graph, double sigma, int size, int border,
      * exact; on 16 bits they are off by a few hundredths before rounding. */
     struct snippet columns = {FILE_NAME, "columns"}, rows = {FILE_NAME, "rows"};
     const struct type *first = bits == 8 ? &type_ushort : bits ? &type_uint : &type_float;
-    matrix_lower(&(struct matrix){1, size, taps}, graph, columns, border, first, &type_float);
+    matrix_add_step(&(struct matrix){1, size, taps}, graph, columns, border, first, &type_float);
     for (int i = 0; i < size; i++)
         taps[i] = ldexp(taps[i], -2 * bits);
     struct step *step =
-        matrix_lower(&(struct matrix){size, 1, taps}, graph, rows, border, &type_float, type);
+        matrix_add_step(&(struct matrix){size, 1, taps}, graph, rows, border, &type_float, type);
     step_define(step, "FIXED_POINT", "%d", bits > 0);
 }
 
@@ -73,5 +73,5 @@ const struct stage stage_gaussian = {
                 {"size", "the side of the window, odd", OPTION_INTEGER, "auto", 1, TAPS_MAX},
                 BORDER_OPTION("mirror")},
     .check = check,
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

@@ -41,5 +41,5 @@ const struct stage stage_gray = {
     .name = "gray",
     .help = "brightness of a colour or Bayer frame; passes mono through",
     .takes = TAKES_COLOUR | TAKES_MOSAIC,
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

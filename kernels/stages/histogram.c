@@ -98,7 +98,7 @@ static struct group_count count_groups(const struct step *step, const struct lau
                                 divide_up(step->values[BINS].whole, SLICE_BINS)};
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     size_t bins = (size_t)values[BINS].whole, edges = add_edges(graph, values);
     size_t totals =
@@ -155,6 +155,6 @@ const struct stage stage_histogram = {
                 {"high", "where the last bin ends; auto is the greatest pixel", OPTION_NUMBER,
                  "auto", -1e38, 1e38, .live = true}},
     .check = check,
-    .lower = lower,
+    .add_steps = add_steps,
     .table = &(const struct table_kind){"low high count", SAMPLE_F64, size, finish},
 };

@@ -78,5 +78,5 @@ const struct stage stage_mask = {
                 {"map", "an image that is not 0 at invalid pixels", OPTION_CALIBRATION, "none"},
                 {"fill", "replaces invalid pixels; nan makes the result float32", OPTION_NUMBER,
                  "0", -1e38, 1e38, .words = fill_words}},
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

@@ -19,5 +19,5 @@ const struct stage stage_median = {
     .takes = TAKES_COLOUR,
     .options = {{"size", "the side of the window", OPTION_WORD, "3", .words = sizes},
                 BORDER_OPTION("replicate")},
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

@@ -87,8 +87,8 @@ static bool add_steps(struct graph *graph, const struct value *values, struct re
 }
 
 #define MORPHOLOGY_STAGE(stage_name, stage_help, ...)                                              \
-    static bool lower_##stage_name(struct graph *graph, const struct value *values,                \
-                                   struct error *error) {                                          \
+    static bool add_##stage_name(struct graph *graph, const struct value *values,                  \
+                                 struct error *error) {                                            \
         (void)error;                                                                               \
         return add_steps(graph, values, (struct recipe){__VA_ARGS__});                             \
     }                                                                                              \
@@ -98,7 +98,7 @@ static bool add_steps(struct graph *graph, const struct value *values, struct re
         .takes = TAKES_COLOUR,                                                                     \
         .options = {{"size", "the side of the square, odd", OPTION_INTEGER, "3", 1, SIZE_LIMIT}},  \
         .check = check,                                                                            \
-        .lower = lower_##stage_name,                                                               \
+        .add_steps = add_##stage_name,                                                             \
     }
 
 MORPHOLOGY_STAGE(erode, "the least value in a square around each pixel", 1, {ERODE});

@@ -21,5 +21,5 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
 const struct stage stage_pack = {
     .name = "pack",
     .help = "one bit a pixel, set where it is not zero, lowest bit first",
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

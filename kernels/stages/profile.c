@@ -48,7 +48,7 @@ static void share_lines(const struct step *step, const struct extent *extent,
     parameters[2].whole = lines.are_columns;
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)values, (void)error;
     struct step *step = graph_add_global(graph, (struct snippet){"stages/profile.cl", "lines"},
                                          GROUPS_BY_PARAMETER, READS_PIXELS_ALONE);
@@ -94,6 +94,6 @@ const struct stage stage_profile = {
                 {"mode", "how the pixels of a column or row are combined", OPTION_WORD, "mean",
                  .words = modes, .live = true},
                 PIXEL_SIZE_OPTION},
-    .lower = lower,
+    .add_steps = add_steps,
     .table = &(const struct table_kind){"position value", SAMPLE_F64, size, finish},
 };

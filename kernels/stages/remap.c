@@ -62,6 +62,6 @@ const struct stage stage_remap = {
     .takes = TAKES_COLOUR,
     .options = {{"map", "two pages, with each pixel's x and y in the input", OPTION_CALIBRATION,
                  .is_position_map = true}},
-    .lower = add_steps,
+    .add_steps = add_steps,
     .moves_pixels = true,
 };

@@ -60,6 +60,6 @@ const struct stage stage_rotate = {
     .takes = TAKES_COLOUR | TAKES_MOSAIC,
     .options = {{"degrees", "multiples of 90 are exact; other angles interpolate and keep the size",
                  OPTION_NUMBER, NULL, -360, 360}},
-    .lower = add_steps,
+    .add_steps = add_steps,
     .moves_pixels = true,
 };

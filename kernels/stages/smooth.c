@@ -15,6 +15,6 @@ const struct stage stage_smooth = {
     .help = "the running mean of each pixel over recent frames",
     .takes = TAKES_COLOUR | TAKES_MOSAIC,
     .options = {MEAN_FRAMES_OPTION, TYPE_OPTION("auto")},
-    .lower = add_steps,
+    .add_steps = add_steps,
     .has_state = true,
 };

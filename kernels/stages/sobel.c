@@ -22,5 +22,5 @@ const struct stage stage_sobel = {
                 {"scale", "multiplies the magnitude", OPTION_NUMBER, "1", 0, 1e6, .live = true},
                 TYPE_OPTION("auto"),
                 BORDER_OPTION("mirror")},
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

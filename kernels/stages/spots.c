@@ -76,7 +76,7 @@ static struct group_count count_area_groups(const struct step *step, const struc
                                          : (struct group_count){0};
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     struct pixel_level level = level_add(graph, &values[LEVEL]);
     struct compaction compaction = {values[LIMIT].whole, sizeof(struct spot_record)};
@@ -197,7 +197,7 @@ const struct stage stage_spots = {
                 LIMIT_OPTION("4096", 1 << 20),
                 PIXEL_SIZE_OPTION},
     .check = check,
-    .lower = lower,
+    .add_steps = add_steps,
     .table = &(const struct table_kind){"x y area sum peak left top width height", SAMPLE_F64, size,
                                         finish},
 };

@@ -56,7 +56,7 @@ static void set_tile_size(const struct step *step, const struct extent *extent,
     parameters[1].whole = tiling.height;
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     struct pixel_level level = level_add(graph, &values[ABOVE]);
     struct step *step =
@@ -169,7 +169,7 @@ const struct stage stage_stats = {
                              "the centroid and widths weigh each pixel by its excess over this",
                              "0"),
                 PIXEL_SIZE_OPTION},
-    .lower = lower,
+    .add_steps = add_steps,
     .table =
         &(const struct table_kind){
             "count sum mean sigma min max max_x max_y saturated x y sigma_x sigma_y", SAMPLE_F64,

@@ -28,5 +28,5 @@ const struct stage stage_threshold = {
     .name = "threshold",
     .help = "255 where a pixel is above a level, else 0",
     .options = {LEVEL_OPTION("level", "the greatest value that gives 0", NULL)},
-    .lower = add_steps,
+    .add_steps = add_steps,
 };

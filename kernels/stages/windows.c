@@ -80,7 +80,7 @@ static void count_pieces(const struct step *step, const struct extent *extent,
     parameters[0].whole = (int)cut_windows(step->values, extent, target, NULL);
 }
 
-static bool lower(struct graph *graph, const struct value *values, struct error *error) {
+static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     struct pixel_level level = level_add(graph, &values[ABOVE]);
     struct step *step = graph_add_global(
@@ -178,6 +178,6 @@ const struct stage stage_windows = {
                              "0"),
                 PIXEL_SIZE_OPTION},
     .check = window_set_check,
-    .lower = lower,
+    .add_steps = add_steps,
     .table = &(const struct table_kind){"sum mean min max x y", SAMPLE_F64, size, finish},
 };

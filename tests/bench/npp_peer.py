@@ -327,7 +327,7 @@ def measure(key, image, _seconds):
 
 def host_to_host(key, image, streams, frames=3000):
     """Returns the frames per second between pinned buffers, using streams in turn, and a result."""
-    lanes = []
+    per_stream = []
     for _ in range(streams):
         source, target = cupyx.empty_like_pinned(image), cupyx.empty_like_pinned(image)
         source[...] = image
@@ -336,10 +336,10 @@ def host_to_host(key, image, streams, frames=3000):
             calls, out = min(globals()[key](frame), key=lambda way: device_ns(way[0]))
         upload = frame.data.ptr, source.ctypes.data, image.nbytes, 1, stream.ptr
         download = target.ctypes.data, out.data.ptr, image.nbytes, 2, stream.ptr
-        lanes.append((upload, calls, download, (source, target, frame, out, stream)))
+        per_stream.append((upload, calls, download, (source, target, frame, out, stream)))
     start = time.monotonic()
     for number in range(frames):
-        upload, calls, download, _ = lanes[number % streams]
+        upload, calls, download, _ = per_stream[number % streams]
         cupy.cuda.runtime.memcpyAsync(*upload)
         for each in calls:
             each()

@@ -221,8 +221,8 @@ static void serve(struct device *device, struct library *library, const char *te
                header_parse(header, strlen(header), DEFAULT_STREAM, &request.frame, error) &&
                geometry_check_size(&request.frame.geometry, size, error) &&
                (request.chain = chain_create(text_of(&request, "chain"), library, error)) &&
-               chain_lower(request.chain, &request.frame.geometry.encoding, is_for_cpu(&request),
-                           &request.graph, error) &&
+               chain_make_graph(request.chain, &request.frame.geometry.encoding,
+                                is_for_cpu(&request), &request.graph, error) &&
                (number_of(&request, "sources")  ? list_sources(&request)
                 : number_of(&request, "queues") ? throughput(&request)
                                                 : run(&request)));

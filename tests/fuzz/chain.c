@@ -1,4 +1,5 @@
-/* A chain, then perhaps a line that edits it: parsed, lowered, planned and written as kernels. */
+/* A chain, then perhaps a line that edits it: parsed, turned into steps, planned and written as
+ * kernels. */
 #include "kernels/graph/chain.h"
 
 #include "kernels/graph/dispatch.h"
@@ -30,7 +31,7 @@ static void plan_for(const struct chain *chain, size_t choice) {
         format_parse(formats[choice % 7], &geometry.encoding, &error);
     struct graph graph;
     struct plan plan = {0};
-    bool ok = chain_lower(chain, &geometry.encoding, target.cpu, &graph, &error);
+    bool ok = chain_make_graph(chain, &geometry.encoding, target.cpu, &graph, &error);
     if (ok)
         plan_complete(&plan, &graph, &target, target_schedules(&target));
     struct dispatch_list list = {0};

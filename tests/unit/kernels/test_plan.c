@@ -14,7 +14,7 @@ static size_t count_passes(const char *text, const struct target *target) {
     struct plan plan = {0};
     assert_non_null(chain);
     assert_true(
-        chain_lower(chain, &(struct encoding){{SAMPLE_U8, 3}}, target->cpu, &graph, &error));
+        chain_make_graph(chain, &(struct encoding){{SAMPLE_U8, 3}}, target->cpu, &graph, &error));
     plan_complete(&plan, &graph, target, target_schedules(target));
     assert_int_equal(plan_steps(&plan), graph.count);
     size_t count = plan.count;
