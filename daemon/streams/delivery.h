@@ -6,7 +6,7 @@
 
 /* The on_done of a stream job whose context is the frame path. It ends the frames, and destroys the
  * job. */
-void delivery_finish_job(struct job *job);
+void delivery_finish_job(struct job *done);
 
 /* Tells everyone who waits for the raw results of so many frames why there are none. */
 void delivery_report_raw_failure(struct frame_path *path, struct stream *stream, size_t frames,

@@ -97,7 +97,7 @@ static bool launch_pass(const struct launcher *launcher, size_t pass, cl_event *
     cl_mem buffers[PASS_BUFFERS_MAX];
     dispatch.global[2] = frames.count;
     return bind_arguments(launcher, frames, &dispatch, buffers) &&
-           (dispatch.group_frames
+           (instance->state && dispatch.group_frames
                 ? launch_with_state(launcher, pass, &dispatch, buffers, event)
                 : program_launch(instance->program, pass, launcher->queue->commands, &dispatch,
                                  buffers, NULL, event, launcher->error));

@@ -117,7 +117,7 @@ static bool warm_up(struct builder *builder, size_t index, bool aligned) {
 static bool make_kernel(struct builder *builder, size_t index, bool aligned) {
     struct program *program = builder->program;
     struct compiled_kernel *compiled = &program->kernels[index][aligned];
-    char *source = pass_source(&program->plan.passes[index], aligned);
+    char *source = must(pass_source(&program->plan.passes[index], aligned));
     cl_kernel same = find_kernel(builder->previous, source);
     if (!same)
         same = find_kernel(program, source); /* of an earlier pass */
@@ -139,10 +139,10 @@ static struct program *allocate(const struct device *device) {
 }
 
 /* Makes what the plan needs, or with `only` just the kernels that those launches use. */
-static bool make_parts(struct program *program, const struct program *previous,
-                       const struct dispatch_list *only, struct error *error) {
+static bool make_parts(struct program *program, const struct graph *graph,
+                       const struct program *previous, const struct dispatch_list *only,
+                       struct error *error) {
     const struct plan *plan = &program->plan;
-    const struct graph *graph = plan->passes->graph;
     program->kernels = must(calloc(plan->count, sizeof *program->kernels));
     program->constants = must(calloc(graph->buffer_count + 1, sizeof(cl_mem)));
     struct builder builder = {program, previous, .error = error};
@@ -179,7 +179,7 @@ struct program *program_build(const struct device *device, struct chain *chain,
     program->chain = chain_share(chain);
     if (chain_make_graph(chain, encoding, device->target.cpu, &program->graph, error)) {
         choose_plan(program, previous);
-        if (make_parts(program, previous, NULL, error))
+        if (make_parts(program, &program->graph, previous, NULL, error))
             return program;
     }
     program_release(program);
@@ -194,7 +194,7 @@ struct program *program_create(const struct device *device, const struct plan *p
         plan_append(&program->plan, &plan->passes[i]);
     struct dispatch_list only;
     bool ok = dispatch_list_init(&only, plan, &device->target, geometry, error) &&
-              make_parts(program, NULL, &only, error);
+              make_parts(program, plan->passes->graph, NULL, &only, error);
     dispatch_list_clear(&only);
     if (ok)
         return program;
