@@ -103,6 +103,10 @@ enum exit_status run_output_create(const char *path, const struct listing *input
     *created = (struct run_output){path, inputs, force, run_output_is_folder(path)};
     if (!check_inputs_are_safe(created, error))
         return STATUS_USAGE;
+    if (!created->is_folder && !writer_check_path_is_free(path, force, error)) {
+        error_prefix(error, "the last argument is the file to write");
+        return STATUS_FAILED;
+    }
     char *in_folder = text_format(created->is_folder ? "%s/file" : "%s", path);
     created->temporary_name = writer_temporary_name(in_folder);
     free(in_folder);

@@ -54,8 +54,8 @@ static bool list_files(struct source *source, char **paths, int count, struct er
         if (!listing_add(&source->listing, paths[i], error))
             return false;
     if (source->listing.ignored)
-        say("skipping %s that rimlight does not recognise as images",
-            counted(source->listing.ignored, "file").text);
+        say("skipping %s that rimlight does not recognise as images, beginning with %s",
+            counted(source->listing.ignored, "file").text, source->listing.first_ignored);
     source->files = must(calloc(source->listing.count, sizeof *source->files));
     return true;
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/common/terminal.h"
+
 enum exit_status remote_outcome(rim_code code, const rim_error *cause, struct error *error) {
     if (!code)
         return STATUS_OK;
@@ -27,6 +29,28 @@ enum exit_status remote_check_reachable(const struct arguments *arguments, struc
     enum exit_status outcome = remote_status(arguments->at, arguments->timeout_ms, &status, error);
     json_object_put(status);
     return outcome;
+}
+
+json_object *remote_find(json_object *status, const char *list, const char *name) {
+    json_object *item = NULL;
+    for (size_t i = 0; (item = item_at(status, list, i)); i++)
+        if (strcmp(text_at(item, "/name"), name) == 0)
+            break;
+    return item;
+}
+
+void remote_warn_of_unknown_stream(json_object *status, const char *stream) {
+    json_object *other = item_at(status, "/streams", 0);
+    if (remote_find(status, "/streams", stream))
+        return;
+    if (remote_find(status, "/outputs", stream))
+        say("%s is an output, and no stream of that name has sent a frame; a topic is "
+            "STREAM/OUTPUT, as in %s/%s",
+            stream, other ? text_at(other, "/name") : DEFAULT_STREAM, stream);
+    else if (other)
+        say("the stream %s has sent no frame yet; `rimlight status` lists those that have, such as "
+            "%s",
+            stream, text_at(other, "/name"));
 }
 
 int remote_change_timeout_ms(const struct arguments *arguments) {
@@ -77,6 +101,7 @@ bool result_table(const rim_result *result, struct table_record *table) {
                               .geometry = {(int)frame->width, (int)frame->height, {{sample, 1}}},
                               .annotations.truncated = result->truncated,
                               .cells = result->pixels};
+    snprintf(table->annotations.unit, sizeof table->annotations.unit, "%s", result->unit);
     char *end = table->annotations.columns; /* the library has checked that the names fit */
     for (size_t i = 0; i < frame->width; i++)
         end = stpcpy(stpcpy(end, i ? " " : ""), result->columns[i]);

@@ -17,6 +17,13 @@ enum exit_status remote_status(const char *at, int timeout_ms, json_object **sta
 /* Fails quickly if no daemon answers. Call it before a request that may take a long time. */
 enum exit_status remote_check_reachable(const struct arguments *arguments, struct error *error);
 
+/* Returns the item of this name in one of the status's lists, such as "/outputs", or NULL. */
+json_object *remote_find(json_object *status, const char *list, const char *name);
+
+/* Prints a warning if the name is probably a mistake: other streams have sent frames and this one
+ * has not, or it is the name of an output. */
+void remote_warn_of_unknown_stream(json_object *status, const char *stream);
+
 /* How long to wait for a change, which may have to compile or wait for another that compiles. */
 int remote_change_timeout_ms(const struct arguments *arguments);
 

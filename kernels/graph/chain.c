@@ -59,6 +59,9 @@ static bool start_call(struct chain *chain, const char *word, const char *name,
                        struct error *error) {
     if (chain->count == CHAIN_STAGES_MAX)
         return FAIL(error, "the chain is past the limit of %d stages", CHAIN_STAGES_MAX);
+    if (strchr(name, '='))
+        return FAIL(error, "an option needs its stage before it, as in \"crop x=50\"; to change "
+                           "one option of a running chain, write crop.x=50");
     const struct stage *stage = find_stage(chain, name, error);
     if (stage && chain->count && chain_gives_table(chain))
         return FAIL(error,

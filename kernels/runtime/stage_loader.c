@@ -167,14 +167,16 @@ static bool read_if_wanted(void *context, const char *path, const char *file, st
 static bool find_calibration(const char *folder, struct calibration_search *wanted,
                              struct error *error) {
     if (!folder)
-        return FAIL(error, "there is no folder of calibrations; give the one with %s%s as --state",
+        return FAIL(error, "there is no state folder; give the one with %s%s as --state",
                     wanted->name, wanted->ending);
     if (ends_in(wanted->name, wanted->ending, wanted->other_ending))
         return FAIL(error, "%s is named without its file's ending; leave out \"%s\"", wanted->what,
                     strrchr(wanted->name, '.'));
     return visit_folder(folder, read_if_wanted, wanted, error) &&
-           (wanted->found || FAIL(error, "there is no %s%s in %s; save it there, or change --state",
-                                  wanted->name, wanted->ending, folder));
+           (wanted->found ||
+            FAIL(error, "there is no %s%s in %s; save it there%s, or change --state", wanted->name,
+                 wanted->ending, folder,
+                 wanted->read == read_image ? ", take it with `rimlight calibrate`" : ""));
 }
 
 static struct calibration *load(const struct library *library, struct calibration_search wanted,

@@ -71,8 +71,8 @@ static bool add_folder(struct listing *listing, const char *folder, struct error
             continue;
         if (reader_may_be_image(path))
             append(listing, path);
-        else
-            listing->ignored++;
+        else if (!listing->ignored++)
+            memccpy(listing->first_ignored, basename(path), '\0', NAME_MAX);
     }
     free(entries);
     return listing->count > before ||

@@ -1,6 +1,8 @@
 /* Expands a command's file and folder arguments into a list of files. */
 #pragma once
 
+#include <limits.h>
+
 #include "proto/base/base.h"
 
 /* Start with zeros. listing_clear frees the paths. */
@@ -9,6 +11,7 @@ struct listing {
     size_t count;
     uint64_t bytes; /* of all the files */
     size_t ignored; /* files in folders that are not images */
+    char first_ignored[NAME_MAX + 1];
 };
 
 /* Adds a file, or a folder's images in natural order, without hidden files and subfolders. */

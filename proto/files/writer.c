@@ -15,7 +15,8 @@ struct writer {
     bool force;
     struct geometry first;
     char columns[COLUMNS_TEXT_SIZE]; /* of the tables; empty for images */
-    size_t alike;                    /* the frames before the first that differed from `first` */
+    char unit[UNIT_TEXT_SIZE];
+    size_t alike; /* the frames before the first that differed from `first` */
     const struct filetype *type;
     struct file_output output;
 };
@@ -180,8 +181,10 @@ bool writer_write(struct writer *writer, const struct geometry *geometry, const 
                         error);
 }
 
+/* The file does not store the unit, so a column in another unit counts as another column. */
 static bool has_other_columns(const struct writer *writer, const struct table_record *table) {
-    return writer->output.frames && strcmp(writer->columns, table->annotations.columns) != 0;
+    return writer->output.frames && (strcmp(writer->columns, table->annotations.columns) != 0 ||
+                                     strcmp(writer->unit, table->annotations.unit) != 0);
 }
 
 bool writer_can_append_table(const struct writer *writer, const struct table_record *table) {
@@ -205,6 +208,7 @@ bool writer_write_table(struct writer *writer, const struct table_record *table,
         writer->output.frames = 0;
     }
     memcpy(writer->columns, table->annotations.columns, sizeof writer->columns);
+    memcpy(writer->unit, table->annotations.unit, sizeof writer->unit);
     return finish_write(writer, writer->type->write_table(&writer->output, table), error);
 }
 

@@ -54,8 +54,8 @@ bool writer_can_append(const struct writer *writer, const struct geometry *geome
 bool writer_write(struct writer *writer, const struct geometry *geometry, const void *pixels,
                   const char *description, struct error *error);
 
-/* The same two functions for tables. A file holds only tables that have the same columns. On
- * standard output, a change of columns gives an empty line and a new line of names. */
+/* The same two functions for tables. A file holds only tables that have the same columns and unit.
+ * On standard output, a change of either gives an empty line and a new line of names. */
 bool writer_can_append_table(const struct writer *writer, const struct table_record *table);
 bool writer_write_table(struct writer *writer, const struct table_record *table,
                         struct error *error);

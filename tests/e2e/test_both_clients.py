@@ -46,6 +46,7 @@ def test_frames_come_back_with_the_header_of_the_plain_socket(start, transport, 
             "is_local": transport == "local",
             "chain": "copy",
             "header": header,
+            "mapping": [1, 0, 0, 0, 1, 0],
             "table": {},
         }
 

@@ -71,6 +71,12 @@ def test_a_change_of_columns_begins_a_new_file_and_overwrites_none(daemon, tmp_p
     assert (tmp_path / "out-0002.csv").read_text() == "old"
 
 
+def test_a_change_of_the_unit_begins_a_new_file(daemon, tmp_path):
+    tables = [(CELLS[:1], XY | unit) for unit in ({}, {"unit": "um"}, {"unit": "um"})]
+    record(daemon, tmp_path / "out.csv", tables)
+    assert [len(read_lines(tmp_path / name)) for name in ("out.csv", "out-0002.csv")] == [2, 3]
+
+
 def test_a_split_csv_has_every_row(daemon, tmp_path):
     record(daemon, tmp_path / "out.csv", [(CELLS, XY)] * 20, "--split", "1K")
     paths = sorted(tmp_path.glob("out-*.csv"))

@@ -86,6 +86,7 @@ def test_the_programs_signal_handlers_survive_compiling(tmp_path):
     script(
         """
         seen = []
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         signal.signal(signal.SIGUSR1, lambda *_: seen.append(1))
         chain = opened()
         chain(image)

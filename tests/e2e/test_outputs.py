@@ -378,3 +378,18 @@ def test_past_8_mib_the_history_forgets_the_oldest_unused_revisions(configured):
     assert 8e6 < len(rest) * zeros < 8 << 20
     done = run("rimlight", "history", "steady", env=daemon.at)
     assert f"forgotten {history['forgotten']} older revisions" in done.stderr
+
+
+def test_likely_mistakes_in_names_and_changes_are_pointed_out(configured):
+    daemon = configured("gray | crop x=1")
+
+    def said(*words):
+        return run("rimlight", *words, env=daemon.at).stderr
+
+    with another_stream(daemon):
+        assert "write crop.x=50" in said("set", "main", "x=50")
+        assert "its chain was: gray | crop x=1" in said("set", "main", "crop", "x=2")
+        assert "stream othre has sent no" in said("set", "--new", "a", "copy", "--stream", "othre")
+        assert said("set", "--new", "b", "copy", "--stream", "other") == ""
+        assert "as in other/main" in said("recv", "main", "--duration", "10ms")
+        assert "output    a of othre, revision 1" in command(daemon, "status")

@@ -107,7 +107,7 @@ def test_a_table_shows_as_values_and_marks_until_the_output_is_an_image_again(
         send_table(daemon.client(), np.zeros((0, 3)), keys)
         page.says("#result span", "table of 0 rows")
         page.feed(daemon, stream="cam1")
-        assert not page["#table"].is_displayed()
+        wait_until(lambda: not page["#table"].is_displayed())
 
 
 def test_errors_show_in_place_and_a_users_stage_gets_controls(live, page):

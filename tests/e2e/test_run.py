@@ -167,7 +167,7 @@ def test_the_only_output_is_chosen_and_a_flag_overrides_the_files_device(tmp_pat
         ("[daemon]\nchain=copy\n[output main]\nchain=gray", [], "on line 2 already"),
         ("[daemon]\nchain=blur", [], ">>blur<<"),
         ("[daemon]", ["--output=main", "--chain=copy"], "give only one"),
-        (None, ["-o", "main"], "add --config"),
+        (None, ["-o", "main"], "as the last argument, without -o"),
     ],
 )
 def test_a_mistake_in_the_settings_is_named(tmp_path, text, flags, message):
@@ -223,3 +223,12 @@ def test_without_an_opencl_driver_only_run_fails(start, tmp_path):
     assert run("rimlight", "send", "in.npy", env=env).returncode == 0
     assert "OpenCL" in process("in.npy", "out.npy", status=1, env=env)
     assert os.listdir() == ["in.npy"]
+
+
+def test_run_names_a_skipped_file_and_the_file_that_it_would_replace(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "notes.txt").write_text("not an image")
+    for name in "in/a.png", "b.png":
+        cv2.imwrite(name, noise((4, 4), "uint8"))
+    said = process("--chain", "copy", "in", "b.png", status=1)
+    assert "beginning with notes.txt" in said and "file to write: b.png exists" in said

@@ -77,6 +77,8 @@ def test_format_shape_and_stride_describe_the_pixels():
         (np.zeros((4, 4)), {}, r"float64 is not supported.*astype\(numpy.float32\)"),
         (np.zeros((4, 4), int), {}, r"int64 is not supported.*astype\(numpy.int32\)"),
         (np.zeros((4, 4), bool), {}, r"bool is not supported.*astype\(numpy.uint8\)"),
+        ("frame.png", {}, "not an array of numbers"),
+        (None, {}, "not an array of numbers"),
         (np.zeros(4, "u2"), {}, r"give \(height, width\)"),
         (np.zeros((5, 8, 8), "u2"), {}, "pass a stack of frames to Chain.map"),
         (np.zeros((0, 8), "u2"), {}, "1 to 32,768"),

@@ -218,3 +218,11 @@ def test_positions_and_width_are_those_of_the_original_frame(bench):
 def test_a_wrong_caliper_is_refused_with_the_cause(bench, chain, cause):
     with pytest.raises(Refused, match=cause):
         bench.run(chain, np.zeros((30, 40), "uint16"))
+
+
+def test_a_wide_caliper_reads_a_round_part_too_small_by_the_documented_amount(bench):
+    rows, columns = np.ogrid[: SHAPE[0], : SHAPE[1]]
+    disc = 50 + 1000 * special.ndtr((45 - abs(columns + 1j * rows - CENTRE)) / 0.8)
+    for width in 1, 11, 21:
+        gap = bench.run(f"{caliper()} width={width}", disc.astype("uint16")).table["gap"][1]
+        assert gap == pytest.approx(90 - width**2 / (6 * 90), abs=0.1)

@@ -177,6 +177,30 @@ static bool record(struct reception *reception, const char *topic, struct error 
            FAIL(error, "frames may be missing, as the connection to the daemon broke");
 }
 
+static enum exit_status subscribe(struct reception *reception, const char *topic,
+                                  struct error *error) {
+    const struct arguments *arguments = reception->arguments;
+    rim_error cause;
+    rim_code code =
+        rim_subscriber_open(arguments->at, topic, reception->latest ? RIM_LATEST : RIM_ALL,
+                            arguments->timeout_ms, &reception->subscriber, &cause);
+    return remote_outcome(code, &cause, error);
+}
+
+/* A subscriber may start before its stream does, so an unknown stream is no error. */
+static enum exit_status check_stream(const struct arguments *arguments, const char *text,
+                                     struct error *error) {
+    struct topic topic;
+    json_object *status = NULL;
+    if (!topic_parse(text, strlen(text), &topic, error))
+        return STATUS_USAGE;
+    enum exit_status outcome = remote_status(arguments->at, arguments->timeout_ms, &status, error);
+    if (!outcome)
+        remote_warn_of_unknown_stream(status, topic.stream.text);
+    json_object_put(status);
+    return outcome;
+}
+
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     const char *path = arguments->output;
     struct reception reception = {arguments, .wanted = arguments->count,
@@ -195,11 +219,9 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
         return STATUS_FAILED;
 
     const char *topic = arguments->operand_count ? *arguments->operands : DEFAULT_STREAM;
-    rim_error cause;
-    rim_code code =
-        rim_subscriber_open(arguments->at, topic, reception.latest ? RIM_LATEST : RIM_ALL,
-                            arguments->timeout_ms, &reception.subscriber, &cause);
-    enum exit_status status = remote_outcome(code, &cause, error);
+    enum exit_status status = check_stream(arguments, topic, error);
+    if (!status)
+        status = subscribe(&reception, topic, error);
     if (!status && !record(&reception, topic, error))
         status = STATUS_FAILED;
     rim_subscriber_close(reception.subscriber);

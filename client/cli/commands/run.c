@@ -105,8 +105,8 @@ static enum exit_status process_frames(struct file_run *run, struct error *error
 
 static bool check_usage(const struct arguments *arguments, const char *path, struct error *error) {
     if (arguments->output && !arguments->config)
-        return FAIL(error, "--output names an output in a settings file; add --config FILE, or "
-                           "give the file to write as the last argument");
+        return FAIL(error, "give the file to write as the last argument, without -o; here -o and "
+                           "--output name an output of the settings file in --config");
     if (arguments->output && arguments->chain)
         return FAIL(error, "--output and --chain both choose the chain; give only one of them");
     return run_output_is_folder(path) ||

@@ -17,6 +17,17 @@ static rim_code send_change(const struct arguments *arguments, const char *text,
                : rim_set(arguments->at, output, text, timeout_ms, revision, cause);
 }
 
+/* Shows the earlier chain, so that a user who replaced it by mistake can set it again. */
+static void report(const struct arguments *arguments, json_object *before, uint64_t revision) {
+    json_object *output = remote_find(before, "/outputs", *arguments->operands);
+    print_line("%s is at revision %" PRIu64, *arguments->operands, revision);
+    fflush(stdout);
+    if (output)
+        say("its chain was: %s", text_at(output, "/chain"));
+    for (size_t i = 0; i < arguments->streams.count; i++)
+        remote_warn_of_unknown_stream(before, arguments->streams.names[i].text);
+}
+
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     if (arguments->stream && !arguments->given[OPTION_NEW])
         return FAIL_USAGE(error, "--stream needs --new; a change applies to all of an output's "
@@ -29,11 +40,13 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     }
     uint64_t revision = 0;
     rim_error cause;
-    enum exit_status status = remote_check_reachable(arguments, error);
+    json_object *before = NULL;
+    enum exit_status status = remote_status(arguments->at, arguments->timeout_ms, &before, error);
     if (!status)
         status = remote_outcome(send_change(arguments, text, &revision, &cause), &cause, error);
     if (!status)
-        print_line("%s is at revision %" PRIu64, *arguments->operands, revision);
+        report(arguments, before, revision);
+    json_object_put(before);
     free(text);
     return status;
 }

@@ -13,6 +13,15 @@
 #define COUNT_AT(object, pointer) grouped(count_at(object, pointer)).text
 #define RATE_COLUMNS "%-28s %9s %8s %8s"
 
+static void print_output(json_object *output) {
+    struct error streams = {""};
+    json_object *stream = NULL;
+    for (size_t i = 0; (stream = item_at(output, "/streams", i)); i++)
+        error_set(&streams, "%s%s%s", streams.text, i ? " and " : " of ", text_at(stream, ""));
+    print_line("output    %s%s, revision %s: %s", text_at(output, "/name"), streams.text,
+               text_at(output, "/revision"), text_at(output, "/chain"));
+}
+
 static void print_settings(json_object *status) {
     static const char *const endpoints[] = {"/endpoints/ingest", "/endpoints/publish",
                                             "/endpoints/serve"};
@@ -26,8 +35,7 @@ static void print_settings(json_object *status) {
         for (size_t i = 0; (item = item_at(status, endpoints[kind], i)); i++)
             print_line("%-10s%s", endpoints[kind] + sizeof "/endpoints", text_at(item, ""));
     for (size_t i = 0; (item = item_at(status, "/outputs", i)); i++)
-        print_line("output    %s, revision %s: %s", text_at(item, "/name"),
-                   text_at(item, "/revision"), text_at(item, "/chain"));
+        print_output(item);
 }
 
 static void print_load(struct interval whole) {

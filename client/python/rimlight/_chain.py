@@ -60,6 +60,8 @@ def _c_text(name: str, text: str | os.PathLike[str]) -> bytes:
 def _layout(
     shape: tuple[int, ...], dtype: np.dtype[Any], format: str, stride: int
 ) -> _engine.FrameLayout:
+    if dtype.kind in "OSU":
+        raise Invalid("the frame is not an array of numbers; if it is in a file, read that first")
     if dtype.str[1:] not in TYPES:
         raise Invalid(
             f"{dtype} is not supported; convert the frame to uint8, uint16, int16, uint32, int32 "
