@@ -2,16 +2,6 @@
 
 #include <math.h>
 
-struct point mapping_vector(const struct pixel_mapping *mapping, struct point seen) {
-    return (struct point){seen.x * mapping->across.x + seen.y * mapping->down.x,
-                          seen.x * mapping->across.y + seen.y * mapping->down.y};
-}
-
-struct point mapping_to_original(const struct pixel_mapping *mapping, struct point seen) {
-    struct point offset = mapping_vector(mapping, seen);
-    return (struct point){mapping->origin.x + offset.x, mapping->origin.y + offset.y};
-}
-
 struct point mapping_to_seen(const struct pixel_mapping *mapping, struct point original) {
     double x = original.x - mapping->origin.x, y = original.y - mapping->origin.y;
     double square = mapping_scale(mapping) * mapping_scale(mapping);

@@ -16,11 +16,19 @@ struct pixel_mapping {
 
 #define MAPPING_IDENTITY ((struct pixel_mapping){{0, 0}, {1, 0}, {0, 1}})
 
-struct point mapping_to_original(const struct pixel_mapping *mapping, struct point seen);
-struct point mapping_to_seen(const struct pixel_mapping *mapping, struct point original);
-
 /* As mapping_to_original, for a difference between two points. */
-struct point mapping_vector(const struct pixel_mapping *mapping, struct point seen);
+static inline struct point mapping_vector(const struct pixel_mapping *mapping, struct point seen) {
+    return (struct point){seen.x * mapping->across.x + seen.y * mapping->down.x,
+                          seen.x * mapping->across.y + seen.y * mapping->down.y};
+}
+
+static inline struct point mapping_to_original(const struct pixel_mapping *mapping,
+                                               struct point seen) {
+    struct point offset = mapping_vector(mapping, seen);
+    return (struct point){mapping->origin.x + offset.x, mapping->origin.y + offset.y};
+}
+
+struct point mapping_to_seen(const struct pixel_mapping *mapping, struct point original);
 
 /* The side of one seen pixel, in original pixels. */
 double mapping_scale(const struct pixel_mapping *mapping);

@@ -44,9 +44,17 @@ struct table_kind {
 /* clang-format on */
 
 /* A position, and a difference of positions, from the pixels that the stage sees to the table's
- * coordinates: those of the original frame, times the pixel size. */
-struct point table_position(const struct table_context *context, struct point seen);
-struct point table_vector(const struct table_context *context, struct point seen);
+ * coordinates: those of the original frame, times the pixel size. They are inline because calls
+ * would take most of the time for a long table. */
+static inline struct point table_position(const struct table_context *context, struct point seen) {
+    struct point point = mapping_to_original(&context->extent.mapping, seen);
+    return (struct point){point.x * context->pixel_size, point.y * context->pixel_size};
+}
+
+static inline struct point table_vector(const struct table_context *context, struct point seen) {
+    struct point vector = mapping_vector(&context->extent.mapping, seen);
+    return (struct point){vector.x * context->pixel_size, vector.y * context->pixel_size};
+}
 
 /* Defines a struct for the host, and keeps its text so that a kernel can define the same. */
 #define SHARED_STRUCT(tag, ...)                                                                    \
