@@ -54,6 +54,11 @@ class KernelBench:
         assert self._process.returncode == 0 and not SANITIZER_REPORT.search(log), log
 
     @property
+    def fuses(self):
+        """False on a device that gets only the direct schedule, in which each step is a pass."""
+        return self.preferred_schedule != "direct"
+
+    @property
     def log(self):
         return (self.state / "log").read_text(errors="replace")
 

@@ -101,9 +101,10 @@
 #define X (site->x + at_x + BY_LANES(LANE)() * LANE_STRIDE)
 #define Y (site->y + at_y)
 #define PARAMETER(index) site->launch->parameters[FIRST_PARAMETER + (index)]
-#define NUMBER(T, index) ((VEC(T))(T)PARAMETER(index).JOIN(FIELD, _, KIND(T)))
-#define FIELD_WHOLE whole
-#define FIELD_REAL real
+#define NUMBER(T, index) ((VEC(T))(T)JOIN(KIND(T), _, PARAMETER)(index))
+#define WHOLE_PARAMETER(index) PARAMETER(index).whole
+/* Mesa's rusticl can compile a kernel wrongly if it reads the union's float. */
+#define REAL_PARAMETER(index) as_float(PARAMETER(index).whole)
 
 /* For steps that add up their taps in a wider type, SUM. matrix.c writes the TERMS. */
 #define TAP(dx, dy) TO(SUM, AT(dx, dy))

@@ -42,7 +42,7 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
     for (size_t i = 0; i < user->count; i++) {
         step->parameters[i].real = (float)values[i].number;
         size_t used = strlen(options);
-        snprintf(options + used, sizeof options - used, ", PARAMETER(%zu).real", i);
+        snprintf(options + used, sizeof options - used, ", REAL_PARAMETER(%zu)", i);
     }
     step_define(step, "OPTIONS", "%s", options);
     step_define(step, "RADIUS", "%d", user->radius);

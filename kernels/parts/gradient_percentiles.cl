@@ -76,7 +76,7 @@ KERNEL {
     for (int which = 0; ITEM == 0 && pixels == 0 && which < 2; which++)
         record(BUFFER(levels), which, 0);
 
-    float fraction = launch.parameters[2].real;
+    float fraction = as_float(launch.parameters[2].whole);
     long last = (long)pixels - 1;
     for (int which = 0; which < (fraction > 0 ? 1 : 2); which++) {
         long rank = ((last * launch.parameters[which].whole + (1 << 29)) >> 30) - below;

@@ -8,7 +8,7 @@
 
 /* Makes an infinite pixel missing, as NaN is. */
 #if IS_REAL(IN)
-#define FINITE(pixels) ((pixels) + (pixels)*0.0f)
+#define FINITE(pixels) (((pixels) < INFINITY) & ((pixels) > -INFINITY) ? (pixels) : NAN)
 #else
 #define FINITE(pixels) (pixels)
 #endif

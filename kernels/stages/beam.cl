@@ -8,7 +8,7 @@ typedef struct beam_state FIELDS_OF_beam_state State;
 
 #define PREVIOUS_GROUPS PARAMETER(1).whole
 #define PASS PARAMETER(2).whole
-#define CLIP PARAMETER(3).real /* negative for `off` */
+#define CLIP REAL_PARAMETER(3) /* negative for `off` */
 #define STATES ((global State *)output)
 
 /* Records */
@@ -69,7 +69,7 @@ INLINE float covariance_of(Sum total, Sum u, Sum v, Sum uv) {
 
 INLINE float deviation_of(Record record) {
     float variance = covariance_of(record.total, record.u, record.u, record.uu);
-    return variance < 0 ? 0 : sqrt(variance);
+    return IS_VALID(variance) ? sqrt(fmax(variance, 0.0f)) : NAN;
 }
 
 /* Blocks of BLOCK_WIDTH by BLOCK_ROWS pixels. Each group takes a run of them, in reading order. */

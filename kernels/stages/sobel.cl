@@ -21,7 +21,7 @@ STEP {
     VEC(float) magnitude = SQRT(x * x + y * y);
 #endif
     if (SCALED)
-        magnitude *= PARAMETER(0).real;
+        magnitude *= REAL_PARAMETER(0);
     return SATURATE(float, magnitude);
 #endif
 }

@@ -89,7 +89,7 @@ def test_a_weak_edge_is_kept_only_where_it_joins_a_strong_one(bench):
     image = drawn(4.5 - abs(rows - 15)) / 5 + drawn(rows - 40.2) * np.linspace(0.2, 1, 900)
     run = bench.run("edge_points high=20 low=3", image.astype("float32"))
     assert run.header["thresholds"] == [3, 20]
-    assert "(columns) + edge_points (rows)" in run.facts["plan"], "the blur is one pass"
+    assert ("(columns) + edge_points (rows)" in run.facts["plan"]) == bench.fuses
     np.testing.assert_array_equal(run.table["x"], np.arange(900))
     np.testing.assert_allclose(run.table["y"], 40.2, atol=0.03)
 

@@ -92,7 +92,7 @@ def test_moving_pixels_fuses_with_the_steps_before_it(bench):
     chain = "convert type=uint8 scale=1 | flip"
     run = bench.run(chain, image)
     np.testing.assert_array_equal(run.image, oracle.apply(chain, image))
-    assert ";" not in run.facts["plan"]
+    assert (";" not in run.facts["plan"]) == bench.fuses
 
 
 # Mosaics

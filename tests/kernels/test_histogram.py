@@ -74,7 +74,7 @@ def test_the_gpu_path_has_no_race_or_stray_access(checked_bench):
 def test_a_crop_before_it_is_fused(bench):
     image = frame(seeded(), (200, 300), "uint16")
     run = bench.run("crop x=33 y=20 width=101 height=90 | histogram low=0 high=64", image)
-    assert ";" not in run.facts["plan"]
+    assert (";" not in run.facts["plan"]) == bench.fuses
     np.testing.assert_array_equal(
         run.table["count"], np.histogram(image[20:110, 33:134], 256, (0, 64))[0]
     )

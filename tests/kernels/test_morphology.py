@@ -54,7 +54,7 @@ def test_morphology_fuses_with_its_neighbours(bench):
     chain, image = "convert type=uint8 | open | threshold level=5", frame(seeded(), (37, 132), "u2")
     run = bench.run(chain, image)
     np.testing.assert_array_equal(run.image, oracle.apply(chain, image))
-    assert ";" not in run.facts["plan"]
+    assert (";" not in run.facts["plan"]) == bench.fuses
 
 
 @pytest.mark.parametrize(

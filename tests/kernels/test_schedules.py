@@ -82,7 +82,8 @@ def test_morphology_among_other_stages_is_the_same_by_every_schedule(bench):
 
 
 def test_a_users_stage_fuses_with_its_neighbours(bench):
-    assert ";" not in bench.run("unsharp | sobel", np.zeros((9, 9), np.uint16)).facts["plan"]
+    plan = bench.run("unsharp | sobel", np.zeros((9, 9), np.uint16)).facts["plan"]
+    assert (";" not in plan) == bench.fuses
 
 
 @pytest.mark.parametrize("schedule", ["tiled", "local"])

@@ -76,7 +76,7 @@ def test_positions_are_those_of_the_original_frame_in_the_given_unit(bench):
             chain = f"crop x={x} y={y} width=120 height=120 | stats pixel=2.5µm"
             run = bench.run(chain, image, schedule=path)
             assert run.header["unit"] == "µm" and "origin" not in run.header
-            assert ";" not in run.facts["plan"], "the crop is fused"
+            assert (";" not in run.facts["plan"]) == bench.fuses, "the crop is fused"
             for name in "x", "y", "sigma_x", "sigma_y", "max_x", "max_y":
                 assert run.table[name] == pytest.approx(2.5 * whole[name], 1e-12)
     binned = bench.run("crop x=101 y=20 | bin factor=3 mode=sum | stats", image).table

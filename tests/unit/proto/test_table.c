@@ -18,7 +18,7 @@ TEST(columns_are_found_by_their_whole_name) {
 }
 
 TEST(bad_column_names_are_refused) {
-    char columns[COLUMNS_TEXT_SIZE] = "x", name[8];
+    char columns[COLUMNS_TEXT_SIZE] = "x", name[12];
     assert_false(columns_append(columns, "a b", &error));
     assert_false(columns_append(columns, "", &error));
     assert_false(columns_append(columns, "x", &error));
