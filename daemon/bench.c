@@ -123,8 +123,8 @@ static bool time_engine(FILE *out, struct device *device, const struct throughpu
     if (longest_ns * result.frames_per_s < NS_PER_S / 2.0)
         bottleneck = "the cost of starting each frame; the device is idle half of the time";
     fprintf(out, "rate      %s frames/s, host to host on %d %s, without sockets\nlimit     %s\n",
-            grouped((uint64_t)result.frames_per_s).text, throughput->settings.queues,
-            throughput->settings.queues == 1 ? "queue" : "queues", bottleneck);
+            grouped((uint64_t)result.frames_per_s).text, result.queues,
+            result.queues == 1 ? "queue" : "queues", bottleneck);
     return true;
 }
 

@@ -10,6 +10,9 @@
 #include "proto/base/copier.h"
 #include "proto/base/quantity.h"
 
+/* A GPU can upload one job, compute a second and download a third at the same time. */
+enum { GPU_QUEUES = 3, CPU_QUEUES = 2 };
+
 /* One runs while the next waits behind it, so that a queue never waits for the loop. */
 enum { JOBS_A_QUEUE = 2 };
 
@@ -395,9 +398,10 @@ struct pinned_memory *engine_pinned_memory(const struct engine *engine) {
 }
 
 struct engine_usage engine_usage(const struct engine *engine) {
-    return (struct engine_usage){engine->started - engine->ended, engine->jobs_max,
-                                 compiler_count(engine->queues->device->compiler), engine->ended,
-                                 engine->busy_ns};
+    return (struct engine_usage){
+        engine->settings.queues, engine->started - engine->ended,
+        engine->jobs_max,        compiler_count(engine->queues->device->compiler),
+        engine->ended,           engine->busy_ns};
 }
 
 /* Beginning and end */
@@ -420,7 +424,9 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
     struct engine *engine = must(calloc(1, sizeof *engine));
     engine->settings = *settings;
     engine->callbacks = *callbacks;
-    engine->jobs_max = (size_t)settings->queues * JOBS_A_QUEUE;
+    if (!settings->queues)
+        engine->settings.queues = device->target.cpu ? CPU_QUEUES : GPU_QUEUES;
+    engine->jobs_max = (size_t)engine->settings.queues * JOBS_A_QUEUE;
     engine->program_cache = program_cache_create(loop, device, on_progress, engine);
     engine->pinned =
         pinned_memory_create(loop, device, settings->memory, on_progress, state_bytes, engine);
@@ -428,7 +434,7 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
     must(uv_async_init(loop, &engine->copied, on_copied) == 0 ? engine : NULL);
     engine->copier = copier_create(copier_default_threads(), wake_loop, &engine->copied);
     engine->waiter = waiter_create(loop, finish_results, on_event, engine);
-    for (int i = 0; i < settings->queues; i++) {
+    for (int i = 0; i < engine->settings.queues; i++) {
         if (!device_queue_init(&engine->queues[i], device, settings->profiles, error)) {
             engine_destroy(engine);
             return NULL;

@@ -9,12 +9,12 @@
 #include "daemon/engine/pinned_memory.h"
 #include "kernels/runtime/device.h"
 
-enum { QUEUES_DEFAULT = 2, QUEUES_MAX = 8 };
+enum { QUEUES_MAX = 8 };
 
 struct engine;
 
 struct engine_settings {
-    int queues;
+    int queues;    /* 0 for the number that suits the device */
     size_t memory; /* for all pools together */
     bool profiles; /* jobs get their timeline */
 };
@@ -34,6 +34,7 @@ struct engine_callbacks {
 };
 
 struct engine_usage {
+    int queues;
     size_t jobs, jobs_max;
     uint64_t programs_built, jobs_done;
     uint64_t busy_ns; /* with at least one job enqueued */

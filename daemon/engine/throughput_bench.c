@@ -93,6 +93,7 @@ static void on_notice(void *context, const char *text) {
 static bool run_frames(struct throughput_run *run, const struct device *device) {
     size_t size = geometry_bytes(&run->throughput->geometry);
     run->count = engine_usage(run->engine).jobs_max;
+    run->result->queues = engine_usage(run->engine).queues;
     struct pool *pool = pool_create(device, size, run->count, false, run->error);
     if (!pool)
         return false;

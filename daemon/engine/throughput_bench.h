@@ -16,6 +16,7 @@ struct throughput_bench {
 };
 
 struct throughput_bench_result {
+    int queues;
     double frames_per_s;
     struct timeline
         timelines[THROUGHPUT_TIMELINES]; /* of the last frames, if the engine profiles */

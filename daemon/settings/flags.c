@@ -93,7 +93,7 @@ static bool set_device(struct settings *settings, const char *text, struct error
 
 static bool set_queues(struct settings *settings, const char *text, struct error *error) {
     int64_t queues = 0;
-    bool ok = integer_parse(text, 1, QUEUES_MAX, &queues, error);
+    bool ok = strcasecmp(text, "auto") == 0 || integer_parse(text, 1, QUEUES_MAX, &queues, error);
     settings->queues = (int)queues;
     return ok;
 }
@@ -135,8 +135,6 @@ static bool set_retune(struct settings *settings, const char *text, struct error
     return true;
 }
 
-_Static_assert(QUEUES_DEFAULT == 2, "the default of --queues below must match");
-
 const struct flag flags[] = {
     {"--config", "FILE", "read settings from this file; flags override it", NULL, NULL,
      FLAG_NO_FILE},
@@ -151,7 +149,8 @@ const struct flag flags[] = {
     {"--chain", "TEXT", "the stages of the output main [" DEFAULT_CHAIN "]", NULL, NULL, FLAG_LIVE},
     {"--device", "SPEC", "the OpenCL device: auto, gpu, cpu, its number, or part of its name",
      "auto", set_device},
-    {"--queues", "N", "the number of OpenCL queues, which are used in rotation", "2", set_queues},
+    {"--queues", "N", "OpenCL queues, used in rotation; auto is 3 on a GPU, 2 on a CPU", "auto",
+     set_queues},
     {"--io-threads", "N", "ZeroMQ threads per direction; auto is 1 per 4 cores, up to 4", "auto",
      set_io_threads},
     {"--memory", "SIZE", "the limit on pinned memory for frames and results", "1G", set_memory},

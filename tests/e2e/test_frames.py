@@ -32,6 +32,11 @@ def test_size_type_and_stream_may_change_with_each_frame(start, queues):
     assert status["engine"]["programs_built"] == 3 * variants
 
 
+def test_a_gpu_gets_three_queues_and_a_cpu_two(daemon):
+    status = daemon.status()
+    assert status["engine"]["jobs_max"] == 2 * (3 if status["device"]["kind"] == "gpu" else 2)
+
+
 def test_small_frames_do_not_overtake_large_ones_that_are_being_copied(start):
     daemon = start("--chain", "copy")
     subscriber, pusher = daemon.subscriber(), daemon.pusher()
