@@ -116,32 +116,6 @@ INLINE float corner_offset(const Site *site) {
     return isfinite(first) ? first : 0;
 }
 
-#if SERIAL && !IS_REAL(IN) && MOST(IN) <= 65535
-/* These values are whole, and their squares fit in 32 bits. A CPU adds them faster as integers. */
-typedef struct {
-    VEC(int) count;
-    VEC(long) sum, squares;
-} ValueSums;
-
-INLINE void add_values(ValueSums *sums, VEC(float) values, VEC(int) counts) {
-    VEC(int) whole = TO(int, SELECT(float, counts, values, 0.0f));
-    sums->count += SELECT(int, counts, 1, 0);
-    sums->sum += TO(long, whole);
-    sums->squares += TO(long, TO(uint, whole) * TO(uint, whole));
-}
-
-INLINE Sum total_of(VEC(long) lanes) {
-    long total = 0;
-    for (int lane = 0; lane < LANES; lane++)
-        total += ((const long *)&lanes)[lane];
-    return (Sum){(float)total, (float)(total - (long)(float)total)};
-}
-
-INLINE Record record_of_values(ValueSums sums, long key) {
-    return (Record){total_of(TO(long, sums.count)), total_of(sums.sum),
-                    .uu = total_of(sums.squares), .key = key};
-}
-#else
 typedef struct {
     VEC(int) count;
     Sums sum, squares;
@@ -158,7 +132,6 @@ INLINE Record record_of_values(ValueSums sums, long key) {
     return (Record){sums_total(sums_of(TO(float, sums.count))), sums_total(sums.sum),
                     .uu = sums_total(sums.squares), .key = key};
 }
-#endif
 
 /* Moments, with u and v counted from the state's position. A row is summed first, then a block, and
  * then all blocks, so that few terms are ever added in single precision. */
@@ -221,6 +194,49 @@ KERNEL {
 }
 
 /* == background == */
+#define WHOLE_BLOCK_SUMS (SERIAL && !IS_REAL(IN) && MOST(IN) <= 65535)
+
+#if WHOLE_BLOCK_SUMS
+/* A CPU is much faster with integers. `squares` wraps around; together with `upper`, the sum of the
+ * squares' upper 16 bits, it still gives the exact sum. */
+typedef struct {
+    IN offset, limit;
+    MASK(IN) width; /* of the block's part inside the frame */
+    VEC(MASK(IN)) count;
+    VEC(uint) sum, squares, upper;
+    VEC(IN) peaks;
+} BlockSums;
+
+INLINE void add_part(BlockSums *block, Window window, int part) {
+    VEC(MASK(IN)) inside = TO(MASK(IN), COLUMNS(0, part)) < block->width;
+    VEC(MASK(IN)) counts = inside & (AT(0, 0) <= block->limit);
+    VEC(uint) values = TO(uint, SELECT(IN, counts, AT(0, 0), block->offset)) - (uint)block->offset;
+    block->count -= counts, block->sum += values;
+    block->squares += values * values, block->upper += values * values >> 16;
+    VEC(IN) medians = SELECT(IN, inside, median_in(window, part), block->peaks);
+    block->peaks = MAX(medians, block->peaks);
+}
+
+/* Adds the pixels up to `limit` to the sums, and returns the greatest median in each lane. */
+INLINE VEC(float)
+    measure_block(const Site *site, int2 corner, float offset, float limit, ValueSums *sums) {
+    BlockSums block = {offset, fmin(floor(limit), (float)MOST(IN)),
+                       min(WIDTH - corner.x, BLOCK_WIDTH), .peaks = (IN)LEAST(IN)};
+    Window window = window_before(site, corner.x, corner.y);
+    for (int y = corner.y; y < min(corner.y + BLOCK_ROWS, HEIGHT); y++) {
+        window = move_window(site, window, corner.x, y);
+        /* PoCL would not unroll a loop here, and would then keep the window in memory. */
+        add_part(&block, window, 0), add_part(&block, window, 1);
+        add_part(&block, window, 2), add_part(&block, window, 3);
+    }
+    sums->count += TO(int, block.count);
+    ADD_TO(sums->sum, sums_of(TO(float, TO(int, block.sum))));
+    ADD_TO(sums->squares, sums_of(TO(float, TO(int, block.upper)) * 65536));
+    ADD_TO(sums->squares, sums_of(TO(float, TO(int, block.squares - (block.upper << 16)))));
+    return TO(float, block.peaks);
+}
+#endif
+
 /* Also finds the greatest median of each block, and of all. The key holds that value, as an int
  * that sorts in the same order, and under it the number of its block. */
 KERNEL {
@@ -235,6 +251,9 @@ KERNEL {
     long key = LEAST(long);
     for (int block = blocks.next; block < blocks.end; block += GROUP_X) {
         const int2 corner = block_corner(blocks, block);
+#if WHOLE_BLOCK_SUMS
+        VEC(float) peaks = measure_block(site, corner, offset, limit, &sums);
+#else
         Window window = window_before(site, corner.x, corner.y);
         VEC(float) peaks = -INFINITY;
         UNROLL_ROWS
@@ -249,6 +268,7 @@ KERNEL {
                 peaks = MAX(medians, peaks);
             }
         }
+#endif
         float peak = -INFINITY;
         for (int lane = 0; lane < LANES; lane++)
             peak = MAX(((const float *)&peaks)[lane], peak);
@@ -354,6 +374,20 @@ INLINE Blocks blocks_around(const Site *site, State state, float2 axis, float2 h
     return blocks_over(low.x, low.y, high.x, high.y);
 }
 
+#if SERIAL
+/* Most of the rectangle is background, which the clip leaves out. A CPU gains from skipping it. */
+INLINE bool is_all_clipped(const Site *site, int x, int y, float background, float least) {
+    VEC(IN) greatest = IS_REAL(IN) ? (IN)-MAXFLOAT : (IN)LEAST(IN);
+    UNROLL
+    for (int part = 0; part < 4; part++) {
+        VEC(IN) pixels = read_block(site, x, min(y, HEIGHT - 1), part);
+        greatest = MAX(pixels, greatest);
+    }
+    VEC(char) counts = TO(char, TO(float, greatest) - background >= least);
+    return !(as_long2(counts).x | as_long2(counts).y);
+}
+#endif
+
 INLINE Record moments_in_rectangle(const Site *site, State state) {
     const float2 axis = axis_of(state), halves = fmax(1.5f * diameters_of(state), 3.0f);
     const float least = CLIP < 0 ? -INFINITY : CLIP * state.noise;
@@ -365,6 +399,10 @@ INLINE Record moments_in_rectangle(const Site *site, State state) {
         UNROLL_ROWS
         for (int i = 0; i < BLOCK_ROWS; i++) {
             const int y = corner.y + i;
+#if SERIAL
+            if (is_all_clipped(site, corner.x, y, state.background, least))
+                continue;
+#endif
             const float v = y - state.y;
             RowMoments row = {0};
             UNROLL
