@@ -18,6 +18,7 @@ struct device {
     struct error reason;
     uint64_t memory_bytes;
     bool has_own_memory;
+    bool needs_first_launch; /* to finish compiling a kernel */
     char name[256], driver[256], build_options[128];
     char identity[1024]; /* the device, its driver and our version, for the cache's keys */
     struct compiler *compiler;

@@ -99,7 +99,7 @@ static cl_kernel find_kernel(const struct program *program, const char *source) 
     return NULL;
 }
 
-/* Drivers finish compiling at the first launch, so this makes one, on a frame without pixels. */
+/* Most drivers finish compiling at the first launch. This makes one, on a frame without pixels. */
 static bool warm_up(struct builder *builder, size_t index, bool aligned) {
     static const cl_mem no_buffers[PASS_BUFFERS_MAX];
     const struct pass *pass = &builder->program->plan.passes[index];
@@ -127,7 +127,8 @@ static bool make_kernel(struct builder *builder, size_t index, bool aligned) {
         return true;
     }
     compiled->kernel = compiler_build(program->device->compiler, compiled->source, builder->error);
-    return compiled->kernel && warm_up(builder, index, aligned);
+    return compiled->kernel &&
+           (!program->device->needs_first_launch || warm_up(builder, index, aligned));
 }
 
 /* Programs */
