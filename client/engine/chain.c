@@ -220,6 +220,8 @@ static rim_code change(rim_chain *chain, const char *text, struct error *error) 
     if (!changed)
         return RIM_INVALID;
     chain->revision += !chain_equal(chain->chain, changed);
+    if (chain->instance && !chain_keeps_state(chain->chain, changed))
+        instance_reset(chain->instance); /* a second change may restore the chain before a frame */
     chain_release(chain->chain);
     chain->chain = changed;
     return RIM_OK;

@@ -43,6 +43,8 @@ struct change {
     bool ok, saved;
     struct error error;
 
+    uint64_t builds_awaited; /* the next trial waits until the engine has ended so many */
+
     /* The streams' records of the removed outputs, until their last jobs have ended. */
     struct stream_output **removed;
     size_t removed_count;

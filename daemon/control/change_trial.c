@@ -25,7 +25,7 @@ static void judge_output(struct change *change, struct stream *stream, const str
 
 /* Tries the job that the stream's last frame would become after the change. False while programs
  * are being built. */
-static bool try_stream(struct change *change, struct stream *stream, size_t *state_bytes) {
+static bool try_stream(struct change *change, struct stream *stream, int64_t *state_bytes) {
     struct job_output tried[OUTPUTS_MAX] = {0};
     struct instance *instances[OUTPUTS_MAX] = {0};
     struct job job = {stream->geometry, tried, change->outputs.count,
@@ -51,10 +51,29 @@ static bool try_stream(struct change *change, struct stream *stream, size_t *sta
     return is_decided;
 }
 
+/* The state of the outputs that the change removes, or takes a stream away from. */
+static int64_t freed_state_bytes(const struct change *change) {
+    const struct stream_table *table = &change->changes->path->streams;
+    const struct outputs *old = &change_live(change)->outputs;
+    size_t bytes = 0;
+    for (size_t i = 0; i < old->count; i++) {
+        const struct output *after = outputs_find(&change->outputs, &old->items[i].name, NULL);
+        for (size_t j = 0; j < table->count; j++)
+            if (!after || !output_takes(after, &table->streams[j]->name))
+                bytes += instance_state_bytes(stream_output(table->streams[j], i)->instance);
+    }
+    return (int64_t)bytes;
+}
+
+/* A trial takes time from the streams, so it is repeated only when a build has ended. */
 bool change_try(struct change *change) {
     const struct stream_table *table = &change->changes->path->streams;
+    uint64_t builds_ended = engine_usage(change->changes->path->engine).builds_ended;
+    if (builds_ended < change->builds_awaited)
+        return false;
+    change->builds_awaited = builds_ended + 1;
     bool built = true;
-    size_t state_bytes = 0;
+    int64_t state_bytes = -freed_state_bytes(change);
     for (size_t i = 0; i < table->count && change->ok; i++) {
         struct stream *stream = table->streams[i];
         if (stream->geometry.width && !stream_is_idle(stream, uv_hrtime()))

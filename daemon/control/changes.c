@@ -47,6 +47,15 @@ static void number_revisions(struct changes *changes, const struct outputs *old,
             changes->highest_removed = MAX(changes->highest_removed, old->items[i].revision);
 }
 
+/* This does not wait for the next frame, because a second change may restore the chain first. */
+static void drop_outdated_state(const struct stream_table *table, size_t index,
+                                const struct output *before, const struct output *after) {
+    bool keeps = chain_keeps_state(before->chain, after->chain);
+    for (size_t i = 0; i < table->count; i++)
+        if (!keeps || !output_takes(after, &table->streams[i]->name))
+            stream_output_reset(stream_output(table->streams[i], index));
+}
+
 /* Leaves the old outputs in the change. */
 static void swap(struct changes *changes, struct change *change) {
     struct outputs *live = &change_live(change)->outputs, old = *live;
@@ -58,6 +67,9 @@ static void swap(struct changes *changes, struct change *change) {
     for (size_t i = 0; i < live->count; i++) {
         const struct output *before = outputs_find(&old, &live->items[i].name, NULL);
         origins[i] = before ? (int)(before - old.items) : -1;
+        if (before)
+            drop_outdated_state(&changes->path->streams, (size_t)origins[i], before,
+                                &live->items[i]);
     }
     for (size_t i = 0; i < changes->path->streams.count; i++) {
         hold_removed(change, changes->path->streams.streams[i]);

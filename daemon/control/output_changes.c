@@ -161,7 +161,7 @@ static void conclude_reset(struct change *change) {
     const struct name *only = *change->stream.text ? &change->stream : NULL;
     struct error line = {""};
     change->ok = change->ok && (!only || check_stream(path, output, only, &change->error));
-    if (change->ok) /* a stopped stream may still hold the state of an earlier chain */
+    if (change->ok)
         reset_streams(&path->streams, (size_t)(output - outputs->items), only);
     if (change->ok && chain_stateful_stage(output->chain)) {
         error_set(&line, "%s starts again with the next frame of %s", output->name.text,

@@ -20,6 +20,9 @@ enum { JOBS_A_QUEUE = 2 };
  * not. */
 enum { BATCH_BYTES = 4 << 20, CPU_BATCH_BYTES = 1 << 20, BATCH_SHARE = 32 /* of the budget */ };
 
+/* Of each buffer between a batch's passes. Only a stage that enlarges frames comes near it. */
+enum { BATCH_SCRATCH_BYTES = 32 << 20 };
+
 _Static_assert(QUEUES_MAX *JOBS_A_QUEUE < WAITER_EVENTS_MAX, "the waiter holds every job");
 
 /* A job on the device. */
@@ -48,46 +51,15 @@ struct engine {
     struct device_queue queues[QUEUES_MAX];
     struct active_job active_jobs[QUEUES_MAX * JOBS_A_QUEUE];
     size_t started, launched, ended, jobs_max;
-    uint64_t busy_ns, busy_since_ns;
+    uint64_t busy_ns, busy_since_ns, builds_ended;
     bool failed;
 };
 
 /* Before a job starts */
 
-static void fail_output(struct job_output *output, const struct error *error) {
-    slot_release(output->slot);
-    output->slot = NULL;
-    output->state = OUTPUT_ERROR;
-    output->error = *error;
-}
-
 static enum submission refuse(struct job *job, const struct error *error) {
-    for (size_t i = 0; i < job->output_count; i++)
-        if (job->outputs[i].state == OUTPUT_VALUE)
-            fail_output(&job->outputs[i], error);
+    job_fail(job, error);
     return SUBMIT_REFUSED;
-}
-
-/* After the device has failed in the middle of a job, the state of its outputs is unknown. */
-static void abandon(struct job *job, const struct error *error) {
-    for (size_t i = 0; i < job->output_count; i++)
-        if (job->outputs[i].instance)
-            instance_reset(job->outputs[i].instance);
-    refuse(job, error);
-}
-
-/* Fails the optional outputs, and returns whether the job is worth trying again without them. */
-static bool drop_optional_outputs(struct job *job, const struct error *error) {
-    bool dropped = false, left = false;
-    for (size_t i = 0; i < job->output_count; i++) {
-        struct job_output *output = &job->outputs[i];
-        if (output->state == OUTPUT_VALUE && output->is_optional) {
-            fail_output(output, error);
-            dropped = true;
-        }
-        left |= output->state == OUTPUT_VALUE;
-    }
-    return dropped && left;
 }
 
 /* NULL on an error. The state of all streams together may take half of the memory. */
@@ -97,10 +69,10 @@ static struct instance *replace_instance(const struct engine *engine, const stru
     struct instance *fresh = instance_create(program, &job->geometry, old, error);
     size_t needed = instance_state_bytes(fresh), freed = instance_state_bytes(old);
     size_t others = engine->callbacks.state_bytes(engine->callbacks.context) - freed +
-                    (job->tried_state_bytes ? *job->tried_state_bytes : 0);
+                    (size_t)(job->tried_state_bytes ? *job->tried_state_bytes : 0);
     if (needed <= freed || others + needed <= engine->settings.memory / 2) {
-        if (job->tried_state_bytes && needed > freed)
-            *job->tried_state_bytes += needed - freed;
+        if (job->tried_state_bytes)
+            *job->tried_state_bytes += (int64_t)needed - (int64_t)freed;
         return fresh;
     }
     error_set(error,
@@ -137,15 +109,6 @@ static bool prepare_output(struct engine *engine, const struct job *job,
     return true;
 }
 
-/* The bytes of one frame's results. */
-static size_t results_bytes(const struct job *job) {
-    size_t bytes = 0;
-    for (size_t i = 0; i < job->output_count; i++)
-        if (job->outputs[i].state == OUTPUT_VALUE)
-            bytes += instance_bytes(job->outputs[i].instance, 1);
-    return bytes;
-}
-
 enum submission engine_try(struct engine *engine, struct job *job, bool is_pinned) {
     bool built = true, any_value = false;
     for (size_t i = 0; i < job->output_count; i++) {
@@ -157,8 +120,8 @@ enum submission engine_try(struct engine *engine, struct job *job, bool is_pinne
         return built ? SUBMIT_REFUSED : SUBMIT_LATER;
     struct error error;
     size_t frame_bytes = is_pinned ? 0 : geometry_bytes(&job->geometry);
-    while (!pinned_memory_check_fit(engine->pinned, frame_bytes + results_bytes(job), &error))
-        if (!drop_optional_outputs(job, &error))
+    while (!pinned_memory_check_fit(engine->pinned, frame_bytes + job_results_bytes(job), &error))
+        if (!job_drop_optional_outputs(job, &error))
             return refuse(job, &error);
     return SUBMIT_STARTED;
 }
@@ -171,8 +134,12 @@ static void cut_batch(const struct engine *engine, struct active_job *active) {
     const struct slot *first = job->frames->source;
     size_t bytes = engine->queues->device->target.cpu ? CPU_BATCH_BYTES : BATCH_BYTES;
     active->pitch = first ? slot_bytes(first) : batch_pitch(geometry_bytes(&job->geometry));
-    size_t capacity =
-        MIN(bytes, engine->settings.memory / BATCH_SHARE) / (active->pitch + results_bytes(job));
+    size_t capacity = MIN(bytes, engine->settings.memory / BATCH_SHARE) /
+                      (active->pitch + job_results_bytes(job));
+    for (size_t i = 0; i < job->output_count; i++)
+        if (job->outputs[i].state == OUTPUT_VALUE)
+            capacity = MIN(capacity, BATCH_SCRATCH_BYTES /
+                                         (instance_scratch_bytes(job->outputs[i].instance) + 1));
     size_t count = 1;
     while (count < MIN(capacity, job->count) &&
            job->frames[count].source == (first ? first + count : NULL))
@@ -279,9 +246,9 @@ static void enqueue_or_refuse(struct engine *engine, struct active_job *active,
     if (!device_queue_recover(queue, &worse))
         fail(engine, &worse);
     release_events(active);
-    if (failed->is_optional && drop_optional_outputs(job, &error))
+    if (failed->is_optional && job_drop_optional_outputs(job, &error))
         return;
-    abandon(job, &error);
+    job_abandon(job, &error);
 }
 
 /* Enqueues, in order, the jobs whose frames are in their slots. */
@@ -331,7 +298,7 @@ enum submission engine_submit(struct engine *engine, struct job *job) {
     *active = (struct active_job){job};
     cut_batch(engine, active);
     enum supply supply = take_slots(engine, active, &error);
-    if (supply == SUPPLY_NEVER && drop_optional_outputs(job, &error))
+    if (supply == SUPPLY_NEVER && job_drop_optional_outputs(job, &error))
         supply = take_slots(engine, active, &error);
     if (supply != SUPPLY_READY) {
         slot_release(active->input);
@@ -380,7 +347,7 @@ static void on_event(void *context, cl_int status) {
                                           pass_timer_take(&active->kernels),
                                           span_of(active->done, active->done)};
     if (!active->is_finished)
-        abandon(job, &active->error);
+        job_abandon(job, &active->error);
     release_events(active);
     slot_release(active->input);
     job->on_done(job);
@@ -401,7 +368,8 @@ struct engine_usage engine_usage(const struct engine *engine) {
     return (struct engine_usage){
         engine->settings.queues, engine->started - engine->ended,
         engine->jobs_max,        compiler_count(engine->queues->device->compiler),
-        engine->ended,           engine->busy_ns};
+        engine->ended,           engine->busy_ns,
+        engine->builds_ended};
 }
 
 /* Beginning and end */
@@ -411,6 +379,11 @@ static void on_progress(void *context, const char *notice) {
     if (notice)
         engine->callbacks.on_notice(engine->callbacks.context, notice);
     engine->callbacks.on_ready(engine->callbacks.context);
+}
+
+static void on_built(void *context, const char *notice) {
+    ((struct engine *)context)->builds_ended++;
+    on_progress(context, notice);
 }
 
 static size_t state_bytes(void *context) {
@@ -427,7 +400,7 @@ struct engine *engine_create(uv_loop_t *loop, struct device *device,
     if (!settings->queues)
         engine->settings.queues = device->target.cpu ? CPU_QUEUES : GPU_QUEUES;
     engine->jobs_max = (size_t)engine->settings.queues * JOBS_A_QUEUE;
-    engine->program_cache = program_cache_create(loop, device, on_progress, engine);
+    engine->program_cache = program_cache_create(loop, device, on_built, engine);
     engine->pinned =
         pinned_memory_create(loop, device, settings->memory, on_progress, state_bytes, engine);
     engine->copied.data = engine;

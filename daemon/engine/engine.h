@@ -37,7 +37,8 @@ struct engine_usage {
     int queues;
     size_t jobs, jobs_max;
     uint64_t programs_built, jobs_done;
-    uint64_t busy_ns; /* with at least one job enqueued */
+    uint64_t busy_ns;      /* with at least one job enqueued */
+    uint64_t builds_ended; /* of chains, whether they succeeded or not */
 };
 
 enum submission {

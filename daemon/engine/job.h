@@ -48,12 +48,24 @@ struct job {
     void (*on_done)(struct job *job);
     void *context;
 
-    /* For a trial whose instances no stream keeps, else NULL: how much more state it needs so far.
-     */
-    size_t *tried_state_bytes;
+    /* For a trial whose instances no stream keeps, else NULL: how much more state it needs so far,
+     * which is negative if it frees more. */
+    int64_t *tried_state_bytes;
 
     struct timeline timeline; /* set by an engine that profiles */
 };
 
 /* Call it once the job is done, or did not start. */
 void job_clear(struct job *job);
+
+/* The bytes of one frame's results. */
+size_t job_results_bytes(const struct job *job);
+
+/* Gives the error to every output that would have had a value. */
+void job_fail(struct job *job, const struct error *error);
+
+/* The same after the device has failed in the middle of the job, which also resets their state. */
+void job_abandon(struct job *job, const struct error *error);
+
+/* Fails the optional outputs, and returns whether the job is worth trying again without them. */
+bool job_drop_optional_outputs(struct job *job, const struct error *error);

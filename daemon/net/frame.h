@@ -23,6 +23,7 @@ struct sender {
     size_t unadmitted_max;         /* further frames are dropped; 0 for no limit */
     struct name stream;            /* the stream of frames that name none */
     uint64_t number;               /* unique for the life of the daemon */
+    bool said_hello; /* so it is one producer, which keeps its number while it is connected */
 
     size_t unadmitted; /* frames that wait for space in a queue; this drives back pressure */
     struct frame_counts counts;

@@ -42,7 +42,7 @@ static void welcome(struct client *client) {
 }
 
 void producer_hello(struct client *client, const struct message *message, bool has_other_producer) {
-    client->is_producer = true;
+    client->is_producer = client->sender.said_hello = true;
     client->has_other_producer = has_other_producer;
     if (*message->stream.text)
         client->sender.stream = message->stream;

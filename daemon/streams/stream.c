@@ -80,12 +80,22 @@ static uint64_t expected_number(const struct stream *stream) {
     return stream->next_number + (stream->numbered && step != FRAME_STEP_ANY ? step - 1 : 0);
 }
 
+/* A producer's restart shows in a number that goes backward, or in a new client that does not carry
+ * on with the next number. */
+static bool is_restart(const struct stream *stream, const struct frame *frame) {
+    const struct header *header = &frame->header;
+    if (header->has_frame && header->frame < stream->next_number)
+        return true;
+    return frame->sender->said_hello && frame->sender->number > stream->newest_sender &&
+           !(header->has_frame && header->frame == expected_number(stream));
+}
+
 void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns) {
     struct header *header = &frame->header;
+    stream->restarts += is_restart(stream, frame);
+    stream->newest_sender = MAX(stream->newest_sender, frame->sender->number);
     if (!header->has_frame)
         header->frame = expected_number(stream);
-    /* A number that goes backward is a producer's restart. */
-    stream->restarts += header->frame < stream->next_number;
     frame->restarts = stream->restarts;
     if (stream->numbered && header->frame > stream->next_number)
         stream_skip(stream, header->frame - stream->next_number);

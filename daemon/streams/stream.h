@@ -46,7 +46,7 @@ struct stream {
     /* The rest is this module's. */
     struct stream_output *outputs[OUTPUTS_MAX];
     uint64_t sources[2]; /* the last, and the one before it */
-    uint64_t restarts, next_number, sample_due_ms;
+    uint64_t restarts, newest_sender, next_number, sample_due_ms;
     bool numbered; /* by its producer */
     uint64_t lost; /* since the newest frame in the queue */
     struct quota quota;

@@ -42,12 +42,6 @@ void calibration_release(struct calibration *calibration) {
         free(calibration);
 }
 
-bool calibration_equal(const struct calibration *a, const struct calibration *b) {
-    return a == b || (a && b && a->width == b->width && a->height == b->height &&
-                      memcmp((const void *)a->pixels, (const void *)b->pixels,
-                             pixel_bytes(a->width, a->height)) == 0);
-}
-
 static void copy_pixels(const struct graph_buffer *buffer, void *data) {
     const struct calibration *calibration = buffer->sources[0];
     memcpy(data, calibration->pixels, buffer->bytes);

@@ -26,7 +26,6 @@ struct window calibration_window(const struct calibration *calibration, size_t i
 /* These three take NULL. */
 struct calibration *calibration_share(struct calibration *calibration);
 void calibration_release(struct calibration *calibration);
-bool calibration_equal(const struct calibration *a, const struct calibration *b);
 
 /* A constant buffer that holds the pixels. */
 struct graph_buffer calibration_buffer(const char *name, const struct calibration *calibration);

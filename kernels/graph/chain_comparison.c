@@ -10,7 +10,7 @@ static bool stages_equal(const struct stage *a, const struct stage *b) {
 }
 
 static bool is_same_file(const struct calibration *a, const struct calibration *b) {
-    return calibration_equal(a, b) && (!a || strcmp(a->hash.sha256, b->hash.sha256) == 0);
+    return a == b || (a && b && strcmp(a->hash.sha256, b->hash.sha256) == 0);
 }
 
 bool chain_equal(const struct chain *a, const struct chain *b) {
@@ -25,8 +25,8 @@ bool chain_equal(const struct chain *a, const struct chain *b) {
 }
 
 static bool values_equal(const struct value *a, const struct value *b) {
-    bool equal = a->set == b->set && a->number == b->number && a->whole == b->whole &&
-                 a->count == b->count && calibration_equal(a->image, b->image);
+    bool equal = a->set == b->set && a->is_word == b->is_word && a->number == b->number &&
+                 a->whole == b->whole && a->count == b->count && is_same_file(a->image, b->image);
     for (size_t i = 0; equal && i < a->count; i++)
         equal = a->list[i] == b->list[i];
     return equal;

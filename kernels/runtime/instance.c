@@ -1,6 +1,7 @@
 #include "kernels/runtime/instance.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 static bool can_keep_state(const struct instance *previous, const struct instance *fresh) {
     const struct geometry *before = &previous->geometry, *now = &fresh->geometry;
@@ -70,6 +71,17 @@ size_t instance_bytes(const struct instance *instance, size_t count) {
 
 size_t instance_written_bytes(const struct instance *instance) {
     return instance->list.output_offset + instance->list.output_bytes;
+}
+
+size_t instance_scratch_bytes(const struct instance *instance) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < program_plan(instance->program)->count; i++) {
+        const struct dispatch *pass = &instance->list.passes[i];
+        for (size_t j = 0; j < pass->argument_count; j++)
+            if (pass->arguments[j].storage == STORAGE_SCRATCH)
+                bytes = MAX(bytes, pass->arguments[j].pitch);
+    }
+    return bytes;
 }
 
 size_t instance_state_bytes(const struct instance *instance) {

@@ -40,6 +40,9 @@ size_t instance_bytes(const struct instance *instance, size_t count);
 /* The bytes at the start of one frame's result that the kernels may write. */
 size_t instance_written_bytes(const struct instance *instance);
 
+/* The size for one frame of the largest buffer between its passes. */
+size_t instance_scratch_bytes(const struct instance *instance);
+
 /* The device memory of its state. Takes NULL. */
 size_t instance_state_bytes(const struct instance *instance);
 

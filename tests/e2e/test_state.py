@@ -149,6 +149,45 @@ def test_the_state_starts_again_exactly_when_it_would_be_wrong(start, tmp_path):
     assert frames_after(dtype="uint16") == (1, 2)
 
 
+def test_a_new_producer_starts_the_state_again_unless_it_carries_on_the_numbers(start, transport):
+    daemon = start("--chain", "smooth frames=9")
+    clients = {stream: daemon.client().subscribe(stream) for stream in "ab"}
+
+    def frames_after_a_new_producer(**keys):
+        with rimlight.Producer(daemon.serve, "a") as producer:
+            producer.send(noise((8, 8)), **keys)
+        clients["b"].process(noise((8, 8)), stream="b")
+        return [client.receive().header["frames"] for client in clients.values()]
+
+    assert [frames_after_a_new_producer(), frames_after_a_new_producer()] == [[1, 1], [1, 2]]
+    assert frames_after_a_new_producer(frame=2) == [2, 3]
+    assert frames_after_a_new_producer(frame=5000) == [1, 4]
+
+
+def test_a_change_drops_the_state_even_if_it_is_undone_before_the_next_frame(start):
+    daemon = start("--chain", "mask fill=0 | smooth frames=9")
+    client = daemon.client().subscribe()
+    for edits in [], ["copy", "mask fill=0 | smooth frames=9"], ["mask.fill=nan"]:
+        for edit in edits:
+            rimlight.set(daemon.serve, "main", edit)
+        for frames in 1, 2:
+            client.process(np.ones((8, 8), "float32"))
+            assert client.receive().header["frames"] == frames
+
+
+def test_a_reload_may_use_the_state_memory_that_it_frees(start, tmp_path):
+    settings, text = tmp_path / "a.ini", "[output %s]\nstream = %s\nchain = smooth frames=4\n"
+    settings.write_text(text % ("old", "a"))
+    daemon = start("--config", settings, "--memory", "16M")
+    client, image = daemon.client(), noise((512, 1280), "uint8")  # 5 MiB of state, of 8
+    for name, stream in ("new", "a"), ("new", "b"):
+        assert client.process(image, stream="a")["outcome"] == "processed"
+        assert daemon.status()["memory"]["state_bytes"] >= 5 << 20
+        settings.write_text(text % (name, stream))
+        rimlight.reload(daemon.serve)
+        assert daemon.status()["memory"]["state_bytes"] == 0
+
+
 def test_the_state_starts_again_when_a_flip_before_it_changes(start):
     daemon = start("--chain", "flip | smooth frames=9")
     client = daemon.client().subscribe()

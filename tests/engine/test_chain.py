@@ -217,6 +217,14 @@ def test_an_average_gives_none_until_its_group_is_complete():
     assert_array_equal(chain(FRAMES[3]), expected[0])
 
 
+def test_a_change_drops_the_state_even_if_it_is_undone_before_the_next_frame():
+    chain = opened("average frames=4")
+    assert chain(FRAMES[7]) is None
+    chain.set("copy")
+    chain.set("average frames=4")
+    assert_array_equal(list(chain.map(FRAMES)), across_frames.average(FRAMES, 4))
+
+
 def test_a_long_running_mean_does_not_stall_near_60000():
     chain = opened("smooth frames=10000 type=float32")
     images = (np.full((1, 1), 60000 + 10 * (i >= 3000), "uint16") for i in range(6000))
