@@ -84,6 +84,9 @@ static bool make_constant(struct builder *builder, const struct graph_buffer *bu
     if (status == CL_SUCCESS)
         status = clEnqueueWriteBuffer(builder->queue.commands, *constant, CL_TRUE, 0, buffer->bytes,
                                       data, 0, NULL, NULL);
+    /* A blocking write may return before other queues can see the data. */
+    if (status == CL_SUCCESS)
+        status = clFinish(builder->queue.commands);
     free(data);
     return opencl_check(status, "upload a calibration", builder->error);
 }

@@ -160,7 +160,7 @@ def test_a_new_producer_starts_the_state_again_unless_it_carries_on_the_numbers(
         return [client.receive().header["frames"] for client in clients.values()]
 
     assert [frames_after_a_new_producer(), frames_after_a_new_producer()] == [[1, 1], [1, 2]]
-    assert frames_after_a_new_producer(frame=2) == [2, 3]
+    assert frames_after_a_new_producer(frame=1) == [2, 3]
     assert frames_after_a_new_producer(frame=5000) == [1, 4]
 
 
