@@ -1,6 +1,7 @@
 #include "client/common/terminal.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 
 static const double PROGRESS_DELAY = 0.5, PROGRESS_PERIOD = 0.1; /* seconds */
 
-/* Guarded by stderr's lock. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the progress line */
 static struct {
     double began, due; /* 0 between pieces of work */
     bool drawn, disabled;
@@ -28,10 +29,10 @@ write_line(FILE *file, const char *prefix, const char *format, va_list arguments
     struct error line;
     vsnprintf(line.text, sizeof line.text, format, arguments);
     error_set(&line, "%s", line.text);
-    flockfile(stderr);
+    pthread_mutex_lock(&lock);
     erase_progress();
     fprintf(file, "%s%s\n", prefix, line.text);
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
 }
 
 void say(const char *format, ...) {
@@ -51,7 +52,7 @@ void print_line(const char *format, ...) {
 /* JSON allows DEL and the C1 control characters in strings. They are escaped here, because
  * terminals would act on them. */
 void print_json(const char *json) {
-    flockfile(stderr);
+    pthread_mutex_lock(&lock);
     erase_progress();
     for (const uint8_t *at = (const uint8_t *)json; *at; at++) {
         if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0)
@@ -62,7 +63,7 @@ void print_json(const char *json) {
             putchar(*at < ' ' ? ' ' : *at);
     }
     putchar('\n');
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
 }
 
 bool flush_output(struct error *error) {
@@ -83,7 +84,7 @@ static void draw_progress(uint64_t done, uint64_t total, double seconds) {
 
 void progress_show(uint64_t done, uint64_t total) {
     double now = clock_seconds();
-    flockfile(stderr);
+    pthread_mutex_lock(&lock);
     if (!progress.began) {
         progress.began = now;
         progress.due = now + PROGRESS_DELAY;
@@ -93,20 +94,20 @@ void progress_show(uint64_t done, uint64_t total) {
         if (!progress.disabled && isatty(STDERR_FILENO))
             draw_progress(done, total, now - progress.began);
     }
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
 }
 
 void progress_disable_on_terminal(void) {
-    flockfile(stderr);
+    pthread_mutex_lock(&lock);
     progress.disabled = isatty(STDOUT_FILENO);
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
 }
 
 void progress_end(void) {
-    flockfile(stderr);
+    pthread_mutex_lock(&lock);
     erase_progress();
     progress.began = 0;
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
 }
 
 struct phrase counted(uint64_t count, const char *noun) {
