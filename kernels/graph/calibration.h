@@ -23,7 +23,7 @@ struct calibration *calibration_create(int width, int height);
 struct calibration *calibration_of_windows(const struct window *windows, size_t count);
 struct window calibration_window(const struct calibration *calibration, size_t index);
 
-/* These three take NULL. */
+/* These two take NULL. */
 struct calibration *calibration_share(struct calibration *calibration);
 void calibration_release(struct calibration *calibration);
 

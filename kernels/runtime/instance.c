@@ -21,6 +21,17 @@ static bool copy_layout(struct instance *instance, struct error *error) {
     return opencl_check(status, "make a buffer", error);
 }
 
+static size_t largest_scratch(const struct instance *instance) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < program_plan(instance->program)->count; i++) {
+        const struct dispatch *pass = &instance->list.passes[i];
+        for (size_t j = 0; j < pass->argument_count; j++)
+            if (pass->arguments[j].storage == STORAGE_SCRATCH)
+                bytes = MAX(bytes, pass->arguments[j].pitch);
+    }
+    return bytes;
+}
+
 struct instance *instance_create(struct program *program, const struct geometry *geometry,
                                  const struct instance *previous, struct error *error) {
     struct instance *instance = must(malloc(sizeof *instance));
@@ -31,6 +42,7 @@ struct instance *instance_create(struct program *program, const struct geometry 
         instance_release(instance);
         return NULL;
     }
+    instance->scratch_bytes = largest_scratch(instance);
     if (instance->list.state_count)
         instance->state = previous && can_keep_state(previous, instance)
                               ? state_share(previous->state)
@@ -74,14 +86,7 @@ size_t instance_written_bytes(const struct instance *instance) {
 }
 
 size_t instance_scratch_bytes(const struct instance *instance) {
-    size_t bytes = 0;
-    for (size_t i = 0; i < program_plan(instance->program)->count; i++) {
-        const struct dispatch *pass = &instance->list.passes[i];
-        for (size_t j = 0; j < pass->argument_count; j++)
-            if (pass->arguments[j].storage == STORAGE_SCRATCH)
-                bytes = MAX(bytes, pass->arguments[j].pitch);
-    }
-    return bytes;
+    return instance->scratch_bytes;
 }
 
 size_t instance_state_bytes(const struct instance *instance) {

@@ -15,6 +15,7 @@ struct instance {
     struct program *program;
     struct geometry geometry;
     struct dispatch_list list;
+    size_t scratch_bytes;
     cl_mem layout;              /* the list's layout on the device, or NULL */
     struct state *state;        /* NULL if the chain has none */
     atomic_size_t recent_bytes; /* the most that a frame of the last finished batch has written */
