@@ -1,5 +1,6 @@
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 
+add_subdirectory(loop)
 add_subdirectory(engine)
 add_subdirectory(net)
 

@@ -21,7 +21,8 @@ SUBFOLDERS = {"client/cli/commands", "client/engine/include"}
 
 PROTO = "proto/value proto/wire proto/files proto/dialects"
 KERNELS = "kernels/graph kernels/stages kernels/schedules"
-DAEMON = f"daemon/log daemon/engine daemon/net kernels/runtime {KERNELS} {PROTO}"
+SUPPORT = "daemon/log daemon/loop"
+DAEMON = f"{SUPPORT} daemon/engine daemon/net kernels/runtime {KERNELS} {PROTO}"
 PUBLIC = "client/lib/include"
 CLIENT = f"client/lib {PUBLIC} {PROTO}"
 PROGRAM = f"client/common client/record {CLIENT}"
@@ -39,8 +40,9 @@ ALLOWED = {
     "kernels/schedules": "kernels/graph proto/value",
     "kernels/runtime": f"{KERNELS} proto/value proto/files OpenCL",
     "daemon/log": "",
-    "daemon/engine": "daemon/log kernels/runtime kernels/graph proto/value proto/wire libuv",
-    "daemon/net": f"daemon/log {PROTO} ZeroMQ libuv",
+    "daemon/loop": "libuv",
+    "daemon/engine": f"{SUPPORT} kernels/runtime kernels/graph proto/value proto/wire libuv",
+    "daemon/net": f"{SUPPORT} {PROTO} ZeroMQ libuv",
     "daemon/settings": DAEMON,
     "daemon/streams": f"{DAEMON} daemon/settings",
     "daemon/control": f"{DAEMON} daemon/settings daemon/streams",

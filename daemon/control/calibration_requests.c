@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/loop/workers.h"
 #include "daemon/net/backlog.h"
 
 enum { REQUESTS_MAX = 8, BACKLOG_SHARE = 16 /* of --memory */ };
@@ -15,7 +16,7 @@ struct calibration_request {
     bool is_ended; /* it becomes vacant as soon as no frame is being added */
 
     /* The worker's while `adding` is set. */
-    uv_work_t work;
+    struct task task;
     struct result *adding;
     bool ok;
     struct error error;
@@ -26,6 +27,7 @@ struct calibration_requests {
     struct changes *changes;
     void (*on_progress)(void *context);
     void *context;
+    struct workers *adders;
     struct calibration_request items[REQUESTS_MAX];
 };
 
@@ -56,16 +58,15 @@ static void refuse(struct calibration_request *request, const struct error *reas
 
 static void add_next(struct calibration_request *request);
 
-static void add_on_worker(uv_work_t *work) {
-    struct calibration_request *request = work->data;
+static void add_on_worker(void *context) {
+    struct calibration_request *request = context;
     const struct result *raw = request->adding;
     request->ok = calibrator_add(request->calibrator, &raw->header.header.geometry,
                                  raw->pixels.data, &request->error);
 }
 
-static void after_adding(uv_work_t *work, int status) {
-    (void)status;
-    struct calibration_request *request = work->data;
+static void after_adding(void *context) {
+    struct calibration_request *request = context;
     result_unref(request->adding);
     request->adding = NULL;
     if (request->is_ended) {
@@ -85,7 +86,7 @@ static void add_next(struct calibration_request *request) {
     if (request->adding || !request->backlog.count)
         return;
     request->adding = backlog_pop(&request->backlog);
-    uv_queue_work(request->all->path->loop, &request->work, add_on_worker, after_adding);
+    workers_submit(request->all->adders, &request->task);
 }
 
 /* The raw reader */
@@ -134,7 +135,8 @@ struct calibration_requests *calibration_requests_create(struct frame_path *path
                                                          void (*on_progress)(void *context),
                                                          void *context) {
     struct calibration_requests *requests = must(malloc(sizeof *requests));
-    *requests = (struct calibration_requests){path, changes, on_progress, context};
+    *requests = (struct calibration_requests){
+        path, changes, on_progress, context, workers_create(path->loop, "calibrate", REQUESTS_MAX)};
     path->raw_reader = (struct raw_reader){requests, wants, is_full, on_result, on_failure};
     return requests;
 }
@@ -142,6 +144,7 @@ struct calibration_requests *calibration_requests_create(struct frame_path *path
 void calibration_requests_destroy(struct calibration_requests *requests) {
     for (size_t i = 0; i < REQUESTS_MAX; i++)
         end(&requests->items[i]);
+    workers_destroy(requests->adders);
     free(requests);
 }
 
@@ -156,7 +159,7 @@ bool calibration_requests_add(struct calibration_requests *requests, uint64_t cl
     *request = (struct calibration_request){
         requests, calibrator_create(client, message, settings->live.state, error),
         .backlog.quota.bound = settings->memory / BACKLOG_SHARE, .frames_to_come = message->frames,
-        .work.data = request};
+        .task = {add_on_worker, after_adding, request}};
     return request->calibrator;
 }
 

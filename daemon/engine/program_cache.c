@@ -4,9 +4,13 @@
 #include <sys/param.h>
 
 #include "daemon/engine/watchdog.h"
+#include "daemon/loop/workers.h"
 
 /* A failed build is tried again after a pause that doubles, because the device may recover. */
 enum { RETRY_LEAST_MS = 1000, RETRY_MOST_MS = 64 * 1000 };
+
+/* Builds mostly wait for a compiler. One that has nothing to compile must not wait behind them. */
+enum { BUILDS_MAX = 16 };
 
 struct cached_program {
     struct cached_program *next;
@@ -18,7 +22,7 @@ struct cached_program {
     uint64_t ended_ms, pause_ms;
 
     /* The worker's while it is building. */
-    uv_work_t work;
+    struct task task;
     struct program *previous, *program;
     struct error message;
 };
@@ -28,6 +32,7 @@ struct program_cache {
     const struct device *device;
     void (*on_built)(void *context, const char *notice);
     void *context;
+    struct workers *builders;
     struct cached_program *entries;
 };
 
@@ -35,7 +40,8 @@ struct program_cache *program_cache_create(uv_loop_t *loop, const struct device 
                                            void (*on_built)(void *context, const char *notice),
                                            void *context) {
     struct program_cache *cache = must(malloc(sizeof *cache));
-    *cache = (struct program_cache){loop, device, on_built, context};
+    *cache = (struct program_cache){loop, device, on_built, context,
+                                    workers_create(loop, "build", BUILDS_MAX)};
     return cache;
 }
 
@@ -61,11 +67,12 @@ void program_cache_forget(struct program_cache *cache, const struct chain *chain
 
 void program_cache_destroy(struct program_cache *cache) {
     program_cache_forget(cache, NULL);
+    workers_destroy(cache->builders);
     free(cache);
 }
 
-static void build(uv_work_t *work) {
-    struct cached_program *entry = work->data;
+static void build(void *context) {
+    struct cached_program *entry = context;
     uint64_t start_ns = uv_hrtime();
     struct watchdog_timer *timer = watchdog_begin("building a chain", WATCHDOG_LONG);
     entry->program = program_build(entry->device, entry->chain, &entry->encoding, entry->previous,
@@ -80,9 +87,8 @@ static void build(uv_work_t *work) {
               program_is_tuned(entry->program) ? "tuned" : "default tuning");
 }
 
-static void after_build(uv_work_t *work, int status) {
-    (void)status;
-    struct cached_program *entry = work->data;
+static void after_build(void *context) {
+    struct cached_program *entry = context;
     const struct program_cache *cache = entry->cache;
     program_release(entry->previous);
     if (!cache) {
@@ -98,7 +104,7 @@ static void after_build(uv_work_t *work, int status) {
 static void begin_build(struct cached_program *entry, struct program *previous) {
     entry->is_building = true;
     entry->previous = previous ? program_share(previous) : NULL;
-    uv_queue_work(entry->cache->loop, &entry->work, build, after_build);
+    workers_submit(entry->cache->builders, &entry->task);
 }
 
 bool program_cache_find(struct program_cache *cache, struct chain *chain,
@@ -109,8 +115,9 @@ bool program_cache_find(struct program_cache *cache, struct chain *chain,
         entry = entry->next;
     if (!entry) {
         entry = must(malloc(sizeof *entry));
-        *entry = (struct cached_program){cache->entries,     cache,     cache->device,
-                                         chain_share(chain), *encoding, .work.data = entry};
+        *entry = (struct cached_program){cache->entries, cache,
+                                         cache->device,  chain_share(chain),
+                                         *encoding,      .task = {build, after_build, entry}};
         cache->entries = entry;
         begin_build(entry, previous);
     } else if (!entry->is_building && !entry->program &&

@@ -67,6 +67,7 @@ struct net_context {
     void *zmq;
     struct net_settings settings;
     struct net_callbacks callbacks;
+    struct workers *pixel_workers; /* a thread for each core, for work on whole frames */
     struct loans *loans;
     struct byte_account *published; /* the results that libzmq holds for PUB sockets */
     struct server *server;

@@ -2,32 +2,33 @@
 
 #include <stdlib.h>
 
+#include "daemon/loop/workers.h"
+
 struct decompression {
     struct net_context *net;
     struct frame *frame;
     bool done;
 
     /* Only the worker thread may use these until `done` is set. */
-    uv_work_t work;
+    struct task task;
     void *pixels;
     struct error error;
 };
 
 void decompression_prepare(struct net_context *net, struct frame *frame) {
     frame->decompression = must(malloc(sizeof *frame->decompression));
-    *frame->decompression = (struct decompression){net, frame, .work.data = frame->decompression};
+    *frame->decompression = (struct decompression){net, frame};
 }
 
-static void decompress(uv_work_t *work) {
-    struct decompression *decompression = work->data;
+static void decompress(void *context) {
+    struct decompression *decompression = context;
     const struct frame *frame = decompression->frame;
     decompression->pixels =
         frame->payload.decompress(&frame->payload, &frame->header.geometry, &decompression->error);
 }
 
-static void after_decompression(uv_work_t *work, int status) {
-    (void)status;
-    struct decompression *decompression = work->data;
+static void after_decompression(void *context) {
+    struct decompression *decompression = context;
     struct frame *frame = decompression->frame;
     decompression->done = true;
     if (decompression->pixels) {
@@ -39,8 +40,10 @@ static void after_decompression(uv_work_t *work, int status) {
 }
 
 void decompression_begin(struct frame *frame) {
-    uv_queue_work(frame->decompression->net->loop, &frame->decompression->work, decompress,
-                  after_decompression);
+    struct decompression *decompression = frame->decompression;
+    decompression->task =
+        (struct task){decompress, after_decompression, decompression, frame->sender};
+    workers_submit(decompression->net->pixel_workers, &decompression->task);
 }
 
 void decompression_destroy(struct decompression *decompression) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/loop/workers.h"
 #include "daemon/net/authenticator.h"
 #include "daemon/net/client.h"
 #include "daemon/net/ingest.h"
@@ -60,6 +61,7 @@ struct network *network_create(uv_loop_t *loop, const struct net_settings *setti
     zmq_ctx_set(zmq, ZMQ_IO_THREADS, 2 * settings->io_threads);
     struct network *network = must(calloc(1, sizeof *network));
     network->net = (struct net_context){loop, zmq, *settings, *callbacks};
+    network->net.pixel_workers = workers_create(loop, "pixels", uv_available_parallelism());
     network->net.loans = loans_create(loop, on_returned, &network->net);
     network->net.published = byte_account_create();
     uv_timer_init(loop, &network->closing);
@@ -84,6 +86,7 @@ void network_destroy(struct network *network) {
     authenticator_destroy(network->authenticator);
     TEMP_FAILURE_RETRY(zmq_ctx_term(network->net.zmq));
     loans_destroy(network->net.loans);
+    workers_destroy(network->net.pixel_workers);
     byte_account_unref(network->net.published);
     uv_close((uv_handle_t *)&network->closing, on_closed);
 }
