@@ -11,6 +11,7 @@ enum { QUEUE_SHARE = 16 };
 
 struct pipeline {
     struct frame_path path;
+    struct poller *poller;
     struct control *control;
     struct log_limit notices, warnings;
     struct error failure;
@@ -32,7 +33,6 @@ static void advance(void *context) {
 static void on_frame(void *context, struct frame *frame, const struct error *reason) {
     struct pipeline *pipeline = context;
     reception_take_frame(&pipeline->path, frame, reason);
-    advance(pipeline);
 }
 
 static void on_skipped(void *context, const struct name *name, uint64_t count) {
@@ -72,6 +72,7 @@ static bool find_topic(void *context, const struct topic *topic, struct topic_co
     counts->is_table = output && chain_gives_table(output->chain);
     struct stream_rule rule = settings_rule(pipeline->path.settings, &topic->stream);
     counts->frame_step = stream_rule_step(&rule);
+    counts->skips_slow_readers = rule.slow_readers == SLOW_READERS_SKIP;
     return output;
 }
 
@@ -84,6 +85,11 @@ static bool on_change_request(void *context, uint64_t client, const struct messa
                               const char *text, struct error *error) {
     const struct pipeline *pipeline = context;
     return control_take_request(pipeline->control, client, request, text, error);
+}
+
+static struct slot_shape slot_shape(void *context, size_t frame_bytes) {
+    const struct pipeline *pipeline = context;
+    return pinned_memory_slot_shape(engine_pinned_memory(pipeline->path.engine), frame_bytes);
 }
 
 static void lease(void *context, struct lease *wanted) {
@@ -114,11 +120,21 @@ static bool open_network(struct pipeline *pipeline, struct error *error) {
         .queue_bytes = settings->memory / QUEUE_SHARE,
         .stall_s = settings->stall_s,
         .pending_results_max = engine_usage(pipeline->path.engine).jobs_max * OUTPUTS_MAX,
+        .lease_bytes = settings->memory / 2,
+        .poller = pipeline->poller,
     };
-    struct net_callbacks callbacks = {
-        pipeline,   on_frame, on_skipped,        advance, on_warning,
-        find_topic, describe, on_change_request, lease,   pinned_memory_end_lease,
-        has_pool};
+    struct net_callbacks callbacks = {pipeline,
+                                      on_frame,
+                                      on_skipped,
+                                      advance,
+                                      on_warning,
+                                      find_topic,
+                                      describe,
+                                      on_change_request,
+                                      slot_shape,
+                                      lease,
+                                      pinned_memory_end_lease,
+                                      has_pool};
     pipeline->path.network = network_create(pipeline->path.loop, &net, &callbacks, error);
     if (!pipeline->path.network)
         return false;
@@ -134,7 +150,9 @@ struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device, struct 
                                  struct error *error) {
     struct pipeline *pipeline = must(malloc(sizeof *pipeline));
     *pipeline = (struct pipeline){{loop, settings, .streams = {settings->memory / QUEUE_SHARE}}};
-    struct engine_settings engine = {settings->queues, settings->memory};
+    pipeline->poller = poller_create(loop, settings->spins);
+    struct engine_settings engine = {settings->queues, settings->memory,
+                                     .poller = pipeline->poller};
     struct engine_callbacks callbacks = {pipeline, advance, on_failure, state_bytes, on_notice};
     pipeline->path.engine = engine_create(loop, device, &engine, &callbacks, error);
     if (pipeline->path.engine && open_network(pipeline, error)) {
@@ -143,6 +161,7 @@ struct pipeline *pipeline_create(uv_loop_t *loop, struct device *device, struct 
     }
     if (pipeline->path.engine)
         engine_destroy(pipeline->path.engine);
+    poller_destroy(pipeline->poller);
     free(pipeline);
     return NULL;
 }
@@ -172,6 +191,7 @@ void pipeline_destroy(struct pipeline *pipeline) {
     control_destroy(pipeline->control);
     network_destroy(pipeline->path.network); /* first, as it holds the engine's slots */
     engine_destroy(pipeline->path.engine);
+    poller_destroy(pipeline->poller);
     stream_table_clear(&pipeline->path.streams);
     free(pipeline);
 }

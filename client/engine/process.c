@@ -14,7 +14,6 @@ struct known_spec {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct known_spec *known_specs;
-static struct copier *copier;
 static bool is_forked;
 static atomic_uint fork_count;
 
@@ -28,8 +27,6 @@ static void after_fork_in_child(void) {
 
 static void start(void) {
     pthread_atfork(NULL, after_fork_in_parent, after_fork_in_child);
-    /* The thread that submits a frame copies too. */
-    copier = copier_create(copier_default_threads() - 1, NULL, NULL);
 }
 
 /* The LLVM in some drivers takes over these signals when it is loaded. They are the program's. */
@@ -55,7 +52,7 @@ static const struct shared_device *share(struct device *device) {
     }
     struct shared_device *shared = must(malloc(sizeof *shared));
     *shared = (struct shared_device){device, buffer_pool_create(device), buffer_pool_create(device),
-                                     copier};
+                                     copier_shared()};
     return shared;
 }
 
@@ -75,6 +72,8 @@ static const struct shared_device *find_or_open(const char *spec, struct error *
 const struct shared_device *process_device(const char *spec, struct error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
+    if (!copier_check_threads(error))
+        return NULL;
     pthread_mutex_lock(&lock);
     const struct shared_device *shared = find_or_open(spec, error);
     pthread_mutex_unlock(&lock);

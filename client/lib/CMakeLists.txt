@@ -14,6 +14,8 @@ set_target_properties(rimlight_lib PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} PUBLIC_HEADER include/rimlight.h)
 target_include_directories(rimlight_lib PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(rimlight_lib PRIVATE rimlight_client)
+# It is never unloaded, because the threads that copy frames run until the process exits.
+target_link_options(rimlight_lib PRIVATE LINKER:-z,nodelete)
 add_library(rimlight::rimlight ALIAS rimlight_lib)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/rimlight)

@@ -1,4 +1,4 @@
-/* A producer's buffers. They are slots of the pool that it has reserved or, without a pool, on the
+/* A producer's buffers. They are slots of the pools that it has reserved or, without a pool, on the
  * heap. A buffer stays valid after its pool is replaced. Only one thread at a time may use them. */
 #pragma once
 
@@ -8,13 +8,15 @@
 #include "proto/wire/header.h"
 #include "proto/wire/message.h"
 
-/* Initialize it to zeros. */
+struct slot_pool;
+
+/* Initialize it to zeros. The counts leave out pools that the daemon has recalled. */
 struct slots {
-    struct mapping *pool; /* or NULL */
-    size_t size, pitch, count;
-    bool *taken;
-    size_t free_count;
-    size_t next; /* slots are used in order, because adjacent frames can share an upload */
+    struct slot_pool *pools; /* the oldest first, or NULL */
+    size_t size, pitch, count, free_count;
+    /* Slots are used in order, because adjacent frames can share an upload. */
+    struct slot_pool *next_pool;
+    size_t next;
 };
 
 /* One frame, from its acquisition to its ack. */
@@ -29,9 +31,18 @@ struct buffer {
     struct header header;
 };
 
-/* Replaces the pool by the one that a `reserved` message describes, or by none if `pool` is NULL.
- */
-void slots_reset(struct slots *slots, struct mapping *pool, const struct message *reserved);
+/* Adds the pool that a `reserved` message describes. */
+void slots_add(struct slots *slots, struct mapping *pool, const struct message *reserved);
+
+/* Stops using a pool for new buffers. */
+void slots_recall(struct slots *slots, uint64_t id);
+
+/* Removes a pool and returns its id, or 0 if there is none. Unless `any` is set, it takes only a
+ * recalled pool without buffers. */
+uint64_t slots_remove_pool(struct slots *slots, bool any);
+
+/* Whether the buffer is in one of the pools. */
+bool slots_hold(const struct slots *slots, const struct buffer *buffer);
 
 /* Takes a free slot, which must exist. Without a pool it allocates on the heap, and returns NULL if
  * memory runs out. */

@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "proto/base/clock.h"
+#include "proto/base/copier.h"
+#include "proto/base/words.h"
 #include "proto/wire/channel.h"
 
 enum { PROBE_MS = 1000, RECONNECT_MS = 50 };
@@ -19,7 +21,7 @@ struct connection {
     char *address;
     enum use use;
     int events; /* an epoll set, so that the caller's descriptor never changes */
-    bool open, has_opened, was_refused;
+    bool open, has_opened, was_refused, spins;
     struct dealer *dealer; /* NULL once the channel is in use */
     struct channel *channel;
     uint32_t awaited; /* the channel's epoll events */
@@ -58,7 +60,7 @@ static void disconnect(struct connection *connection, bool linger) {
 }
 
 static bool reaches_instance(struct channel *channel, const struct name *instance) {
-    channel_put_message(channel, &(struct message){MESSAGE_PING}, NULL);
+    channel_put_message(channel, &(struct message){MESSAGE_PING, .queue = true}, NULL);
     channel_flush(channel);
     struct incoming answer;
     struct error ignored;
@@ -78,7 +80,7 @@ static void move_to_local(struct connection *connection, const struct message *p
     int local = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (local < 0)
         return;
-    struct channel *channel = channel_create(local);
+    struct channel *channel = channel_create(local, CHANNEL_CLIENT);
     if (connect(local, (struct sockaddr *)&address, sizeof address) != 0 ||
         !reaches_instance(channel, &ping->instance)) {
         channel_destroy(channel);
@@ -109,6 +111,19 @@ void connection_destroy(struct connection *connection) {
     free(connection);
 }
 
+rim_code connection_read_environment(struct connection *connection, struct error *error) {
+    const char *spin = getenv("RIMLIGHT_SPIN");
+    if (spin && *spin && !yes_or_no_parse(spin, &connection->spins, error)) {
+        error_prefix(error, "RIMLIGHT_SPIN");
+        return RIM_INVALID;
+    }
+    return copier_check_threads(error) ? RIM_OK : RIM_INVALID;
+}
+
+void connection_spin(struct connection *connection, bool spins) {
+    connection->spins = spins;
+}
+
 int connection_descriptor(const struct connection *connection) {
     return connection->events;
 }
@@ -136,7 +151,8 @@ void connection_put(struct connection *connection, const struct record *record, 
 void connection_flush(struct connection *connection) {
     if (!connection->channel)
         return;
-    uint32_t awaited = channel_flush(connection->channel) ? EPOLLIN | EPOLLOUT : EPOLLIN;
+    channel_flush(connection->channel);
+    uint32_t awaited = channel_socket_is_full(connection->channel) ? EPOLLIN | EPOLLOUT : EPOLLIN;
     if (awaited != connection->awaited)
         epoll_ctl(connection->events, EPOLL_CTL_MOD, channel_descriptor(connection->channel),
                   &(struct epoll_event){connection->awaited = awaited});
@@ -247,10 +263,18 @@ static rim_code interpret(struct connection *connection, struct incoming *incomi
 
 static rim_code await(const struct connection *connection, struct deadline deadline,
                       struct error *error) {
+    struct channel *channel = connection->channel;
+    if (channel && channel_poll(channel, deadline.at, connection->spins))
+        return RIM_OK;
+    if (channel && !deadline.at)
+        return RIM_TIMEOUT; /* the caller goes on, and needs no message */
+    if (channel && !channel_prepare_to_wait(channel))
+        return RIM_OK;
     uint64_t now = clock_ns();
     if (now < deadline.at) {
-        epoll_wait(connection->events, &(struct epoll_event){0}, 1,
-                   (int)divide_up(MIN(deadline.at - now, NS_PER_S), NS_PER_MS));
+        if (!connection->spins)
+            epoll_wait(connection->events, &(struct epoll_event){0}, 1,
+                       (int)divide_up(MIN(deadline.at - now, NS_PER_S), NS_PER_MS));
         return RIM_OK;
     }
     if (connection->open)

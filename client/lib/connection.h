@@ -14,6 +14,9 @@ struct deadline {
     uint64_t at;
 };
 
+/* Does not wait, and does not prepare the descriptor for the caller to wait on. */
+#define DEADLINE_PEEK ((struct deadline){0})
+
 struct deadline deadline_after(int timeout_ms);
 
 enum incoming_kind {
@@ -45,6 +48,12 @@ rim_code connection_create(const char *at, enum use use, struct connection **con
 
 /* Sends `bye` and disconnects. Accepts NULL. */
 void connection_destroy(struct connection *connection);
+
+/* Follows RIMLIGHT_SPIN, and fails if that or RIMLIGHT_COPY_THREADS has a wrong value. */
+rim_code connection_read_environment(struct connection *connection, struct error *error);
+
+/* Whether to wait without sleeping. */
+void connection_spin(struct connection *connection, bool spins);
 
 int connection_descriptor(const struct connection *connection);
 bool connection_is_local(const struct connection *connection);

@@ -9,8 +9,9 @@
 
 struct mapping *mapping_create(uint64_t id, int descriptor, size_t size, bool writable,
                                struct error *error) {
-    char *base =
-        mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, descriptor, 0);
+    /* A producer's pages are all mapped at once, so that no frame waits for page faults. */
+    char *base = mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0),
+                      MAP_SHARED | (writable ? MAP_POPULATE : 0), descriptor, 0);
     if (base == MAP_FAILED) {
         error_set(error,
                   "cannot map the daemon's pool of %s: %s; check `ulimit -n` and `ulimit -v`",

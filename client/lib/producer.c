@@ -6,11 +6,12 @@
 #include "client/lib/buffer.h"
 #include "client/lib/connection.h"
 #include "proto/base/clock.h"
+#include "proto/base/copier.h"
 #include "proto/base/json.h"
 #include "proto/base/quantity.h"
 
 enum { OTHER_KEYS_BYTES = 1024 }; /* of a header, apart from meta */
-enum { POLL_PERIOD_NS = 100 * 1000 };
+enum { POLL_PERIOD_NS = 100 * 1000, ASK_PERIOD_NS = 100 * NS_PER_MS };
 
 struct rim_producer {
     struct connection *connection;
@@ -19,6 +20,8 @@ struct rim_producer {
     uint64_t credit, max_frame;
     struct error warning;
     struct slots slots;
+    bool is_flexible;  /* the daemon gives more slots on request */
+    uint64_t asked_ns; /* for more slots, unless that has been answered */
     struct layout_cache layouts;
 
     struct buffer *acquired;
@@ -32,16 +35,37 @@ struct rim_producer {
 
 /* Sending */
 
+static void forget_pools(rim_producer *producer) {
+    for (uint64_t id = 0; (id = slots_remove_pool(&producer->slots, true));)
+        connection_forget_pool(producer->connection, id);
+}
+
+static void return_recalled_pools(rim_producer *producer) {
+    for (uint64_t id = 0; (id = slots_remove_pool(&producer->slots, false));) {
+        connection_forget_pool(producer->connection, id);
+        connection_send(producer->connection, &(struct message){MESSAGE_UNRESERVE, id}, NULL, NULL);
+    }
+}
+
+/* The daemon does not answer if it has none to give. */
+static void ask_for_more_slots(rim_producer *producer) {
+    if (!producer->is_flexible || !producer->slots.pools ||
+        clock_ns() - producer->asked_ns < ASK_PERIOD_NS)
+        return;
+    producer->asked_ns = clock_ns();
+    connection_send(producer->connection, &(struct message){MESSAGE_RESERVE, .more = true}, NULL,
+                    NULL);
+}
+
 /* Whether the pool's slots are large enough. If not, requests larger ones when all are acked. */
 static bool ensure_slots(rim_producer *producer, size_t size) {
     if (!connection_is_local(producer->connection) || size <= producer->slots.size)
         return true;
     if (!producer->reserving && producer->oldest == producer->unsent) {
-        if (producer->slots.pool)
-            connection_forget_pool(producer->connection, producer->slots.pool->id);
-        slots_reset(&producer->slots, NULL, NULL);
-        connection_send(producer->connection, &(struct message){MESSAGE_RESERVE, .size = size},
-                        NULL, NULL);
+        forget_pools(producer);
+        connection_send(producer->connection,
+                        &(struct message){MESSAGE_RESERVE, .size = size, .flexible = true}, NULL,
+                        NULL);
         producer->reserving = true;
     }
     return false;
@@ -49,18 +73,18 @@ static bool ensure_slots(rim_producer *producer, size_t size) {
 
 static bool try_to_send(rim_producer *producer, struct buffer *buffer) {
     struct slots *slots = &producer->slots;
-    if (!ensure_slots(producer, buffer->size) || (!slots->pool && !producer->credit))
+    if (!ensure_slots(producer, buffer->size) || (!slots->pools && !producer->credit))
         return false;
-    bool fits = buffer->pool ? buffer->pool == slots->pool
-                             : !slots->pool && zmq_msg_size(&buffer->part) == buffer->size;
-    if (!fits && ((slots->pool && !slots->free_count) || !buffer_move(buffer, slots)))
+    bool fits = buffer->pool ? slots_hold(slots, buffer)
+                             : !slots->pools && zmq_msg_size(&buffer->part) == buffer->size;
+    if (!fits && ((slots->pools && !slots->free_count) || !buffer_move(buffer, slots)))
         return false;
-    if (slots->pool) {
+    if (slots->pools) {
         struct record record = record_of_frame(&buffer->header);
         record.kind = RECORD_FRAME;
         record.id = buffer->index;
-        record.pool = slots->pool->id;
-        record.offset = (uint64_t)(buffer->pixels - slots->pool->base);
+        record.pool = buffer->pool->id;
+        record.offset = (uint64_t)(buffer->pixels - buffer->pool->base);
         record.size = buffer->size;
         connection_put(producer->connection, &record, buffer->header.meta);
     } else {
@@ -76,6 +100,7 @@ static bool try_to_send(rim_producer *producer, struct buffer *buffer) {
 static void send_unsent(rim_producer *producer) {
     while (producer->welcomed && producer->unsent && try_to_send(producer, producer->unsent))
         producer->unsent = producer->unsent->next;
+    return_recalled_pools(producer);
     connection_flush(producer->connection);
 }
 
@@ -100,6 +125,19 @@ static void take_ack(rim_producer *producer, uint64_t index, uint64_t outcome, c
         producer->handler(&(rim_ack){index, (rim_outcome)outcome, reason}, producer->user);
 }
 
+static void take_pool(rim_producer *producer, const struct message *message) {
+    struct mapping *pool = connection_pool(producer->connection, message->id);
+    if (message->more && !producer->slots.pools) { /* it has asked for larger slots since */
+        connection_forget_pool(producer->connection, message->id);
+        return;
+    }
+    producer->reserving = false;
+    producer->is_flexible = message->flexible;
+    producer->asked_ns = 0;
+    if (pool)
+        slots_add(&producer->slots, pool, message);
+}
+
 static void take_message(rim_producer *producer, const struct message *message) {
     if (message->type == MESSAGE_WELCOME) {
         producer->welcomed = true;
@@ -111,8 +149,9 @@ static void take_message(rim_producer *producer, const struct message *message) 
     } else if (message->type == MESSAGE_ACK) {
         take_ack(producer, message->id, message->outcome, message->reason.text);
     } else if (message->type == MESSAGE_RESERVED) {
-        producer->reserving = false;
-        slots_reset(&producer->slots, connection_pool(producer->connection, message->id), message);
+        take_pool(producer, message);
+    } else if (message->type == MESSAGE_UNRESERVE) {
+        slots_recall(&producer->slots, message->id);
     }
 }
 
@@ -139,7 +178,7 @@ static rim_code take_next(rim_producer *producer, struct deadline deadline, stru
     } else if (incoming.kind == INCOMING_DISCONNECTED) {
         producer->welcomed = producer->reserving = false;
         producer->unsent = producer->oldest;
-        slots_reset(&producer->slots, NULL, NULL);
+        forget_pools(producer);
     } else if (incoming.kind == INCOMING_MESSAGE) {
         take_message(producer, &incoming.message);
     } else if (incoming.record.kind == RECORD_ACK) {
@@ -154,15 +193,19 @@ static rim_code take_next(rim_producer *producer, struct deadline deadline, stru
 
 /* Buffers */
 
-/* A slot is kept free for each acquired buffer that is not in the current pool. */
+/* A slot is kept free for each acquired buffer that is not in the current pools. A producer needs
+ * more slots when it has none, or holds half of them. */
 static bool can_acquire(rim_producer *producer, size_t size) {
     if (!producer->welcomed || producer->unsent || !ensure_slots(producer, size))
         return false;
     const struct slots *slots = &producer->slots;
-    size_t outside_pool = 0;
-    for (const struct buffer *buffer = producer->acquired; buffer; buffer = buffer->next)
-        outside_pool += buffer->pool != slots->pool;
-    return slots->pool ? slots->free_count > outside_pool : producer->credit > 0;
+    size_t held = 0, outside_pools = 0;
+    for (const struct buffer *buffer = producer->acquired; buffer; buffer = buffer->next, held++)
+        outside_pools += !slots_hold(slots, buffer);
+    bool has_slot = slots->free_count > outside_pools;
+    if (!has_slot || (held && 2 * (held + 1) >= slots->count))
+        ask_for_more_slots(producer);
+    return slots->pools ? has_slot : producer->credit > 0;
 }
 
 /* Reads all pending messages even if a buffer is free, so that acks and errors arrive promptly. To
@@ -175,7 +218,7 @@ static rim_code wait_for_buffer(rim_producer *producer, size_t size, int timeout
     producer->polled_ns = now;
     for (struct deadline deadline = deadline_after(timeout_ms);;) {
         bool ready = can_acquire(producer, size);
-        rim_code code = take_next(producer, ready ? (struct deadline){0} : deadline, error);
+        rim_code code = take_next(producer, ready ? DEADLINE_PEEK : deadline, error);
         if (code)
             return ready && code == RIM_TIMEOUT ? RIM_OK : code;
     }
@@ -219,6 +262,7 @@ void rim_producer_discard(rim_producer *producer, void *pixels) {
         return;
     *link = buffer->next;
     buffer_destroy(buffer, &producer->slots);
+    return_recalled_pools(producer);
 }
 
 static bool check_meta(const char *meta, struct error *error) {
@@ -274,8 +318,10 @@ rim_code rim_producer_send(rim_producer *producer, const rim_frame *frame, const
                            size_t size, int timeout_ms, rim_error *error) {
     void *buffer = NULL;
     rim_code code = rim_producer_acquire(producer, size, timeout_ms, &buffer, error);
-    if (!code &&
-        (code = rim_producer_commit(producer, memcpy(must(buffer), pixels, size), frame, error)))
+    if (code)
+        return code;
+    copier_copy(must(buffer), pixels, size);
+    if ((code = rim_producer_commit(producer, buffer, frame, error)))
         rim_producer_discard(producer, buffer);
     return code;
 }
@@ -286,7 +332,7 @@ rim_code rim_producer_flush(rim_producer *producer, int timeout_ms, rim_error *e
     rim_code code = RIM_OK;
     send_unsent(producer);
     while (!code)
-        code = take_next(producer, producer->oldest ? deadline : (struct deadline){0}, &cause);
+        code = take_next(producer, producer->oldest ? deadline : deadline_after(0), &cause);
     return export_error(!producer->oldest && is_timeout(code) ? RIM_OK : code, &cause, error);
 }
 
@@ -304,6 +350,8 @@ rim_code rim_producer_open(const char *at, const char *stream, int timeout_ms,
                         : RIM_INVALID;
     while (!code && !producer->welcomed)
         code = take_next(producer, deadline, &cause);
+    if (!code)
+        code = connection_read_environment(producer->connection, &cause);
     if (code)
         rim_producer_close(producer);
     *opened = code ? NULL : producer;
@@ -323,7 +371,8 @@ void rim_producer_close(rim_producer *producer) {
     connection_destroy(producer->connection);
     destroy_all(producer->acquired, &producer->slots);
     destroy_all(producer->oldest, &producer->slots);
-    slots_reset(&producer->slots, NULL, NULL);
+    while (slots_remove_pool(&producer->slots, true))
+        ;
     free(producer);
 }
 
@@ -342,6 +391,10 @@ size_t rim_producer_max_frame(const rim_producer *producer) {
 
 size_t rim_producer_slots(const rim_producer *producer) {
     return producer->slots.count;
+}
+
+void rim_producer_spin(rim_producer *producer, bool spins) {
+    connection_spin(producer->connection, spins);
 }
 
 int rim_producer_descriptor(const rim_producer *producer) {

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/base/copier.h"
+
 static bool read_message(struct received_result *received, struct incoming *incoming,
                          struct error *error) {
     received->described.header_text = must(strndup(incoming->text, incoming->text_size));
@@ -55,4 +57,8 @@ void received_result_destroy(struct received_result *received) {
 
 const char *rim_result_header(const rim_result *result) {
     return described_result_header((struct described_result *)result);
+}
+
+void rim_result_copy(const rim_result *result, void *target) {
+    copier_copy(target, result->pixels, result->size);
 }

@@ -37,6 +37,10 @@ struct rim_subscriber {
     struct message pong; /* the answer to the most recent ping */
 };
 
+static bool is_latest(const rim_subscriber *subscriber) {
+    return subscriber->mode != RIM_ALL && subscriber->mode != RIM_SKIP;
+}
+
 void rim_subscriber_release(rim_subscriber *subscriber, const rim_result *result) {
     struct received_result *received = (struct received_result *)result;
     if (!received)
@@ -80,7 +84,7 @@ static rim_code take_result(rim_subscriber *subscriber, struct incoming *incomin
     received->described.header.instance = subscriber->instance;
     received->described.result.chain = received->described.chain =
         must(strdup(subscriber->chain ? subscriber->chain : ""));
-    if (subscriber->mode != RIM_ALL && subscriber->oldest)
+    if (is_latest(subscriber) && subscriber->oldest)
         rim_subscriber_release(subscriber, &pop(subscriber)->described.result);
     *subscriber->end = received;
     subscriber->end = &received->next;
@@ -89,7 +93,7 @@ static rim_code take_result(rim_subscriber *subscriber, struct incoming *incomin
 
 /* A `latest` subscriber grants credit only when it reads, so that no result waits in a queue. */
 static void grant_credit(rim_subscriber *subscriber) {
-    uint64_t wanted = subscriber->mode != RIM_ALL                   ? 1
+    uint64_t wanted = is_latest(subscriber)                         ? 1
                       : connection_is_local(subscriber->connection) ? 0
                                                                     : WINDOW;
     if (!subscriber->subscribed || subscriber->credit >= wanted)
@@ -108,7 +112,7 @@ static void take_message(rim_subscriber *subscriber, const struct incoming *inco
         if (!*subscriber->position.instance.text)
             subscriber->position =
                 (struct topic_position){message->instance, message->seq, message->missing};
-        if (subscriber->mode == RIM_ALL)
+        if (!is_latest(subscriber))
             grant_credit(subscriber);
     } else if (message->type == MESSAGE_CHAIN) {
         subscriber->chain_annotations = message->annotations;
@@ -132,10 +136,12 @@ static rim_code take_next(rim_subscriber *subscriber, struct deadline deadline,
             error_set(&subscriber->cut_off,
                       "this subscriber was cut off; see the daemon's log, and check the network");
         subscriber->instance = incoming.message.instance;
-        struct message request = {
-            MESSAGE_SUBSCRIBE, .topic = subscriber->topic,
-            .sampled = subscriber->mode == RIM_SAMPLED, .tables = subscriber->reads_tables,
-            .mode = subscriber->mode == RIM_ALL ? DELIVERY_ALL : DELIVERY_LATEST};
+        struct message request = {MESSAGE_SUBSCRIBE, .topic = subscriber->topic,
+                                  .sampled = subscriber->mode == RIM_SAMPLED,
+                                  .tables = subscriber->reads_tables,
+                                  .mode = is_latest(subscriber)          ? DELIVERY_LATEST
+                                          : subscriber->mode == RIM_SKIP ? DELIVERY_SKIP
+                                                                         : DELIVERY_ALL};
         connection_send(subscriber->connection, &request, NULL, NULL);
     } else if (incoming.kind == INCOMING_DISCONNECTED) {
         subscriber->subscribed = false;
@@ -169,7 +175,7 @@ static rim_code catch_up(rim_subscriber *subscriber, struct deadline deadline,
 static rim_code refresh(rim_subscriber *subscriber, struct deadline deadline, struct error *error) {
     rim_code code = RIM_OK;
     while (!code)
-        code = take_next(subscriber, (struct deadline){0}, error);
+        code = take_next(subscriber, DEADLINE_PEEK, error);
     if (!is_timeout(code))
         return code;
     grant_credit(subscriber);
@@ -198,7 +204,7 @@ static void count_lost(struct topic_position *position, struct received_result *
 
 static rim_code await_result(rim_subscriber *subscriber, int timeout_ms, struct error *error) {
     struct deadline deadline = deadline_after(timeout_ms);
-    rim_code code = subscriber->mode != RIM_ALL ? refresh(subscriber, deadline, error) : RIM_OK;
+    rim_code code = is_latest(subscriber) ? refresh(subscriber, deadline, error) : RIM_OK;
     while (!code && !subscriber->oldest) {
         if (*subscriber->cut_off.text) {
             *error = subscriber->cut_off;
@@ -208,7 +214,7 @@ static rim_code await_result(rim_subscriber *subscriber, int timeout_ms, struct 
         grant_credit(subscriber);
         code = take_next(subscriber, deadline, error);
     }
-    if (code == RIM_TIMEOUT && subscriber->mode != RIM_ALL && *subscriber->pong.reason.text)
+    if (code == RIM_TIMEOUT && is_latest(subscriber) && *subscriber->pong.reason.text)
         error_set(error, "timed out: %s", subscriber->pong.reason.text);
     return code;
 }
@@ -256,6 +262,8 @@ static rim_code open_subscriber(const char *at, const char *topic, rim_mode mode
                         : RIM_INVALID;
     while (!code && !subscriber->subscribed)
         code = take_next(subscriber, deadline, &cause);
+    if (!code)
+        code = connection_read_environment(subscriber->connection, &cause);
     if (code)
         rim_subscriber_close(subscriber);
     *opened = code ? NULL : subscriber;
@@ -282,6 +290,10 @@ void rim_subscriber_close(rim_subscriber *subscriber) {
     connection_destroy(subscriber->connection);
     free(subscriber->chain);
     free(subscriber);
+}
+
+void rim_subscriber_spin(rim_subscriber *subscriber, bool spins) {
+    connection_spin(subscriber->connection, spins);
 }
 
 int rim_subscriber_descriptor(const rim_subscriber *subscriber) {

@@ -23,6 +23,7 @@ static void take_settings(const struct frame_path *path, struct settings *fresh)
     for (size_t i = 0; i < path->streams.count; i++)
         path->streams.streams[i]->rule =
             settings_rule(path->settings, &path->streams.streams[i]->name);
+    network_review_topics(path->network);
 }
 
 /* Logs the line, and adds it to the client's report. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/net/client.h"
+#include "daemon/net/subscriber.h"
 #include "proto/base/file.h"
 #include "proto/base/json.h"
 
@@ -88,6 +88,7 @@ static void add_streams(json_object *root, const struct stream_table *table) {
         json_object *object = json_add_object(list, NULL);
         json_add_text(object, "name", stream->name.text);
         json_add_text(object, "overflow", overflow_names[stream->rule.overflow]);
+        json_add_text(object, "slow_readers", slow_readers_names[stream->rule.slow_readers]);
         json_object_object_add(object, "shared", json_object_new_boolean(stream->rule.shared));
         add_frame_counts(object, &stream->frames);
         json_add_count(object, "skipped", stream->skipped);
@@ -107,6 +108,8 @@ static void add_client(json_object *list, const struct client *client) {
         json_add_count(object, "pid", (uint64_t)local_peer_pid(connection));
     if (client->is_producer || client->sender.counts.received) {
         json_add_text(object, "stream", client->sender.stream.text);
+        if (connection)
+            json_add_count(object, "slots", local_slot_count(connection));
         add_frame_counts(object, &client->sender.counts);
     }
     if (!client->subscribed)
@@ -115,6 +118,8 @@ static void add_client(json_object *list, const struct client *client) {
     topic.text[strlen(topic.text) - 1] = '\0';
     json_add_text(object, "topic", topic.text);
     json_add_text(object, "mode", delivery_names[client->mode]);
+    json_object_object_add(object, "holds_up_stream",
+                           json_object_new_boolean(subscriber_is_full(client)));
     json_add_count(object, "delivered", client->delivered);
     json_add_count(object, "skipped_results", client->skipped);
     json_add_count(object, "backlog", client->backlog.count);
@@ -179,6 +184,7 @@ char *status_write(const struct status *status) {
     json_add_count(root, "waiting", waiting);
     json_add_text(root, "last_loss", status->path->statistics.last_loss.text);
     json_add_count(root, "io_threads", (size_t)status->path->settings->io_threads);
+    json_object_object_add(root, "spin", json_object_new_boolean(status->path->settings->spins));
     json_add_count(root, "calibrating", status->calibrating);
     add_streams(root, &status->path->streams);
     add_network(root, status);

@@ -3,18 +3,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "daemon/engine/active_jobs.h"
 #include "daemon/engine/pool.h"
 #include "daemon/engine/program_cache.h"
-#include "daemon/engine/waiter.h"
 #include "kernels/runtime/compiler.h"
-#include "proto/base/copier.h"
 #include "proto/base/quantity.h"
 
 /* A GPU can upload one job, compute a second and download a third at the same time. */
 enum { GPU_QUEUES = 3, CPU_QUEUES = 2 };
-
-/* One runs while the next waits behind it, so that a queue never waits for the loop. */
-enum { JOBS_A_QUEUE = 2 };
 
 /* Of a batch's frames and results together. On a CPU a batch costs a copy, which a frame alone does
  * not. */
@@ -23,39 +19,15 @@ enum { BATCH_BYTES = 4 << 20, CPU_BATCH_BYTES = 1 << 20, BATCH_SHARE = 32 /* of 
 /* Of each buffer between a batch's passes. Only a stage that enlarges frames comes near it. */
 enum { BATCH_SCRATCH_BYTES = 32 << 20 };
 
-_Static_assert(QUEUES_MAX *JOBS_A_QUEUE < WAITER_EVENTS_MAX, "the waiter holds every job");
-
-/* A job on the device. */
-struct active_job {
-    struct job *job;
-    struct slot *input; /* NULL if it is the caller's */
-    size_t capacity;    /* the number of frames that its slots could take */
-    size_t pitch;       /* from one of its frames to the next */
-    const void *sources[BATCH_MAX];
-    struct copy copy; /* from the sources to the input slot */
-    cl_event done;    /* NULL if nothing could be enqueued */
-    cl_event upload;  /* this and the next only when profiling */
-    struct pass_timer kernels;
-    bool is_finished; /* set on the waiter's thread, as is the error */
-    struct error error;
-};
-
 struct engine {
+    const struct device *device;
     struct engine_settings settings;
     struct engine_callbacks callbacks;
     struct program_cache *program_cache;
     struct pinned_memory *pinned;
-    struct copier *copier;
-    uv_async_t copied;
-    struct waiter *waiter;
-    struct device_queue queues[QUEUES_MAX];
-    struct active_job active_jobs[QUEUES_MAX * JOBS_A_QUEUE];
-    size_t started, launched, ended, jobs_max;
-    uint64_t busy_ns, busy_since_ns, builds_ended;
-    bool failed;
+    struct active_jobs *jobs;
+    uint64_t builds_ended;
 };
-
-/* Before a job starts */
 
 static enum submission refuse(struct job *job, const struct error *error) {
     job_fail(job, error);
@@ -129,13 +101,12 @@ enum submission engine_try(struct engine *engine, struct job *job, bool is_pinne
 /* Takes as many of the frames on offer as one upload can carry: all that must be copied anyway, or
  * those that lie side by side. Batches of any count have slots of one size, so that a change of
  * load pins nothing. */
-static void cut_batch(const struct engine *engine, struct active_job *active) {
-    struct job *job = active->job;
+static struct job_input cut_batch(const struct engine *engine, struct job *job) {
     const struct slot *first = job->frames->source;
-    size_t bytes = engine->queues->device->target.cpu ? CPU_BATCH_BYTES : BATCH_BYTES;
-    active->pitch = first ? slot_bytes(first) : batch_pitch(geometry_bytes(&job->geometry));
-    size_t capacity = MIN(bytes, engine->settings.memory / BATCH_SHARE) /
-                      (active->pitch + job_results_bytes(job));
+    size_t bytes = engine->device->target.cpu ? CPU_BATCH_BYTES : BATCH_BYTES;
+    size_t pitch = first ? slot_bytes(first) : batch_pitch(geometry_bytes(&job->geometry));
+    size_t capacity =
+        MIN(bytes, engine->settings.memory / BATCH_SHARE) / (pitch + job_results_bytes(job));
     for (size_t i = 0; i < job->output_count; i++)
         if (job->outputs[i].state == OUTPUT_VALUE)
             capacity = MIN(capacity, BATCH_SCRATCH_BYTES /
@@ -145,146 +116,29 @@ static void cut_batch(const struct engine *engine, struct active_job *active) {
            job->frames[count].source == (first ? first + count : NULL))
         count++;
     job->count = count;
-    active->capacity = count > 1 ? MIN(capacity, BATCH_MAX) : 1;
-}
-
-/* From the first byte of `count` of the job's frames to the last. */
-static size_t frames_bytes(const struct active_job *active, size_t count) {
-    return (count - 1) * active->pitch + geometry_bytes(&active->job->geometry);
+    return (struct job_input){NULL, count > 1 ? MIN(capacity, BATCH_MAX) : 1, pitch};
 }
 
 /* Takes a slot for the frames unless they are in some, and for each output that has none yet. */
-static enum supply take_slots(struct engine *engine, struct active_job *active,
+static enum supply take_slots(struct engine *engine, struct job *job, struct job_input *input,
                               struct error *error) {
-    struct job *job = active->job;
-    bool urgent = engine->started == engine->ended;
+    bool urgent = !active_jobs_have_stream(engine->jobs, job->stream);
     enum supply supply = SUPPLY_READY;
-    if (!job->frames->source && !active->input)
-        supply = pinned_memory_take(engine->pinned, frames_bytes(active, active->capacity), urgent,
-                                    &active->input, error);
+    if (!job->frames->source && !input->slot)
+        supply = pinned_memory_take(engine->pinned, job_input_bytes(input, job, input->capacity),
+                                    job->stream, urgent, &input->slot, error);
     for (size_t i = 0; i < job->output_count && supply == SUPPLY_READY; i++) {
         struct job_output *output = &job->outputs[i];
         if (output->state == OUTPUT_VALUE && !output->slot)
             supply = pinned_memory_take(engine->pinned,
-                                        instance_bytes(output->instance, active->capacity), urgent,
-                                        &output->slot, error);
+                                        instance_bytes(output->instance, input->capacity),
+                                        job->stream, urgent, &output->slot, error);
     }
     return supply;
 }
 
-/* Enqueueing */
-
-static void release_event(cl_event *event) {
-    if (*event)
-        clReleaseEvent(*event);
-    *event = NULL;
-}
-
-static void release_events(struct active_job *active) {
-    release_event(&active->done);
-    release_event(&active->upload);
-    pass_timer_take(&active->kernels);
-}
-
-static cl_mem upload(const struct engine *engine, struct active_job *active,
-                     struct device_queue *queue, struct error *error) {
-    const struct job *job = active->job;
-    struct host_buffer frames = (active->input ? active->input : job->frames->source)->host;
-    if (!active->input && job->count > 1) /* the frames span several of the producer's slots */
-        frames = (struct host_buffer){frames.data, active->capacity * active->pitch};
-    return device_queue_upload(queue, &frames, frames_bytes(active, job->count),
-                               engine->settings.profiles ? &active->upload : NULL, error);
-}
-
-static bool enqueue_output(struct active_job *active, struct device_queue *queue,
-                           const struct batch *batch, struct job_output *output,
-                           struct error *error) {
-    bool timed = active->upload && !active->done;
-    active->kernels.last = program_plan(instance_program(output->instance))->count - 1;
-    release_event(&active->done); /* the queue runs in order, so the last event is enough */
-    output->run = (struct instance_run){output->instance, &output->slot->host, active->job->count};
-    return instance_run_enqueue(&output->run, queue, batch, timed ? &active->kernels : NULL,
-                                &active->done, error);
-}
-
-/* Returns the first output that could not be enqueued, the first of all if the job itself could
- * not, or NULL. */
-static struct job_output *enqueue(const struct engine *engine, struct active_job *active,
-                                  struct device_queue *queue, struct error *error) {
-    const struct job *job = active->job;
-    struct batch batch = {upload(engine, active, queue, error), active->pitch};
-    for (size_t i = 0; batch.frames && i < job->output_count; i++)
-        if (job->outputs[i].state == OUTPUT_VALUE &&
-            !enqueue_output(active, queue, &batch, &job->outputs[i], error))
-            return &job->outputs[i];
-    return batch.frames && opencl_check(clFlush(queue->commands), "start a frame", error)
-               ? NULL
-               : job->outputs;
-}
-
-static void fail(struct engine *engine, const struct error *error) {
-    if (!engine->failed)
-        engine->callbacks.on_failure(engine->callbacks.context, error);
-    engine->failed = true;
-}
-
-static void free_unused_memory(struct engine *engine) {
-    if (pinned_memory_sweep(engine->pinned))
-        for (int i = 0; i < engine->settings.queues; i++)
-            device_queue_shrink(&engine->queues[i]);
-}
-
-/* Nothing is enqueued twice, or a stage with state would count a frame twice. Optional outputs come
- * last, so if one of those fails, the others are complete once the queue has been recovered. */
-static void enqueue_or_refuse(struct engine *engine, struct active_job *active,
-                              struct device_queue *queue) {
-    struct job *job = active->job;
-    struct error error, worse;
-    const struct job_output *failed = enqueue(engine, active, queue, &error);
-    if (!failed)
-        return;
-    if (!device_queue_recover(queue, &worse))
-        fail(engine, &worse);
-    release_events(active);
-    if (failed->is_optional && job_drop_optional_outputs(job, &error))
-        return;
-    job_abandon(job, &error);
-}
-
-/* Enqueues, in order, the jobs whose frames are in their slots. */
-static void launch(struct engine *engine) {
-    for (; !engine->failed && engine->launched != engine->started; engine->launched++) {
-        struct active_job *active = &engine->active_jobs[engine->launched % engine->jobs_max];
-        if (!copy_is_done(&active->copy))
-            return;
-        if (engine->launched == engine->ended)
-            engine->busy_since_ns = uv_hrtime();
-        enqueue_or_refuse(engine, active,
-                          &engine->queues[engine->launched % engine->settings.queues]);
-        waiter_add(engine->waiter, active->done, active);
-    }
-}
-
-static void start_copy(struct engine *engine, struct active_job *active) {
-    const struct job *job = active->job;
-    for (size_t i = 0; i < job->count; i++)
-        active->sources[i] = job->frames[i].pixels;
-    active->copy = (struct copy){active->sources, job->count, geometry_bytes(&job->geometry),
-                                 slot_data(active->input), active->pitch};
-    copier_start(engine->copier, &active->copy);
-}
-
-/* One of the copier's threads calls this. */
-static void wake_loop(void *copied) {
-    uv_async_send(copied);
-}
-
-static void on_copied(uv_async_t *copied) {
-    launch(copied->data);
-}
-
 bool engine_has_capacity(const struct engine *engine) {
-    return !engine->failed && engine->started - engine->ended < engine->jobs_max;
+    return active_jobs_have_capacity(engine->jobs);
 }
 
 enum submission engine_submit(struct engine *engine, struct job *job) {
@@ -294,64 +148,22 @@ enum submission engine_submit(struct engine *engine, struct job *job) {
         return submission;
 
     struct error error;
-    struct active_job *active = &engine->active_jobs[engine->started % engine->jobs_max];
-    *active = (struct active_job){job};
-    cut_batch(engine, active);
-    enum supply supply = take_slots(engine, active, &error);
+    struct job_input input = cut_batch(engine, job);
+    enum supply supply = take_slots(engine, job, &input, &error);
     if (supply == SUPPLY_NEVER && job_drop_optional_outputs(job, &error))
-        supply = take_slots(engine, active, &error);
+        supply = take_slots(engine, job, &input, &error);
     if (supply != SUPPLY_READY) {
-        slot_release(active->input);
+        slot_release(input.slot);
         return supply == SUPPLY_LATER ? SUBMIT_LATER : refuse(job, &error);
     }
-    if (active->input)
-        start_copy(engine, active);
+
     for (size_t i = 0; i < job->output_count; i++)
         if (job->outputs[i].state == OUTPUT_VALUE)
             instance_plan_frames(job->outputs[i].instance, job->count);
-    engine->started++;
-    launch(engine);
-    free_unused_memory(engine);
+    active_jobs_start(engine->jobs, job, &input);
+    if (pinned_memory_sweep(engine->pinned))
+        active_jobs_shrink(engine->jobs);
     return SUBMIT_STARTED;
-}
-
-/* Completion */
-
-/* On the waiter's thread, so that making long tables does not hold up the loop. */
-static void finish_results(void *item) {
-    struct active_job *active = item;
-    const struct job *job = active->job;
-    active->is_finished = true;
-    for (size_t i = 0; i < job->output_count && active->is_finished; i++) {
-        const struct job_output *output = &job->outputs[i];
-        active->is_finished =
-            output->state != OUTPUT_VALUE || instance_run_finish(&output->run, &active->error);
-    }
-}
-
-static void on_event(void *context, cl_int status) {
-    struct engine *engine = context;
-    const struct engine_callbacks *callbacks = &engine->callbacks;
-    struct error error;
-    if (engine->failed || !opencl_check(status, "finish a frame", &error)) {
-        fail(engine, &error);
-        return;
-    }
-    struct active_job *active = &engine->active_jobs[engine->ended++ % engine->jobs_max];
-    struct job *job = active->job;
-    uint64_t now_ns = uv_hrtime();
-    engine->busy_ns += now_ns - engine->busy_since_ns;
-    engine->busy_since_ns = now_ns;
-    if (active->upload)
-        job->timeline = (struct timeline){span_of(active->upload, active->upload),
-                                          pass_timer_take(&active->kernels),
-                                          span_of(active->done, active->done)};
-    if (!active->is_finished)
-        job_abandon(job, &active->error);
-    release_events(active);
-    slot_release(active->input);
-    job->on_done(job);
-    callbacks->on_ready(callbacks->context);
 }
 
 /* Other calls */
@@ -365,11 +177,10 @@ struct pinned_memory *engine_pinned_memory(const struct engine *engine) {
 }
 
 struct engine_usage engine_usage(const struct engine *engine) {
-    return (struct engine_usage){
-        engine->settings.queues, engine->started - engine->ended,
-        engine->jobs_max,        compiler_count(engine->queues->device->compiler),
-        engine->ended,           engine->busy_ns,
-        engine->builds_ended};
+    struct engine_usage usage = active_jobs_usage(engine->jobs);
+    usage.programs_built = compiler_count(engine->device->compiler);
+    usage.builds_ended = engine->builds_ended;
+    return usage;
 }
 
 /* Beginning and end */
@@ -394,38 +205,24 @@ static size_t state_bytes(void *context) {
 struct engine *engine_create(uv_loop_t *loop, struct device *device,
                              const struct engine_settings *settings,
                              const struct engine_callbacks *callbacks, struct error *error) {
-    struct engine *engine = must(calloc(1, sizeof *engine));
-    engine->settings = *settings;
-    engine->callbacks = *callbacks;
+    struct engine *engine = must(malloc(sizeof *engine));
+    *engine = (struct engine){device, *settings, *callbacks};
     if (!settings->queues)
         engine->settings.queues = device->target.cpu ? CPU_QUEUES : GPU_QUEUES;
-    engine->jobs_max = (size_t)engine->settings.queues * JOBS_A_QUEUE;
+    engine->jobs = active_jobs_create(loop, device, &engine->settings, callbacks, error);
+    if (!engine->jobs) {
+        free(engine);
+        return NULL;
+    }
     engine->program_cache = program_cache_create(loop, device, on_built, engine);
     engine->pinned =
         pinned_memory_create(loop, device, settings->memory, on_progress, state_bytes, engine);
-    engine->copied.data = engine;
-    must(uv_async_init(loop, &engine->copied, on_copied) == 0 ? engine : NULL);
-    engine->copier = copier_create(copier_default_threads(), wake_loop, &engine->copied);
-    engine->waiter = waiter_create(loop, finish_results, on_event, engine);
-    for (int i = 0; i < engine->settings.queues; i++) {
-        if (!device_queue_init(&engine->queues[i], device, settings->profiles, error)) {
-            engine_destroy(engine);
-            return NULL;
-        }
-    }
     return engine;
 }
 
-static void free_engine(uv_handle_t *copied) {
-    free(copied->data);
-}
-
 void engine_destroy(struct engine *engine) {
-    copier_destroy(engine->copier);
-    waiter_destroy(engine->waiter);
-    for (int i = 0; i < engine->settings.queues; i++)
-        device_queue_clear(&engine->queues[i]);
+    active_jobs_destroy(engine->jobs);
     pinned_memory_destroy(engine->pinned);
     program_cache_destroy(engine->program_cache);
-    uv_close((uv_handle_t *)&engine->copied, free_engine);
+    free(engine);
 }

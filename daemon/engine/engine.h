@@ -7,6 +7,7 @@
 
 #include "daemon/engine/job.h"
 #include "daemon/engine/pinned_memory.h"
+#include "daemon/loop/poller.h"
 #include "kernels/runtime/device.h"
 
 enum { QUEUES_MAX = 8 };
@@ -14,18 +15,18 @@ enum { QUEUES_MAX = 8 };
 struct engine;
 
 struct engine_settings {
-    int queues;    /* 0 for the number that suits the device */
-    size_t memory; /* for all pools together */
-    bool profiles; /* jobs get their timeline */
+    int queues;            /* 0 for the number that suits the device */
+    size_t memory;         /* for all pools together */
+    bool profiles;         /* jobs get their timeline */
+    struct poller *poller; /* of the same loop; it outlives the engine */
 };
 
 struct engine_callbacks {
     void *context;
-    /* Something changed, so a job that was told SUBMIT_LATER may now start. This also follows each
-     * job's on_done. */
+    /* Something changed, so a job that was told SUBMIT_LATER may now start. This also follows the
+     * on_done of the jobs that end together. */
     void (*on_ready)(void *context);
-    /* The device failed in the middle of a job. No job will end any more: log it and exit. This one
-     * may also come from inside engine_submit. */
+    /* The device failed in the middle of a job. No job will end any more: log it and exit. */
     void (*on_failure)(void *context, const struct error *error);
     /* The device memory that the state of all kept instances takes. It may come at any time. */
     size_t (*state_bytes)(void *context);

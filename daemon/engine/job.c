@@ -28,11 +28,10 @@ void job_fail(struct job *job, const struct error *error) {
             fail_output(&job->outputs[i], error);
 }
 
-void job_abandon(struct job *job, const struct error *error) {
+void job_reset_state(const struct job *job) {
     for (size_t i = 0; i < job->output_count; i++)
         if (job->outputs[i].instance)
             instance_reset(job->outputs[i].instance);
-    job_fail(job, error);
 }
 
 bool job_drop_optional_outputs(struct job *job, const struct error *error) {

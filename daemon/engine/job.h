@@ -44,15 +44,18 @@ struct job {
     size_t count; /* the frames on offer; once it has started, those that were taken */
     struct job_frame frames[BATCH_MAX];
 
-    /* Called on the loop's thread. Jobs end in the order in which they started. */
+    /* Called on the loop's thread. */
     void (*on_done)(struct job *job);
     void *context;
+    const void *stream; /* the jobs of one stream run and end in the order in which they started */
 
     /* For a trial whose instances no stream keeps, else NULL: how much more state it needs so far,
      * which is negative if it frees more. */
     int64_t *tried_state_bytes;
 
-    struct timeline timeline; /* set by an engine that profiles */
+    /* Set by the engine. */
+    bool is_polled_alone;     /* it went straight onto an idle device, and the loop polls for it */
+    struct timeline timeline; /* if the engine profiles */
 };
 
 /* Call it once the job is done, or did not start. */
@@ -64,8 +67,8 @@ size_t job_results_bytes(const struct job *job);
 /* Gives the error to every output that would have had a value. */
 void job_fail(struct job *job, const struct error *error);
 
-/* The same after the device has failed in the middle of the job, which also resets their state. */
-void job_abandon(struct job *job, const struct error *error);
+/* After a failure in the middle of the job: makes its outputs forget all earlier frames. */
+void job_reset_state(const struct job *job);
 
 /* Fails the optional outputs, and returns whether the job is worth trying again without them. */
 bool job_drop_optional_outputs(struct job *job, const struct error *error);

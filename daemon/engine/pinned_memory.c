@@ -5,28 +5,35 @@
 
 #include "daemon/engine/pool.h"
 #include "daemon/engine/watchdog.h"
+#include "daemon/loop/workers.h"
 #include "kernels/runtime/device_queue.h"
 #include "proto/base/quantity.h"
 
 enum {
     POOL_BYTES = 4 << 20, /* the size of a pool for jobs, unless one slot is larger */
     POOL_SHARE = 16,      /* such a pool takes at most 1/16 of the budget */
-    LEASE_SHARE = 6,      /* a lease takes 1/6 of what is left of the producers' half */
     SLOTS_MAX = 256,
     SWEEP_JOBS = 1000,
     SWEEP_MS = 2000,
+    IN_USE_MS = 1000, /* a pool that gave a slot so recently probably serves a running stream */
+    KEPT_MS = 60 * 1000,
+    PASSED_OVER_MAX = 64, /* more slots than one job takes */
+    PINNING_THREADS = 4,
 };
 
 struct pinned_pool {
     struct pinned_pool *next;
     struct pinned_memory *pinned;
     struct lease *lease; /* NULL for a pool for jobs */
-    bool used;           /* since the last sweep */
-
-    /* A worker thread owns these until the pool is pinned. */
-    uv_work_t work;
     size_t slot_size, count;
-    struct pool *pool;
+    uint64_t used_ms;
+    const void *stream; /* the one that last took a slot */
+    size_t passed_over; /* how many slots that stream has taken elsewhere since */
+    bool is_pinning;
+
+    /* A worker thread owns these while it pins or frees the pool. */
+    struct task task;
+    struct pool *pool; /* NULL if it could not be pinned */
     struct error message;
 };
 
@@ -37,10 +44,9 @@ struct pinned_memory {
     void (*on_pinned)(void *context, const char *notice);
     size_t (*other_bytes)(void *context);
     void *context;
-
-    /* The oldest is first, so that pools added for a burst become unused afterwards. */
+    struct workers *workers;
+    /* The pools for jobs. The oldest is first, so that those added for a burst become unused. */
     struct pinned_pool *entries;
-    struct pinned_pool *growing, *failed;
     struct pinned_memory_usage usage;
     uint64_t jobs, swept_ms;
 };
@@ -50,35 +56,87 @@ struct pinned_memory *pinned_memory_create(uv_loop_t *loop, const struct device 
                                            void (*on_pinned)(void *context, const char *notice),
                                            size_t (*other_bytes)(void *context), void *context) {
     struct pinned_memory *pinned = must(malloc(sizeof *pinned));
-    *pinned = (struct pinned_memory){loop, device, memory, on_pinned, other_bytes, context};
+    *pinned = (struct pinned_memory){loop,
+                                     device,
+                                     memory,
+                                     on_pinned,
+                                     other_bytes,
+                                     context,
+                                     workers_create(loop, "pin", PINNING_THREADS)};
     return pinned;
 }
 
 static size_t bytes_of(const struct pinned_pool *entry) {
-    return entry->count * host_buffer_span(entry->slot_size);
+    return entry->count * pool_pitch(entry->pinned->device, entry->slot_size);
+}
+
+static void pin(void *context) {
+    struct pinned_pool *entry = context;
+    struct watchdog_timer *timer = watchdog_begin("pinning memory", WATCHDOG_LONG);
+    entry->pool = pool_create(entry->pinned->device, entry->slot_size, entry->count, entry->lease,
+                              &entry->message);
+    watchdog_end(timer);
+}
+
+static void unpin(void *context) {
+    struct pinned_pool *entry = context;
+    struct watchdog_timer *timer = watchdog_begin("freeing pinned memory", WATCHDOG_LONG);
+    if (entry->pool)
+        pool_destroy(entry->pool);
+    watchdog_end(timer);
+}
+
+static struct pinned_pool *begin_pool(struct pinned_memory *pinned, size_t slot_size, size_t count,
+                                      struct lease *lease, void (*on_done)(void *entry)) {
+    struct pinned_pool *entry = must(malloc(sizeof *entry));
+    *entry = (struct pinned_pool){NULL,
+                                  pinned,
+                                  lease,
+                                  slot_size,
+                                  count,
+                                  .is_pinning = true,
+                                  .task = {pin, on_done, entry, lease}};
+    pinned->usage.pool_bytes += bytes_of(entry);
+    pinned->usage.leased_bytes += lease ? bytes_of(entry) : 0;
+    workers_submit(pinned->workers, &entry->task);
+    return entry;
 }
 
 static void discard(struct pinned_pool *entry) {
     struct pinned_memory_usage *usage = &entry->pinned->usage;
     usage->pool_bytes -= bytes_of(entry);
     usage->leased_bytes -= entry->lease ? bytes_of(entry) : 0;
-    if (entry->pool)
-        pool_destroy(entry->pool);
-    free(entry);
+    entry->task = (struct task){unpin, free, entry};
+    workers_submit(entry->pinned->workers, &entry->task);
 }
 
-/* Frees pools for jobs in which every slot is free: always the retired pools, with `unused` also
- * those not used since the last sweep, and with `all` every one. */
-static bool free_idle_pools(struct pinned_memory *pinned, bool unused, bool all) {
+/* Pools for jobs */
+
+/* Why pools are being freed. Each reason includes those before it. */
+enum cleaning { FOR_RETIREMENT, FOR_DISUSE, FOR_BUDGET, FOR_EXIT };
+
+/* A slow stream keeps its pools, however many jobs other streams have meanwhile. */
+static bool should_free(const struct pinned_pool *entry, enum cleaning reason) {
+    uint64_t unused_ms = uv_now(entry->pinned->loop) - entry->used_ms;
+    bool is_disused = unused_ms > (entry->passed_over > PASSED_OVER_MAX ? SWEEP_MS : KEPT_MS);
+    return (entry->pool && entry->pool->retired) || (reason >= FOR_DISUSE && is_disused) ||
+           (reason >= FOR_BUDGET &&
+            (unused_ms > IN_USE_MS || entry->passed_over > PASSED_OVER_MAX ||
+             entry->slot_size > POOL_BYTES)) ||
+           reason == FOR_EXIT;
+}
+
+/* Only pools in which no slot is taken can be freed. Returns whether any was. */
+static bool free_idle_pools(struct pinned_memory *pinned, enum cleaning reason) {
     size_t before = pinned->usage.pool_bytes;
     for (struct pinned_pool **link = &pinned->entries; *link;) {
         struct pinned_pool *entry = *link;
-        const struct pool *pool = entry->pool;
-        if (pool->free_count == pool->count && (all || pool->retired || (unused && !entry->used))) {
+        const struct pool *pool = entry->is_pinning ? NULL : entry->pool;
+        bool is_idle = !entry->is_pinning && (!pool || pool->free_count == pool->count);
+        if (is_idle && should_free(entry, reason)) {
             *link = entry->next;
             discard(entry);
         } else {
-            entry->used &= !unused;
             link = &entry->next;
         }
     }
@@ -87,48 +145,21 @@ static bool free_idle_pools(struct pinned_memory *pinned, bool unused, bool all)
 
 void pinned_memory_destroy(struct pinned_memory *pinned) {
     pinned->on_pinned = NULL;
-    free_idle_pools(pinned, true, true);
-    if (pinned->failed)
-        discard(pinned->failed);
-    pinned->failed = NULL;
-    if (!pinned->growing)
-        free(pinned);
+    free_idle_pools(pinned, FOR_EXIT);
+    if (pinned->entries) /* they are being pinned, and the last of them calls this again */
+        return;
+    workers_destroy(pinned->workers);
+    free(pinned);
 }
 
-static void pin(uv_work_t *work) {
-    struct pinned_pool *entry = work->data;
-    struct watchdog_timer *timer = watchdog_begin("pinning memory", WATCHDOG_LONG);
-    if (entry->count)
-        entry->pool = pool_create(entry->pinned->device, entry->slot_size, entry->count,
-                                  entry->lease, &entry->message);
-    watchdog_end(timer);
-}
-
-static struct pinned_pool *begin_pool(struct pinned_memory *pinned, size_t slot_size, size_t count,
-                                      struct lease *lease) {
-    struct pinned_pool *entry = must(malloc(sizeof *entry));
-    *entry = (struct pinned_pool){
-        NULL, pinned, lease, true, .work.data = entry, .slot_size = slot_size, .count = count};
-    pinned->usage.pool_bytes += bytes_of(entry);
-    pinned->usage.leased_bytes += lease ? bytes_of(entry) : 0;
-    return entry;
-}
-
-static size_t count_within(size_t bytes, size_t slot_size) {
-    return MAX(1, MIN(bytes / host_buffer_span(slot_size), SLOTS_MAX));
-}
-
-/* Pools for jobs */
-
-static void after_growing(uv_work_t *work, int status) {
-    (void)status;
-    struct pinned_pool *entry = work->data, **link = &entry->pinned->entries;
+static void after_growing(void *context) {
+    struct pinned_pool *entry = context;
     struct pinned_memory *pinned = entry->pinned;
+    entry->is_pinning = false;
+    entry->used_ms = uv_now(pinned->loop);
     bool is_new_size = entry->pool;
-    for (; *link; link = &(*link)->next)
-        is_new_size &= (*link)->slot_size != entry->slot_size;
-    *(entry->pool ? link : &pinned->failed) = entry;
-    pinned->growing = NULL;
+    for (const struct pinned_pool *other = pinned->entries; other; other = other->next)
+        is_new_size &= other == entry || other->slot_size != entry->slot_size;
     if (is_new_size)
         error_set(&entry->message, "pinned slots of %s", size_text(entry->slot_size).text);
     if (pinned->on_pinned)
@@ -147,38 +178,48 @@ bool pinned_memory_check_fit(const struct pinned_memory *pinned, size_t bytes,
                 size_text(round_up(2 * bytes, 1 << 20)).text);
 }
 
+/* One pool of each size is pinned at a time, so small frames never wait for the pool of large ones.
+ */
 static enum supply grow(struct pinned_memory *pinned, size_t slot_size, bool urgent,
                         struct error *error) {
-    if (pinned->failed) {
-        bool ours = pinned->failed->slot_size == slot_size;
-        *error = pinned->failed->message;
-        discard(pinned->failed);
-        pinned->failed = NULL;
-        if (ours)
+    for (struct pinned_pool **link = &pinned->entries; *link; link = &(*link)->next) {
+        struct pinned_pool *entry = *link;
+        if (entry->slot_size == slot_size && entry->is_pinning)
+            return SUPPLY_LATER;
+        if (entry->slot_size == slot_size && !entry->pool) {
+            *error = entry->message;
+            *link = entry->next;
+            discard(entry);
             return SUPPLY_NEVER;
+        }
     }
-    if (pinned->growing)
-        return SUPPLY_LATER;
-    size_t count = count_within(MIN(POOL_BYTES, pinned->memory / POOL_SHARE), slot_size);
-    bool over_budget = pinned->other_bytes(pinned->context) + pinned->usage.pool_bytes +
-                           count * host_buffer_span(slot_size) >
-                       pinned->memory;
+    size_t pitch = pool_pitch(pinned->device, slot_size);
+    size_t count = MAX(1, MIN(MIN(POOL_BYTES, pinned->memory / POOL_SHARE) / pitch, SLOTS_MAX));
+    bool over_budget =
+        pinned->other_bytes(pinned->context) + pinned->usage.pool_bytes + count * pitch >
+        pinned->memory;
     if (over_budget && !urgent)
         return SUPPLY_LATER;
-    free_idle_pools(pinned, false, over_budget);
-    pinned->growing = begin_pool(pinned, slot_size, count, NULL);
-    uv_queue_work(pinned->loop, &pinned->growing->work, pin, after_growing);
+    free_idle_pools(pinned, over_budget ? FOR_BUDGET : FOR_RETIREMENT);
+    struct pinned_pool **end = &pinned->entries;
+    while (*end)
+        end = &(*end)->next;
+    *end = begin_pool(pinned, slot_size, count, NULL, after_growing);
     return SUPPLY_LATER;
 }
 
-enum supply pinned_memory_take(struct pinned_memory *pinned, size_t size, bool urgent,
-                               struct slot **slot, struct error *error) {
+enum supply pinned_memory_take(struct pinned_memory *pinned, size_t size, const void *stream,
+                               bool urgent, struct slot **slot, struct error *error) {
     size_t slot_size = size_class(size);
+    for (struct pinned_pool *entry = pinned->entries; entry; entry = entry->next)
+        entry->passed_over += entry->stream == stream;
     for (struct pinned_pool *entry = pinned->entries; entry; entry = entry->next) {
-        struct pool *pool = entry->pool;
-        if (pool->free && !pool->retired && pool->slot_size >= slot_size &&
+        struct pool *pool = entry->is_pinning ? NULL : entry->pool;
+        if (pool && pool->free && !pool->retired && pool->slot_size >= slot_size &&
             pool->slot_size < 2 * slot_size) {
-            entry->used = true;
+            entry->used_ms = uv_now(pinned->loop);
+            entry->stream = stream;
+            entry->passed_over = 0;
             *slot = pool_take(pool);
             return SUPPLY_READY;
         }
@@ -191,7 +232,7 @@ bool pinned_memory_sweep(struct pinned_memory *pinned) {
         return false;
     pinned->jobs = 0;
     pinned->swept_ms = uv_now(pinned->loop);
-    return free_idle_pools(pinned, true, false);
+    return free_idle_pools(pinned, FOR_DISUSE);
 }
 
 void pinned_memory_hold(struct pinned_memory *pinned, struct slot *slot) {
@@ -201,9 +242,8 @@ void pinned_memory_hold(struct pinned_memory *pinned, struct slot *slot) {
 
 /* Leases */
 
-static void after_leasing(uv_work_t *work, int status) {
-    (void)status;
-    struct pinned_pool *entry = work->data;
+static void after_leasing(void *context) {
+    struct pinned_pool *entry = context;
     struct lease *lease = entry->lease;
     if (!entry->pool) {
         struct error refusal = entry->message;
@@ -211,25 +251,18 @@ static void after_leasing(uv_work_t *work, int status) {
         lease->on_granted(lease->context, &refusal);
         return;
     }
-    const struct pool *pool = entry->pool;
-    *lease =
-        (struct lease){lease->on_granted, lease->context, pool->slot_size, pool->pitch, pool->count,
-                       &pool->region,     entry};
+    lease->region = &entry->pool->region;
+    lease->pool = entry;
     lease->on_granted(lease->context, NULL);
 }
 
+struct slot_shape pinned_memory_slot_shape(const struct pinned_memory *pinned, size_t frame_bytes) {
+    size_t size = size_class(frame_bytes);
+    return (struct slot_shape){size, pool_pitch(pinned->device, size)};
+}
+
 void pinned_memory_lease(struct pinned_memory *pinned, struct lease *lease) {
-    size_t half = pinned->memory / 2, left = half - MIN(half, pinned->usage.leased_bytes);
-    size_t slot_size = size_class(lease->slot_size);
-    bool fits = slot_size <= MAX(left, pinned->memory / SLOTS_MAX / 4);
-    struct pinned_pool *entry = begin_pool(
-        pinned, slot_size, fits ? count_within(left / LEASE_SHARE, slot_size) : 0, lease);
-    if (!fits)
-        error_set(&entry->message,
-                  "there is no memory for a slot of %s: local producers have half of --memory, of "
-                  "which %s is left; raise --memory",
-                  size_text(slot_size).text, size_text(left).text);
-    uv_queue_work(pinned->loop, &entry->work, pin, after_leasing);
+    begin_pool(pinned, lease->shape.size, lease->count, lease, after_leasing);
 }
 
 const struct slot *pinned_memory_leased_slot(const struct lease *lease, size_t index) {
@@ -244,7 +277,7 @@ void pinned_memory_end_lease(struct lease *lease) {
 
 bool pinned_memory_has_pool(const struct pinned_memory *pinned, uint64_t id) {
     const struct pinned_pool *entry = pinned->entries;
-    while (entry && entry->pool->region.id != id)
+    while (entry && (entry->is_pinning || !entry->pool || entry->pool->region.id != id))
         entry = entry->next;
     return entry;
 }

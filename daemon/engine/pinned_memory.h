@@ -33,9 +33,10 @@ bool pinned_memory_check_fit(const struct pinned_memory *pinned, size_t bytes, s
 enum supply { SUPPLY_READY, SUPPLY_LATER, SUPPLY_NEVER };
 
 /* Takes a slot, or starts to add a pool. If the budget is used up, it adds a pool only if `urgent`,
- * for example when no running job will free a slot. The error is set for SUPPLY_NEVER. */
-enum supply pinned_memory_take(struct pinned_memory *pinned, size_t size, bool urgent,
-                               struct slot **slot, struct error *error);
+ * for example when no running job of the stream will free a slot. The error is set for
+ * SUPPLY_NEVER. */
+enum supply pinned_memory_take(struct pinned_memory *pinned, size_t size, const void *stream,
+                               bool urgent, struct slot **slot, struct error *error);
 
 /* Call it for each job. From time to time it frees unused pools, and then returns true. */
 bool pinned_memory_sweep(struct pinned_memory *pinned);
@@ -43,8 +44,11 @@ bool pinned_memory_sweep(struct pinned_memory *pinned);
 /* Counts a result as held by subscribers until it is released. */
 void pinned_memory_hold(struct pinned_memory *pinned, struct slot *slot);
 
-/* Makes a pool that others may write to, with slots of at least `lease->slot_size`. Then it fills
- * in the lease, or the error, and calls the lease's `on_granted`; never from inside this call. */
+/* Of the slots for frames of this size. */
+struct slot_shape pinned_memory_slot_shape(const struct pinned_memory *pinned, size_t frame_bytes);
+
+/* Makes a pool that others may write to. Then it fills in the lease, or the error, and calls the
+ * lease's `on_granted`; never from inside this call. The caller sees to the budget. */
 void pinned_memory_lease(struct pinned_memory *pinned, struct lease *lease);
 
 /* The lease must have been granted. Do not release the slot. */

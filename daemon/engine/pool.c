@@ -34,17 +34,23 @@ static bool pin(struct pool *pool, const struct device *device, struct error *er
     return true;
 }
 
+/* On a GPU no kernel reads past a slot, and a gap between slots would be uploaded with a batch. */
+size_t pool_pitch(const struct device *device, size_t slot_size) {
+    return device->target.cpu ? host_buffer_span(slot_size)
+                              : round_up(slot_size, (size_t)getpagesize());
+}
+
 struct pool *pool_create(const struct device *device, size_t slot_size, size_t count, bool writable,
                          struct error *error) {
     static atomic_uint_fast64_t pools;
     struct pool *pool = must(calloc(1, sizeof *pool + count * sizeof *pool->slots));
-    size_t pitch = host_buffer_span(slot_size);
-    *pool = (struct pool){{++pools, -1, pitch * count},
+    size_t pitch = pool_pitch(device, slot_size), used = (count - 1) * pitch + slot_size;
+    *pool = (struct pool){{++pools, -1, host_buffer_span(used)},
                           slot_size,
                           pitch,
                           count,
                           count,
-                          .whole = {MAP_FAILED, pitch * count - SLACK_BYTES}};
+                          .whole = {MAP_FAILED, used}};
     bool ok = map(pool, writable, error);
     for (size_t i = count; ok && i-- > 0;) {
         pool->slots[i] = (struct slot){

@@ -24,11 +24,14 @@ struct pool {
     struct slot slots[];
 };
 
+/* The bytes from one slot to the next. */
+size_t pool_pitch(const struct device *device, size_t slot_size);
+
 /* Others can map it for writing only if it is `writable`. */
 struct pool *pool_create(const struct device *device, size_t slot_size, size_t count, bool writable,
                          struct error *error);
 
-/* Once no slot is in use. */
+/* Once no slot is in use. This is slow too, and any thread may do it. */
 void pool_destroy(struct pool *pool);
 
 /* There must be a free one. It is the most recently used, which may still be in the cache. */

@@ -114,11 +114,14 @@ bool throughput_bench_run(struct device *device, const struct throughput_bench *
     *result = (struct throughput_bench_result){0};
     must(uv_loop_init(&run->loop) == 0 ? run : NULL);
     struct engine_callbacks callbacks = {run, submit_frames, on_failure, state_bytes, on_notice};
-    run->engine = engine_create(&run->loop, device, &throughput->settings, &callbacks, error);
+    struct engine_settings settings = throughput->settings;
+    settings.poller = poller_create(&run->loop, throughput->spins);
+    run->engine = engine_create(&run->loop, device, &settings, &callbacks, error);
     bool ok = run->engine && run_frames(run, device);
     instance_release(run->instance);
     if (run->engine)
         engine_destroy(run->engine);
+    poller_destroy(settings.poller);
     uv_run(&run->loop, UV_RUN_DEFAULT);
     uv_loop_close(&run->loop);
     free(run);

@@ -13,6 +13,7 @@ struct throughput_bench {
     const void *pixels;
     struct engine_settings settings;
     double seconds;
+    bool spins;
 };
 
 struct throughput_bench_result {

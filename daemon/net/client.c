@@ -1,5 +1,7 @@
 #include "daemon/net/client.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/net/producer.h"
@@ -13,6 +15,8 @@ bool client_send(struct client *client, const struct message *message, const cha
 }
 
 bool client_tick(struct client *client, bool ping, struct error *reason) {
+    if (client->peer.connection)
+        local_tick(client->peer.connection);
     if (!client->is_producer && !client->subscribed && !client->awaits_answer)
         return true;
     producer_tick(client);
@@ -25,6 +29,15 @@ bool client_tick(struct client *client, bool ping, struct error *reason) {
         return true;
     client_disconnect(client, reason->text, true);
     return false;
+}
+
+struct client_text client_text(const struct client *client) {
+    struct client_text out;
+    int used = snprintf(out.text, sizeof out.text, "client %" PRIu64, client->sender.number);
+    if (client->peer.connection)
+        snprintf(out.text + used, sizeof out.text - (size_t)used, " (process %d)",
+                 local_peer_pid(client->peer.connection));
+    return out;
 }
 
 void client_await_answer(struct client *client) {
@@ -58,7 +71,7 @@ struct client *client_create_local(struct net_context *net, int socket,
 }
 
 void client_reset(struct client *client) {
-    client->is_producer = client->subscribed = client->awaits_answer = false;
+    client->is_producer = client->subscribed = client->awaits_answer = client->is_stalled = false;
     backlog_clear(&client->backlog);
 }
 

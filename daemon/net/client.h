@@ -26,17 +26,26 @@ struct client {
     struct annotations annotations_sent; /* those of the last `chain` message */
     struct topic topic;
     enum delivery mode;
+    bool skips;      /* when its backlog is full, by its mode or its stream's `slow-readers` */
+    bool is_stalled; /* it skips, and has taken nothing for so long that its backlog was emptied */
+    int full_ticks;  /* for how many ticks in a row its stream has had to wait for it */
     uint64_t credit, revision_sent;
     struct backlog backlog;
     struct byte_account *unsent;
     uint64_t delivered, skipped;
     struct error failure;   /* why the topic's last result failed, or empty */
     struct latency latency; /* from a frame's arrival until its result was sent */
-    uint64_t progress_ms;   /* when the client was last seen not to block its stream */
+    uint64_t progress_ms;   /* when the client was last seen to keep up */
     int delayed_ticks;      /* how long the client has delayed the daemon's exit */
 };
 
 enum { CLIENT_TICK_MS = 250 };
+
+/* Such as "client 3 (process 812)", for messages. */
+struct client_text {
+    char text[64];
+};
+struct client_text client_text(const struct client *client);
 
 struct client *client_create(struct net_context *net, const struct peer *peer);
 

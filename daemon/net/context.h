@@ -6,17 +6,18 @@
 #include <uv.h>
 
 #include "daemon/net/endpoint.h"
+#include "proto/wire/region.h"
 
 struct access;
 struct client;
 struct frame;
-struct lease;
 
 /* The counters that a topic's next result will carry. */
 struct topic_counts {
     uint64_t seq, missing;
     uint64_t frame_step; /* the step between frame numbers, or FRAME_STEP_ANY */
-    bool is_table;       /* whether the output's chain ends in a measuring stage */
+    bool skips_slow_readers;
+    bool is_table; /* whether the output's chain ends in a measuring stage */
 };
 
 struct net_settings {
@@ -30,18 +31,20 @@ struct net_settings {
     /* The most results that can still arrive after the streams stop starting frames, where a batch
      * counts as one. */
     size_t pending_results_max;
+    size_t lease_bytes;    /* the limit for the pools of all local producers together */
+    struct poller *poller; /* of the same loop */
 };
 
 /* These are called directly from the event loop, never from inside a call into daemon/net. */
 struct net_callbacks {
     void *context;
     /* Takes over the frame, and must end it with frame_end. If the frame already has a `loss`,
-     * `reason` says why. */
+     * `reason` says why. on_change follows the frames that arrive together. */
     void (*on_frame)(void *context, struct frame *frame, const struct error *reason);
     /* The source of `stream` lost `count` frames after the last one that it sent, as at the end of
      * a detector's series. They are counted like a header's `skipped`. */
     void (*on_skipped)(void *context, const struct name *stream, uint64_t count);
-    /* A backlog has shrunk or an input has closed. */
+    /* Frames have arrived, a backlog has shrunk, or an input has closed. */
     void (*on_change)(void *context);
     /* Gives one line for the log. It may be called often, so the receiver limits the rate. */
     void (*on_warning)(void *context, const char *text);
@@ -57,6 +60,7 @@ struct net_callbacks {
 
     /* These manage shared-memory pools. Unlike the others, they may be called from inside a call
      * into daemon/net. */
+    struct slot_shape (*slot_shape)(void *context, size_t frame_bytes);
     void (*lease)(void *context, struct lease *lease);
     void (*end_lease)(struct lease *lease);
     bool (*has_pool)(void *context, uint64_t id);
@@ -71,6 +75,8 @@ struct net_context {
     struct loans *loans;
     struct byte_account *published; /* the results that libzmq holds for PUB sockets */
     struct server *server;
+    struct local_connection *producers; /* those that have reserved slots */
+    size_t leased_bytes;
     uint64_t arrivals, senders; /* the numbers of frames and of senders so far */
     int connecting;             /* the number of connecting endpoints so far */
     bool stopping;

@@ -44,6 +44,7 @@ struct frame {
     struct payload payload;                       /* where in the message the pixels are */
     struct decompression *decompression;          /* NULL unless the frame arrived compressed */
     size_t queue_bytes; /* the bytes that it counts for in its stream's queue */
+    size_t waiting_max; /* unless it is 0, that queue is full for it once so many frames wait */
 
     struct sender *sender;
     uint64_t source; /* differs for each connection that is open */

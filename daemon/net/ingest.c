@@ -37,6 +37,7 @@ static void on_message(void *context, struct parts *parts) {
     if (!zeromq_read_frames(ingest->net, &ingest->sender, 0, parts->list, parts->count) &&
         ingest->sender.on_ended)
         reply(ingest, NULL, NULL);
+    ingest->net->callbacks.on_change(ingest->net->callbacks.context);
     update_pause(ingest);
 }
 

@@ -14,14 +14,21 @@ enum {
 
 static void on_poll(uv_poll_t *poll, int status, int events);
 
-static void before_sleep(uv_prepare_t *prepare) {
-    struct local_connection *connection = prepare->data;
-    uv_prepare_stop(prepare);
+/* Returns whether records are left. */
+static bool flush(struct local_connection *connection) {
     size_t unsent = channel_flush(connection->channel);
     if (unsent > UNSENT_BYTES_MAX) /* the client never reads; the next poll closes it */
         shutdown(channel_descriptor(connection->channel), SHUT_RDWR);
-    if ((connection->has_unsent = unsent))
+    if (channel_socket_is_full(connection->channel))
         uv_poll_start(&connection->poll, UV_READABLE | UV_WRITABLE, on_poll);
+    if ((connection->has_unsent = unsent))
+        poller_add(connection->net->settings.poller, &connection->source);
+    return unsent;
+}
+
+static void before_sleep(uv_prepare_t *prepare) {
+    uv_prepare_stop(prepare);
+    flush(prepare->data);
 }
 
 struct channel *local_output(struct local_connection *connection) {
@@ -56,8 +63,12 @@ static bool handle_record(struct local_connection *connection, const struct reco
     if (!channel_read_message(record, tail, &message, &body, &body_size, error))
         return false;
     if (message.type == MESSAGE_RESERVE)
-        return local_reserve(connection, message.size, error);
+        return local_reserve(connection, &message, error);
+    if (message.type == MESSAGE_UNRESERVE)
+        return local_unreserve(connection, message.id, error);
     connection->handler.on_message(connection->handler.context, &message, body, body_size);
+    if (message.queue && connection->channel)
+        channel_offer_queue(local_output(connection));
     return true;
 }
 
@@ -73,24 +84,23 @@ static void on_closed(uv_handle_t *handle) {
 static void disconnect(struct local_connection *connection) {
     for (size_t id = 0; id < LOANS_MAX; id++)
         local_end_loan(connection, id);
+    poller_remove(connection->net->settings.poller, &connection->source);
     uv_close((uv_handle_t *)&connection->poll, on_closed);
     uv_close((uv_handle_t *)&connection->prepare, on_closed);
     channel_destroy(connection->channel);
     connection->channel = NULL;
 }
 
-/* Stops only between packets, because the poll does not report records that have already been read
- * from the socket. */
-static void read_some(struct local_connection *connection) {
-    for (int i = 0; connection->channel &&
-                    (i < RECORDS_PER_ITERATION || channel_has_more(connection->channel));
-         i++) {
+/* Returns whether there was any input. It stops after a limited number of records, so that other
+ * clients get their turn. */
+static bool read_some(struct local_connection *connection) {
+    for (int i = 0; connection->channel && i < RECORDS_PER_ITERATION; i++) {
         struct record record;
         const char *tail = NULL;
         struct error error;
         enum channel_state state = channel_take(connection->channel, &record, &tail);
         if (state == CHANNEL_EMPTY)
-            return;
+            return i;
         if (state == CHANNEL_CLOSED) {
             disconnect(connection);
         } else if (state == CHANNEL_GARBLED) {
@@ -103,17 +113,39 @@ static void read_some(struct local_connection *connection) {
             local_send_error(connection, &error);
         }
     }
+    return true;
 }
 
+static enum poll_state poll_queue(void *context) {
+    struct local_connection *connection = context;
+    struct channel *channel = connection->channel;
+    bool has_sent_all =
+        connection->has_unsent && !channel_socket_is_full(channel) && !flush(connection);
+    bool has_read =
+        (channel_has_queue(channel) || channel_has_more(channel)) && read_some(connection);
+    if (!has_read && !has_sent_all)
+        return POLL_NOTHING;
+    connection->handler.on_change(connection->handler.context);
+    return POLL_WORKED;
+}
+
+static bool prepare_to_sleep(void *context) {
+    return channel_prepare_to_sleep(((struct local_connection *)context)->channel);
+}
+
+/* With a queue, the socket is read last, when a new frame is on its way to the device. */
 static void on_poll(uv_poll_t *poll, int status, int events) {
     struct local_connection *connection = poll->data;
     /* libuv stops a poll that met an error, but the client's last packets are still to be read. */
     if (status < 0 || events & UV_WRITABLE) {
         uv_poll_start(poll, UV_READABLE, on_poll);
-        local_output(connection);
+        flush(connection);
     }
+    poller_add(connection->net->settings.poller, &connection->source);
     read_some(connection);
     connection->handler.on_change(connection->handler.context);
+    if (connection->channel)
+        channel_check_socket(connection->channel);
 }
 
 struct local_connection *local_create(struct net_context *net, int socket, struct sender *sender,
@@ -122,7 +154,8 @@ struct local_connection *local_create(struct net_context *net, int socket, struc
     *connection = (struct local_connection){net,
                                             sender,
                                             *handler,
-                                            channel_create(socket),
+                                            channel_create(socket, CHANNEL_DAEMON),
+                                            .source = {poll_queue, prepare_to_sleep, connection},
                                             .references = 3,
                                             .quota.bound = net->settings.queue_bytes};
     getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &connection->peer,
@@ -147,9 +180,14 @@ void local_close(struct local_connection *connection) {
 void local_destroy(struct local_connection *connection) {
     if (!connection)
         return;
-    local_end_lease(connection);
+    local_free_pools(connection);
     free(connection->pools);
     release_connection(connection);
+}
+
+void local_announce(struct local_connection *connection) {
+    if (connection->channel)
+        channel_announce(connection->channel);
 }
 
 bool local_is_open(const struct local_connection *connection) {
@@ -157,7 +195,7 @@ bool local_is_open(const struct local_connection *connection) {
 }
 
 bool local_is_busy(const struct local_connection *connection) {
-    return connection->leasing;
+    return connection->slots.pools_pinning;
 }
 
 int local_peer_pid(const struct local_connection *connection) {

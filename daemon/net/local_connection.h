@@ -28,12 +28,14 @@ bool local_is_open(const struct local_connection *connection);
 /* Whether a pool is being allocated for the client. */
 bool local_is_busy(const struct local_connection *connection);
 
-/* Whether records are waiting because the socket's buffer is full. */
+/* Whether records are waiting because the client has not read the earlier ones. */
 bool local_has_unsent(const struct local_connection *connection);
 
 /* Sends what the socket accepts, and disconnects. The slots of the results that the client still
  * holds are not reused, so their pixels stay valid. */
 void local_close(struct local_connection *connection);
+
+size_t local_slot_count(const struct local_connection *connection);
 
 /* Returns the client's process id. */
 int local_peer_pid(const struct local_connection *connection);
@@ -43,6 +45,12 @@ void local_send(struct local_connection *connection, const struct message *messa
                 const char *body);
 void local_acknowledge(struct local_connection *connection, uint64_t id, enum outcome outcome,
                        const struct error *reason);
+
+/* Wakes the client in advance, because a result for it is about to be finished. */
+void local_announce(struct local_connection *connection);
+
+/* Answers a `reserve` that has waited long enough for memory. Call it every CLIENT_TICK_MS. */
+void local_tick(struct local_connection *connection);
 
 /* local_lend takes over the caller's reference to the result. */
 bool local_can_borrow(const struct local_connection *connection);

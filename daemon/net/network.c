@@ -96,6 +96,14 @@ bool network_has_subscriber(const struct network *network, const struct topic *t
     return server_wants(network->net.server, topic, sampled);
 }
 
+void network_count_omitted(struct network *network, const struct topic *topic, size_t frames) {
+    server_count_omitted(network->net.server, topic, frames);
+}
+
+void network_announce(struct network *network, const struct topic *topic) {
+    server_announce(network->net.server, topic);
+}
+
 size_t network_published_bytes(const struct network *network) {
     return network->net.published->bytes;
 }

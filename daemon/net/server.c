@@ -14,6 +14,7 @@ enum {
      * whole queue, are short. */
     MESSAGES_OUT_PER_PEER = 4 * QUOTA_ITEMS_MAX,
     TICKS_PER_PING = 1000 / CLIENT_TICK_MS,
+    ANNOUNCED_MAX = 4, /* subscribers of a topic, each of which then polls on a core */
 };
 
 /* One serve endpoint. */
@@ -55,7 +56,8 @@ static void on_tick(uv_timer_t *timer) {
         struct error reason;
         if (!client_tick(server->clients[i], ping, &reason)) {
             server->cut_off++;
-            error_set(&reason, "a subscriber was %s", reason.text);
+            error_set(&reason, "a subscriber was %s; it was %s", reason.text,
+                      client_text(server->clients[i]).text);
             callbacks->on_warning(callbacks->context, reason.text);
         }
     }
@@ -226,9 +228,22 @@ void server_report_failure(struct server *server, const struct topic *topic,
 
 bool server_wants(const struct server *server, const struct topic *topic, bool sampled) {
     for (size_t i = 0; i < server->count; i++)
-        if (subscriber_wants(server->clients[i], topic, sampled))
+        if (subscriber_wants(server->clients[i], topic, sampled) &&
+            !subscriber_is_skipping(server->clients[i]))
             return true;
     return false;
+}
+
+void server_count_omitted(struct server *server, const struct topic *topic, size_t frames) {
+    for (size_t i = 0; i < server->count; i++)
+        if (subscriber_wants(server->clients[i], topic, false))
+            server->clients[i]->skipped += frames;
+}
+
+void server_announce(struct server *server, const struct topic *topic) {
+    for (size_t i = 0, woken = 0; i < server->count && woken < ANNOUNCED_MAX; i++)
+        woken += subscriber_wants(server->clients[i], topic, false) &&
+                 subscriber_announce(server->clients[i]);
 }
 
 void server_deliver(struct server *server, struct result *result) {
@@ -245,8 +260,7 @@ void server_flush(struct server *server) {
 bool server_is_full(const struct server *server, const struct name *stream) {
     for (size_t i = 0; i < server->count; i++) {
         const struct client *client = server->clients[i];
-        if (subscriber_is_full(client) && !client->topic_removed &&
-            name_equal(&client->topic.stream, stream))
+        if (subscriber_is_full(client) && name_equal(&client->topic.stream, stream))
             return true;
     }
     return false;

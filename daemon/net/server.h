@@ -24,6 +24,9 @@ void server_report_failure(struct server *server, const struct topic *topic,
 
 bool server_wants(const struct server *server, const struct topic *topic, bool sampled);
 
+void server_count_omitted(struct server *server, const struct topic *topic, size_t frames);
+void server_announce(struct server *server, const struct topic *topic);
+
 /* The caller keeps its reference to the result. */
 void server_deliver(struct server *server, struct result *result);
 

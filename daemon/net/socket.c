@@ -1,6 +1,6 @@
 /* ZMQ_FD is edge-triggered, and any call on the socket can clear the signal while messages are
- * still waiting. So before the event loop sleeps, it asks libzmq for the socket's state, and it
- * stays awake while there is input to read. */
+ * still waiting. So before the event loop sleeps, it asks libzmq for the state of each socket that
+ * was used, and it stays awake while there is input to read. */
 #include "daemon/net/socket.h"
 
 #include <errno.h>
@@ -49,9 +49,11 @@ struct socket {
     uv_idle_t idle;
     int open_handles;
     bool paused;
+    bool needs_check; /* it has been used or signalled since libzmq last gave its state */
 };
 
 static bool read_message(struct socket *socket) {
+    socket->needs_check = true;
     struct parts parts;
     parts.count = 0;
     for (bool more = true; more; parts.count++) {
@@ -79,7 +81,9 @@ static void read_some(struct socket *socket) {
 
 static void on_poll(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
-    read_some(poll->data);
+    struct socket *socket = poll->data;
+    socket->needs_check = true;
+    read_some(socket);
 }
 
 static void on_idle(uv_idle_t *idle) {
@@ -94,7 +98,10 @@ static int read_events(struct socket *socket) {
 
 static void on_prepare(uv_prepare_t *prepare) {
     struct socket *socket = prepare->data;
-    bool readable = (read_events(socket) & ZMQ_POLLIN) && !socket->paused;
+    /* Asking costs system calls. A reconnector uses the socket without saying so. */
+    bool is_asked = socket->needs_check || socket->reconnector;
+    socket->needs_check = false;
+    bool readable = is_asked && (read_events(socket) & ZMQ_POLLIN) && !socket->paused;
     /* before_sleep may use a socket whose state was already checked, so any work that it does
      * causes another loop iteration. */
     const struct socket_handler *handler = &socket->handler;
@@ -178,7 +185,7 @@ struct socket *socket_create(struct net_context *net, struct endpoint *endpoint,
         return NULL;
     }
     struct socket *socket = must(malloc(sizeof *socket));
-    *socket = (struct socket){zmq, endpoint, *handler};
+    *socket = (struct socket){zmq, endpoint, *handler, .needs_check = true};
     configure(socket, net, options);
     if (authenticator_protect(net, endpoint, zmq, error) && attach(socket, net, endpoint, error) &&
         watch(socket, net->loop, error))
@@ -212,10 +219,12 @@ const struct endpoint *socket_endpoint(const struct socket *socket) {
 }
 
 void socket_set(struct socket *socket, int name, int value) {
+    socket->needs_check = true;
     zmq_setsockopt(socket->zmq, name, &value, sizeof value);
 }
 
 void socket_pause(struct socket *socket, bool paused) {
+    socket->needs_check |= socket->paused && !paused;
     socket->paused = paused;
 }
 
@@ -226,6 +235,7 @@ void socket_drain(struct socket *socket, size_t limit) {
 }
 
 void socket_refresh(struct socket *socket) {
+    socket->needs_check = true;
     read_events(socket);
 }
 
@@ -234,9 +244,11 @@ static int send_flags(bool more) {
 }
 
 bool socket_send(struct socket *socket, const void *data, size_t size, bool more) {
+    socket->needs_check = true;
     return TEMP_FAILURE_RETRY(zmq_send(socket->zmq, data, size, send_flags(more))) >= 0;
 }
 
 bool socket_send_part(struct socket *socket, zmq_msg_t *part, bool more) {
+    socket->needs_check = true;
     return TEMP_FAILURE_RETRY(zmq_msg_send(part, socket->zmq, send_flags(more))) >= 0;
 }

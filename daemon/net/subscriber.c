@@ -8,11 +8,15 @@
 
 enum { RESULT_CREDIT_MAX = 32, STOP_DELAY_MAX_MS = 3000 };
 
-/* For a local client in mode `all`, returning a result is the credit for the next result. */
+/* A subscriber is named in the log when its stream has waited for it at so many ticks in a row. */
+enum { FULL_TICKS_LOGGED = 3 };
+
+/* For a local client that is not in mode `latest`, returning a result is the credit for the next
+ * result. */
 static bool can_take_result(const struct client *client) {
     const struct local_connection *connection = client->peer.connection;
     return connection
-               ? local_can_borrow(connection) && (client->credit || client->mode == DELIVERY_ALL)
+               ? local_can_borrow(connection) && (client->credit || client->mode != DELIVERY_LATEST)
                : client->credit && client->unsent->bytes < client->net->settings.queue_bytes;
 }
 
@@ -85,6 +89,7 @@ void subscriber_review_topic(struct client *client) {
         subscriber_flush(client);
         return;
     }
+    client->skips = client->mode == DELIVERY_SKIP || counts.skips_slow_readers;
     if (client->topic_removed)
         *client->failure.text = '\0';
     client->topic_removed = client->removal_told = false;
@@ -108,6 +113,7 @@ bool subscriber_start(struct client *client, const struct message *message,
     client->subscribed = true;
     client->topic = message->topic;
     client->mode = message->mode;
+    client->skips = client->mode == DELIVERY_SKIP || counts->skips_slow_readers;
     client->sampled = message->sampled;
     client->credit = client->revision_sent = 0;
     *client->failure.text = '\0';
@@ -139,6 +145,24 @@ void subscriber_report_failure(struct client *client, const struct error *reason
     client->failure = *reason;
 }
 
+bool subscriber_is_skipping(const struct client *client) {
+    return client->skips && client->mode != DELIVERY_LATEST &&
+           (quota_is_full(&client->backlog.quota) ||
+            (client->is_stalled && !can_take_result(client)));
+}
+
+bool subscriber_announce(struct client *client) {
+    if (!client->peer.connection || !can_take_result(client))
+        return false;
+    local_announce(client->peer.connection);
+    return true;
+}
+
+static void skip_backlog(struct client *client) {
+    client->skipped += client->backlog.count;
+    backlog_clear(&client->backlog);
+}
+
 void subscriber_deliver(struct client *client, struct result *result) {
     if (!client->reads_tables && is_table(&result->header.annotations)) {
         refuse_table(client);
@@ -146,30 +170,53 @@ void subscriber_deliver(struct client *client, struct result *result) {
     }
     if (!client->topic_removed)
         *client->failure.text = '\0';
-    if (client->mode == DELIVERY_LATEST) {
-        client->skipped += client->backlog.count;
-        backlog_clear(&client->backlog);
+    if (subscriber_is_skipping(client)) {
+        client->skipped++;
+        return;
     }
+    client->is_stalled = false;
+    if (client->mode == DELIVERY_LATEST)
+        skip_backlog(client);
     backlog_push(&client->backlog, result_ref(result));
     subscriber_flush(client);
 }
 
 bool subscriber_is_full(const struct client *client) {
-    return client->mode == DELIVERY_ALL && quota_is_full(&client->backlog.quota);
+    return client->mode == DELIVERY_ALL && !client->skips && !client->topic_removed &&
+           quota_is_full(&client->backlog.quota);
 }
 
 bool subscriber_has_unsent(const struct client *client) {
     const struct local_connection *connection = client->peer.connection;
-    return client->subscribed && client->mode == DELIVERY_ALL &&
+    return client->subscribed && client->mode != DELIVERY_LATEST && !client->is_stalled &&
            (client->backlog.oldest || (connection && local_has_unsent(connection)));
+}
+
+static void report_hold_up(const struct client *client) {
+    const struct net_callbacks *callbacks = &client->net->callbacks;
+    struct error warning;
+    error_set(&warning,
+              "the stream %s is waiting for %s, which reads %s/%s too slowly; close that "
+              "subscriber, or set slow-readers = skip",
+              client->topic.stream.text, client_text(client).text, client->topic.stream.text,
+              client->topic.output.text);
+    callbacks->on_warning(callbacks->context, warning.text);
 }
 
 bool subscriber_check_progress(struct client *client, struct error *reason) {
     const struct net_context *net = client->net;
     const char *stream = client->topic.stream.text;
-    if (!subscriber_is_full(client))
+    client->full_ticks = subscriber_is_full(client) ? client->full_ticks + 1 : 0;
+    if (client->full_ticks == FULL_TICKS_LOGGED)
+        report_hold_up(client);
+    if (client->mode == DELIVERY_LATEST || !quota_is_full(&client->backlog.quota))
         client->progress_ms = uv_now(net->loop);
-    if ((double)(uv_now(net->loop) - client->progress_ms) > 1000 * net->settings.stall_s)
+    bool has_stalled =
+        (double)(uv_now(net->loop) - client->progress_ms) > 1000 * net->settings.stall_s;
+    if (has_stalled && client->skips) { /* so that a forgotten client holds little memory */
+        client->is_stalled = true;
+        skip_backlog(client);
+    } else if (has_stalled)
         return FAIL(reason,
                     "cut off after keeping %s waiting for %g s; read and release results sooner, "
                     "subscribe in "

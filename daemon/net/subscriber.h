@@ -8,12 +8,18 @@ bool subscriber_start(struct client *client, const struct message *message,
                       const struct topic_counts *counts, struct error *error);
 void subscriber_add_credit(struct client *client, uint64_t credit);
 
-/* Call it after the outputs have changed. Sends an error if the client's output no longer exists,
+/* Call it after the settings have changed. Sends an error if the client's output no longer exists,
  * or now gives tables that the client cannot read. */
 void subscriber_review_topic(struct client *client);
 
 /* Whether the client wants this topic's result for a frame that is, or is not, `sampled`. */
 bool subscriber_wants(const struct client *client, const struct topic *topic, bool sampled);
+
+/* Whether the client would lose the next result, because it is too slow and nobody waits for it. */
+bool subscriber_is_skipping(const struct client *client);
+
+/* Wakes a local client that can take a result, and returns whether it was one. */
+bool subscriber_announce(struct client *client);
 
 /* The caller keeps its reference to the result. */
 void subscriber_deliver(struct client *client, struct result *result);

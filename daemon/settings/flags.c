@@ -117,6 +117,14 @@ static bool set_overflow(struct settings *settings, const char *text, struct err
     return overflow_parse(text, &settings->live.overflow, error);
 }
 
+static bool set_slow_readers(struct settings *settings, const char *text, struct error *error) {
+    return slow_readers_parse(text, &settings->live.slow_readers, error);
+}
+
+static bool set_spin(struct settings *settings, const char *text, struct error *error) {
+    return yes_or_no_parse(text, &settings->spins, error);
+}
+
 static bool set_format(struct settings *settings, const char *text, struct error *error) {
     struct encoding *format = &settings->format;
     *format = (struct encoding){.pixel.channels = 1};
@@ -157,6 +165,9 @@ const struct flag flags[] = {
     {"--max-frame", "SIZE", "the largest frame to accept", "256M", set_max_frame},
     {"--overflow", "wait|drop", "when a queue is full, wait or drop its oldest frame", "wait",
      set_overflow, FLAG_LIVE},
+    {"--slow-readers", "wait|skip", "wait for a slow subscriber, or skip its results", "wait",
+     set_slow_readers, FLAG_LIVE},
+    {"--spin", "yes|no", "never sleep, for the lowest latency; this takes a core", "no", set_spin},
     {"--stall", "TIME", "how long a subscriber may block a stream before it is cut off", "10s",
      set_stall},
     {"--hang", "TIME", "exit if the device needs longer than this for a frame", "25s", set_hang},
@@ -242,7 +253,7 @@ void flags_print_help(FILE *out) {
           out);
     for (const struct flag *flag = flags; flag->name; flag++) {
         int used = fprintf(out, "  %s %s", flag->name, flag->value ? flag->value : "");
-        fprintf(out, "%*s%s%s", 24 - used, "", flag->help,
+        fprintf(out, "%*s%s%s", 28 - used, "", flag->help,
                 flag->traits & FLAG_REPEATS ? "; may repeat" : "");
         if (flag->by_default)
             fprintf(out, " [%s]", flag->by_default);

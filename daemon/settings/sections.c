@@ -13,13 +13,6 @@ struct section_reader {
     const struct settings_entry *chains[OUTPUTS_MAX], *headings[OUTPUTS_MAX]; /* by output */
 };
 
-static bool read_yes_or_no(const char *text, bool *yes, struct error *error) {
-    static const char *const answers[] = {"no", "yes", "false", "true", "off", "on", NULL};
-    int answer = word_find(text, answers, "answer", error);
-    *yes = answer % 2;
-    return answer >= 0;
-}
-
 static bool read_frame_step(const char *text, uint64_t *step, struct error *error) {
     int64_t number = FRAME_STEP_ANY;
     if (strcasecmp(text, "any") != 0 && !integer_parse(text, 1, INT64_C(1) << 53, &number, error))
@@ -34,14 +27,14 @@ static bool read_frame_step(const char *text, uint64_t *step, struct error *erro
 
 static bool read_stream(struct section_reader *reader, const struct settings_entry *entry,
                         struct error *error) {
-    enum { OVERFLOW, SHARED, FRAME_STEP };
-    static const char *const keys[] = {"overflow", "shared", "frame-step", NULL};
+    enum { OVERFLOW, SHARED, FRAME_STEP, SLOW_READERS };
+    static const char *const keys[] = {"overflow", "shared", "frame-step", "slow-readers", NULL};
     struct live_settings *live = reader->live;
     if (!entry->key) {
         if (live->stream_count == STREAMS_MAX)
             return FAIL(error, "the limit is %d streams", STREAMS_MAX);
         live->streams[live->stream_count++] =
-            (struct stream_section){entry->name, {live->overflow, .frame_step = 1}};
+            (struct stream_section){entry->name, settings_default_rule(live)};
         return true;
     }
     for (const struct settings_entry *earlier = entry - 1; earlier->key; earlier--)
@@ -52,9 +45,11 @@ static bool read_stream(struct section_reader *reader, const struct settings_ent
     case OVERFLOW:
         return overflow_parse(entry->value, &rule->overflow, error);
     case SHARED:
-        return read_yes_or_no(entry->value, &rule->shared, error);
+        return yes_or_no_parse(entry->value, &rule->shared, error);
     case FRAME_STEP:
         return read_frame_step(entry->value, &rule->frame_step, error);
+    case SLOW_READERS:
+        return slow_readers_parse(entry->value, &rule->slow_readers, error);
     default:
         return false;
     }
@@ -148,10 +143,13 @@ bool sections_read(const struct settings_entries *entries, struct live_settings 
     return create_chains(&reader, error);
 }
 
-static void write_stream(FILE *out, const struct stream_section *stream) {
+static void write_stream(FILE *out, const struct live_settings *live,
+                         const struct stream_section *stream) {
     const struct stream_rule *rule = &stream->rule;
     fprintf(out, "\n[stream %s]\noverflow = %s\nshared = %s\n", stream->name.text,
             overflow_names[rule->overflow], rule->shared ? "yes" : "no");
+    if (rule->slow_readers || live->slow_readers)
+        fprintf(out, "slow-readers = %s\n", slow_readers_names[rule->slow_readers]);
     if (rule->frame_step == FRAME_STEP_ANY)
         fputs("frame-step = any\n", out);
     else if (rule->frame_step > 1)
@@ -160,7 +158,7 @@ static void write_stream(FILE *out, const struct stream_section *stream) {
 
 void sections_write(FILE *out, const struct live_settings *live) {
     for (size_t i = 0; i < live->stream_count; i++)
-        write_stream(out, &live->streams[i]);
+        write_stream(out, live, &live->streams[i]);
     for (size_t i = 0; i < live->outputs.count; i++) {
         const struct output *output = &live->outputs.items[i];
         if (output->on_demand)

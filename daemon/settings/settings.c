@@ -237,12 +237,16 @@ void settings_destroy(struct settings *settings) {
 
 /* Queries */
 
+struct stream_rule settings_default_rule(const struct live_settings *live) {
+    return (struct stream_rule){live->overflow, live->slow_readers, .frame_step = 1};
+}
+
 struct stream_rule settings_rule(const struct settings *settings, const struct name *stream) {
     const struct live_settings *live = &settings->live;
     for (size_t i = 0; i < live->stream_count; i++)
         if (name_equal(&live->streams[i].name, stream))
             return live->streams[i].rule;
-    return (struct stream_rule){live->overflow, .frame_step = 1};
+    return settings_default_rule(live);
 }
 
 bool settings_check_outputs(const struct live_settings *live, const struct outputs *outputs,
@@ -305,6 +309,8 @@ char *settings_write(const struct settings *settings) {
              is_fixed_key(flag) && (entry = next_of(&settings->entries, flag, entry));)
             write_key(out, flag_key(flag), entry->value);
     fprintf(out, "overflow = %s\n", overflow_names[live->overflow]);
+    if (live->slow_readers)
+        write_key(out, "slow-readers", slow_readers_names[live->slow_readers]);
     write_key(out, "stages", live->stages);
     write_key(out, "state", live->state);
     sections_write(out, live);

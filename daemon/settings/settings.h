@@ -30,6 +30,7 @@ struct live_settings {
     struct library *library;
     struct outputs outputs;
     enum overflow overflow;
+    enum slow_readers slow_readers;
     struct stream_section streams[STREAMS_MAX];
     size_t stream_count;
     char *stages, *state;
@@ -47,6 +48,7 @@ struct settings {
     int queues, io_threads;
     size_t memory, max_frame;
     double stall_s, hang_s;
+    bool spins;
     struct live_settings live;
 
     /* For --explain and --bench. */
@@ -66,6 +68,8 @@ void settings_destroy(struct settings *settings);
  * returns the current library. The caller releases the library. */
 struct library *settings_scan_stages(const struct live_settings *live);
 
+/* The rule of a stream that has no section. */
+struct stream_rule settings_default_rule(const struct live_settings *live);
 struct stream_rule settings_rule(const struct settings *settings, const struct name *stream);
 
 /* Fails if one of the outputs cannot take a stream that the settings describe. */

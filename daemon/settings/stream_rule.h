@@ -12,8 +12,15 @@ extern const char *const overflow_names[];
 
 bool overflow_parse(const char *text, enum overflow *overflow, struct error *error);
 
+/* What happens when the backlog of a subscriber in mode `all` is full. */
+enum slow_readers { SLOW_READERS_WAIT, SLOW_READERS_SKIP };
+
+extern const char *const slow_readers_names[];
+bool slow_readers_parse(const char *text, enum slow_readers *policy, struct error *error);
+
 struct stream_rule {
     enum overflow overflow;
+    enum slow_readers slow_readers;
     bool shared;         /* with other daemons, whose frames are gaps in the numbering */
     uint64_t frame_step; /* by which the producer's numbers rise, or FRAME_STEP_ANY */
 };

@@ -102,6 +102,7 @@ static void finish_frame(struct frame_path *path, const struct stream_job *job, 
 void delivery_finish_job(struct job *done) {
     struct frame_path *path = done->context;
     struct stream_job *job = (struct stream_job *)done;
+    job->stream->recent_job_ns = uv_hrtime() - job->started_ns;
     for (size_t i = 0; i < done->output_count; i++)
         if (job->outputs[i].is_optional && job->outputs[i].state == OUTPUT_ERROR)
             delivery_report_raw_failure(path, job->stream, done->count, &job->outputs[i].error);

@@ -2,7 +2,7 @@
 
 #include "daemon/net/decompression.h"
 #include "daemon/streams/accounting.h"
-#include "proto/base/quantity.h"
+#include "daemon/streams/submission.h"
 
 /* NULL if the name is empty, or the limit of streams is reached. */
 static struct stream *find_or_add_stream(struct frame_path *path, const struct name *name,
@@ -44,14 +44,22 @@ void reception_grant_credit(struct stream *stream) {
         frame_admit(frame);
 }
 
+static bool must_drop_for(const struct stream *stream, const struct frame *frame) {
+    return stream->rule.overflow == OVERFLOW_DROP &&
+           (stream_is_full(stream) ||
+            (frame->waiting_max && stream->waiting >= frame->waiting_max));
+}
+
 /* Under `overflow = drop` the oldest frames are dropped until the new one fits. A frame that is
  * being decompressed cannot be dropped, so then the new one is. */
 static void queue_frame(struct frame_path *path, struct stream *stream, struct frame *frame) {
-    while (stream->rule.overflow == OVERFLOW_DROP && stream_is_full(stream)) {
+    while (must_drop_for(stream, frame)) {
+        submission_start_jobs(path); /* frames that arrive together have not had their turn yet */
+        if (!must_drop_for(stream, frame))
+            break;
         struct error reason;
         error_set(&reason,
-                  "its stream's queue of %s was full; send fewer frames, or use --overflow wait",
-                  size_text(path->streams.queue_bytes).text);
+                  "its stream's queue was full; send fewer frames, or use --overflow wait");
         if (frame_is_compressed(stream_peek(stream))) {
             stream_turn_away(stream);
             accounting_end_frame(path, stream, frame, LOSS_OVERFLOW, &reason);

@@ -36,6 +36,7 @@ struct stream {
     struct frame_counts frames;
     uint64_t skipped; /* in the producer's numbering */
     uint64_t last_arrival_ns;
+    uint64_t recent_job_ns; /* the time that its last job took */
     size_t waiting;
     struct byte_account *results; /* that are still held */
     struct geometry geometry;     /* of the last good frame; zeros before that */

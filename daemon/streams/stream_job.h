@@ -14,6 +14,7 @@ struct job_topic {
 struct stream_job {
     struct job job; /* first, so that the engine's pointer to it is a pointer to all this */
     struct stream *stream;
+    uint64_t started_ns;
     bool sampled; /* its last frame is for viewers */
     struct frame *frames[BATCH_MAX];
     struct job_topic topics[OUTPUTS_MAX];

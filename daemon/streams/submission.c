@@ -6,6 +6,7 @@
 #include "daemon/streams/accounting.h"
 #include "daemon/streams/delivery.h"
 #include "daemon/streams/reception.h"
+#include "proto/wire/channel.h"
 
 /* A viewer must cost no frame. So `raw` is left out if it would keep other frames waiting while its
  * program is built. */
@@ -82,14 +83,30 @@ static void refuse(struct frame_path *path, const struct stream_job *job) {
                 reason ? reason : &no_output);
 }
 
-static void take_frames(struct stream_job *job) {
+/* Waking a subscriber takes about as long as a job on a GPU, so the two are made to overlap. */
+static void announce_results(struct frame_path *path, const struct stream_job *job) {
+    if (!job->job.is_polled_alone || job->stream->recent_job_ns >= CHANNEL_NOTICE_NS)
+        return;
+    for (size_t i = 0; i < job->job.output_count; i++)
+        if (job->outputs[i].run.instance && instance_run_selection(&job->outputs[i].run).count)
+            network_announce(path->network,
+                             &(struct topic){job->stream->name, job->topics[i].name});
+}
+
+static void take_frames(struct frame_path *path, struct stream_job *job) {
+    announce_results(path, job);
+    job->started_ns = uv_hrtime();
     for (size_t i = 0; i < job->job.count; i++) {
         job->frames[i] = stream_pop(job->stream);
         reception_grant_credit(job->stream);
     }
-    for (size_t i = 0; i < job->job.output_count; i++)
-        if (job->outputs[i].state == OUTPUT_NOTHING)
-            job->topics[i].state->omitted += job->job.count;
+    for (size_t i = 0; i < job->job.output_count; i++) {
+        if (job->outputs[i].state != OUTPUT_NOTHING)
+            continue;
+        job->topics[i].state->omitted += job->job.count;
+        network_count_omitted(
+            path->network, &(struct topic){job->stream->name, job->topics[i].name}, job->job.count);
+    }
 }
 
 /* Submits the oldest frame, with those behind it that can share its job. */
@@ -99,7 +116,7 @@ static enum submission submit(struct frame_path *path, struct stream *stream) {
     size_t limit = stream_sample_groups(stream, uv_now(path->loop));
     struct stream_job *job = stream_job_create(stream, path->settings->live.outputs.count);
     job->job = (struct job){oldest->header.geometry, job->outputs, .on_done = delivery_finish_job,
-                            .context = path};
+                            .context = path, .stream = stream};
     job->sampled = oldest->sampled;
     add_outputs(path, job);
     offer_frames(&job->job, oldest, limit);
@@ -107,7 +124,7 @@ static enum submission submit(struct frame_path *path, struct stream *stream) {
     if (submission == SUBMIT_REFUSED)
         refuse(path, job);
     if (submission == SUBMIT_STARTED)
-        take_frames(job);
+        take_frames(path, job);
     else
         stream_job_destroy(job);
     return submission;

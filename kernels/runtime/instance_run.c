@@ -5,6 +5,9 @@
 /* A download of this size takes hardly longer than one of a few bytes. */
 enum { SMALL_DOWNLOAD_BYTES = 16 * 1024 };
 
+/* Making rows from this many bytes takes less time than waking another thread for it. */
+enum { QUICK_FINISH_BYTES = 64 * 1024 };
+
 static const struct graph *graph_of(const struct instance_run *run) {
     return program_plan(run->instance->program)->passes->graph;
 }
@@ -222,6 +225,15 @@ static size_t used_bytes(const struct instance_run *run, struct frame_selection 
     }
     return list->output_offset + list->table_size.head_bytes +
            MIN(records, list->table_size.rows) * list->table_size.record_bytes;
+}
+
+bool instance_run_finishes_quickly(const struct instance_run *run) {
+    struct frame_selection frames = instance_run_selection(run);
+    if (!run->instance->list.table || !frames.count)
+        return true;
+    size_t used = used_bytes(run, frames);
+    return frames.count * used <= QUICK_FINISH_BYTES &&
+           (!run->downloaded || used <= run->downloaded);
 }
 
 bool instance_run_finish(const struct instance_run *run, struct error *error) {

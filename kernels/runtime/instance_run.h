@@ -46,6 +46,9 @@ bool instance_run_launch(struct instance_run *run, struct device_queue *queue,
  * For images it does nothing. */
 bool instance_run_finish(const struct instance_run *run, struct error *error);
 
+/* Once the event is complete: whether that takes only some microseconds, and waits for nothing. */
+bool instance_run_finishes_quickly(const struct instance_run *run);
+
 /* The frames of a batch that give a value: `count` of them, `step` apart. The others are absorbed
  * by an average. */
 struct frame_selection {

@@ -2,17 +2,24 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "proto/base/clock.h"
+#include "proto/base/quantity.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
 
-enum { PIECE_BYTES = 128 << 10, SMALL_COPY_BYTES = 1 << 20, DEFAULT_THREADS_MAX = 8 };
+enum {
+    PIECE_BYTES = 128 << 10,
+    SMALL_COPY_BYTES = 1 << 20,
+    DEFAULT_THREADS_MAX = 8,
+    THREADS_MAX = 64
+};
 enum { POLL_NS = 200 * 1000 };
 
 struct copier {
@@ -122,12 +129,22 @@ static void *copy_pieces(void *argument) {
     return NULL;
 }
 
-/* False if there is no thread to take it. */
-static bool hand_over(struct copier *copier, struct copy *copy) {
-    pthread_mutex_lock(&copier->lock);
+/* The threads block all signals, because those are meant for the threads of the program. */
+static void start_threads(struct copier *copier) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     while (copier->threads_started < copier->threads_wanted &&
            !pthread_create(&copier->threads[copier->threads_started], NULL, copy_pieces, copier))
         copier->threads_started++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* False if there is no thread to take it. */
+static bool hand_over(struct copier *copier, struct copy *copy) {
+    pthread_mutex_lock(&copier->lock);
+    if (copier->threads_started < copier->threads_wanted)
+        start_threads(copier);
     bool has_threads = copier->threads_started;
     if (has_threads)
         *find_link(copier, NULL) = copy;
@@ -167,12 +184,70 @@ void copier_run(struct copier *copier, struct copy *copy) {
         sched_yield();
 }
 
+/* The number of threads */
+
+static bool read_threads(int64_t *threads, struct error *error) {
+    const char *text = getenv("RIMLIGHT_COPY_THREADS");
+    if (!text || !*text || integer_parse(text, 1, THREADS_MAX, threads, error))
+        return true;
+    error_prefix(error, "RIMLIGHT_COPY_THREADS");
+    return false;
+}
+
+bool copier_check_threads(struct error *error) {
+    return read_threads(&(int64_t){0}, error);
+}
+
 size_t copier_default_threads(void) {
     cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) != 0) /* there are more than a set holds */
-        return DEFAULT_THREADS_MAX;
-    return (size_t)MIN(CPU_COUNT(&cores), DEFAULT_THREADS_MAX);
+    int64_t threads = DEFAULT_THREADS_MAX;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0) /* else there are more than a set holds */
+        threads = MIN(MAX(CPU_COUNT(&cores) * 3 / 8, 1), DEFAULT_THREADS_MAX);
+    read_threads(&threads, &(struct error){""});
+    return (size_t)threads;
 }
+
+/* The process's own copier */
+
+static struct copier *_Atomic shared;
+
+/* A child of fork has none of the threads, and the lock may be taken. */
+static void forget_shared(void) {
+    shared = NULL;
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_shared);
+}
+
+struct copier *copier_shared(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (shared)
+        return shared;
+    pthread_once(&once, watch_forks);
+    struct copier *fresh = copier_create(copier_default_threads() - 1, NULL, NULL), *none = NULL;
+    if (!atomic_compare_exchange_strong(&shared, &none, fresh))
+        copier_destroy(fresh);
+    return shared;
+}
+
+void copier_copy(void *target, const void *source, size_t size) {
+    static _Atomic uint64_t last_end_ns;
+    if (size <= SMALL_COPY_BYTES) {
+        memcpy(target, source, size);
+        return;
+    }
+    struct copy copy = {&source,
+                        1,
+                        size,
+                        target,
+                        .bypasses_cache = !getenv("X_CACHED"),
+                        .expects_more = clock_ns() - last_end_ns < POLL_NS};
+    copier_run(copier_shared(), &copy);
+    last_end_ns = clock_ns();
+}
+
+/* Beginning and end */
 
 struct copier *copier_create(size_t threads, void (*on_copied)(void *context), void *context) {
     struct copier *copier = must(calloc(1, sizeof *copier + threads * sizeof *copier->threads));

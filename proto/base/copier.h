@@ -27,7 +27,12 @@ struct copy {
     atomic_size_t pieces_left;
 };
 
-/* How many threads are worth using: one for each core that the process may use, and at most 8. */
+/* Fails if the variable RIMLIGHT_COPY_THREADS is set to something other than a number of threads.
+ */
+bool copier_check_threads(struct error *error);
+
+/* That number. Without it, three for every eight cores that the process may use, and at most 8, so
+ * that a producer and a subscriber that both copy leave cores for the daemon. */
 size_t copier_default_threads(void);
 
 /* The threads start with the first large copy. One of them calls `on_copied`, which may be NULL,
@@ -46,3 +51,10 @@ bool copy_is_done(const struct copy *copy);
 
 /* Makes the copy, on the calling thread and the copier's threads together. */
 void copier_run(struct copier *copier, struct copy *copy);
+
+/* A copier for copier_run, which lasts as long as the process. With the caller's thread, it has the
+ * default number. */
+struct copier *copier_shared(void);
+
+/* Like memcpy, but a large copy uses that copier and streaming stores. */
+void copier_copy(void *target, const void *source, size_t size);

@@ -60,3 +60,11 @@ int word_find(const char *word, const char *const *words, const char *what, stru
     word_unknown(&search, what, error);
     return -1;
 }
+
+bool yes_or_no_parse(const char *text, bool *yes, struct error *error) {
+    static const char *const answers[] = {"no", "yes", "false", "true", "off",
+                                          "on", "0",   "1",     NULL};
+    int answer = word_find(text, answers, "answer", error);
+    *yes = answer % 2 == 1;
+    return answer >= 0;
+}

@@ -26,3 +26,6 @@ void word_unknown(const struct word_search *search, const char *what, struct err
 
 /* The index of `word` in the NULL-terminated `words`, or -1 and the error of word_unknown. */
 int word_find(const char *word, const char *const *words, const char *what, struct error *error);
+
+/* It also takes true and false, on and off, and 1 and 0. */
+bool yes_or_no_parse(const char *text, bool *yes, struct error *error);

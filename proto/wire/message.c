@@ -10,12 +10,12 @@
 #include "proto/wire/fields.h"
 
 const char *const message_type_names[] = {
-    "hello",    "welcome", "frame",   "ack", "subscribe", "subscribed", "result",
-    "credit",   "status",  "ping",    "bye", "error",     "chain",      "reserve",
-    "reserved", "config",  "stages",  "set", "calibrate", "add",        "remove",
-    "reset",    "reload",  "history", NULL};
+    "hello",    "welcome", "frame",   "ack",       "subscribe", "subscribed", "result",
+    "credit",   "status",  "ping",    "bye",       "error",     "chain",      "reserve",
+    "reserved", "config",  "stages",  "set",       "calibrate", "add",        "remove",
+    "reset",    "reload",  "history", "unreserve", NULL};
 const char *const outcome_names[] = {"processed", "rejected", "dropped", NULL};
-const char *const delivery_names[] = {"all", "latest", NULL};
+const char *const delivery_names[] = {"all", "latest", "skip", NULL};
 const char *const calibration_kind_names[] = {"any", "dark", "flat", NULL};
 
 #define IN(type) (1U << MESSAGE_##type)
@@ -30,7 +30,8 @@ static const struct {
     size_t offset;
     unsigned types;
 } numbers[] = {
-    {"id", offsetof(struct message, id), IN(FRAME) | IN(ACK) | IN(PING) | IN(RESERVED)},
+    {"id", offsetof(struct message, id),
+     IN(FRAME) | IN(ACK) | IN(PING) | IN(RESERVED) | IN(UNRESERVE)},
     {"credit", offsetof(struct message, credit), IN(WELCOME) | IN(SUBSCRIBE) | IN(CREDIT)},
     {"max_frame", offsetof(struct message, max_frame), IN(WELCOME)},
     {"seq", offsetof(struct message, seq), IN(SUBSCRIBED) | IN(PING)},
@@ -54,6 +55,9 @@ static const struct {
 } flags[] = {
     {"again", offsetof(struct message, again)},
     {"cut_off", offsetof(struct message, cut_off)},
+    {"flexible", offsetof(struct message, flexible)},
+    {"more", offsetof(struct message, more)},
+    {"queue", offsetof(struct message, queue)},
     {"sampled", offsetof(struct message, sampled)},
     {"tables", offsetof(struct message, tables)},
 };

@@ -36,11 +36,13 @@ enum message_type {
     MESSAGE_RESET,      /* client: the output's `name`, stream; daemon: a report follows */
     MESSAGE_RELOAD,     /* client: a request; daemon: a report follows */
     MESSAGE_HISTORY,    /* client: an output's `name`, or none; daemon: JSON follows */
+    MESSAGE_UNRESERVE,  /* daemon: it wants the pool `id` back; local client: it has left that pool
+                         */
     MESSAGE_TYPES,
 };
 
 enum outcome { OUTCOME_PROCESSED, OUTCOME_REJECTED, OUTCOME_DROPPED };
-enum delivery { DELIVERY_ALL, DELIVERY_LATEST };
+enum delivery { DELIVERY_ALL, DELIVERY_LATEST, DELIVERY_SKIP };
 
 /* What a calibration is for. The image is not checked for CALIBRATION_ANY. */
 enum calibration_kind { CALIBRATION_ANY, CALIBRATION_DARK, CALIBRATION_FLAT };
@@ -63,10 +65,13 @@ struct message {
     struct name instance, stream, name;
     struct stream_list streams;
     char local[LOCAL_PATH_SIZE];
-    bool sampled; /* a subscription to only the frames that are sampled for viewers */
-    bool again;   /* a hello from a client that is reconnecting */
-    bool cut_off; /* a bye that the client caused, for example by reading too slowly */
-    bool tables;  /* a subscription from a client that can read tables and records' extensions */
+    bool sampled;  /* a subscription to only the frames that are sampled for viewers */
+    bool again;    /* a hello from a client that is reconnecting */
+    bool cut_off;  /* a bye that the client caused, for example by reading too slowly */
+    bool tables;   /* a subscription from a client that can read tables and records' extensions */
+    bool queue;    /* a local ping from a client that wants a shared queue */
+    bool flexible; /* a reserve and its answer: the number of slots may rise and fall */
+    bool more;     /* a reserve and its answer: for a further pool with slots of the same size */
     struct error reason;
     struct annotations annotations; /* of a `chain`: the fields that are not in the records */
 };

@@ -11,6 +11,8 @@ enum record_kind {
     RECORD_ACK,         /* daemon: the `outcome` of the frame `id`; the tail is the reason */
     RECORD_RESULT,      /* daemon: a result, to be released by its `id`; see struct result_record */
     RECORD_RELEASE,     /* client: the result `id` is no longer in use */
+    RECORD_QUEUE, /* both ways; it moves the connection to a shared queue, and only channel.c sees
+                     it */
 };
 
 enum { RECORD_HAS_FRAME = 1, RECORD_HAS_TIME = 2 }; /* result_fields has further flags */

@@ -10,13 +10,18 @@ struct region {
     size_t size;
 };
 
-/* A pool that is reserved for one producer. The requester sets the first three fields. */
+struct slot_shape {
+    size_t size;  /* of the largest frame that fits */
+    size_t pitch; /* bytes from one slot to the next */
+};
+
+/* A pool that is reserved for one producer. The requester sets the first four fields. */
 struct lease {
     void (*on_granted)(void *context, const struct error *refusal);
     void *context;
-    size_t slot_size;
+    struct slot_shape shape;
+    size_t count;
 
-    size_t pitch, count;
-    const struct region *region;
+    const struct region *region; /* NULL until it has been granted */
     void *pool;
 };

@@ -100,7 +100,10 @@ static rim_code call_producer(void) {
 /* Subscribers */
 
 static rim_code call_subscribe(void) {
-    rim_mode mode = *text_at(1) == 'a' ? RIM_ALL : *text_at(1) == 'l' ? RIM_LATEST : RIM_SAMPLED;
+    rim_mode mode = *text_at(1) == 'a'     ? RIM_ALL
+                    : *text_at(1) == 'l'   ? RIM_LATEST
+                    : text_at(1)[1] == 'k' ? RIM_SKIP
+                                           : RIM_SAMPLED;
     rim_subscriber_close(subscriber);
     return rim_subscriber_open(NULL, text_at(0), mode, number_at(2), &subscriber, &error);
 }

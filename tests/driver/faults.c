@@ -102,6 +102,7 @@ CALL(clEnqueueReadBufferRect, (cl_command_queue a, cl_mem b, cl_bool c, const si
                                size_t j, void *k, WAIT_LIST), a, b, c, d, e, f, g, h, i, j, k, u, v, w)
 CALL(clEnqueueMarkerWithWaitList, (cl_command_queue a, WAIT_LIST), a, u, v, w)
 CALL(clRetainEvent, (cl_event a), a)
+CALL(clGetEventInfo, (cl_event a, cl_event_info b, ANSWER), a, b, u, v, w)
 CALL(clWaitForEvents, (cl_uint a, const cl_event *b), a, b)
 CALL(clFlush, (cl_command_queue a), a)
 CALL(clFinish, (cl_command_queue a), a)

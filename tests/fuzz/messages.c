@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     require(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0, "there is a socket");
     send(ends[0], data, size, 0);
     close(ends[0]);
-    struct channel *channel = channel_create(ends[1]);
+    struct channel *channel = channel_create(ends[1], CHANNEL_DAEMON);
     struct layout_cache cache = {0};
     struct annotations chain = {0};
     struct record record;

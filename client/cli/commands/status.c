@@ -1,6 +1,7 @@
 /* rimlight status shows what a running daemon is doing. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "client/common/interrupt.h"
@@ -107,13 +108,18 @@ static void print_client(struct interval client) {
     if (!value_at(now, "/topic"))
         return;
     struct error losses = {""};
-    add_loss(&losses, "skipped for newer ones", count_at(now, "/skipped_results"));
+    add_loss(&losses,
+             strcmp(text_at(now, "/mode"), "latest") ? "skipped" : "skipped for newer ones",
+             count_at(now, "/skipped_results"));
     error_set(&name, "%s %s, to %s", text_at(now, "/number"), text_at(now, "/transport"),
               text_at(now, "/topic"));
-    print_line("%s %13s %8s %7s  %s",
+    print_line("%s %13s %8s %7s  %s%s",
                rate_columns(name.text, client, "/delivered", "/delivery_latency").text,
                COUNT_AT(now, "/delivered"), COUNT_AT(now, "/backlog"), COUNT_AT(now, "/borrowed"),
-               *losses.text ? losses.text : "none");
+               *losses.text ? losses.text : "none",
+               json_object_get_boolean(value_at(now, "/holds_up_stream"))
+                   ? "; its stream is waiting for it"
+                   : "");
 }
 
 static void print_heading(const char *what, const char *done, const char *held) {

@@ -17,6 +17,7 @@
  * Restarts   A handle reconnects to a restarted daemon during any call that takes a timeout.
  * Threads    Only one thread at a time may use a handle and its buffers or results. Handles are
  *            independent of each other, and cannot be used in a child process after fork().
+ * Copies     of more than 1 MiB start threads, whose number RIMLIGHT_COPY_THREADS can set.
  */
 #ifndef RIMLIGHT_H
 #define RIMLIGHT_H
@@ -107,7 +108,8 @@ RIM_API size_t rim_producer_max_frame(const rim_producer *producer);
 RIM_API rim_code rim_producer_acquire(rim_producer *producer, size_t size, int timeout_ms,
                                       void **pixels, rim_error *error);
 
-/* After an acquire: how many slots are shared with the daemon, or 0 over ZeroMQ. */
+/* After an acquire: how many slots are shared with the daemon, or 0 over ZeroMQ. The number rises
+ * when the producer needs more, and can fall when other producers do. */
 RIM_API size_t rim_producer_slots(const rim_producer *producer);
 
 /* Sends an acquired buffer, without waiting. After RIM_INVALID the buffer is still yours. */
@@ -129,6 +131,9 @@ RIM_API rim_code rim_producer_flush(rim_producer *producer, int timeout_ms, rim_
  * you wait for it to become readable, call rim_producer_flush with a timeout of 0. */
 RIM_API int rim_producer_descriptor(const rim_producer *producer);
 
+/* Whether calls wait without sleeping, which takes a core. RIMLIGHT_SPIN=1 sets it at first. */
+RIM_API void rim_producer_spin(rim_producer *producer, bool spins);
+
 /* ---- Receiving results ---- */
 
 typedef struct rim_subscriber rim_subscriber;
@@ -139,6 +144,8 @@ typedef enum rim_mode {
                     and waits up to 100 ms for the answer even with a timeout of 0. */
     RIM_SAMPLED, /* for viewers: like RIM_LATEST, but from about 30 frames a second, which are the
                     same frames for every output of the stream */
+    RIM_SKIP,    /* like RIM_ALL, but never slows the stream: while too many results wait for the
+                    subscriber, it loses the new ones, which `lost_before` counts */
 } rim_mode;
 
 /* A result's pointers are valid until it is released. Later releases may append fields. */
@@ -196,6 +203,10 @@ RIM_API void rim_subscriber_release(rim_subscriber *subscriber, const rim_result
 /* The result's complete header, as a JSON object that is valid until the result is released. */
 RIM_API const char *rim_result_header(const rim_result *result);
 
+/* Copies the `size` bytes of the pixels. For a large result it is several times as fast as memcpy.
+ */
+RIM_API void rim_result_copy(const rim_result *result, void *target);
+
 /* The index of a table's column, or -1 if it has no column of this name. Find columns by name,
  * because later releases may append columns. */
 RIM_API int rim_result_column(const rim_result *result, const char *name);
@@ -207,6 +218,10 @@ RIM_API double rim_result_value(const rim_result *result, size_t row, int column
  * frames since then gave no result. Use it to count the losses at the end of a run. */
 RIM_API rim_code rim_subscriber_behind(rim_subscriber *subscriber, int timeout_ms,
                                        uint64_t *results, uint64_t *missing, rim_error *error);
+
+/* Whether reads wait without sleeping, which gives the lowest latency and takes a core.
+ * RIMLIGHT_SPIN=1 sets it at first. */
+RIM_API void rim_subscriber_spin(rim_subscriber *subscriber, bool spins);
 
 /* Whether results come through shared memory. */
 RIM_API bool rim_subscriber_is_local(const rim_subscriber *subscriber);

@@ -8,8 +8,9 @@ import sys
 import time
 from typing import Any, Literal
 
+from rimlight._channel import Channel, PoolError
+from rimlight._dealer import Dealer
 from rimlight._errors import Disconnected, Error, Timeout
-from rimlight._transport import Channel, Dealer, PoolError
 from rimlight._wire import Json, message_bytes
 
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5557"
@@ -20,16 +21,28 @@ def deadline_after(timeout: float | None) -> float:
     return math.inf if timeout is None else time.monotonic() + timeout
 
 
+def spin_setting(spin: bool | None) -> bool:
+    """The argument, or if that is None, the variable RIMLIGHT_SPIN."""
+    if spin is not None:
+        return spin
+    answer = os.environ.get("RIMLIGHT_SPIN", "")
+    if answer.lower() not in ("", "no", "yes", "false", "true", "off", "on", "0", "1"):
+        raise ValueError(f"RIMLIGHT_SPIN is {answer!r}; give 1 or 0")
+    return answer.lower() in ("yes", "true", "on", "1")
+
+
 class Connection:
     """Connects to the serve endpoint, and switches to the local socket if that is the same daemon.
 
     Each session starts with a message of type "connected", and ends with one of type "bye".
     """
 
-    def __init__(self, at: str | None, use: Literal["serve", "read", "write"]) -> None:
+    def __init__(
+        self, at: str | None, use: Literal["serve", "read", "write"], spin: bool = False
+    ) -> None:
         self.address = at or os.environ.get("RIMLIGHT_AT") or DEFAULT_ADDRESS
         self.channel: Channel | None = None
-        self._use = use
+        self._use, self._spin = use, spin
         self._open = self._has_opened = self.closed = self._was_refused = False
         self._must_connect = False
         self._selector: selectors.BaseSelector | None = None  # created by the first fileno()
@@ -49,8 +62,8 @@ class Connection:
             channel = Channel(ping.get("local", ""), self._use == "write")
         except OSError:
             return
-        channel.send(message_bytes("ping"))
-        channel.wait(PROBE_S)
+        channel.send(message_bytes("ping", queue=channel.link.has_queue))
+        channel.wait(PROBE_S, False)
         if (channel.take() or {}).get("instance") != ping["instance"]:
             channel.close()
             return
@@ -91,14 +104,14 @@ class Connection:
         if self._open:
             self._transport.send(message_bytes(kind, **keys), *parts)
 
-    def take(self) -> Json | None:
-        """The next message, or None if none has arrived."""
+    def take(self, before_wait: bool = False) -> Json | None:
+        """The next message, or None. Only with `before_wait` may the caller then wait on fileno."""
         if self.closed:
             raise ValueError("the connection is closed")
         if self._must_connect:
             self._connect()
         try:
-            message = self._transport.take()
+            message = self._transport.take(before_wait)
         except PoolError as error:
             logging.getLogger("rimlight").warning("leaving shared memory for ZeroMQ: %s", error)
             self._use = "serve"
@@ -115,7 +128,7 @@ class Connection:
                 return message  # reported before reconnecting, which can fail
             self._was_refused = True
             time.sleep(RECONNECT_S)
-            return self.take()
+            return self.take(before_wait)
         if not self._open:
             if message["type"] == "error":
                 raise Error(message["reason"])
@@ -128,7 +141,9 @@ class Connection:
         while (message := self.take()) is None:
             left = deadline - time.monotonic()
             if left > 0:
-                self._transport.wait(min(left, 1))
+                self._transport.wait(min(left, 1), self._spin)
+            elif message := self.take(before_wait=True):
+                break
             elif self._open:
                 raise Timeout(f"timed out: nothing arrived from the daemon at {self.address}")
             elif self._has_opened:

@@ -93,7 +93,7 @@ class Owned:
     """A pointer for the library to fill in, which is released when this object is collected."""
 
     def __init__(self, release: Callable[[c_void_p], None]) -> None:
-        self.pointer = c_void_p()
+        self.pointer = self._as_parameter_ = c_void_p()  # ctypes passes the object as this
         self.release = partial(release, self.pointer)
 
     # Python discards a KeyboardInterrupt that is raised inside a __del__ method. This form runs no

@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import operator
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -11,13 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from rimlight import _wire
-from rimlight._connection import Connection, deadline_after
+from rimlight import _native, _wire
+from rimlight._connection import Connection, deadline_after, spin_setting
 from rimlight._errors import Error, Rejected
-from rimlight._slots import Buffer, Pool
-from rimlight._wire import Json, Record
+from rimlight._slots import Buffer, Slots
+from rimlight._wire import RECORD, Json
 
 META_BYTES_MAX = 63 << 10
+ASK_PERIOD_S = 0.1
 TYPES = {"u1", "u2", "i2", "u4", "i4", "f4"}
 
 
@@ -49,6 +51,8 @@ class Producer:
 
     `on_ack` is called for each frame, from within later calls. Without it, a rejected frame makes a
     later `send`, `commit` or `flush` raise Rejected, after that call has done its own work.
+
+    With `spin`, calls wait without sleeping, which takes a core. None means RIMLIGHT_SPIN.
     """
 
     def __init__(
@@ -58,18 +62,20 @@ class Producer:
         *,
         timeout: float | None = 5,
         on_ack: Callable[[Ack], None] | None = None,
+        spin: bool | None = None,
     ) -> None:
         self.counts = dict.fromkeys(("sent", *_wire.OUTCOMES), 0)
         self.warning = ""  # set if the stream already had a producer when this one connected
         self._stream, self._on_ack = stream, on_ack
         self._welcomed = self._reserving = False
         self._credit = self._max_frame = self._next_number = 0
-        self._pool: Pool | None = None
+        self._slots: Slots | None = None
+        self._next_request = 0.0  # the earliest time to ask for more slots
         self._acquired: dict[int, tuple[NDArray[Any], Buffer]] = {}
         self._unsent: deque[Buffer] = deque()
         self._sent: dict[int, Buffer] = {}
         self._rejection = ""
-        self._connection = Connection(at, "write")
+        self._connection = Connection(at, "write", spin_setting(spin))
         deadline = deadline_after(timeout)
         try:
             while not self._welcomed:
@@ -106,15 +112,18 @@ class Producer:
 
     @property
     def slots(self) -> int:
-        """After an `acquire`: how many slots are shared with the daemon, or 0 over ZeroMQ."""
-        return self._pool.count if self._pool else 0
+        """After an `acquire`: how many slots are shared with the daemon, or 0 over ZeroMQ.
+
+        The number rises when the producer needs more, and can fall when other producers do.
+        """
+        return self._slots.count if self._slots else 0
 
     def send(self, image: ArrayLike, *, timeout: float | None = None, **keys: Any) -> None:
         """Sends a copy of an array of any layout, or of bytes. `keys` are those of `commit`."""
         array = np.frombuffer(image, np.uint8) if isinstance(image, bytes) else np.asarray(image)
         buffer = self.acquire(array.shape, array.dtype, timeout=timeout)
         try:
-            buffer[...] = array
+            _native.copy(buffer, array)
             self.commit(buffer, **keys)
         finally:
             self.discard(buffer)
@@ -140,7 +149,7 @@ class Producer:
             self._handle(message)
         while not self._can_acquire(size):
             self._handle(self._connection.receive(deadline))
-        buffer = Buffer.take(self._pool, size)
+        buffer = Buffer.take(self._slots, size)
         array = buffer.data.view(kind).reshape(shape)
         self._acquired[id(array)] = array, buffer
         return array
@@ -149,6 +158,7 @@ class Producer:
         """Returns an acquired array without sending it."""
         if id(array) in self._acquired:
             self._acquired.pop(id(array))[1].release()
+            self._return_recalled_pools()
 
     def commit(
         self,
@@ -199,7 +209,7 @@ class Producer:
         self._send_unsent()
         while self._sent or self._unsent:
             self._handle(self._connection.receive(deadline))
-        while not self._connection.closed and (message := self._connection.take()):
+        while not self._connection.closed and (message := self._connection.take(True)):
             self._handle(message)
         self._raise_rejection()
 
@@ -211,27 +221,50 @@ class Producer:
     def _ensure_slots(self, size: int) -> bool:
         """Whether the slots are large enough. If not, requests larger ones when all are acked."""
         channel = self._connection.channel
-        if not channel or (self._pool and size <= self._pool.slot_size):
+        if not channel or (self._slots and size <= self._slots.size):
             return True
         if not self._reserving and not self._sent:
-            self._pool, self._reserving = None, True
-            channel.pools.clear()
-            self._connection.send("reserve", size=size)
+            self._slots, self._reserving = None, True
+            self._connection.send("reserve", size=size, flexible=True)
         return False
 
     def _can_acquire(self, size: int) -> bool:
         if not self._welcomed or self._unsent or not self._ensure_slots(size):
             return False
-        outside_pool = sum(buffer.pool is not self._pool for _, buffer in self._acquired.values())
-        return len(self._pool.free) > outside_pool if self._pool else self._credit > 0
+        slots, held = self._slots, len(self._acquired)
+        if not slots:
+            return self._credit > 0
+        # A slot is kept free for each acquired buffer that is not in the current pools.
+        outside = held and sum(buffer.slots is not slots for _, buffer in self._acquired.values())
+        has_slot = len(slots.free) > outside
+        needs_more = not has_slot or (held and 2 * (held + 1) >= slots.count)
+        if needs_more and slots.is_flexible and time.monotonic() >= self._next_request:
+            self._next_request = time.monotonic() + ASK_PERIOD_S
+            self._connection.send("reserve", more=True)  # it is not answered if there are none
+        return has_slot
+
+    def _take_pool(self, reserved: Json, pools: dict[int, memoryview]) -> None:
+        memory = pools.pop(reserved["id"], None)
+        if not reserved.get("more"):
+            self._slots = Slots(reserved["size"], reserved.get("flexible", False))
+            self._reserving = False
+        if self._slots and memory:  # otherwise it has asked for larger slots since
+            self._slots.add(reserved, memory)
+            self._next_request = 0
+
+    def _return_recalled_pools(self) -> None:
+        if self._slots and self._slots.recalled:
+            for pool in [pool for pool in self._slots.recalled if not pool.taken]:
+                self._slots.recalled.remove(pool)
+                self._connection.send("unreserve", id=pool.id)
 
     def _send_unsent(self) -> None:
         while self._welcomed and self._unsent and self._ensure_slots(self._unsent[0].data.size):
-            buffer, pool = self._unsent[0], self._pool
-            if not ((buffer.pool is pool or pool.free) if pool else self._credit):
+            buffer, slots = self._unsent[0], self._slots
+            if not ((buffer.slots is slots or slots.free) if slots else self._credit):
                 return
-            if buffer.pool is not pool:
-                buffer.move(pool)
+            if buffer.slots is not slots:
+                buffer.move(slots)
             self._sent[buffer.index] = self._unsent.popleft()
             self._transmit(buffer)
 
@@ -244,9 +277,9 @@ class Producer:
             self._credit -= 1
             return
         height, width, channels = [*header["shape"], 0][:3]
-        record = Record(
+        record = RECORD.pack(
             _wire.FRAME,
-            0,
+            len(buffer.meta),
             buffer.index,
             buffer.pool.id,
             buffer.offset,
@@ -258,10 +291,12 @@ class Producer:
             (header["dtype"] or "").encode(),
             header["format"].encode(),
             _wire.HAS_FRAME | (0 if header["time_ns"] is None else _wire.HAS_TIME),
-            frame=header["frame"],
-            time_ns=header["time_ns"] or 0,
+            0,
+            header["frame"],
+            header["time_ns"] or 0,
+            b"",
         )
-        channel.put(record, buffer.meta)
+        channel.link.send(record + buffer.meta)
 
     def _handle(self, message: Json) -> None:
         kind, channel = message["type"], self._connection.channel
@@ -281,10 +316,9 @@ class Producer:
                 message["max_frame"],
             )
         elif kind == "reserved" and channel:
-            offsets = deque(slot * message["pitch"] for slot in range(message["slots"]))
-            memory = channel.pools[message["id"]]
-            self._pool = Pool(message["id"], memory, message["size"], len(offsets), offsets)
-            self._reserving = False
+            self._take_pool(message, channel.pools)
+        elif kind == "unreserve" and self._slots:
+            self._slots.recall(message["id"])
         elif kind == "error":
             refused, self._reserving = self._reserving and self._unsent, False
             if not refused:
@@ -293,9 +327,10 @@ class Producer:
             self._sent[buffer.index] = buffer
             self._take_ack(Ack(buffer.index, "rejected", message["reason"]))
         elif kind == "bye":
-            self._welcomed, self._reserving, self._pool = False, False, None
+            self._welcomed, self._reserving, self._slots = False, False, None
             self._unsent.extendleft(reversed(self._sent.values()))
             self._sent.clear()
+        self._return_recalled_pools()
         self._send_unsent()
 
     def _take_ack(self, ack: Ack) -> None:

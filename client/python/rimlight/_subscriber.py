@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rimlight import _wire
-from rimlight._connection import Connection, deadline_after
+from rimlight import _native, _wire
+from rimlight._channel import Channel
+from rimlight._connection import Connection, deadline_after, spin_setting
 from rimlight._errors import CutOff, Disconnected, Error, Timeout
 from rimlight._frame import Frame
-from rimlight._transport import Channel
-from rimlight._wire import Json, Record
+from rimlight._wire import Json
 
 WINDOW = 8  # results in transit over ZeroMQ: enough to cover a credit's round trip
 REFRESH_S = 0.1  # the minimum time that a `latest` read waits for the daemon's answer
@@ -38,24 +38,26 @@ class _Position(NamedTuple):
 class Subscriber:
     """Receives one topic, STREAM or STREAM/OUTPUT. Once it exists, no result is missed.
 
-    In mode "all" it gets every result in order, and reading slowly slows the stream. In mode
+    In mode "all" it gets every result in order, and reading slowly slows the stream. Mode
+    "skip" is the same, but loses results where "all" would slow the stream. In mode
     "latest" each read asks the daemon for the newest result, and waits up to 0.1 s for the answer
     even if the timeout is shorter. Mode "sampled" is like "latest", but chooses from about 30
     frames a second, which are the same for all outputs of a stream.
 
-    `at` and timeouts are as for Producer. Only one thread at a time may use a subscriber.
+    `at`, `spin` and timeouts are as for Producer. Only one thread at a time may use a subscriber.
     """
 
     def __init__(
         self,
         at: str | None = None,
         topic: str = "default/main",
-        mode: Literal["all", "latest", "sampled"] = "all",
+        mode: Literal["all", "skip", "latest", "sampled"] = "all",
         *,
         timeout: float | None = 5,
+        spin: bool | None = None,
     ) -> None:
-        if mode not in ("all", "latest", "sampled"):
-            raise ValueError(f'the mode is {mode!r}; give "all", "latest" or "sampled"')
+        if mode not in ("all", "skip", "latest", "sampled"):
+            raise ValueError(f'the mode is {mode!r}; give "all", "skip", "latest" or "sampled"')
         self._topic, self._sampled = topic, mode == "sampled"
         self._mode = "latest" if self._sampled else mode
         self._names: Json = {}  # stream, output and instance; empty while not subscribed
@@ -67,7 +69,7 @@ class Subscriber:
         self._position = _Position("", 0, 0)
         self._frame_step = 1  # 0 if no gap between frame numbers counts as a loss
         self._unread: deque[_Received] = deque()
-        self._connection = Connection(at, "read")
+        self._connection = Connection(at, "read", spin_setting(spin))
         deadline = deadline_after(timeout)
         try:
             while not self._names:
@@ -115,9 +117,15 @@ class Subscriber:
 
     def read(self, timeout: float | None = None) -> Frame:
         """The next result, with a copy of its array that you may keep."""
-        with self.borrow(timeout) as frame:
-            frame.array = frame.array.copy()
-            return frame
+        received = self._await_result(deadline_after(timeout))
+        frame = received.frame
+        self._count_lost(frame)
+        try:
+            shared, frame.array = frame.array, np.empty_like(frame.array)
+            _native.copy(frame.array, shared)
+        finally:
+            self._release(received)
+        return frame
 
     @contextmanager
     def borrow(self, timeout: float | None = None) -> Iterator[Frame]:
@@ -131,7 +139,7 @@ class Subscriber:
 
     def _release(self, received: _Received) -> None:
         if received.channel and received.channel is self._connection.channel:
-            received.channel.put(Record(_wire.RELEASE, id=received.id))
+            received.channel.link.send(_wire.release_bytes(received.id))
 
     def _await_result(self, deadline: float) -> _Received:
         if self._mode == "latest":
@@ -191,9 +199,7 @@ class Subscriber:
             header = _wire.header_of(record, message["tail"]) | self._names
             for key, value in self._chain_keys.items():
                 header[key] = copy.copy(value)
-            pixels = memoryview(channel.pools[record.pool])[
-                record.offset : record.offset + record.size
-            ]
+            pixels = channel.pools[record.pool][record.offset : record.offset + record.size]
         else:
             header, pixels = (
                 json.loads(message["parts"][0].bytes),
@@ -228,7 +234,7 @@ class Subscriber:
             self._frame_step = message.get("frame_step", 1)
             if not self._position.instance:
                 self._position = _Position(message["instance"], message["seq"], message["missing"])
-            if self._mode == "all":
+            if self._mode != "latest":
                 self._grant_credit()
         elif kind == "error":
             raise Error(message["reason"])

@@ -11,7 +11,11 @@ Json = dict[str, Any]
 MESSAGE, POOL, POOL_GONE, FRAME, ACK, RESULT, RELEASE = range(1, 8)
 HAS_FRAME, HAS_TIME = 1, 2
 OUTCOMES = ("processed", "rejected", "dropped")
+ENDED: Json = {"type": "bye"}
+PACKET_BYTES = 128 << 10
+
 RECORD = struct.Struct("<2I4Q4I8s16s2I2Q64s")
+_RELEASE = struct.Struct(f"<2IQ{RECORD.size - 16}x")
 
 
 class Record(NamedTuple):
@@ -32,6 +36,10 @@ class Record(NamedTuple):
     frame: int = 0
     time_ns: int = 0
     fields: bytes = b""  # laid out by FIELDS; a result's tail starts with `outcome` more bytes
+
+
+def release_bytes(result: int) -> bytes:
+    return _RELEASE.pack(RELEASE, 0, result)
 
 
 def message_bytes(kind: str, /, **keys: Any) -> bytes:

@@ -37,6 +37,7 @@ static void test_structures_and_constants_are_as_released(void **state) {
         {RIM_DROPPED, 2},
         {RIM_LATEST, 1},
         {RIM_SAMPLED, 2},
+        {RIM_SKIP, 3},
     };
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
         assert_int_equal(pairs[i][0], pairs[i][1]);
