@@ -103,7 +103,9 @@ enum submission engine_try(struct engine *engine, struct job *job, bool is_pinne
  * load pins nothing. */
 static struct job_input cut_batch(const struct engine *engine, struct job *job) {
     const struct slot *first = job->frames->source;
-    size_t bytes = engine->device->target.cpu ? CPU_BATCH_BYTES : BATCH_BYTES;
+    size_t bytes = engine->device->target.cpu ? CPU_BATCH_BYTES
+                   : getenv("X_BATCH")        ? (size_t)atoi(getenv("X_BATCH")) << 20
+                                              : BATCH_BYTES;
     size_t pitch = first ? slot_bytes(first) : batch_pitch(geometry_bytes(&job->geometry));
     size_t capacity =
         MIN(bytes, engine->settings.memory / BATCH_SHARE) / (pitch + job_results_bytes(job));

@@ -2,7 +2,6 @@
 
 import json
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -10,27 +9,36 @@ import oracle
 import service
 from comparison import spots_frame
 from device import check_peer
-from harness import Daemon, finish, running
+from harness import BIN, Daemon, finish, running
 from report import Row
 from workloads import MAIN
 
 ROUNDS = 3
+ENGINE = BIN.parent / "lib" / "librimlight-engine.so.0"
 C, PYTHON = ["traffic"], [sys.executable, Path(__file__).with_name("traffic.py")]
 
 
-def traffic(daemon, image, count, kind, program=C, fps=0, how="stamp", others=0):
+def traffic(
+    daemon, image, count, kind, program=C, fps=0, how="stamp", others=0, mode="all", env=None
+):
     """Returns the subscriber's report, and leaves its last result in the daemon's folder."""
     source, last = daemon.folder / "source", daemon.folder / "last"
     image.tofile(source)
+    env = daemon.at | {"RIMLIGHT_ENGINE": str(ENGINE)} | (env or {})
     daemon.wait_for_subscribers(others)
-    with running(*program, "read", "all", count, 0, kind, last, env=daemon.at) as reader:
+    with running(*program, "read", mode, count, 0, kind, last, env=env) as reader:
         daemon.wait_for_subscribers(others + 1)
         size = *image.shape[::-1], image.dtype
-        with running(*program, "send", *size, count, fps, how, source, env=daemon.at) as sender:
+        with running(*program, "send", *size, count, fps, how, source, env=env) as sender:
             finish(sender)
         report = json.loads(finish(reader)[0])
     assert (report["read"], report["wrong"], report["lost"]) == (count, 0, 0), report
     return report
+
+
+def times_of(daemon):
+    """After `traffic`: the Unix nanoseconds of each timed frame's commit, arrival and reading."""
+    return np.fromfile(daemon.folder / "last.times", np.int64).reshape(-1, 3).T
 
 
 def stream(daemon, image, count, program=C, table=None, **options):
@@ -46,6 +54,26 @@ def stream(daemon, image, count, program=C, table=None, **options):
         np.fromfile(daemon.folder / "last", expected.dtype), expected.ravel()
     )
     return report
+
+
+def copying_rows(daemon, image, count, link=None):
+    ways = {"`send`": ("copy", "all"), "`read`": ("stamp", "copy"), "both": ("copy", "copy")}
+    for language, program in ("C", C), ("Python", PYTHON):
+        for name, (how, mode) in ways.items():
+            rate = max(
+                stream(daemon, image, count, program, how=how, mode=mode)["per_s"] for _ in range(2)
+            )
+            row = f"Shared memory, copying in {name}, {language}", f"{rate:,.0f} frames/s"
+            if link:
+                yield Row(
+                    *row,
+                    f"the link both ways, {link:,.0f} frames/s",
+                    f"{rate / link:.0%}",
+                    "70%",
+                    rate >= 0.7 * link,
+                )
+            else:
+                yield Row(*row, "", "")
 
 
 def gpu_rows(bench, daemon, image):
@@ -87,6 +115,7 @@ def gpu_rows(bench, daemon, image):
         "5,000 frames/s",
         python >= 5000,
     )
+    yield from copying_rows(daemon, image, 6000, link)
 
 
 def cpu_rows(daemon, image):
@@ -104,6 +133,7 @@ def cpu_rows(daemon, image):
         "5x",
         ours >= 5 * theirs,
     )
+    yield from copying_rows(daemon, image, 600)
 
 
 def table_row(bench, chain):
@@ -156,18 +186,3 @@ def rows(bench):
     image, on_gpu = MAIN.frame(), bench.kind == "gpu"
     with Daemon("--chain", MAIN.chain, quiet=True) as daemon:
         yield from gpu_rows(bench, daemon, image) if on_gpu else cpu_rows(daemon, image)
-        copying = stream(daemon, image, 3000 if on_gpu else 600, how="copy")["per_s"]
-        yield Row("Shared memory, a producer that copies", f"{copying:,.0f} frames/s", "", "")
-
-        cpu_s, began = daemon.cpu_seconds(), time.monotonic()
-        report = stream(daemon, image, 600, fps=100)
-        load = (daemon.cpu_seconds() - cpu_s) / (time.monotonic() - began)
-    p50, p99 = report["p50_ns"] / 1e6, report["p99_ns"] / 1e6
-    target = ("p99 under 1 ms, 10% of a core", p99 < 1 and load < 0.1) if on_gpu else ()
-    yield Row(
-        "Commit to result at 100 frames/s",
-        f"p50 {p50:.2f} ms, p99 {p99:.2f} ms",
-        "",
-        f"daemon at {load:.0%} of a core",
-        *target,
-    )

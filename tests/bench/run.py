@@ -17,6 +17,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 import clients
 import cv2
 import device
+import latency
 import library
 import report
 import service
@@ -34,6 +35,7 @@ PARTS = [
     "engine",
     "service",
     "clients",
+    "latency",
     "library",
     "web",
     "sizes",
@@ -69,6 +71,8 @@ def rows(bench, options):
         yield from service.health_rows()
     if "clients" in options.parts:
         yield from clients.rows(bench)
+    if "latency" in options.parts:
+        yield from latency.rows(bench, options.latency_plot)
     if "library" in options.parts:
         yield from library.rows(bench.kind == "gpu")
     if "web" in options.parts:
@@ -86,6 +90,9 @@ def main():
     parser.add_argument("--photo", type=Path, help="a real frame for Canny")
     parser.add_argument("--tune", action="store_true", help="tune each chain first")
     parser.add_argument("--plot", type=Path, help="an SVG file for rate against size")
+    parser.add_argument(
+        "--latency-plot", type=Path, help="an SVG file for the latency's distribution"
+    )
     options = parser.parse_args()
     keep_freed_memory()
     with tempfile.TemporaryDirectory() as cache:

@@ -50,6 +50,12 @@ static cl_int failure_status(void) {
     return order && strstr(order, " skip") ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
 }
 
+/* While waits are listed or struck, polling finds no job complete, so that each is waited for. */
+static bool forces_waits(void) {
+    const char *order = getenv("RIMLIGHT_FAULT");
+    return order && (strcmp(order, "list") == 0 || strstr(order, "clWaitForEvents"));
+}
+
 static void pose(cl_device_id device, cl_device_info key, size_t size, void *value) {
     static cl_device_id first;
     const char *role = getenv("RIMLIGHT_POSE");
@@ -102,7 +108,17 @@ CALL(clEnqueueReadBufferRect, (cl_command_queue a, cl_mem b, cl_bool c, const si
                                size_t j, void *k, WAIT_LIST), a, b, c, d, e, f, g, h, i, j, k, u, v, w)
 CALL(clEnqueueMarkerWithWaitList, (cl_command_queue a, WAIT_LIST), a, u, v, w)
 CALL(clRetainEvent, (cl_event a), a)
-CALL(clGetEventInfo, (cl_event a, cl_event_info b, ANSWER), a, b, u, v, w)
+__attribute__((visibility("default")))
+cl_int clGetEventInfo(cl_event a, cl_event_info b, ANSWER) {
+    static atomic_int calls;
+    __typeof__(clGetEventInfo) *real = dlsym(RTLD_NEXT, "clGetEventInfo");
+    if (strikes("clGetEventInfo", &calls))
+        return failure_status();
+    cl_int status = real(a, b, u, v, w);
+    if (forces_waits() && *(cl_int *)v == CL_COMPLETE)
+        *(cl_int *)v = CL_RUNNING;
+    return status;
+}
 CALL(clWaitForEvents, (cl_uint a, const cl_event *b), a, b)
 CALL(clFlush, (cl_command_queue a), a)
 CALL(clFinish, (cl_command_queue a), a)

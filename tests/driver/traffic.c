@@ -1,21 +1,31 @@
 /* Sends or reads numbered frames through librimlight. The daemon's address is in RIMLIGHT_AT.
  *
  *     traffic send WIDTH HEIGHT DTYPE COUNT FPS stamp|copy [FILE]
- *     traffic read all|latest COUNT PAUSE_US copy|edges|table|any [FILE]
+ *     traffic read all|latest|copy COUNT PAUSE_US copy|edges|table|any [FILE]
  *
  * A frame is FILE's pixels, or zeros, with its number stamped on a corner; with `stamp` a slot is
  * filled only once. The reader checks that corner as the chain `copy` leaves it, or as
  * `median | sobel` does; a table must equal the first one that had the same stamp, and `any` checks
- * nothing. It ends at frame COUNT - 1, leaves that in FILE, and prints JSON. */
+ * nothing. With `copy` it copies each result out first. It ends at frame COUNT - 1, leaves that in
+ * FILE, and prints JSON. FILE.times gets each timed frame's times of commit, arrival and reading.
+ */
 #include <rimlight.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "proto/base/clock.h"
 #include "proto/base/file.h"
 
-enum { TIMEOUT_MS = 60000, CORNER = 4, STAMPS = 61, SLOTS_MAX = 1024, WARM_UP_SHARE = 5 };
+enum {
+    TIMEOUT_MS = 60000,
+    CORNER = 4,
+    STAMPS = 61,
+    SLOTS_MAX = 4096,
+    SOURCES = 8,
+    WARM_UP_SHARE = 5
+};
 
 static rim_error error;
 
@@ -36,12 +46,22 @@ static void count_ack(const rim_ack *ack, void *processed) {
 
 static bool is_new(const void *slot) {
     static const void *seen[SLOTS_MAX];
-    size_t i = 0;
-    while (i < SLOTS_MAX - 1 && seen[i] && seen[i] != slot)
-        i++;
-    bool known = seen[i] == slot;
+    size_t i = (uintptr_t)slot / 4096 * 2654435761U / 65536 % SLOTS_MAX;
+    while (seen[i] && seen[i] != slot)
+        i = (i + 1) % SLOTS_MAX;
+    bool known = seen[i];
     seen[i] = slot;
     return !known;
+}
+
+/* A frame that is late is not made up for. */
+static void wait_for_next_frame(size_t fps) {
+    static uint64_t due_ns;
+    const char *spins = getenv("RIMLIGHT_SPIN");
+    due_ns = MAX(due_ns + NS_PER_S / fps, clock_ns());
+    for (uint64_t now_ns = 0; (now_ns = clock_ns()) < due_ns;)
+        if (!spins || !*spins)
+            clock_sleep(1e-9 * (double)(due_ns - now_ns));
 }
 
 /* The corner's left half is the stamp and its right half is zero: an edge of that height. */
@@ -64,32 +84,47 @@ static int send_frames(char **words) {
     rim_producer *producer = NULL;
     check(rim_producer_open(NULL, NULL, TIMEOUT_MS, &producer, &error));
     rim_producer_on_ack(producer, count_ack, &processed);
+    char *sources = must(malloc(copies * SOURCES * size + 1)); /* as a camera's library has them */
+    for (size_t i = 0; copies && i < SOURCES; i++)
+        memcpy(sources + i * size, image, size);
     for (; frame.number < count; frame.number++) {
-        void *pixels = NULL;
-        check(rim_producer_acquire(producer, size, TIMEOUT_MS, &pixels, &error));
-        if (copies || !rim_producer_slots(producer) || is_new(pixels))
+        void *pixels = copies ? sources + frame.number % SOURCES * size : NULL;
+        if (!copies)
+            check(rim_producer_acquire(producer, size, TIMEOUT_MS, &pixels, &error));
+        if (!copies && (!rim_producer_slots(producer) || is_new(pixels)))
             memcpy(pixels, image, size);
         stamp(pixels, &frame, pixel_size);
         if (fps)
-            clock_sleep(1.0 / (double)fps);
+            wait_for_next_frame(fps);
         frame.time_ns = clock_unix_ns();
-        check(rim_producer_commit(producer, pixels, &frame, &error));
+        check(copies ? rim_producer_send(producer, &frame, pixels, size, TIMEOUT_MS, &error)
+                     : rim_producer_commit(producer, pixels, &frame, &error));
     }
+    free(sources);
     check(rim_producer_flush(producer, TIMEOUT_MS, &error));
     rim_producer_close(producer);
     free(image);
     return processed != count;
 }
 
-static int compare(const void *a, const void *b) {
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
+static void save(const char *path, const char *suffix, const void *bytes, size_t size) {
+    char *name = text_format("%s%s", path, suffix);
+    FILE *file = must(fopen(name, "wb"));
+    fwrite(bytes, 1, size, file);
+    fclose(file);
+    free(name);
 }
 
-static void save(const rim_result *result, const char *path) {
-    FILE *file = must(fopen(path, "wb"));
-    fwrite(result->pixels, 1, result->size, file);
-    fclose(file);
+/* The pixels stay valid until the next call. */
+static rim_result copy_of(const rim_result *result) {
+    static void *pixels;
+    static size_t size;
+    if (result->size >= size)
+        pixels = must(realloc(pixels, size = result->size + 1));
+    rim_result copy = *result;
+    rim_result_copy(result, pixels);
+    copy.pixels = pixels;
+    return copy;
 }
 
 static bool is_right(const rim_result *result, const char *kind) {
@@ -113,39 +148,43 @@ static bool is_right(const rim_result *result, const char *kind) {
 static int read_results(char **words) {
     size_t count = number_of(words[1]), pause_us = number_of(words[2]);
     size_t read = 0, timed = 0, lost = 0, wrong = 0, repeats = 0, restarts = 0;
-    uint64_t *ages = must(calloc(count, sizeof *ages)), next = 0;
+    uint64_t(*times)[3] = must(calloc(count, sizeof *times)), next = 0;
+    bool copies = strcmp(words[0], "copy") == 0;
     rim_subscriber *subscriber = NULL;
-    check(rim_subscriber_open(NULL, NULL, strcmp(words[0], "all") == 0 ? RIM_ALL : RIM_LATEST,
+    check(rim_subscriber_open(NULL, NULL, strcmp(words[0], "latest") ? RIM_ALL : RIM_LATEST,
                               TIMEOUT_MS, &subscriber, &error));
     double began = 0, ended = 0;
     while (next < count) {
         const rim_result *result = NULL;
         check(rim_subscriber_read(subscriber, TIMEOUT_MS, &result, &error));
+        rim_result seen = copies ? copy_of(result) : *result;
         const rim_frame *frame = &result->frame;
         ended = clock_seconds();
         if (frame->number < count / WARM_UP_SHARE)
             began = ended;
         else if (timed < count)
-            ages[timed++] = clock_unix_ns() - frame->time_ns;
-        wrong += strcmp(words[3], "any") != 0 && !is_right(result, words[3]);
+            memcpy(times[timed++],
+                   (uint64_t[]){frame->time_ns, result->received_ns, clock_unix_ns()},
+                   sizeof *times);
+        wrong += strcmp(words[3], "any") != 0 && !is_right(&seen, words[3]);
         repeats += frame->number < next;
         restarts += result->restarted;
         lost += result->lost_before;
         next = frame->number < next ? next : frame->number + 1;
         if (next == count && words[4])
-            save(result, words[4]);
+            save(words[4], "", seen.pixels, seen.size);
         rim_subscriber_release(subscriber, result);
         if (++read % 100 == 0 && pause_us)
             clock_sleep(100e-6 * (double)pause_us);
     }
-    qsort(ages, timed, sizeof *ages, compare);
+    if (words[4])
+        save(words[4], ".times", times, timed * sizeof *times);
     printf("{\"read\":%zu,\"lost\":%zu,\"wrong\":%zu,\"repeats\":%zu,\"restarts\":%zu,\"local\":%d,"
-           "\"per_s\":%f,\"p50_ns\":%ju,\"p99_ns\":%ju}\n",
+           "\"per_s\":%f}\n",
            read, lost, wrong, repeats, restarts, rim_subscriber_is_local(subscriber),
-           (double)timed / (ended - began), (uintmax_t)ages[timed / 2],
-           (uintmax_t)ages[timed * 99 / 100]);
+           (double)timed / (ended - began));
     rim_subscriber_close(subscriber);
-    free(ages);
+    free(times);
     return EXIT_SUCCESS;
 }
 
