@@ -113,7 +113,7 @@ static bool open_network(struct pipeline *pipeline, struct error *error) {
         .io_threads = settings->io_threads,
         .queue_bytes = settings->memory / QUEUE_SHARE,
         .stall_s = settings->stall_s,
-        .pending_results_max = engine_usage(pipeline->path.engine).jobs_max * OUTPUTS_MAX,
+        .memory = settings->memory,
     };
     struct net_callbacks callbacks = {
         pipeline,   on_frame, on_skipped,        advance, on_warning,

@@ -141,7 +141,9 @@ static void add_network(json_object *root, const struct status *status) {
     json_add_count(publish, "subscriptions", usage.subscriptions);
     json_add_count(publish, "sent", usage.sent);
     json_add_count(publish, "forced", usage.forced);
-    json_add_count(publish, "dropped", usage.dropped + status->path->statistics.unpublished);
+    json_add_count(publish, "dropped", usage.dropped);
+    json_add_count(publish, "skipped", usage.skipped);
+    json_add_count(publish, "cut_off", usage.plain_cut_off);
     json_add_count(publish, "waiting", usage.waiting);
     add_clients(root, &usage);
 }

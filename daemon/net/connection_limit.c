@@ -1,7 +1,8 @@
 /* libzmq accepts connections on its own threads, and has no option that limits their number. When
  * accept4 fails with EMFILE, it aborts on ipc and retries without a pause on tcp. So this file
  * defines accept4, which the dynamic linker then gives to libzmq in place of the C library's. A
- * connection past the limit is closed, and libzmq sees it as a peer that has disconnected. */
+ * connection past the limit is closed, and libzmq sees it as a peer that has disconnected. The
+ * same function moves connections between sockets for handover.h. */
 #include "daemon/net/connection_limit.h"
 
 #include <dlfcn.h>
@@ -14,6 +15,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/net/handover.h"
 #include "proto/base/quantity.h"
 
 enum {
@@ -57,21 +59,35 @@ static void refuse_with_spare(int listener) {
     spare = eventfd(0, EFD_CLOEXEC);
 }
 
+bool connection_limit_admits(int descriptor) {
+    if (descriptor >= 0 && !is_reserved(descriptor))
+        return true;
+    pthread_mutex_lock(&lock);
+    if (current)
+        uv_async_send(&current->refused);
+    pthread_mutex_unlock(&lock);
+    return false;
+}
+
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
 __attribute__((visibility("default"))) int accept4(int listener, __SOCKADDR_ARG address,
                                                    socklen_t *restrict size, int flags) {
     __typeof__(accept4) *next = (__typeof__(accept4) *)must(dlsym(RTLD_NEXT, "accept4"));
     int connection = next(listener, address, size, flags);
-    if (connection >= 0 ? !is_reserved(connection) : errno != EMFILE && errno != ENFILE)
-        return connection;
-    pthread_mutex_lock(&lock);
-    if (connection >= 0)
-        close(connection);
-    else
+    if (connection < 0 && errno == ENOTSOCK)
+        return handover_take(listener);
+    if (connection < 0 && errno != EMFILE && errno != ENFILE)
+        return -1;
+    if (connection < 0) {
+        pthread_mutex_lock(&lock);
         refuse_with_spare(listener);
-    if (current)
-        uv_async_send(&current->refused);
-    pthread_mutex_unlock(&lock);
+        pthread_mutex_unlock(&lock);
+    }
+    bool admitted = connection_limit_admits(connection);
+    if (admitted && !handover_divert(listener, connection))
+        return connection;
+    if (!admitted && connection >= 0)
+        close(connection);
     errno = ECONNABORTED;
     return -1;
 }

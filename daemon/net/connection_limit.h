@@ -9,3 +9,7 @@ struct connection_limit;
 /* Logs the refusals through on_warning. A process has one at a time. */
 struct connection_limit *connection_limit_create(struct net_context *net);
 void connection_limit_destroy(struct connection_limit *connection_limit);
+
+/* Whether a connection may keep this new descriptor, which is -1 if none could be opened. A refusal
+ * is logged. Any thread may call. */
+bool connection_limit_admits(int descriptor);

@@ -27,9 +27,7 @@ struct net_settings {
     int io_threads;     /* in each direction */
     size_t queue_bytes; /* the limit for each queue of frames or results */
     double stall_s;     /* how long a subscriber may block its stream */
-    /* The most results that can still arrive after the streams stop starting frames, where a batch
-     * counts as one. */
-    size_t pending_results_max;
+    size_t memory;      /* --memory */
 };
 
 /* These are called directly from the event loop, never from inside a call into daemon/net. */
@@ -69,7 +67,7 @@ struct net_context {
     struct net_callbacks callbacks;
     struct workers *pixel_workers; /* a thread for each core, for work on whole frames */
     struct loans *loans;
-    struct byte_account *published; /* the results that libzmq holds for PUB sockets */
+    struct fan_out *fan_out;
     struct server *server;
     uint64_t arrivals, senders; /* the numbers of frames and of senders so far */
     int connecting;             /* the number of connecting endpoints so far */
@@ -81,7 +79,7 @@ struct net_context {
 
 /* Totals over all endpoints. The section on the status in docs/protocol.md explains them. */
 struct net_usage {
-    uint64_t subscriptions, sent, forced, dropped, waiting;
+    uint64_t subscriptions, sent, forced, dropped, skipped, waiting, plain_cut_off;
     uint64_t cut_off;
     const struct client *const *clients; /* valid until the event loop continues */
     size_t client_count;

@@ -29,6 +29,7 @@ struct endpoint {
     const struct dialect *dialect; /* publish: the format of the results */
     struct name stream;            /* ingest: the stream of frames that name none */
     struct topic topic;            /* publish: the only topic to send, or empty for all */
+    int thread; /* its I/O thread, counted from 1, or 0 to leave the choice to socket_create */
 };
 
 struct endpoint_list {

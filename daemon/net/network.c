@@ -7,12 +7,14 @@
 #include "daemon/loop/workers.h"
 #include "daemon/net/authenticator.h"
 #include "daemon/net/client.h"
+#include "daemon/net/fan_out.h"
 #include "daemon/net/ingest.h"
 #include "daemon/net/loans.h"
 #include "daemon/net/publisher.h"
 #include "daemon/net/server.h"
 
 enum { QUIET_MS = 100, CLOSING_MAX_MS = 1000 };
+enum { SOCKETS_MAX = 16 * 1024 }; /* each plain subscriber needs one */
 
 struct network {
     struct net_context net;
@@ -59,11 +61,12 @@ struct network *network_create(uv_loop_t *loop, const struct net_settings *setti
         return NULL;
     }
     zmq_ctx_set(zmq, ZMQ_IO_THREADS, 2 * settings->io_threads);
+    zmq_ctx_set(zmq, ZMQ_MAX_SOCKETS, SOCKETS_MAX);
     struct network *network = must(calloc(1, sizeof *network));
     network->net = (struct net_context){loop, zmq, *settings, *callbacks};
     network->net.pixel_workers = workers_create(loop, "pixels", uv_available_parallelism());
     network->net.loans = loans_create(loop, on_returned, &network->net);
-    network->net.published = byte_account_create();
+    network->net.fan_out = fan_out_create(&network->net);
     uv_timer_init(loop, &network->closing);
     network->closing.data = network;
     if ((network->authenticator = authenticator_create(&network->net, error)) &&
@@ -87,7 +90,7 @@ void network_destroy(struct network *network) {
     TEMP_FAILURE_RETRY(zmq_ctx_term(network->net.zmq));
     loans_destroy(network->net.loans);
     workers_destroy(network->net.pixel_workers);
-    byte_account_unref(network->net.published);
+    fan_out_destroy(network->net.fan_out);
     uv_close((uv_handle_t *)&network->closing, on_closed);
 }
 
@@ -96,19 +99,13 @@ bool network_has_subscriber(const struct network *network, const struct topic *t
     return server_wants(network->net.server, topic, sampled);
 }
 
-size_t network_published_bytes(const struct network *network) {
-    return network->net.published->bytes;
-}
-
 void network_deliver(struct network *network, struct result *result) {
     server_deliver(network->net.server, result);
 }
 
-bool network_publish(struct network *network, struct result *result, bool over_budget) {
-    bool everywhere = true;
+void network_publish(struct network *network, struct result *result) {
     for (size_t i = 0; i < network->publisher_count; i++)
-        everywhere &= publisher_deliver(network->publishers[i], result, over_budget);
-    return everywhere;
+        publisher_deliver(network->publishers[i], result);
 }
 
 void network_answer(struct network *network, uint64_t number, const struct message *answer,
@@ -134,9 +131,10 @@ void network_review_topics(struct network *network) {
 
 bool network_blocks_stream(const struct network *network, const struct name *stream, bool drops) {
     for (size_t i = 0; i < network->publisher_count; i++)
-        if (publisher_blocks_stream(network->publishers[i], stream, drops))
+        if (publisher_blocks_stream(network->publishers[i], stream))
             return true;
-    return server_is_full(network->net.server, stream);
+    return server_is_full(network->net.server, stream) ||
+           (!drops && fan_out_blocks_stream(network->net.fan_out, stream));
 }
 
 /* A plain ZeroMQ producer counts a frame as sent while the frame is still in a network buffer. So
@@ -167,7 +165,8 @@ void network_close(struct network *network) {
 }
 
 bool network_is_finished(const struct network *network) {
-    bool finished = network->net.closed && server_is_finished(network->net.server);
+    bool finished = network->net.closed && server_is_finished(network->net.server) &&
+                    fan_out_is_finished(network->net.fan_out);
     for (size_t i = 0; i < network->publisher_count; i++)
         finished = finished && publisher_is_empty(network->publishers[i]);
     return finished;
@@ -181,6 +180,7 @@ struct net_usage network_usage(const struct network *network) {
     struct net_usage usage = {0};
     for (size_t i = 0; i < network->publisher_count; i++)
         publisher_add_usage(network->publishers[i], &usage);
+    fan_out_add_usage(network->net.fan_out, &usage);
     server_add_usage(network->net.server, &usage);
     return usage;
 }

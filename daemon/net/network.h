@@ -16,14 +16,10 @@ void network_destroy(struct network *network);
 /* Whether a client wants a frame's result. */
 bool network_has_subscriber(const struct network *network, const struct topic *topic, bool sampled);
 
-/* Returns the bytes of the results that libzmq holds for the subscribers of PUB sockets. */
-size_t network_published_bytes(const struct network *network);
-
 /* network_deliver sends a result to the clients that want it, and network_publish sends it to the
- * publish endpoints. The caller keeps its reference. With `over_budget`, PUB sockets are skipped,
- * and network_publish returns false if one of them had a subscriber for the result. */
+ * publish endpoints. The caller keeps its reference. */
 void network_deliver(struct network *network, struct result *result);
-bool network_publish(struct network *network, struct result *result, bool over_budget);
+void network_publish(struct network *network, struct result *result);
 
 /* Answers the request that on_change_request reported. The client may have disconnected. */
 void network_answer(struct network *network, uint64_t number, const struct message *answer,

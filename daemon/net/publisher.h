@@ -1,7 +1,5 @@
-/* An endpoint that sends results to plain ZeroMQ sockets. On a PUB socket, a subscriber that keeps
- * up gets every result, even in bursts. A slower subscriber costs a limited amount of memory and a
- * short wait. PUSH and REQ sockets wait for their peers. When the daemon is stopping, they wait for
- * as long as the peers keep reading. */
+/* An endpoint that sends results to plain ZeroMQ sockets. It chooses the results that the endpoint
+ * carries, converts them for its dialect, and passes them to fan_out.h or push_endpoint.h. */
 #pragma once
 
 #include "daemon/net/context.h"
@@ -16,14 +14,10 @@ struct publisher *publisher_create(struct net_context *net, struct endpoint *end
 /* Accepts NULL. */
 void publisher_destroy(struct publisher *publisher);
 
-/* Sends the result if any peer wants it. The caller keeps its reference. With `over_budget` a PUB
- * socket sends nothing, and the call returns false if a subscriber wanted the result. */
-bool publisher_deliver(struct publisher *publisher, struct result *result, bool over_budget);
+/* Sends the result if any peer wants it. The caller keeps its reference. */
+void publisher_deliver(struct publisher *publisher, struct result *result);
 
-/* Whether `stream` must wait for this endpoint. A stream that `drops` never waits for PUB. */
-bool publisher_blocks_stream(const struct publisher *publisher, const struct name *stream,
-                             bool drops);
-
+/* These three leave out the subscribers of a PUB endpoint, for which the fan-out answers. */
+bool publisher_blocks_stream(const struct publisher *publisher, const struct name *stream);
 bool publisher_is_empty(const struct publisher *publisher);
-
 void publisher_add_usage(const struct publisher *publisher, struct net_usage *usage);

@@ -13,6 +13,7 @@ struct pixels {
     const struct region *region;
     size_t offset;
     void *owner;
+    size_t owner_bytes; /* the whole slot, which the results of a batch share */
     void (*release)(void *owner);
     /* Called before the release if a client may keep reading the slot. */
     void (*retire)(void *owner);
@@ -26,8 +27,7 @@ struct result {
     char *text; /* the header as JSON; NULL until it is first needed */
     struct byte_account *account;
     size_t references;
-    bool starts_batch; /* whether this is the first result of its batch */
-    bool sampled;      /* whether its frame is one of the sample that viewers get */
+    bool sampled; /* whether its frame is one of the sample that viewers get */
 };
 
 /* Copies the header and the chain's text. The result's bytes count in `account` until the result is

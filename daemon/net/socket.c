@@ -112,6 +112,8 @@ static void on_prepare(uv_prepare_t *prepare) {
 static uint64_t choose_threads(struct net_context *net, const struct endpoint *endpoint) {
     uint64_t threads = patterns[endpoint->pattern].threads;
     int per_direction = net->settings.io_threads;
+    if (endpoint->thread)
+        return (threads & IO_THREAD_FIRST_PAIR) << 2 * (endpoint->thread - 1);
     if (endpoint->connects)
         return (threads & IO_THREAD_FIRST_PAIR) << 2 * (net->connecting++ % per_direction);
     return endpoint->pattern == PATTERN_ROUTER && per_direction > 1

@@ -29,7 +29,7 @@ static bool send_chain_if_new(struct client *client, const struct result *result
 
 static void send_header_and_pixels(struct client *client, struct result *result) {
     socket_send(client->peer.socket, result_text(result), strlen(result_text(result)), true);
-    zeromq_send_result(result, false, client->peer.socket, client->net->loans, client->unsent);
+    zeromq_send_result(result, client->peer.socket, client->net->loans, client->unsent);
 }
 
 void subscriber_flush(struct client *client) {

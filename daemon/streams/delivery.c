@@ -54,27 +54,21 @@ static struct result *make_result(const struct frame_path *path, const struct st
                             .region = slot_region(slot),
                             .offset = slot_offset(slot) + value.offset,
                             .owner = slot,
+                            .owner_bytes = slot_bytes(slot),
                             .release = release_slot,
                             .retire = retire_slot};
     const char *chain = chain_text(program_chain(instance_program(made->instance)));
     struct result *result = result_create(&header, chain, &pixels, job->stream->results);
-    result->starts_batch = index == with_values.first;
     result->sampled = job->sampled && index + 1 == job->job.count;
     return result;
 }
 
-static void send_result(struct frame_path *path, const struct stream *stream, bool is_raw,
-                        struct result *result) {
-    /* Keep publishing streams that use little memory, even when other streams' subscribers have
-     * used up the budget. */
-    size_t memory = path->settings->memory, bytes = result->pixels.bytes;
-    bool over_budget = network_published_bytes(path->network) + bytes > memory / 2 &&
-                       stream->results->bytes - bytes >= memory / STREAMS_MAX;
+static void send_result(struct frame_path *path, bool is_raw, struct result *result) {
     network_deliver(path->network, result);
     if (is_raw)
         path->raw_reader.on_result(path->raw_reader.context, result);
-    else if (!network_publish(path->network, result, over_budget))
-        statistics_add_unpublished(&path->statistics, &result->topic, memory / 2);
+    else
+        network_publish(path->network, result);
     result_unref(result);
 }
 
@@ -91,7 +85,7 @@ static void finish_frame(struct frame_path *path, const struct stream_job *job, 
         struct result *result =
             output->state == OUTPUT_VALUE ? make_result(path, job, i, index) : NULL;
         if (result)
-            send_result(path, job->stream, output->is_optional, result);
+            send_result(path, output->is_optional, result);
         else if (state->failing && (!output->is_optional || job->job.output_count == 1))
             failure = &output->error;
     }

@@ -8,14 +8,9 @@
 struct statistics {
     struct frame_counts frames;
     struct error last_loss;
-    uint64_t unpublished; /* results for which there was no memory */
 
-    struct log_limit loss_limits[LOSS_COUNT], unpublished_limit, raw_limit, interleaving_limit;
+    struct log_limit loss_limits[LOSS_COUNT], raw_limit, interleaving_limit;
 };
-
-/* `memory` is the budget that subscribers have used up. */
-void statistics_add_unpublished(struct statistics *statistics, const struct topic *topic,
-                                size_t memory);
 
 /* One line of totals. */
 void statistics_summarise(const struct statistics *statistics, struct error *line);

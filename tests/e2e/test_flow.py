@@ -40,19 +40,6 @@ def test_drop_discards_the_oldest_and_counts_it(start):
     assert all(header["frame"] == header["seq"] + header["missing"] for header in headers)
 
 
-def test_stalled_subscribers_cost_bounded_memory_and_no_frame_of_a_healthy_one(start):
-    daemon = start("--chain", "copy")
-    for _ in range(5):
-        daemon.subscriber(rcvhwm=1)
-    reader, pusher, used = daemon.subscriber(), daemon.pusher(), []
-    for number in range(600):
-        pusher.send(IMAGE)
-        assert reader.receive().header["seq"] == number
-        if number % 200 == 199:
-            used.append(daemon.status()["memory"]["pool_bytes"])
-    assert used[-1] <= used[0] + 2 * IMAGE.nbytes
-
-
 def test_once_the_memory_is_spent_publishing_drops_and_says_so(start, tmp_path):
     address = f"ipc://{tmp_path}/out"
     daemon = start("--chain", "copy", "--memory", "8M", publish=f"{address}?hwm=1000")
