@@ -40,10 +40,6 @@ static void notice_progress(struct plain_subscriber *subscriber) {
         wait_budget_end(&subscriber->wait_budget, uv_hrtime());
 }
 
-static void warn(const struct fan_out *fan_out, const struct error *warning) {
-    fan_out->net->callbacks.on_warning(fan_out->net->callbacks.context, warning->text);
-}
-
 /* Returns the number of results that it loses. */
 static size_t begin_skipping(struct fan_out *fan_out, struct plain_subscriber *subscriber) {
     if (!is_slow(fan_out, subscriber)) {
@@ -53,7 +49,7 @@ static size_t begin_skipping(struct fan_out *fan_out, struct plain_subscriber *s
                   "faster, or raise --memory for longer bursts",
                   subscriber->name, endpoint_text(subscriber->origin).text,
                   grouped(subscriber->queue.count).text);
-        warn(fan_out, &warning);
+        log_limited(&fan_out->behind_log, LOG_WARNING, warning.text);
     }
     notice_progress(subscriber);
     subscriber->is_skipped = true;
@@ -70,7 +66,7 @@ static void cut_off(struct fan_out *fan_out, struct plain_subscriber *subscriber
               "--memory",
               subscriber->name, endpoint_text(subscriber->origin).text,
               size_text(memory_limit(fan_out)).text);
-    warn(fan_out, &warning);
+    log_limited(&fan_out->cut_off_log, LOG_WARNING, warning.text);
     fan_out->dropped += plain_subscriber_disconnect(subscriber);
     fan_out->cut_off++;
     subscriber->slow_until_ms = 0;

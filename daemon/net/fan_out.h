@@ -3,6 +3,7 @@
  * behind is the one that loses results. docs/daemon.md gives the rules. */
 #pragma once
 
+#include "daemon/log/log.h"
 #include "daemon/net/plain_subscriber.h"
 
 struct fan_out {
@@ -10,6 +11,7 @@ struct fan_out {
     TAILQ_HEAD(, plain_subscriber) subscribers; /* their endpoints add and remove them */
     struct held_memory memory;
     uv_timer_t wait_timer;
+    struct log_limit behind_log, cut_off_log; /* so that no other warning hides a disconnection */
     uint64_t subscriptions, sent, forced, dropped, skipped, cut_off; /* see struct net_usage */
 };
 
