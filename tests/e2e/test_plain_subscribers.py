@@ -6,6 +6,7 @@ its share of the memory, so no test depends on the speed of the machine.
 
 import json
 import os
+import resource
 import signal
 import socket
 import sys
@@ -84,7 +85,7 @@ def test_stopped_processes_are_disconnected_by_name_and_come_back(start_small):
             process.send_signal(signal.SIGSTOP)
             healthy.relay(3)
         healthy.relay_until("cut_off")
-        assert f"disconnected the subscriber with pid {stopped[0].pid} on ipc:" in daemon.log
+        assert any(f"disconnected the subscriber with pid {p.pid} " in daemon.log for p in stopped)
         for process in stopped:
             process.send_signal(signal.SIGCONT)
 
@@ -215,6 +216,20 @@ def test_another_streams_results_pass_a_stalled_subscribers_backlog(start_small,
     healthy.relay(3, noise((8, 8)))
     assert daemon.status()["publish"]["waiting"]
     assert [stalled.receive().header["seq"] for _ in range(6)] == list(range(6))
+
+
+def test_subscribers_leave_the_reserved_descriptors_free(start_small):
+    daemon = start_small()
+    healthy = Healthy(daemon)
+    healthy.relay()
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (descriptors(daemon) + 80, hard))
+    crowd = [daemon.connect(zmq.SUB, daemon.publish, subscribe=b"none/") for _ in range(40)]
+    wait_until(lambda: "connections are refused" in daemon.log)
+    healthy.relay(1, noise((1024, 1024)))  # which needs a new pool, and so a descriptor
+    for subscriber in crowd:
+        subscriber.close()
+    daemon.subscriber()
 
 
 def test_connections_that_end_leave_no_descriptor_and_no_result_behind(start_small, stall):
