@@ -119,8 +119,7 @@ static bool open_network(struct pipeline *pipeline, struct error *error) {
         .io_threads = settings->io_threads,
         .queue_bytes = settings->memory / QUEUE_SHARE,
         .stall_s = settings->stall_s,
-        .pending_results_max = engine_usage(pipeline->path.engine).jobs_max * OUTPUTS_MAX,
-        .lease_bytes = settings->memory / 2,
+        .memory = settings->memory,
         .poller = pipeline->poller,
     };
     struct net_callbacks callbacks = {pipeline,

@@ -25,13 +25,10 @@ struct net_settings {
     const struct access *access;
     struct name instance;
     size_t max_frame;
-    int io_threads;     /* in each direction */
-    size_t queue_bytes; /* the limit for each queue of frames or results */
-    double stall_s;     /* how long a subscriber may block its stream */
-    /* The most results that can still arrive after the streams stop starting frames, where a batch
-     * counts as one. */
-    size_t pending_results_max;
-    size_t lease_bytes;    /* the limit for the pools of all local producers together */
+    int io_threads;        /* in each direction */
+    size_t queue_bytes;    /* the limit for each queue of frames or results */
+    double stall_s;        /* how long a subscriber may block its stream */
+    size_t memory;         /* --memory */
     struct poller *poller; /* of the same loop */
 };
 
@@ -73,7 +70,7 @@ struct net_context {
     struct net_callbacks callbacks;
     struct workers *pixel_workers; /* a thread for each core, for work on whole frames */
     struct loans *loans;
-    struct byte_account *published; /* the results that libzmq holds for PUB sockets */
+    struct fan_out *fan_out;
     struct server *server;
     struct local_connection *producers; /* those that have reserved slots */
     size_t leased_bytes;
@@ -87,7 +84,7 @@ struct net_context {
 
 /* Totals over all endpoints. The section on the status in docs/protocol.md explains them. */
 struct net_usage {
-    uint64_t subscriptions, sent, forced, dropped, waiting;
+    uint64_t subscriptions, sent, forced, dropped, skipped, waiting, plain_cut_off;
     uint64_t cut_off;
     const struct client *const *clients; /* valid until the event loop continues */
     size_t client_count;

@@ -48,7 +48,7 @@ void frame_admit(struct frame *frame) {
 void frame_end(struct frame *frame, const struct error *reason) {
     struct sender *sender = frame->sender;
     frame_admit(frame);
-    frame_counts_end(&sender->counts, frame->loss, frame->received_ns);
+    frame_counts_end(&sender->counts, frame->loss, frame->latency);
     if (frame->slot_taken)
         *frame->slot_taken = false;
     if (sender->on_ended)

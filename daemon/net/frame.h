@@ -34,6 +34,7 @@ struct frame {
     /* After a loss it holds only the stream and the number, if those could be read. */
     struct header header;
     uint64_t received_ns;
+    struct latency_sample latency; /* set when it ends */
     enum loss loss;
 
     /* The pixels are in a slot that the sender has leased, or else in a message. */

@@ -27,11 +27,11 @@ void frame_counts_begin(struct frame_counts *counts) {
     counts->in_flight++;
 }
 
-void frame_counts_end(struct frame_counts *counts, enum loss loss, uint64_t received_ns) {
+void frame_counts_end(struct frame_counts *counts, enum loss loss, struct latency_sample latency) {
     counts->in_flight--;
     counts->ended[loss]++;
     if (!loss)
-        latency_add(&counts->latency, received_ns);
+        latency_add(&counts->latency, latency);
 }
 
 uint64_t frame_counts_of(const struct frame_counts *counts, enum outcome outcome) {

@@ -28,5 +28,5 @@ struct frame_counts {
 };
 
 void frame_counts_begin(struct frame_counts *counts);
-void frame_counts_end(struct frame_counts *counts, enum loss loss, uint64_t received_ns);
+void frame_counts_end(struct frame_counts *counts, enum loss loss, struct latency_sample latency);
 uint64_t frame_counts_of(const struct frame_counts *counts, enum outcome outcome);

@@ -13,7 +13,7 @@ enum {
 };
 
 static struct slot_budget budget_of(const struct net_context *net) {
-    return (struct slot_budget){net->settings.lease_bytes, net->leased_bytes};
+    return (struct slot_budget){net->settings.memory / 2, net->leased_bytes};
 }
 
 static size_t bytes_of(const struct producer_pool *pool) {

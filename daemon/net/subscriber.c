@@ -33,14 +33,15 @@ static bool send_chain_if_new(struct client *client, const struct result *result
 
 static void send_header_and_pixels(struct client *client, struct result *result) {
     socket_send(client->peer.socket, result_text(result), strlen(result_text(result)), true);
-    zeromq_send_result(result, false, client->peer.socket, client->net->loans, client->unsent);
+    zeromq_send_result(result, client->peer.socket, client->net->loans, client->unsent);
 }
 
 void subscriber_flush(struct client *client) {
     const struct peer *peer = &client->peer;
     while (client->backlog.oldest && can_take_result(client) &&
            send_chain_if_new(client, client->backlog.oldest->result)) {
-        latency_add(&client->latency, client->backlog.oldest->result->header.received_ns);
+        latency_add(&client->latency,
+                    latency_since(client->backlog.oldest->result->header.received_ns));
         if (peer->connection)
             local_lend(peer->connection, backlog_pop(&client->backlog), client->reads_tables);
         else if (peer_begin_message(peer, &(struct message){MESSAGE_RESULT}, true))

@@ -19,9 +19,10 @@ static void log_loss(struct statistics *statistics, const struct frame *frame,
 void accounting_end_frame(struct frame_path *path, struct stream *stream, struct frame *frame,
                           enum loss loss, const struct error *reason) {
     frame->loss = loss;
-    frame_counts_end(&path->statistics.frames, loss, frame->received_ns);
+    frame->latency = latency_since(frame->received_ns);
+    frame_counts_end(&path->statistics.frames, loss, frame->latency);
     if (stream)
-        frame_counts_end(&stream->frames, loss, frame->received_ns);
+        frame_counts_end(&stream->frames, loss, frame->latency);
     if (loss)
         log_loss(&path->statistics, frame, reason);
     frame_end(frame, reason);

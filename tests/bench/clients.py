@@ -1,6 +1,7 @@
 """Measures a producer, the daemon and a subscriber as three processes that share memory."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from workloads import MAIN
 
 ROUNDS = 3
 ENGINE = BIN.parent / "lib" / "librimlight-engine.so.0"
+os.environ.setdefault("RIMLIGHT_ENGINE", str(ENGINE))
 C, PYTHON = ["traffic"], [sys.executable, Path(__file__).with_name("traffic.py")]
 
 
@@ -24,7 +26,7 @@ def traffic(
     """Returns the subscriber's report, and leaves its last result in the daemon's folder."""
     source, last = daemon.folder / "source", daemon.folder / "last"
     image.tofile(source)
-    env = daemon.at | {"RIMLIGHT_ENGINE": str(ENGINE)} | (env or {})
+    env = daemon.at | (env or {})
     daemon.wait_for_subscribers(others)
     with running(*program, "read", mode, count, 0, kind, last, env=env) as reader:
         daemon.wait_for_subscribers(others + 1)
@@ -37,7 +39,7 @@ def traffic(
 
 
 def times_of(daemon):
-    """After `traffic`: the Unix nanoseconds of each timed frame's commit, arrival and reading."""
+    """After `traffic`: the Unix nanoseconds of each frame's commit, arrival and reading."""
     return np.fromfile(daemon.folder / "last.times", np.int64).reshape(-1, 3).T
 
 

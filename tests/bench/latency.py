@@ -11,6 +11,7 @@ from report import Row
 from workloads import HEIGHT, MAIN, WIDTH
 
 FULL, SMALL = (HEIGHT, WIDTH), (256, 256)
+WARM_UP = 20  # frames
 TABLE_BYTES = 1024  # what the floor downloads in place of a table
 
 
@@ -38,7 +39,7 @@ def floor_us(case, image):
     result_bytes = TABLE_BYTES if case.chain == "stats" else image.nbytes
     done = run("floor", DEVICE, image.nbytes, result_bytes, case.count // 2, case.fps)
     assert not done.returncode, done.stderr
-    return np.array(done.stdout.split()[20:], float) / 1000
+    return np.array(done.stdout.split()[WARM_UP:], float) / 1000
 
 
 def totals(daemon):
@@ -57,7 +58,7 @@ def measure(daemon, case, image, program, table):
     committed, received, read = times_of(daemon)
     whole, inward, inside = read - committed, np.mean(received - committed), inside_ns / frames
     hops = inward, inside - device_ns / frames, device_ns / frames, np.mean(whole) - inward - inside
-    return whole / 1000, np.array(hops) / 1000, load
+    return whole[WARM_UP:] / 1000, np.array(hops) / 1000, load
 
 
 def row(name, ours, hops, load, floor):

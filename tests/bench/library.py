@@ -1,21 +1,16 @@
 """Measures rimlight.Chain, with numpy arrays in and out, beside OpenCV or CuPy in this process."""
 
-import os
-import sys
 import time
 from collections import deque
 from itertools import cycle, islice
 
 import numpy as np
 import opencv_peer
-from harness import BIN, DEVICE, TESTS, noise
+import rimlight
+from harness import DEVICE, noise
 from report import Row
 from workloads import HEIGHT, MAIN, WIDTH
 
-sys.path.insert(0, str(TESTS.parent / "client" / "python"))
-os.environ.setdefault("RIMLIGHT_ENGINE", str(BIN.parent / "lib" / "librimlight-engine.so.0"))
-
-import rimlight
 
 ROUNDS, SECONDS = 4, 0.2
 STACK = 16  # frames for `map`: too many for the CPU's cache, as in real work

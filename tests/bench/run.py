@@ -12,11 +12,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1]))
+TESTS = Path(__file__).resolve().parents[1]
+sys.path += [str(TESTS), str(TESTS.parent / "client" / "python")]
 
 import clients
 import cv2
 import device
+import isolation
 import latency
 import library
 import report
@@ -36,6 +38,7 @@ PARTS = [
     "service",
     "clients",
     "latency",
+    "isolation",
     "library",
     "web",
     "sizes",
@@ -73,6 +76,8 @@ def rows(bench, options):
         yield from clients.rows(bench)
     if "latency" in options.parts:
         yield from latency.rows(bench, options.latency_plot)
+    if "isolation" in options.parts:
+        yield from isolation.rows(bench.kind == "gpu")
     if "library" in options.parts:
         yield from library.rows(bench.kind == "gpu")
     if "web" in options.parts:

@@ -62,8 +62,8 @@ def read(mode, count, _pause, kind, path):
                 continue
             with frames.borrow() as frame:
                 look_at(frame, number)
+    np.array(times, np.uint64).tofile(f"{path}.times")
     timed = np.array(times[count // 5 :], np.uint64)
-    timed.tofile(f"{path}.times")
     rate = 1e9 * (len(timed) - 1) / int(timed[-1, 2] - timed[0, 2])
     print(json.dumps({"read": count, "wrong": wrong, "lost": lost, "per_s": rate}))
 

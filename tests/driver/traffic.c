@@ -7,7 +7,7 @@
  * filled only once. The reader checks that corner as the chain `copy` leaves it, or as
  * `median | sobel` does; a table must equal the first one that had the same stamp, and `any` checks
  * nothing. With `copy` it copies each result out first. It ends at frame COUNT - 1, leaves that in
- * FILE, and prints JSON. FILE.times gets each timed frame's times of commit, arrival and reading.
+ * FILE, and prints JSON. FILE.times gets each frame's times of commit, arrival and reading.
  */
 #include <rimlight.h>
 #include <stdio.h>
@@ -162,9 +162,10 @@ static int read_results(char **words) {
         ended = clock_seconds();
         if (frame->number < count / WARM_UP_SHARE)
             began = ended;
-        else if (timed < count)
-            memcpy(times[timed++],
-                   (uint64_t[]){frame->time_ns, result->received_ns, clock_unix_ns()},
+        else
+            timed++;
+        if (read < count)
+            memcpy(times[read], (uint64_t[]){frame->time_ns, result->received_ns, clock_unix_ns()},
                    sizeof *times);
         wrong += strcmp(words[3], "any") != 0 && !is_right(&seen, words[3]);
         repeats += frame->number < next;
@@ -178,7 +179,7 @@ static int read_results(char **words) {
             clock_sleep(100e-6 * (double)pause_us);
     }
     if (words[4])
-        save(words[4], ".times", times, timed * sizeof *times);
+        save(words[4], ".times", times, MIN(read, count) * sizeof *times);
     printf("{\"read\":%zu,\"lost\":%zu,\"wrong\":%zu,\"repeats\":%zu,\"restarts\":%zu,\"local\":%d,"
            "\"per_s\":%f}\n",
            read, lost, wrong, repeats, restarts, rim_subscriber_is_local(subscriber),
