@@ -78,7 +78,7 @@ static struct result *take_result(struct conversion *conversion) {
     conversion->copy = NULL;
     size_t size = geometry_bytes(&source->header.header.geometry);
     struct pixels pixels = {copy, size, .owner = copy, .owner_bytes = size, .release = free};
-    return result_create(&source->header, source->chain, &pixels, source->account);
+    return result_create(&source->header, source->chain, &pixels);
 }
 
 static void pass_on_oldest(struct bgr_converter *converter) {

@@ -4,16 +4,13 @@
 #include <string.h>
 
 struct result *result_create(const struct result_header *header, const char *chain,
-                             const struct pixels *pixels, struct byte_account *account) {
+                             const struct pixels *pixels) {
     struct result *result = must(malloc(sizeof *result));
     *result = (struct result){*header,
                               {header->header.stream, header->output},
                               *pixels,
                               must(strdup(chain)),
-                              .account = account,
                               .references = 1};
-    account->references++;
-    account->bytes += pixels->bytes;
     if (header->header.meta)
         result->header.header.meta = must(strdup(header->header.meta));
     return result;
@@ -28,8 +25,6 @@ void result_unref(struct result *result) {
     if (--result->references)
         return;
     result->pixels.release(result->pixels.owner);
-    result->account->bytes -= result->pixels.bytes;
-    byte_account_unref(result->account);
     header_clear(&result->header.header);
     free(result->chain);
     free(result->text);

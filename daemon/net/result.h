@@ -2,7 +2,6 @@
  * can share it. */
 #pragma once
 
-#include "daemon/net/byte_account.h"
 #include "proto/wire/header.h"
 #include "proto/wire/region.h"
 
@@ -25,15 +24,13 @@ struct result {
     struct pixels pixels;
     char *chain;
     char *text; /* the header as JSON; NULL until it is first needed */
-    struct byte_account *account;
     size_t references;
     bool sampled; /* whether its frame is one of the sample that viewers get */
 };
 
-/* Copies the header and the chain's text. The result's bytes count in `account` until the result is
- * freed. The caller gets the first reference. */
+/* Copies the header and the chain's text. The caller gets the first reference. */
 struct result *result_create(const struct result_header *header, const char *chain,
-                             const struct pixels *pixels, struct byte_account *account);
+                             const struct pixels *pixels);
 
 /* These add and drop a reference. Dropping the last one frees the result. */
 struct result *result_ref(struct result *result);

@@ -58,7 +58,7 @@ static struct result *make_result(const struct frame_path *path, const struct st
                             .release = release_slot,
                             .retire = retire_slot};
     const char *chain = chain_text(program_chain(instance_program(made->instance)));
-    struct result *result = result_create(&header, chain, &pixels, job->stream->results);
+    struct result *result = result_create(&header, chain, &pixels);
     result->sampled = job->sampled && index + 1 == job->job.count;
     return result;
 }

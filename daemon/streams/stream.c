@@ -8,7 +8,6 @@ enum { SAMPLE_PERIOD_MS = 30, SAMPLE_BURST = 8 };
 
 static void destroy(struct stream *stream) {
     stream_rearrange(stream, NULL, 0);
-    byte_account_unref(stream->results);
     free(stream);
 }
 
@@ -45,8 +44,7 @@ struct stream *stream_table_add(struct stream_table *table, const struct name *n
     if (!place)
         return NULL;
     *place = must(malloc(sizeof **place));
-    **place = (struct stream){*name, rule, .results = byte_account_create(),
-                              .quota.bound = table->queue_bytes};
+    **place = (struct stream){*name, rule, .quota.bound = table->queue_bytes};
     return *place;
 }
 

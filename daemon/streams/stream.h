@@ -3,7 +3,6 @@
  * the loop's thread may call. */
 #pragma once
 
-#include "daemon/net/byte_account.h"
 #include "daemon/net/frame.h"
 #include "daemon/net/quota.h"
 #include "daemon/settings/output.h"
@@ -38,11 +37,10 @@ struct stream {
     uint64_t last_arrival_ns;
     uint64_t recent_job_ns; /* the time that its last job took */
     size_t waiting;
-    struct byte_account *results; /* that are still held */
-    struct geometry geometry;     /* of the last good frame; zeros before that */
-    bool is_pinned;               /* that frame came in shared memory, and so needed no slot */
-    uint64_t raw_failed;          /* frames whose raw result was wanted and could not be made */
-    uint64_t interleaved;         /* how often a producer came back after another had sent */
+    struct geometry geometry; /* of the last good frame; zeros before that */
+    bool is_pinned;           /* that frame came in shared memory, and so needed no slot */
+    uint64_t raw_failed;      /* frames whose raw result was wanted and could not be made */
+    uint64_t interleaved;     /* how often a producer came back after another had sent */
 
     /* The rest is this module's. */
     struct stream_output *outputs[OUTPUTS_MAX];

@@ -12,7 +12,7 @@ __typeof__(result_create) __real_result_create, __wrap_result_create;
 __typeof__(network_create) __real_network_create, __wrap_network_create;
 
 struct result *__wrap_result_create(const struct result_header *header, const char *chain,
-                                    const struct pixels *pixels, struct byte_account *account) {
+                                    const struct pixels *pixels) {
     struct result_header wanted = {0}, changed = *header;
     const char *meta = header->header.meta;
     if (meta && strcmp(header->output.text, "raw") != 0 &&
@@ -21,7 +21,7 @@ struct result *__wrap_result_create(const struct result_header *header, const ch
         changed.annotations = wanted.annotations;
     }
     header_clear(&wanted.header);
-    return __real_result_create(&changed, chain, pixels, account);
+    return __real_result_create(&changed, chain, pixels);
 }
 
 static struct net_callbacks real;
