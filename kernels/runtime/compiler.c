@@ -1,15 +1,13 @@
 #include "kernels/runtime/compiler.h"
 
 #include <pthread.h>
-#include <regex.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/graph/user_stage.h"
+#include "kernels/runtime/binary.h"
 #include "kernels/runtime/cache.h"
-
-#define BINARY "program"
+#include "kernels/runtime/pocl.h"
 
 enum { KEPT_MAX = 64 };
 
@@ -65,94 +63,88 @@ static void keep(struct compiler *compiler, const char *source, cl_program progr
     pthread_mutex_unlock(&compiler->lock);
 }
 
-/* Warnings are off, except with a user's stage: -w would also silence those that custom.cl turns
- * into errors. */
-static bool build(const struct device *device, const char *source, cl_program program) {
-    char *options =
-        text_format("%s%s", device->build_options, user_stage_is_in(source) ? "" : " -w");
-    cl_int status = clBuildProgram(program, 1, &device->id, options, NULL, NULL);
-    free(options);
-    return status == CL_SUCCESS;
+/* A binary from PoCL holds the code for a work-group size only if PoCL is set to make such code. */
+static const char *cache_kind(const struct device *device) {
+    if (!device->is_pocl)
+        return "program";
+    return pocl_specializes() ? "specialized.program" : "generic.program";
 }
 
-static cl_program from_cache(const struct device *device, const char *source) {
-    size_t size = 0;
-    unsigned char *binary = cache_load(device, BINARY, source, &size);
-    if (!binary)
-        return NULL;
-    cl_program program = clCreateProgramWithBinary(device->context, 1, &device->id, &size,
-                                                   (const unsigned char **)&binary, NULL, NULL);
-    free(binary);
-    if (program && !build(device, source, program)) {
-        clReleaseProgram(program);
-        return NULL;
-    }
-    return program;
-}
-
-static void store(const struct device *device, const char *source, cl_program program) {
-    size_t size = 0;
-    clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-    unsigned char *binary = must(malloc(size + 1));
-    struct error ignored;
-    if (size &&
-        clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
-        cache_store(device, BINARY, source, binary, size, &ignored);
-    free(binary);
-}
-
-/* Reports the first error in the build log. Later errors usually follow from the first. */
-static void explain_failure(const struct device *device, const char *source, cl_program program,
-                            struct error *error) {
-    size_t size = 0;
-    clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = must(calloc(size + 1, 1)), *rest = log;
-    clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    const char *mark = strcasestr(log, "error:") ? "error:" : "error";
-    const char *line = strsep(&rest, "\n");
-    while (rest && !strcasestr(line, mark))
-        line = strsep(&rest, "\n");
-    regex_t pattern;
-    regmatch_t found[2];
-    must(regcomp(&pattern, ":([0-9]+):[0-9]+( <[^>]*>)?: (error: )?", REG_EXTENDED) ? NULL : log);
-    if (regexec(&pattern, line, COUNT(found), found, 0) == 0) {
-        error_set(error, "%s", line + found[0].rm_eo);
-        user_stage_locate_error(source, strtol(line + found[1].rm_so, NULL, 10), error);
-    } else {
-        error_set(error, "%s", *line ? line : *log ? log : "the driver gives no reason");
-    }
-    error_prefix(error, "the kernel does not compile");
-    regfree(&pattern);
-    free(log);
-}
-
-static cl_program from_source(const struct device *device, const char *source,
-                              struct error *error) {
-    cl_int status = CL_SUCCESS;
-    cl_program program = clCreateProgramWithSource(device->context, 1, &source, NULL, &status);
-    if (!opencl_check(status, "make a program", error))
-        return NULL;
-    if (!build(device, source, program)) {
-        explain_failure(device, source, program, error);
-        clReleaseProgram(program);
-        return NULL;
-    }
-    store(device, source, program);
-    return program;
-}
-
-cl_kernel compiler_build(struct compiler *compiler, const char *source, struct error *error) {
-    cl_program program = from_memory(compiler, source);
+static bool load(struct compiler *compiler, struct kernel_order *order, struct device_queue *queue,
+                 struct error *error) {
+    const struct device *device = compiler->device;
+    cl_program program = from_memory(compiler, order->source);
     if (!program) {
-        program = from_cache(compiler->device, source);
-        if (!program && !(program = from_source(compiler->device, source, error)))
-            return NULL;
-        keep(compiler, source, program);
+        if (device->is_pocl && device->external_compiler && !pocl_check_mappings(error))
+            return false;
+        struct error ignored;
+        size_t size = 0;
+        unsigned char *binary = cache_load(device, cache_kind(device), order->source, &size);
+        kernel_order_set_binary(order, binary, size);
+        /* PoCL unpacks a binary into its own cache, and aborts later if that has failed. */
+        if (!binary || (device->is_pocl && !pocl_check_cache(&ignored)))
+            return true;
+        if (!(program = binary_load(device, order, &ignored))) {
+            kernel_order_set_binary(order, NULL, 0);
+            return true;
+        }
+        keep(compiler, order->source, program);
     }
-    cl_int status = CL_SUCCESS;
-    cl_kernel kernel = clCreateKernel(program, "run", &status);
+    bool ok = binary_make_kernel(device, program, order, queue, error);
     clReleaseProgram(program);
-    return opencl_check(status, "make a kernel", error) ? kernel : NULL;
+    return ok;
+}
+
+static bool finish(struct compiler *compiler, struct kernel_order *order,
+                   struct device_queue *queue, struct error *error) {
+    const struct device *device = compiler->device;
+    bool may_compile = !device->is_pocl || !device->external_compiler;
+    cl_program loaded = binary_load(device, order, error);
+    cl_program program = loaded || !may_compile ? loaded : binary_compile(device, order, error);
+    if (!program)
+        return false;
+    bool ok = binary_make_kernel(device, program, order, queue, error);
+    struct error ignored;
+    if (ok && (loaded || binary_extract(program, order, &ignored)))
+        cache_store(device, cache_kind(device), order->source, order->binary, order->binary_size,
+                    &ignored);
+    if (ok)
+        keep(compiler, order->source, program);
+    clReleaseProgram(program);
+    return ok;
+}
+
+static bool for_open_orders(struct compiler *compiler, struct kernel_orders *orders,
+                            bool (*action)(struct compiler *, struct kernel_order *,
+                                           struct device_queue *, struct error *),
+                            struct error *error) {
+    struct device_queue queue = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < orders->count; i++)
+        ok = orders->items[i].kernel || action(compiler, &orders->items[i], &queue, error);
+    device_queue_clear(&queue);
+    return ok;
+}
+
+bool compiler_load(struct compiler *compiler, struct kernel_orders *orders, struct error *error) {
+    return for_open_orders(compiler, orders, load, error);
+}
+
+bool compiler_finish(struct compiler *compiler, struct kernel_orders *orders, struct error *error) {
+    return for_open_orders(compiler, orders, finish, error);
+}
+
+cl_kernel compiler_build(struct compiler *compiler, const char *source, struct kernel_shape shape,
+                         struct error *error) {
+    struct kernel_orders orders = {0};
+    struct kernel_order *order = kernel_orders_add(&orders, source, shape);
+    cl_kernel kernel = NULL;
+    if (compiler_load(compiler, &orders, error) && compiler_finish(compiler, &orders, error)) {
+        kernel = order->kernel;
+        order->kernel = NULL;
+    }
+    kernel_orders_clear(&orders);
+    return kernel;
 }
 
 size_t compiler_count(const struct compiler *compiler) {

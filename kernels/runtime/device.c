@@ -13,7 +13,6 @@ enum { PLATFORMS_MAX = 16, DEVICES_MAX = 64 };
 
 struct candidate {
     struct device device; /* not open */
-    size_t number;        /* in the list of devices */
     bool failed;
     struct error failure;
 };
@@ -32,8 +31,8 @@ static void add_platform(struct candidates *candidates, cl_platform_id platform)
         return;
     for (cl_uint i = 0; i < found && candidates->count < DEVICES_MAX; i++) {
         struct candidate *candidate = &candidates->items[candidates->count];
-        candidate->number = candidates->count++;
         candidate->failed = !properties_read(ids[i], &candidate->device, &candidate->failure);
+        candidate->device.number = candidates->count++;
     }
 }
 
@@ -60,22 +59,29 @@ static struct candidates *find_candidates(struct error *error) {
     return NULL;
 }
 
-/* Returns the device once it has passed the self-test, or else records the failure. */
-static struct device *open_candidate(struct candidate *candidate) {
-    if (candidate->failed)
-        return NULL;
+static struct device *open_device(const struct device *closed, struct error *error) {
     struct device *device = must(malloc(sizeof *device));
-    *device = candidate->device;
+    *device = *closed;
     cl_int status = CL_SUCCESS;
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &status);
     if (device->context)
         device->late_downloads = clCreateCommandQueue(device->context, device->id, 0, &status);
     device->compiler = compiler_create(device);
-    if (opencl_check(status, "open the device", &candidate->failure) &&
-        selftest_run(device, &candidate->failure))
+    if (opencl_check(status, "open the device", error))
+        return device;
+    device_destroy(device);
+    return NULL;
+}
+
+/* Returns the device once it has passed the self-test, or else records the failure. */
+static struct device *open_candidate(struct candidate *candidate) {
+    struct device *device =
+        candidate->failed ? NULL : open_device(&candidate->device, &candidate->failure);
+    if (device && selftest_run(device, &candidate->failure))
         return device;
     candidate->failed = true;
-    device_destroy(device);
+    if (device)
+        device_destroy(device);
     return NULL;
 }
 
@@ -102,7 +108,7 @@ static bool matches(const struct candidate *candidate, const char *spec) {
     if (strcasecmp(spec, "gpu") == 0 || strcasecmp(spec, "cpu") == 0)
         return is_kind(&candidate->device, spec);
     if (integer_parse(spec, 0, DEVICES_MAX, &number, &ignored))
-        return (size_t)number == candidate->number;
+        return (size_t)number == candidate->device.number;
     return strcasestr(candidate->device.name, spec);
 }
 
@@ -164,9 +170,41 @@ static struct device *open_best(struct candidates *candidates, const char *spec,
     return device;
 }
 
-struct device *device_create(const char *spec, struct error *error) {
+struct device *device_create_with_compiler(const char *spec, external_compiler *compile,
+                                           struct error *error) {
     struct candidates *candidates = find_candidates(error);
-    struct device *device = candidates ? open_best(candidates, spec, error) : NULL;
+    if (!candidates)
+        return NULL;
+    for (size_t i = 0; i < candidates->count; i++)
+        candidates->items[i].device.external_compiler = compile;
+    struct device *device = open_best(candidates, spec, error);
+    free(candidates);
+    return device;
+}
+
+struct device *device_create(const char *spec, struct error *error) {
+    return device_create_with_compiler(spec, NULL, error);
+}
+
+struct device *device_create_same(size_t number, const char *name, const char *driver,
+                                  struct error *error) {
+    struct candidates *candidates = find_candidates(error);
+    if (!candidates)
+        return NULL;
+    const struct device *same = NULL;
+    for (size_t i = 0; i < candidates->count; i++) {
+        const struct device *other = &candidates->items[i].device;
+        if (!candidates->items[i].failed && strcmp(other->name, name) == 0 &&
+            strcmp(other->driver, driver) == 0 && (!same || i == number))
+            same = other;
+    }
+    if (!same)
+        error_set(
+            error,
+            "OpenCL no longer lists %s with the driver %s; if the driver was updated, restart "
+            "the daemon",
+            name, driver);
+    struct device *device = same ? open_device(same, error) : NULL;
     free(candidates);
     return device;
 }

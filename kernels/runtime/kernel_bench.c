@@ -113,7 +113,8 @@ static bool keep_busy(struct kernel_bench *bench, cl_mem cell, struct error *err
     if (device->target.cpu)
         return true;
     if (!bench->busy &&
-        !(bench->busy = compiler_build(device->compiler, source_file("runtime/busy.cl"), error)))
+        !(bench->busy = compiler_build(device->compiler, source_file("runtime/busy.cl"),
+                                       (struct kernel_shape){0}, error)))
         return false;
     size_t one = 1;
     clSetKernelArg(bench->busy, 0, sizeof cell, &cell);

@@ -11,6 +11,7 @@
 
 struct device {
     cl_device_id id;
+    size_t number; /* in the list of devices */
     cl_context context;
     cl_command_queue late_downloads; /* for the rest of a long table, so that no job is before it */
     struct target target;
@@ -19,9 +20,11 @@ struct device {
     uint64_t memory_bytes;
     bool has_own_memory;
     bool needs_first_launch; /* to finish compiling a kernel */
+    bool is_pocl;            /* a CPU under PoCL; see pocl.h */
     char name[256], driver[256], build_options[128];
     char identity[1024]; /* the device, its driver and our version, for the cache's keys */
     struct compiler *compiler;
+    external_compiler *external_compiler; /* or NULL */
 };
 
 /* False, with an error of the form "cannot WHAT: cause", unless `status` is success. */

@@ -18,15 +18,16 @@ struct program {
     struct plan plan;
     struct compiled_kernel (*kernels)[2]; /* for each pass: for any rows, and for aligned ones */
     cl_mem *constants;                    /* for each buffer of the graph; NULL for other kinds */
+    struct kernel_orders orders; /* until it is finished: the kernels that it does not share */
 
-    /* Only after program_build. */
+    /* Not after program_create. */
     struct chain *chain;
     struct graph graph;
     char *tuning_key;
     bool is_tuned;
 };
 
-/* What building needs. The queue is made only if something has to be compiled or uploaded. */
+/* What building needs. The queue is made only if something has to be uploaded. */
 struct builder {
     struct program *program;
     const struct program *previous;
@@ -102,36 +103,41 @@ static cl_kernel find_kernel(const struct program *program, const char *source) 
     return NULL;
 }
 
-/* Most drivers finish compiling at the first launch. This makes one, on a frame without pixels. */
-static bool warm_up(struct builder *builder, size_t index, bool aligned) {
-    static const cl_mem no_buffers[PASS_BUFFERS_MAX];
-    const struct pass *pass = &builder->program->plan.passes[index];
-    size_t x = (size_t)pass->tuning.group_x, y = (size_t)pass->tuning.group_y;
-    struct dispatch empty = {.global = {x, y, 1},
-                             .local = {x, y, 1},
-                             .aligned = aligned,
-                             .argument_count = OUTPUT_BUFFER + 1 + pass_buffers(pass).count};
-    return open_queue(builder) &&
-           program_launch(builder->program, index, builder->queue.commands, &empty, no_buffers,
-                          NULL, NULL, builder->error) &&
-           opencl_check(clFinish(builder->queue.commands), "run a kernel", builder->error);
+static void order_kernel(struct builder *builder, size_t index, bool aligned) {
+    struct program *program = builder->program;
+    const struct pass *pass = &program->plan.passes[index];
+    struct compiled_kernel *compiled = &program->kernels[index][aligned];
+    compiled->source = must(pass_source(pass, aligned));
+    cl_kernel same = find_kernel(builder->previous, compiled->source);
+    if (same && clRetainKernel(same) == CL_SUCCESS)
+        compiled->kernel = same;
+    else
+        kernel_orders_add(&program->orders, compiled->source, kernel_shape_of(pass));
 }
 
-static bool make_kernel(struct builder *builder, size_t index, bool aligned) {
-    struct program *program = builder->program;
-    struct compiled_kernel *compiled = &program->kernels[index][aligned];
-    char *source = must(pass_source(&program->plan.passes[index], aligned));
-    cl_kernel same = find_kernel(builder->previous, source);
-    if (!same)
-        same = find_kernel(program, source); /* of an earlier pass */
-    compiled->source = source;
-    if (same && clRetainKernel(same) == CL_SUCCESS) {
-        compiled->kernel = same;
-        return true;
+struct kernel_orders *program_orders(struct program *program) {
+    return &program->orders;
+}
+
+bool program_finish(struct program *program, struct error *error) {
+    bool ok = compiler_finish(program->device->compiler, &program->orders, error);
+    for (size_t i = 0; ok && i < 2 * program->plan.count; i++) {
+        struct compiled_kernel *compiled = &program->kernels[i / 2][i % 2];
+        if (!compiled->source || compiled->kernel)
+            continue;
+        cl_kernel kernel = kernel_orders_find(&program->orders, compiled->source)->kernel;
+        ok = opencl_check(clRetainKernel(kernel), "share a kernel", error);
+        compiled->kernel = ok ? kernel : NULL;
     }
-    compiled->kernel = compiler_build(program->device->compiler, compiled->source, builder->error);
-    return compiled->kernel &&
-           (!program->device->needs_first_launch || warm_up(builder, index, aligned));
+    kernel_orders_clear(&program->orders);
+    return ok;
+}
+
+static bool compile_and_finish(struct program *program, struct error *error) {
+    const struct device *device = program->device;
+    return (!device->external_compiler || !kernel_orders_count_open(&program->orders) ||
+            device->external_compiler(device, &program->orders, error)) &&
+           program_finish(program, error);
 }
 
 /* Programs */
@@ -142,7 +148,8 @@ static struct program *allocate(const struct device *device) {
     return program;
 }
 
-/* Makes what the plan needs, or with `only` just the kernels that those launches use. */
+/* Makes what the plan needs, as far as that takes no compiling. With `only`, it orders just the
+ * kernels that those launches use. */
 static bool make_parts(struct program *program, const struct graph *graph,
                        const struct program *previous, const struct dispatch_list *only,
                        struct error *error) {
@@ -156,9 +163,10 @@ static bool make_parts(struct program *program, const struct graph *graph,
              make_constant(&builder, &graph->buffers[i], &program->constants[i]);
     for (size_t i = 0; i < plan->count; i++)
         for (int aligned = 0; ok && aligned <= pass_has_aligned_kernel(&plan->passes[i]); aligned++)
-            ok = (only && aligned != only->passes[i].aligned) || make_kernel(&builder, i, aligned);
+            if (!only || aligned == only->passes[i].aligned)
+                order_kernel(&builder, i, aligned);
     device_queue_clear(&builder.queue);
-    return ok;
+    return ok && compiler_load(program->device->compiler, &program->orders, error);
 }
 
 static void choose_plan(struct program *program, const struct program *previous) {
@@ -176,7 +184,7 @@ static void choose_plan(struct program *program, const struct program *previous)
     }
 }
 
-struct program *program_build(const struct device *device, struct chain *chain,
+struct program *program_begin(const struct device *device, struct chain *chain,
                               const struct encoding *encoding, const struct program *previous,
                               struct error *error) {
     struct program *program = allocate(device);
@@ -190,6 +198,16 @@ struct program *program_build(const struct device *device, struct chain *chain,
     return NULL;
 }
 
+struct program *program_build(const struct device *device, struct chain *chain,
+                              const struct encoding *encoding, const struct program *previous,
+                              struct error *error) {
+    struct program *program = program_begin(device, chain, encoding, previous, error);
+    if (program && compile_and_finish(program, error))
+        return program;
+    program_release(program);
+    return NULL;
+}
+
 struct program *program_create(const struct device *device, const struct plan *plan,
                                const struct geometry *geometry, struct error *error) {
     struct program *program = allocate(device);
@@ -198,7 +216,8 @@ struct program *program_create(const struct device *device, const struct plan *p
         plan_append(&program->plan, &plan->passes[i]);
     struct dispatch_list only;
     bool ok = dispatch_list_init(&only, plan, &device->target, geometry, error) &&
-              make_parts(program, plan->passes->graph, NULL, &only, error);
+              make_parts(program, plan->passes->graph, NULL, &only, error) &&
+              compile_and_finish(program, error);
     dispatch_list_clear(&only);
     if (ok)
         return program;
@@ -223,6 +242,7 @@ void program_release(struct program *program) {
     for (size_t i = 0; program->constants && i < program->plan.passes->graph->buffer_count; i++)
         if (program->constants[i])
             clReleaseMemObject(program->constants[i]);
+    kernel_orders_clear(&program->orders);
     free(program->kernels);
     free(program->constants);
     free(program->tuning_key);

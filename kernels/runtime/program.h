@@ -1,11 +1,12 @@
 /* A program: the compiled kernels and uploaded constants of one chain, for frames of one encoding.
- * It never changes, and is reference counted. Building one can take seconds, and any thread may do
- * it. Only one thread at a time may launch a program and those that were built from it, because
- * they share kernels. */
+ * Once it is built it never changes. It is reference counted. Building one can take seconds, and
+ * any thread may do it. Only one thread at a time may launch a program and those that were built
+ * from it, because they share kernels. */
 #pragma once
 
 #include "kernels/graph/chain.h"
 #include "kernels/runtime/device_queue.h"
+#include "kernels/runtime/kernel_order.h"
 
 struct program;
 
@@ -15,6 +16,15 @@ struct program;
 struct program *program_build(const struct device *device, struct chain *chain,
                               const struct encoding *encoding, const struct program *previous,
                               struct error *error);
+
+/* The steps of program_build, for a caller that does the compiling separately. The first compiles
+ * nothing. If it leaves orders open, the caller may give those their binaries. The program can be
+ * used once program_finish has succeeded; see compiler_finish. */
+struct program *program_begin(const struct device *device, struct chain *chain,
+                              const struct encoding *encoding, const struct program *previous,
+                              struct error *error);
+struct kernel_orders *program_orders(struct program *program);
+bool program_finish(struct program *program, struct error *error);
 
 /* For trying out a given plan, whose graph outlives the program. The program serves frames of this
  * geometry alone, and so takes half as long to build. */

@@ -65,12 +65,15 @@ static bool is_intels_cpu_runtime(struct query *query) {
     return strcmp(platform_of(query).text, "Intel(R) OpenCL") == 0;
 }
 
+static bool is_pocl(struct query *query) {
+    return strcmp(platform_of(query).text, "Portable Computing Language") == 0;
+}
+
 /* The code for CPUs needs vectors wider than OpenCL's own, and long loops in a single work-item.
  * These two runtimes are known to run it correctly. Mesa's llvmpipe does not, and it is very slow
  * to compile the unrolled schedules for GPUs, so any other runtime gets the direct schedule. */
 static bool runs_cpu_code(struct query *query) {
-    return strcmp(platform_of(query).text, "Portable Computing Language") == 0 ||
-           is_intels_cpu_runtime(query);
+    return is_pocl(query) || is_intels_cpu_runtime(query);
 }
 
 bool properties_read(cl_device_id id, struct device *device, struct error *error) {
@@ -95,6 +98,7 @@ bool properties_read(cl_device_id id, struct device *device, struct error *error
     /* Intel's runtime compiles completely when it builds. It also moves loads before a kernel's
      * first test, so a launch without buffers would crash it. */
     device->needs_first_launch = !(is_cpu && is_intels_cpu_runtime(&query));
+    device->is_pocl = is_cpu && is_pocl(&query);
     bool exact =
         number_of(&query, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     snprintf(device->build_options, sizeof device->build_options, "-cl-std=CL1.2%s%s",

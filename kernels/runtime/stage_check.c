@@ -32,8 +32,8 @@ static bool compile_pass(const struct device *device, const struct pass *pass,
                          struct error *error) {
     char *source = pass_source(pass, false);
     cl_kernel kernel = NULL;
-    bool ok =
-        !user_stage_is_in(source) || (kernel = compiler_build(device->compiler, source, error));
+    bool ok = !user_stage_is_in(source) ||
+              (kernel = compiler_build(device->compiler, source, kernel_shape_of(pass), error));
     if (kernel)
         clReleaseKernel(kernel);
     free(source);
