@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/bench.h"
+#include "daemon/engine/compile_helper.h"
 #include "daemon/log/log.h"
 #include "daemon/service.h"
 #include "daemon/settings/flags.h"
@@ -81,6 +82,7 @@ static bool flush_output(struct error *error) {
 }
 
 int main(int count, char **arguments) {
+    compile_helper_enter(count, arguments);
     struct error error;
     struct settings *settings = settings_create(arguments + (count > 0), &error);
     int status = EXIT_SUCCESS;

@@ -12,6 +12,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "daemon/engine/compile_process.h"
 #include "daemon/engine/watchdog.h"
 #include "daemon/log/log.h"
 #include "daemon/pipeline.h"
@@ -171,7 +172,8 @@ bool service_run(struct settings *settings, struct error *error) {
     struct service service = {watchdog_begin("starting", WATCHDOG_LONG), .signals = signals,
                               .hang_s = settings->hang_s};
     extend_systemd_timeout(service.hang_s);
-    struct device *device = device_create(settings->device, error);
+    struct device *device =
+        device_create_with_compiler(settings->device, compile_process_compile, error);
     bool ok = device;
     if (device) {
         log_line(LOG_INFO, "using %s (%s): %s", device_name(device), device_kind(device),

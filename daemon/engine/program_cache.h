@@ -22,5 +22,5 @@ bool program_cache_find(struct program_cache *cache, struct chain *chain,
                         const struct encoding *encoding, struct program *previous,
                         struct program **program, struct error *error);
 
-/* Releases the programs of a chain, or with NULL those of all chains. */
+/* Releases the programs of a chain, or with NULL those of all chains, and cancels their builds. */
 void program_cache_forget(struct program_cache *cache, const struct chain *chain);

@@ -39,6 +39,10 @@ void watchdog_start(double limit_s, void (*on_hang)(const char *what, double sec
     pthread_detach(thread);
 }
 
+double watchdog_limit_s(int limit_factor) {
+    return limit_factor * limit;
+}
+
 struct watchdog_timer *watchdog_begin(const char *what, int limit_factor) {
     struct watchdog_timer *timer = timers;
     while (timer < timers + TIMERS_MAX &&

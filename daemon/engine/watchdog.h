@@ -10,6 +10,9 @@ enum { WATCHDOG_BRIEF = 1, WATCHDOG_LONG = 10 }; /* multiples of the limit; LONG
  * `on_hang` is called on that thread, and must not return. */
 void watchdog_start(double limit_s, void (*on_hang)(const char *what, double seconds));
 
+/* The time after which a timer with this factor expires, once the thread has been started. */
+double watchdog_limit_s(int limit_factor);
+
 /* `what` is a constant, such as "finishing a frame". */
 struct watchdog_timer *watchdog_begin(const char *what, int limit_factor);
 void watchdog_end(struct watchdog_timer *timer);
