@@ -17,7 +17,15 @@ struct change_kind {
     void (*conclude)(struct change *change);
 };
 
-enum change_phase { CHANGE_QUEUED, CHANGE_PREPARING, CHANGE_PREPARED, CHANGE_DECIDED };
+/* From the start of its preparation to its end, a change is the only one that moves, except while
+ * it is CHANGE_BUILDING. */
+enum change_phase {
+    CHANGE_QUEUED,
+    CHANGE_PREPARING,
+    CHANGE_PREPARED,
+    CHANGE_BUILDING, /* its trial waits for programs */
+    CHANGE_DECIDED,
+};
 
 struct change {
     struct change *next;
@@ -55,6 +63,7 @@ struct changes {
     void (*on_prepared)(void *context);
     void *context;
     struct change *oldest;
+    struct change *current; /* the one that no other may pass, or NULL */
     struct history *history;
     struct configured_outputs configured; /* the outputs as the settings last defined them */
     uint64_t highest_removed;             /* the highest revision of any output that was removed */
@@ -72,6 +81,13 @@ struct change *change_add(struct changes *changes, const struct change_kind *kin
 /* Builds and tries the new chains for what the live streams last sent, and clears `ok` if one
  * fails. Returns false while programs are being built. */
 bool change_try(struct change *change);
+
+/* Whether the change has to wait for an earlier one, because they concern the same output. */
+bool change_must_wait(const struct change *change);
+
+/* Brings the outputs of a change that is being built up to date, after another change has replaced
+ * the live outputs `old`. Clears `ok` if the change is no longer possible. */
+void change_rebase(struct change *change, const struct outputs *old);
 
 void change_log(struct change *change, const struct error *line);
 

@@ -23,6 +23,27 @@ static void judge_output(struct change *change, struct stream *stream, const str
                           output->name.text, stream->name.text, tried->error.text);
 }
 
+/* Runs the trial. A running output may be waiting for its own program, because the stream's format
+ * is new. The change does not wait for that, but is tried again without that output. */
+static bool try_job(const struct change *change, const struct stream *stream, struct job *job) {
+    struct engine *engine = change->changes->path->engine;
+    if (engine_try(engine, job, stream->is_pinned) != SUBMIT_LATER)
+        return true;
+    for (size_t i = 0; i < job->output_count; i++) {
+        const struct job_output *output = &job->outputs[i];
+        if (output->chain && output->state == OUTPUT_NOTHING &&
+            !outputs_have_chain(&change_live(change)->outputs, output->chain))
+            return false;
+    }
+    job_clear(job);
+    for (size_t i = 0; i < job->output_count; i++) {
+        struct job_output *output = &job->outputs[i];
+        *output = (struct job_output){output->state == OUTPUT_NOTHING ? NULL : output->chain,
+                                      output->kept};
+    }
+    return engine_try(engine, job, stream->is_pinned) != SUBMIT_LATER;
+}
+
 /* Tries the job that the stream's last frame would become after the change. False while programs
  * are being built. */
 static bool try_stream(struct change *change, struct stream *stream, int64_t *state_bytes) {
@@ -40,8 +61,7 @@ static bool try_stream(struct change *change, struct stream *stream, int64_t *st
         tried[i] = (struct job_output){output->chain, &instances[i]};
         is_affected |= !outputs_have_chain(&change_live(change)->outputs, output->chain);
     }
-    bool is_decided = !is_affected || engine_try(change->changes->path->engine, &job,
-                                                 stream->is_pinned) != SUBMIT_LATER;
+    bool is_decided = !is_affected || try_job(change, stream, &job);
     for (size_t i = 0; i < job.output_count; i++) {
         if (is_decided && change->ok)
             judge_output(change, stream, &change->outputs.items[i], &tried[i]);
@@ -79,5 +99,5 @@ bool change_try(struct change *change) {
         if (stream->geometry.width && !stream_is_idle(stream, uv_hrtime()))
             built &= try_stream(change, stream, &state_bytes);
     }
-    return built;
+    return built || !change->ok;
 }

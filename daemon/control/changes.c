@@ -75,6 +75,9 @@ static void swap(struct changes *changes, struct change *change) {
         hold_removed(change, changes->path->streams.streams[i]);
         stream_rearrange(changes->path->streams.streams[i], origins, live->count);
     }
+    for (struct change *other = changes->oldest; other; other = other->next)
+        if (other->phase == CHANGE_BUILDING && other->ok)
+            change_rebase(other, &old);
 }
 
 /* Whether the removed outputs have delivered their last results. Their subscribers are told of the
@@ -86,7 +89,10 @@ static bool release_removed(struct change *change) {
 }
 
 static void finish(struct changes *changes, struct change *change) {
-    changes->oldest = change->next;
+    struct change **link = &changes->oldest;
+    while (*link != change)
+        link = &(*link)->next;
+    *link = change->next;
     if (change->ok)
         network_review_topics(changes->path->network);
     change->kind->conclude(change);
@@ -110,27 +116,39 @@ static void prepare_on_worker(uv_work_t *work) {
 static void after_preparing(uv_work_t *work, int status) {
     (void)status;
     struct change *change = work->data;
+    struct live_settings *live = change_live(change);
+    if (change->library) { /* for the answer to `stages` */
+        library_release(live->library);
+        live->library = library_share(change->library);
+    }
     change->phase = CHANGE_PREPARED;
     change->changes->on_prepared(change->changes->context);
 }
 
-/* Returns whether the change is ready to be concluded. */
+/* Takes the change as far as it can go now. Returns whether it has ended. */
 static bool advance(struct changes *changes, struct change *change) {
-    if (change->phase == CHANGE_QUEUED) {
+    if (change->phase == CHANGE_QUEUED && !change_must_wait(change)) {
         change->phase = CHANGE_PREPARING;
         uv_queue_work(changes->path->loop, &change->work, prepare_on_worker, after_preparing);
     }
-    if (change->phase == CHANGE_PREPARED && change_try(change)) {
-        change->phase = CHANGE_DECIDED;
-        if (change->ok)
+    if (change->phase == CHANGE_PREPARED || change->phase == CHANGE_BUILDING) {
+        change->phase = change_try(change) ? CHANGE_DECIDED : CHANGE_BUILDING;
+        if (change->phase == CHANGE_DECIDED && change->ok)
             swap(changes, change);
     }
-    return change->phase == CHANGE_DECIDED && release_removed(change);
+    bool has_ended = change->phase == CHANGE_DECIDED && release_removed(change);
+    bool may_be_passed = change->phase == CHANGE_QUEUED || change->phase == CHANGE_BUILDING;
+    changes->current = has_ended || may_be_passed ? NULL : change;
+    if (has_ended)
+        finish(changes, change);
+    return has_ended;
 }
 
 void changes_advance(struct changes *changes) {
-    while (changes->oldest && advance(changes, changes->oldest))
-        finish(changes, changes->oldest);
+    if (changes->current)
+        advance(changes, changes->current);
+    for (struct change *change = changes->oldest; change && !changes->current;)
+        change = advance(changes, change) ? changes->oldest : change->next;
 }
 
 struct change *change_add(struct changes *changes, const struct change_kind *kind,

@@ -1,6 +1,8 @@
-/* Changes to a running daemon, one after the other. Each is prepared off the loop while the old
- * chains go on running, is tried against the live streams, and then applies to the jobs submitted
- * from that moment on. No stream waits for a change. Only the loop's thread may call. */
+/* Changes to a running daemon. Each is prepared off the loop while the old chains go on running, is
+ * tried against the live streams, and then applies to the jobs submitted from that moment on. No
+ * stream waits for a change. Changes are made in the order of their requests, but one that waits
+ * for its programs is passed by those that concern other outputs. Only the loop's thread may call.
+ */
 #pragma once
 
 #include "daemon/control/calibration.h"

@@ -58,11 +58,7 @@ static bool prepare_add(struct change *change) {
 }
 
 static void conclude_set(struct change *change) {
-    struct live_settings *live = change_live(change);
-    if (change->library) { /* for the answer to `stages` */
-        library_release(live->library);
-        live->library = library_share(change->library);
-    }
+    const struct live_settings *live = change_live(change);
     if (!change->ok) {
         log_refusal(change);
         change_answer(change, false, 0, NULL);
