@@ -3,19 +3,44 @@
  * reports success. With RIMLIGHT_FAULT=list, each call is named on stderr. A call while the
  * variable is empty starts the count of its function again.
  *
+ * The daemon's compile helpers take their order from the file that RIMLIGHT_HELPER_FAULT_FILE names
+ * instead, so a test can change it while the daemon runs. For them there are also "NAME N crash",
+ * and "NAME N stop", which makes the call once the process is sent SIGCONT.
+ *
  * RIMLIGHT_POSE changes what the first device says it is: "gpu" is a GPU with NVIDIA's vendor
  * number but without NVIDIA's extensions, as under Mesa, and "old" is a GPU with OpenCL 1.1. */
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/engine/compile_message.h"
 #include "kernels/runtime/opencl.h"
 
+static bool is_helper;
+static char helper_order[128];
+
+/* glibc passes main's arguments to constructors. */
+__attribute__((constructor)) static void read_helper_order(int count, char **arguments) {
+    is_helper = count > 1 && strcmp(arguments[count - 1], COMPILE_HELPER_FLAG) == 0;
+    const char *path = getenv("RIMLIGHT_HELPER_FAULT_FILE");
+    FILE *file = is_helper && path ? fopen(path, "re") : NULL;
+    if (!file)
+        return;
+    if (!fgets(helper_order, sizeof helper_order, file))
+        *helper_order = '\0';
+    fclose(file);
+}
+
+static const char *current_order(void) {
+    return is_helper ? helper_order : getenv("RIMLIGHT_FAULT");
+}
+
 static bool strikes(const char *name, atomic_int *calls) {
-    const char *order = getenv("RIMLIGHT_FAULT");
+    const char *order = current_order();
     if (!order || !*order) {
         *calls = 0;
         return false;
@@ -23,13 +48,15 @@ static bool strikes(const char *name, atomic_int *calls) {
     char prefix[64];
     int length = snprintf(prefix, sizeof prefix, "%s %d ", name, ++*calls);
     if (strcmp(order, "list") == 0)
-        fprintf(stderr, "called %s\n", name);
+        fprintf(stderr, "%scalled %s\n", is_helper ? "helper " : "", name);
     if (strncmp(order, prefix, (size_t)length) != 0)
         return false;
     fprintf(stderr, "struck %s\n", name);
     while (strcmp(order + length, "hang") == 0)
         pause();
-    return true;
+    if (strcmp(order + length, "crash") == 0)
+        abort();
+    return strcmp(order + length, "stop") != 0 || raise(SIGSTOP) != 0;
 }
 
 #define WRAP(type, name, failure, parameters, ...)                                                 \
@@ -46,7 +73,7 @@ static void *no_object(cl_int *status) {
 }
 
 static cl_int failure_status(void) {
-    const char *order = getenv("RIMLIGHT_FAULT");
+    const char *order = current_order();
     return order && strstr(order, " skip") ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
 }
 
@@ -105,6 +132,7 @@ CALL(clRetainEvent, (cl_event a), a)
 CALL(clWaitForEvents, (cl_uint a, const cl_event *b), a, b)
 CALL(clFlush, (cl_command_queue a), a)
 CALL(clFinish, (cl_command_queue a), a)
+CALL(clRetainKernel, (cl_kernel a), a)
 CALL(clRetainProgram, (cl_program a), a)
 CALL(clReleaseProgram, (cl_program a), a)
 CALL(clReleaseKernel, (cl_kernel a), a)

@@ -15,6 +15,16 @@ CHAIN = "median | canny high=70%"  # several passes, scratch memory, and a summa
 IMAGES = [noise((20, 24), "uint8", seed) >> seed for seed in range(4)]
 SHIM = BIN / "libfaults.so"
 CALLS = sorted(set(re.findall(rb"\bcl[A-Z]\w+", SHIM.read_bytes()))) if SHIM.exists() else []
+# The calls that a helper makes for each kernel, or for its device, and which of them is to fail.
+HELPER_CALLS = {
+    "clCreateContext": 1,
+    "clCreateProgramWithSource": 1,
+    "clBuildProgram": 3,
+    "clCreateKernel": 1,
+    "clEnqueueNDRangeKernel": 1,
+    "clFinish": 1,
+    "clGetProgramInfo": 2,
+}
 
 
 def answer(daemon, client):
@@ -32,10 +42,10 @@ def faulty(fault, cache):
     }
 
 
-def suffer(fault, cache, *flags):
+def suffer(fault, cache, *flags, **env):
     """Returns the daemon's exit status, its log, and the results that it gave."""
     try:
-        daemon = Daemon("--chain", CHAIN, *flags, env=faulty(fault, cache), quiet=True)
+        daemon = Daemon("--chain", CHAIN, *flags, env=faulty(fault, cache) | env, quiet=True)
     except Silence as silence:
         return *silence.args, {}
     with daemon:
@@ -77,13 +87,29 @@ def test_a_call_that_fails_gives_no_wrong_result(healthy, call, tmp_path):
     cache, cold, warm, expected = healthy
     count = warm[call] or cold[call]
     if not count:
-        pytest.skip("this device needs no such call")
+        pytest.skip("on this device the daemon itself makes no such call")
     every = os.environ.get("RIMLIGHT_THOROUGH")
     for nth in range(1, count + 1) if every else sorted({count // 2 + 1, count}):
         fault = f"{call} {nth} fail"
         outcome = suffer(fault, cache if warm[call] else tmp_path / str(nth))
         assert nth > 1 or "struck" in outcome[1]
         check(outcome, expected, fault)
+
+
+def suffer_in_helpers(fault, folder):
+    """Starts with an empty cache, so that helpers compile the self-test and then the chain."""
+    folder.mkdir()
+    (folder / "fault").write_text(fault)
+    return suffer("", folder, RIMLIGHT_HELPER_FAULT_FILE=str(folder / "fault"))
+
+
+@pytest.mark.parametrize("call", HELPER_CALLS)
+def test_a_call_that_fails_in_a_compile_helper_gives_no_wrong_result(healthy, call, tmp_path):
+    for nth in range(1, 9) if os.environ.get("RIMLIGHT_THOROUGH") else [HELPER_CALLS[call]]:
+        fault = f"{call} {nth} fail"
+        outcome = suffer_in_helpers(fault, tmp_path / str(nth))
+        check(outcome, healthy[3], fault)
+        assert nth != HELPER_CALLS[call] or "struck" in outcome[1] or "(gpu)" in outcome[1]
 
 
 def test_a_failure_between_cannys_passes_leaves_nothing_for_the_next_frames(healthy):
