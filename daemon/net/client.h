@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/net/backlog.h"
+#include "daemon/net/byte_account.h"
 #include "daemon/net/peer.h"
 
 /* Any module may read these fields. Only client.c, producer.c and subscriber.c change them. */

@@ -1,6 +1,7 @@
 /* Sends a result on a ZeroMQ socket without copying its pixels. */
 #pragma once
 
+#include "daemon/net/byte_account.h"
 #include "daemon/net/loans.h"
 #include "daemon/net/result.h"
 #include "daemon/net/socket.h"
