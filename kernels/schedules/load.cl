@@ -1,9 +1,14 @@
 /* The lowest level of every pass. It loads pixels from memory and unpacks them. */
 
 /* == samples == */
-STEP {
+/* The first sample of the pixel at the site's x. */
+INLINE global const RAW *THIS(samples)(const Site *site, int at_y) {
     size_t row = (size_t)(uint)Y * (uint)(site->launch->input_row_bits >> 3);
-    global const RAW *pixel = (global const RAW *)(site->input + row) + site->x * SAMPLES;
+    return (global const RAW *)(site->input + row) + site->x * SAMPLES;
+}
+
+STEP {
+    global const RAW *pixel = THIS(samples)(site, at_y);
     int index = at_x * SAMPLES + (REVERSED ? 2 - channel : channel);
 #if PREFETCHES && (defined(__x86_64__) || defined(__aarch64__))
     /* Clang's prefetch needs a runtime that compiles straight for the CPU. It may point past the

@@ -108,6 +108,7 @@ static void emit_step(FILE *out, const struct stack *stack, size_t index) {
     const struct step *step = step_of(stack->pass, index);
     source_number(out, "LEVEL_BELOW", stack->first_number + (int)index - 1);
     source_define(out, "IN", "%s", stack->levels[index - 1].type->name);
+    source_number(out, "FOLLOWS_LOAD", index == 1);
     source_number(out, "RESAMPLES", step->kind == STEP_RESAMPLE);
     source_number(out, "FACTOR_X", step->resampling.factor_x);
     source_number(out, "FACTOR_Y", step->resampling.factor_y);

@@ -225,6 +225,20 @@ def test_unpacking_fuses_with_a_chain(bench, name, schedule):
         np.testing.assert_array_equal(result, oracle.apply(chain, values, mosaic=mosaic))
 
 
+@pytest.mark.parametrize(
+    ("name", "chain", "schedule"),
+    [
+        ("BGR16", "gray | crop x=3 y=1 width=100 height=5", "default"),
+        ("BGR8", "gray | crop x=4 y=1 width=100 height=5", "tiled"),
+        ("RGBa8", "gray", "tiled"),
+    ],
+)
+def test_gray_weighs_the_samples_where_they_lie(bench, name, chain, schedule):
+    values = values_for(seeded(name), name, (7, 132))
+    result = run(bench, chain, name, values, schedule=schedule).image
+    np.testing.assert_array_equal(result, oracle.apply(chain, values))
+
+
 @pytest.mark.parametrize("dtype", [">u2", ">i2", ">u4", ">i4", ">f4"])
 def test_big_endian(bench, dtype):
     values = frame(seeded(dtype), (21, 68), np.dtype(dtype).name)
