@@ -17,8 +17,9 @@
 #define INPUT_BUFFER 0
 #define OUTPUT_BUFFER 1
 
-/* The tiles of a global step. With one more pixel on each side, these are powers of two. */
-#define TILE_WIDTH 62
+/* The tiles of a global step. With four more pixels on the left and right, and one more above and
+ * below, these are powers of two. */
+#define TILE_WIDTH 120
 #define TILE_HEIGHT 30
 
 /* The last is for steps only: the outermost pixels take the values of their inner neighbours. */

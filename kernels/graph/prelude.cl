@@ -124,6 +124,15 @@
 #define ACROSS(dy) (TAP(1, dy) - TAP(-1, dy))
 #define DOWN(dx) (TAP(dx, 1) - TAP(dx, -1))
 
+/* A barrier for local memory. If a branch is the very next instruction after a barrier, PoCL 3.1
+ * makes all work-items take the way of the first. */
+INLINE void barrier_before_branch(void) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+#if defined(__x86_64__) || defined(__aarch64__)
+    volatile int separator = 0;
+#endif
+}
+
 /* The coordinate inside 0..size-1 that stands for `i`. With a `period` of 2, odd and even
  * coordinates are two images, as the colours of a mosaic are. */
 INLINE int locate(int i, int size, int border, int period) {

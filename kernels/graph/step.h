@@ -26,9 +26,9 @@ enum step_kind {
 
 /* How many work-groups a global step has. On a CPU a work-group is one work-item. */
 enum groups {
-    GROUPS_PER_QUAD, /* a work-item for each four pixels; on a CPU as GROUPS_PER_UNIT */
-    GROUPS_PER_TILE, /* one for each tile; on a CPU as GROUPS_PER_UNIT */
-    GROUPS_PER_UNIT, /* a few for each compute unit */
+    GROUPS_PER_16_PIXELS, /* a work-item for each 16 pixels; on a CPU as GROUPS_PER_UNIT */
+    GROUPS_PER_TILE,      /* one for each tile; on a CPU as GROUPS_PER_UNIT */
+    GROUPS_PER_UNIT,      /* a few for each compute unit */
     GROUPS_ONE,
     GROUPS_BY_PARAMETER, /* as many as its parameter 0, which `adapt` sets */
 };

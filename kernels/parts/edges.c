@@ -88,10 +88,11 @@ static void add_hysteresis(struct graph *graph) {
     size_t links = graph_add_buffer(
         graph, &(struct graph_buffer){BUFFER_SCRATCH, "links", "int", .pixel_bytes = 4});
     for (size_t i = 0; i < COUNT(sections); i++) {
+        bool is_last = i + 1 == COUNT(sections);
         struct step *step = add_global(graph, (struct snippet){"parts/hysteresis.cl", sections[i]},
-                                       i + 1 < COUNT(sections) ? GROUPS_PER_TILE : GROUPS_PER_QUAD);
+                                       is_last ? GROUPS_PER_16_PIXELS : GROUPS_PER_TILE);
         step_bind(step, links);
-        step->global.keeps_frame = i + 1 < COUNT(sections);
+        step->global.keeps_frame = !is_last;
     }
 }
 

@@ -77,36 +77,50 @@ INLINE int2 links_of(int i, int pitch, bool left, bool up_left, bool up, bool up
     return first == i ? (int2)(second, i) : (int2)(first, second);
 }
 
-/* In local memory a tile has a border of one cell, which holds only the strong pixels. */
-#define SPAN (TILE_WIDTH + 2)
+/* In local memory a tile has a border, which holds only the strong pixels. It is one cell high and
+ * a quad (four cells) wide. */
+#define SPAN (TILE_WIDTH + 8)
 #define CELLS (SPAN * (TILE_HEIGHT + 2))
-#define CELL_X(cell) (TILE_LEFT - 1 + (uint)(cell) % SPAN)
+#define CELL_X(cell) (TILE_LEFT - 4 + (uint)(cell) % SPAN)
 #define CELL_Y(cell) (TILE_TOP - 1 + (uint)(cell) / SPAN)
-#define CELLS_PER_ITEM MIN(32, (CELLS + GROUP_X - 1) / GROUP_X) /* in one iteration */
+#define QUADS_PER_ITEM MIN(8, CELLS / 4 / GROUP_X) /* in one iteration */
 
-/* Few pixels are weak, so they are put in a list that the work-items share evenly. */
-INLINE void load_tile(global const uchar *input, int width, int height, local uchar *map,
+/* Few pixels are weak, so they are put in a list that the work-items share evenly. Bit 8 * b + q of
+ * `found` stands for byte b of quad q, which is pixel `first` + q * `step` + b. */
+INLINE void list_weak(uint found, int first, int step, local ushort *weak, local int *count) {
+    for (int next = found ? atomic_add(count, popcount(found)) : 0; found; next++) {
+        uint bit = 31 - clz(found);
+        found ^= 1u << bit;
+        weak[next] = first + bit % 8 * step + bit / 8;
+    }
+}
+
+/* Four pixels from (x, y) on. Those outside the frame are 0. */
+INLINE uint load_quad(global const uchar *input, uint x, uint y, int width, int height) {
+    bool inside = (x < width) & (y < height);
+    uint pixel = inside ? y * width + x : 0;
+    global const uint *words = (global const uint *)input + pixel / 4;
+    uint quad = upsample(words[1], words[0]) >> pixel % 4 * 8;
+    return inside ? quad & ~0u >> 8 * max((int)x + 4 - width, 0) : 0;
+}
+
+INLINE void load_tile(global const uchar *input, int width, int height, local uint *map,
                       local ushort *weak, local int *count) {
-    for (uint first = ITEM; first < CELLS; first += CELLS_PER_ITEM * GROUP_X) {
-        uint found = 0, values[CELLS_PER_ITEM];
+    for (uint first = 4 * ITEM; first < CELLS; first += 4 * QUADS_PER_ITEM * GROUP_X) {
+        uint found = 0, quads[QUADS_PER_ITEM];
         UNROLL
-        for (int i = 0; i < CELLS_PER_ITEM; i++) {
-            uint x = CELL_X(first + i * GROUP_X), y = CELL_Y(first + i * GROUP_X);
-            values[i] = x < width && y < height ? input[y * width + x] : 0;
+        for (int i = 0; i < QUADS_PER_ITEM; i++) {
+            uint cell = first + 4 * i * GROUP_X;
+            quads[i] = load_quad(input, CELL_X(cell), CELL_Y(cell), width, height);
         }
         UNROLL
-        for (int i = 0; i < CELLS_PER_ITEM; i++) {
-            uint cell = first + i * GROUP_X;
-            bool inner = cell % SPAN - 1 < TILE_WIDTH && cell / SPAN - 1 < TILE_HEIGHT;
-            if (CELLS % (CELLS_PER_ITEM * GROUP_X) == 0 || cell < CELLS)
-                map[cell] = inner || values[i] == STRONG ? values[i] : 0;
-            found |= (uint)(inner & (values[i] == WEAK)) << i;
+        for (int i = 0; i < QUADS_PER_ITEM; i++) {
+            uint cell = first + 4 * i * GROUP_X, weak_bytes = WEAK_BYTES(quads[i]);
+            bool inner = cell % SPAN - 4 < TILE_WIDTH && cell / SPAN - 1 < TILE_HEIGHT;
+            map[cell / 4] = inner ? quads[i] : quads[i] ^ weak_bytes;
+            found |= inner ? weak_bytes << i : 0;
         }
-        for (int next = found ? atomic_add(count, popcount(found)) : 0; found; next++) {
-            int i = 31 - clz(found);
-            found ^= 1u << i;
-            weak[next] = first + i * GROUP_X;
-        }
+        list_weak(found, first, 4 * GROUP_X, weak, count);
     }
 }
 
@@ -115,9 +129,47 @@ INLINE int2 links_in_tile(local const uchar *map, int cell) {
                     map[cell - SPAN] == WEAK, map[cell - SPAN + 1] == WEAK);
 }
 
+/* The parents of both pixels are usually roots. Trying that first saves several loads in a row. */
+INLINE void unite_across_tiles(global int *parents, int a, int b) {
+    a = parents[a], b = parents[b];
+    int later = max(a, b), earlier = min(a, b);
+    int parent = a == b ? later : atomic_cmpxchg(&parents[later], later, earlier);
+    if (parent != later && parent != earlier)
+        unite_global(parents, parent, earlier);
+}
+
 INLINE bool touches_strong(local const uchar *at) {
     return (at[-SPAN - 1] | at[-SPAN] | at[-SPAN + 1] | at[-1] | at[1] | at[SPAN - 1] | at[SPAN] |
             at[SPAN + 1]) == STRONG;
+}
+
+/* Copies 16 pixels, or only `count` if that is less, with 0 in place of the weak ones. Returns
+ * those in the form that list_weak takes. */
+INLINE uint copy_strong(global const uchar *input, global uchar *output, int count) {
+    if (count >= 16) {
+        uint4 quads = *(global const uint4 *)input, weak = quads & ~(quads >> 1) & 0x01010101u;
+        *(global uint4 *)output = quads ^ weak;
+        return weak.x | weak.y << 1 | weak.z << 2 | weak.w << 3;
+    }
+    uint found = 0;
+    ROLLED
+    for (int i = 0; i < count; i++) {
+        output[i] = input[i] == STRONG ? STRONG : 0;
+        found |= (uint)(input[i] == WEAK) << (i % 4 * 8 + i / 4);
+    }
+    return found;
+}
+
+/* Two nodes follow their parents together, so that their loads overlap. */
+INLINE int2 find_both(global const int *parents, int2 nodes) {
+    for (bool moves = true; moves;) {
+        int2 before = nodes;
+        nodes.x = nodes.x == MARKED ? MARKED : parents[nodes.x];
+        nodes.y = nodes.y == MARKED ? MARKED : parents[nodes.y];
+        moves = (nodes.x != before.x && nodes.x != MARKED) ||
+                (nodes.y != before.y && nodes.y != MARKED);
+    }
+    return nodes;
 }
 #endif
 
@@ -132,12 +184,13 @@ KERNEL {
 #else
     local int parents[CELLS], count;
     local ushort weak[CELLS];
-    local uchar map[CELLS];
+    local uint quads[CELLS / 4];
+    local uchar *map = (local uchar *)quads;
     int width = launch.width;
     if (ITEM == 0)
         count = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    load_tile(input, width, launch.height, map, weak, &count);
+    load_tile(input, width, launch.height, quads, weak, &count);
     barrier(CLK_LOCAL_MEM_FENCE);
     /* Most pixels have one link at most, which needs no atomic operation. */
     ROLLED
@@ -199,7 +252,7 @@ KERNEL {
             continue;
         ROLLED
         for (; links.x != pixel; links = (int2)(links.y, pixel))
-            unite_global(BUFFER(links), pixel, links.x);
+            unite_across_tiles(BUFFER(links), pixel, links.x);
     }
 #endif
 }
@@ -215,29 +268,24 @@ KERNEL {
     for (; first < end; first++)
         output[first] = input[first] == STRONG ? STRONG : 0;
 #else
-    int first = 4 * get_global_id(0), end = launch.width * launch.height;
-    if (first >= end)
-        return;
-    /* The four pixels follow their links together, so that their loads overlap. */
-    uint quad = *(global const uint *)(input + first), weak = WEAK_BYTES(quad);
-    int nodes[4] = {first, first + 1, first + 2, first + 3};
-    weak &= ~0u >> 8 * max(first + 4 - end, 0);
-    for (quad ^= weak; weak;) {
-        int parents[4];
-        UNROLL
-        for (int i = 0; i < 4; i++)
-            parents[i] = weak >> 8 * i & 1 ? BUFFER(links)[nodes[i]] : nodes[i];
-        UNROLL
-        for (int i = 0; i < 4; i++) {
-            quad |= parents[i] == MARKED ? (uint)STRONG << 8 * i : 0;
-            weak &= parents[i] == MARKED || parents[i] == nodes[i] ? ~(1u << 8 * i) : ~0u;
-            nodes[i] = parents[i];
-        }
+    local int count;
+    local ushort weak[16 * GROUP_X];
+    int start = get_group_id(0) * 16 * GROUP_X, first = start + 16 * ITEM;
+    int end = launch.width * launch.height;
+    if (ITEM == 0)
+        count = 0;
+    uint found = copy_strong(input + first, output + first, end - first);
+    barrier_before_branch();
+    list_weak(found, 16 * ITEM, 4, weak, &count);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    ROLLED
+    for (int i = ITEM; i < count; i += 2 * GROUP_X) {
+        int2 pixels = start + (int2)(weak[i], weak[i + GROUP_X < count ? i + GROUP_X : i]);
+        int2 roots = find_both(BUFFER(links), pixels);
+        if (roots.x == MARKED)
+            output[pixels.x] = STRONG;
+        if (roots.y == MARKED)
+            output[pixels.y] = STRONG;
     }
-    if (first + 4 <= end)
-        *(global uint *)(output + first) = quad;
-    else
-        for (int i = first; i < end; i++)
-            output[i] = quad >> 8 * (i - first);
 #endif
 }

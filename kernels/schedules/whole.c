@@ -48,7 +48,7 @@ static void emit(FILE *out, const struct pass *pass, bool aligned) {
 static struct group_count count_groups(const struct pass *pass, const struct target *target,
                                        struct launch *launch) {
     const struct step *step = pass_global_step(pass);
-    size_t quads = divide_up((size_t)launch->width * launch->height, 4);
+    size_t items = divide_up((size_t)launch->width * launch->height, 16);
     if (step->global.count_groups)
         return step->global.count_groups(step, launch, target);
     if (step->global.groups == GROUPS_BY_PARAMETER)
@@ -61,7 +61,7 @@ static struct group_count count_groups(const struct pass *pass, const struct tar
     if (step->global.groups == GROUPS_PER_TILE)
         return (struct group_count){divide_up(launch->width, TILE_WIDTH),
                                     divide_up(launch->height, TILE_HEIGHT)};
-    return (struct group_count){divide_up(quads, pass->tuning.group_x), 1};
+    return (struct group_count){divide_up(items, pass->tuning.group_x), 1};
 }
 
 const struct schedule schedule_whole = {"whole", true, propose, emit, count_groups};

@@ -83,7 +83,7 @@ def test_a_few_strong_pixels_light_a_tangle_across_many_tiles(bench, way):
     assert 20 * strong.sum() < result.sum() < every.sum()
 
 
-@pytest.mark.parametrize("shape", [(29, 61), (31, 63), (60, 124), (61, 1), (1, 125)])
+@pytest.mark.parametrize("shape", [(29, 119), (31, 121), (60, 240), (61, 1), (1, 241)])
 def test_edges_join_where_the_frame_ends_with_a_tile(bench, shape):
     image, stage = seeded(shape).integers(0, 256, shape, np.uint8), "canny high=900 low=0"
     result = bench.run(stage, image, schedule="tiled").image
