@@ -78,6 +78,7 @@ struct step {
     int channels;
     bool scalar; /* it is run one lane at a time */
     bool ranks;  /* it uses ranks.cl */
+    bool pairs;  /* it uses pairs.cl */
 
     /* The parts for the other kinds keep their defaults: no radius, and factors of 1. */
     struct stencil_step stencil;

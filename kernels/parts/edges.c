@@ -103,6 +103,7 @@ void edges_add(struct graph *graph, const struct edge_keys *keys, const struct v
     graph->pixel = (struct pixel){SAMPLE_U8, 1};
     struct step *step = graph_add_stencil(graph, (struct snippet){"parts/edges.cl", "maxima"},
                                           &type_uchar, 1, 1, BORDER_ZERO);
+    step->pairs = true;
     for (size_t i = HIGH; i <= LOW; i++) {
         int64_t strength = strength_of(fixed_level(values, (int)i), keys);
         memcpy(&step->parameters[2 * i], &strength, sizeof strength);

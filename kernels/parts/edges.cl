@@ -12,6 +12,24 @@ INLINE IN THIS(limit)(const Site *site, int which) {
     return (IN)(upsample(high, low) << 2 | 3);
 }
 
+#if READS_WORDS && DIAGONALS
+/* The same as below, for two pixels. A Pair has no negative values. */
+STEP {
+    IN first = THIS(limit)(site, 0), second = THIS(limit)(site, 1);
+    Pair least = BOTH(MAX(MIN(first, second), 0)), most = BOTH(MAX(MAX(first, second), 0));
+    Pair key = PAIR_AT(0, 0);
+    Pair odd = pair_top_bits(key << 15), diagonal = pair_top_bits(key << 14);
+    Pair before = PAIR_SELECT(odd, PAIR_AT(0, -1), PAIR_AT(-1, 0));
+    Pair after = PAIR_SELECT(odd, PAIR_AT(0, 1), PAIR_AT(1, 0));
+    Pair straight = pair_max(before, pair_max(after, BOTH(4)) - BOTH(4));
+    Pair slanted = PAIR_SELECT(odd, pair_max(PAIR_AT(1, -1), PAIR_AT(-1, 1)),
+                               pair_max(PAIR_AT(-1, -1), PAIR_AT(1, 1)));
+    Pair neighbour = PAIR_SELECT(diagonal, slanted, straight);
+    Pair grade = PAIR_EXCEEDS(key, most) | BOTH(1);
+    grade &= PAIR_EXCEEDS(key & BOTH(0xfffc), pair_max(neighbour, least));
+    return HALF_OF(grade, PAIR_SIDE) & 255;
+}
+#else
 /* Gives 255 for a strong maximum, 1 for a weak one, else 0. */
 STEP {
     IN first = THIS(limit)(site, 0), second = THIS(limit)(site, 1);
@@ -35,3 +53,4 @@ STEP {
 #endif
     return TO(OUT, SELECT(IN, (key & (IN)~3) > MAX(neighbour, least), grade, 0));
 }
+#endif

@@ -43,7 +43,7 @@ static size_t propose(const struct pass *pass, const struct target *target,
 
 static void emit(FILE *out, const struct pass *pass, bool aligned) {
     struct stack stack = stack_of(pass, false, 4);
-    stack.blocks = true;
+    stack.blocks = stack.words = true;
     stack.quads = aligned;
     source_include(out, (struct snippet){FILE_NAME, "head"});
     stack_emit(out, &stack, FILE_NAME);

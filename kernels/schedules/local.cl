@@ -12,6 +12,13 @@
 #define ITEM ((int)(get_local_id(1) * GROUP_X + get_local_id(0)))
 #define TILE_LEFT ((int)get_group_id(0) * TILE_X)
 #define TILE_TOP ((int)get_group_id(1) * TILE_Y)
+#define DIVIDE_UP(a, b) (((a) + (b)-1) / (b))
+
+/* How many rows of a level a work-item computes at a time. If the pixels are narrow, there are
+ * enough registers for the work-group to cover the level in one turn. */
+#define ROWS_FOR_ONE_TURN DIVIDE_UP(SPAN_Y, MAX((GROUP_X * GROUP_Y) / (SPAN_X / 4), 1))
+#define BLOCK_ROWS                                                                                 \
+    (sizeof(OUT) * CHANNELS <= 2 ? MIN(ROWS_FOR_ONE_TURN, 2 * BLOCK_Y) : SHARES_ROWS ? BLOCK_Y : 1)
 
 typedef struct {
     SITE_FIELDS;
@@ -37,11 +44,35 @@ typedef struct {
     QUAD(OUT) quads[1 + CHANNELS * SPAN_Y * SPAN_X / 4 + 1];
 } THIS(Cells);
 
-INLINE VEC(OUT) THIS(get)(const Site *site, int dx, int dy, int channel) {
+/* The offset from the site is added last, so that it becomes a constant part of the instruction. */
+INLINE local const QUAD(OUT) * THIS(quad_near)(const Site *site, int dx, int dy, int channel) {
     local const THIS(Cells) *cells = site->cells;
-    int row = site->row + dy + HALO_Y, column = site->quad + (dx + HALO_X) / 4;
-    QUAD(OUT) quad = cells->QUAD_AT(channel, row, column);
+    local const QUAD(OUT) *own = &cells->QUAD_AT(0, site->row + HALO_Y, site->quad + HALO_X / 4);
+    return own + ((channel * SPAN_Y + dy) * (SPAN_X / 4) + (dx >> 2));
+}
+
+INLINE VEC(OUT) THIS(get)(const Site *site, int dx, int dy, int channel) {
+    QUAD(OUT) quad = *THIS(quad_near)(site, dx, dy, channel);
     return QUAD_PART(quad, dx & 3);
+}
+
+/* The aligned 32 bits that hold a pixel of 8 or 16 bits. */
+INLINE uint THIS(word)(const Site *site, int dx, int dy, int channel) {
+    local const void *quad = THIS(quad_near)(site, dx, dy, channel);
+    if (sizeof(OUT) == 1)
+        return *(local const uint *)quad;
+    uint2 words = *(local const uint2 *)quad;
+    return dx & 2 ? words.y : words.x;
+}
+
+/* Pixels of 16 bits are stored as words, so that the compiler sees when they are already packed. */
+INLINE void THIS(put)(local QUAD(OUT) * quad, const OUT *values) {
+#if MOST(OUT) == 32767 || MOST(OUT) == 65535
+    *(local uint2 *)quad = (uint2)((ushort)values[0] | (uint)(ushort)values[1] << 16,
+                                   (ushort)values[2] | (uint)(ushort)values[3] << 16);
+#else
+    *quad = (QUAD(OUT))(values[0], values[1], values[2], values[3]);
+#endif
 }
 
 /* Gives a cell outside the frame the value that the border mode prescribes. */
@@ -66,12 +97,14 @@ INLINE void THIS(fill_border)(local THIS(Cells) * cells, int width, int height) 
     const int inset = BORDER == BORDER_INSET, rows = READER_Y + inset, columns = READER_X + inset;
     int left = TILE_LEFT - HALO_X, top = TILE_TOP - HALO_Y;
     bool ends = top < inset || top + SPAN_Y > height - inset;
+    bool sides = left < inset || left + SPAN_X > width - inset;
+    if (!ends & !sides)
+        return;
     for (int i = ITEM; ends && i < 2 * rows * SPAN_X; i += GROUP_X * GROUP_Y) {
         int x = left + i % SPAN_X, y = i / SPAN_X - READER_Y;
         if (x >= -READER_X && x < width + READER_X)
             THIS(fill_border_cell)(cells, x, y < inset ? y : y + height - 2 * inset, width, height);
     }
-    bool sides = left < inset || left + SPAN_X > width - inset;
     for (int i = ITEM; sides && i < 2 * columns * SPAN_Y; i += GROUP_X * GROUP_Y) {
         int x = i / SPAN_Y - READER_X, y = top + i % SPAN_Y;
         if (y >= inset && y < height - inset)
@@ -84,31 +117,35 @@ INLINE void THIS(fill)(const Site *tile) {
     local THIS(Cells) *cells = tile->cells;
     int width = tile->launch->width, height = tile->launch->height;
     /* Tall blocks share rows of the level below. The last of them overlaps the one above. */
-    const int rows = SHARES_ROWS ? BLOCK_Y : 1, across = SPAN_X / 4;
-    for (int i = ITEM; i < across * ((SPAN_Y + rows - 1) / rows); i += GROUP_X * GROUP_Y) {
+    const int rows = BLOCK_ROWS, across = SPAN_X / 4;
+    const int overlap = DIVIDE_UP(SPAN_Y, rows) * rows - SPAN_Y;
+    for (uint i = ITEM; i < across * DIVIDE_UP(SPAN_Y, rows); i += GROUP_X * GROUP_Y) {
         int quad = i % across, first = i / across * rows, top = min(first, SPAN_Y - rows);
         Site site = site_in_tile(*tile, quad - HALO_X / 4, top - HALO_Y);
         if (site.x < 0 || site.x >= width || site.y + rows <= 0 || site.y >= height)
             continue;
-        QUAD(OUT) block[SHARES_ROWS ? BLOCK_Y : 1][CHANNELS];
+        OUT block[BLOCK_ROWS * CHANNELS][4];
         UNROLL
         for (int j = 0; j < rows * CHANNELS; j++) {
-            OUT values[4];
+            /* A level that shares no rows may read the frame, and so must stay inside it. */
+            Site inside = site;
+            if (!SHARES_ROWS)
+                inside.y = clamp(site.y + j / CHANNELS, 0, height - 1) - j / CHANNELS;
             UNROLL
             for (int dx = 0; dx < 4; dx++)
-                values[dx] = THIS(compute)(&site, dx, j / CHANNELS, j % CHANNELS);
-            block[j / CHANNELS][j % CHANNELS] =
-                (QUAD(OUT))(values[0], values[1], values[2], values[3]);
+                block[j][dx] = THIS(compute)(&inside, dx, j / CHANNELS, j % CHANNELS);
         }
+        /* Rows that belong to the block above go to this block's first own row, which is then
+         * overwritten. A condition would make the compiler do the rows' loads one after another. */
         UNROLL
-        for (int j = 0; j < rows * CHANNELS; j++)
-            if (top + j / CHANNELS >= first)
-                cells->QUAD_AT(j % CHANNELS, top + j / CHANNELS, quad) =
-                    block[j / CHANNELS][j % CHANNELS];
+        for (int j = 0; j < rows * CHANNELS; j++) {
+            int row = j / CHANNELS < overlap ? max(top + j / CHANNELS, first) : top + j / CHANNELS;
+            THIS(put)(&cells->QUAD_AT(j % CHANNELS, row, quad), block[j]);
+        }
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
+    barrier_before_branch();
     THIS(fill_border)(cells, width, height);
-    barrier(CLK_LOCAL_MEM_FENCE);
+    barrier_before_branch();
 }
 #else
 typedef BELOW(Cells) THIS(Cells);

@@ -114,10 +114,15 @@ static void emit_step(FILE *out, const struct stack *stack, size_t index) {
     source_number(out, "FACTOR_Y", step->resampling.factor_y);
     pass_define_step(out, stack->pass, index - 1);
     source_include(out, (struct snippet){"graph/prelude.cl", "level"});
-    if (step->ranks) {
+    if (step->ranks || step->pairs) {
+        const struct level *below = &stack->levels[index - 1];
         source_number(out, "PAIR_PHASE", stack->blocks ? stack->levels[index].halo_x % 2 : -1);
-        source_include(out, (struct snippet){"stages/ranks.cl"});
+        bool words = stack->words && below->stored && below->type->size <= 2;
+        source_define(out, "READS_WORDS", "%s", words ? "PREFERS_PAIRS" : "0");
+        source_include(out, (struct snippet){"schedules/pairs.cl"});
     }
+    if (step->ranks)
+        source_include(out, (struct snippet){"stages/ranks.cl"});
     step_emit(out, step);
 }
 

@@ -21,6 +21,7 @@ struct stack {
     int first_number; /* levels are named by numbers, so that a program can hold two stacks */
     bool blocks;      /* a work-item makes neighbouring pixels, an even number of them */
     bool quads;       /* rows are whole quads, and sites lie on them */
+    bool words;       /* stored levels can be read 32 bits at a time */
     bool prefetches;  /* a CPU reads from many rows in turn, and cannot foresee the next loads */
 };
 

@@ -13,6 +13,7 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
     struct edge_keys keys = {key, real, squared, input->size};
     struct step *step = graph_add_stencil(graph, (struct snippet){"stages/canny.cl", "gradient"},
                                           key, 1, 1, BORDER_REPLICATE);
+    step->pairs = true;
     step_define(step, "SUM", "%s", sum->name);
     edges_define_keys(step, &keys);
     edges_add(graph, &keys, &values[HIGH]);

@@ -1,4 +1,31 @@
 /* == gradient == */
+#if READS_WORDS && MOST(IN) == 255 && !SQUARED
+/* A mask of where the small integer y exceeds x times 13573 / 32768, which is tan 22.5 degrees. */
+INLINE Pair THIS(exceeds_rise)(Pair x, Pair y) {
+#ifdef PTX_PAIRS
+    /* 32768 y - 13568 x - 5 x, in the floats of small_sum. Rounding cannot change the sign. */
+    asm("{.reg .b32 t; mul.rn.f16x2 t, %2, %3; fma.rn.f16x2 t, %1, %4, t;"
+        "fma.rn.f16x2 t, %1, %5, t; set.gt.u32.f16x2 %0, t, %6;}"
+        : "=r"(y)
+        : "r"(x), "r"(y), "r"(BOTH(0x7800)), "r"(BOTH(0xf2a0)), "r"(BOTH(0xc500)), "r"(0));
+    return y;
+#else
+    /* 13573 is 53 * 256 + 5. */
+    Pair rise = (x * (ushort)53 + (x * (ushort)5 >> 8 & BOTH(255))) >> 7 & BOTH(511);
+    return pair_top_bits(small_difference(rise, y));
+#endif
+}
+
+/* The same as below, for two pixels. */
+STEP {
+    PAIR_SOBEL(across, down);
+    Pair x = small_abs(across), y = small_abs(down);
+    Pair steep = THIS(exceeds_rise)(x, small_difference(y, small_sum(x, x)));
+    Pair direction = (((across ^ down) >> 15 | steep) & BOTH(1)) | (~steep & BOTH(2));
+    Pair keys = small_sum(x, y) * (ushort)4 + (direction & THIS(exceeds_rise)(x, y));
+    return HALF_OF(keys, PAIR_SIDE);
+}
+#else
 /* Gives the keys that parts/edges.h describes. */
 STEP {
     SOBEL(across, down);
@@ -21,3 +48,4 @@ STEP {
     VEC(OUT) direction = SELECT(OUT, shallow, 0, SELECT(OUT, y > rise + (x + x), 1, diagonal));
     return strength << 2 | direction;
 }
+#endif

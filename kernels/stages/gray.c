@@ -30,6 +30,7 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
         graph->pixel.channels = 1;
         struct step *step =
             graph_add(graph, STEP_POINT, (struct snippet){"stages/gray.cl", "luma"}, type);
+        step->pairs = true;
         step_define(step, "SUM", "%s", type_of_sum(type, 32768, false)->name);
     }
     if (mosaic)

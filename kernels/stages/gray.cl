@@ -54,6 +54,26 @@ STEP {
         luma.part[i] = THIS(sixteen)(samples + 48 * i);
     return luma.all;
 }
+#elif PREFERS_PAIRS && FOLLOWS_LOAD && QUADS && MOST(IN) == 255
+/* Twice the weight of a pixel's sample, counted in the order of memory. Any other byte gets 0. */
+INLINE ushort THIS(weight)(int sample) {
+    int colour = REVERSED ? 2 - sample : sample;
+    return 2 * (colour == 0 ? 9798 : colour == 1 ? 19235 : colour == 2 ? 3735 : 0);
+}
+
+/* For GPUs: the same sum as below, taken two bytes at a time from the words of the frame. */
+STEP {
+    global const uint *words = (global const uint *)BELOW(samples)(site, at_y);
+    int first = at_x * SAMPLES;
+    uint sum = 32768;
+    UNROLL
+    for (int i = 0; i < 2; i++) {
+        int sample = 2 * i - (first & 1), byte = first + sample;
+        Pair weights = JOINED(THIS(weight)(sample), THIS(weight)(sample + 1));
+        sum = pair_dot(weights, words[byte >> 2], byte >> 1 & 1, sum);
+    }
+    return sum >> 16;
+}
 #else
 STEP {
     VEC(SUM) red = TO(SUM, CHANNEL_AT(0, 0, 0));

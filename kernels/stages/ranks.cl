@@ -1,38 +1,8 @@
 /* For steps that only sort their taps. RANK_AT reads a tap, LESSER, GREATER and MIDDLE compare
  * taps, and VALUE_OF converts back to a pixel. When a work-item computes a block of 8- or 16-bit
- * pixels, a RANK holds two neighbouring pixels. The compiler sees that both need the same
- * operations, and does them once. */
+ * pixels, a RANK is a Pair (see schedules/pairs.cl). */
 
-#ifndef HAS_PAIR
-#define HAS_PAIR
-#ifdef PTX_PAIRS
-typedef uint Pair;
-#define PAIR_OF(a, b) (MOST(IN) == 255 ? pair_of_bytes(a, b) : upsample((ushort)(b), (ushort)(a)))
-#define HALF_OF(pair, side) ((side) ? (pair) >> 16 : (pair)&0xffff)
-
-/* Uses a multiplication, because the unit that shuffles bytes is busy with the comparisons. */
-INLINE Pair pair_of_bytes(uint a, uint b) {
-    asm("mad.lo.u32 %0, %2, 65536, %1;" : "=r"(a) : "r"(a), "r"(b));
-    return a;
-}
-
-INLINE Pair pair_min(Pair a, Pair b) {
-    asm("min.u16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));
-    return a;
-}
-
-INLINE Pair pair_max(Pair a, Pair b) {
-    asm("max.u16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));
-    return a;
-}
-#else
-typedef ushort2 Pair;
-#define PAIR_OF(a, b) (ushort2)((ushort)(a), (ushort)(b))
-#define HALF_OF(pair, side) ((side) ? (pair).y : (pair).x)
-#define pair_min min
-#define pair_max max
-#endif
-
+#ifndef LEAST_OF
 #define LEAST_OF(a, b, c) LESSER(LESSER(a, b), c)
 #define GREATEST_OF(a, b, c) GREATER(GREATER(a, b), c)
 
@@ -65,9 +35,13 @@ typedef ushort2 Pair;
 #undef MIDDLE
 
 #if PAIR_PHASE >= 0 && (MOST(IN) == 255 || MOST(IN) == 65535)
-#define SIDE ((at_x + PAIR_PHASE) & 1)
+#define SIDE PAIR_SIDE
 #define RANK Pair
+#if READS_WORDS
+#define RANK_AT PAIR_AT
+#else
 #define RANK_AT(dx, dy) PAIR_OF(AT((dx)-SIDE, dy), AT((dx)-SIDE + 1, dy))
+#endif
 #define VALUE_OF(rank) HALF_OF(rank, SIDE)
 #define LESSER pair_min
 #define GREATER pair_max

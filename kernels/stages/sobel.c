@@ -9,6 +9,7 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
         graph_add_stencil(graph, (struct snippet){"stages/sobel.cl", "magnitude"},
                           stage_result_type(graph, &values[TYPE]), 1, 1, values[BORDER].whole);
     step->parameters[0].real = (float)values[SCALE].number;
+    step->pairs = true;
     step_define(step, "SUM", "%s", sum->name);
     step_define(step, "NORM", "%d", values[NORM].whole + 1);
     step_define(step, "SCALED", "%d", values[SCALE].number != 1);

@@ -5,6 +5,13 @@
 #define SUM float
 #endif
 
+#if PREFERS_PAIRS && PAIR_PHASE >= 0 && MOST(IN) == 255 && MOST(OUT) == 255 && NORM == 1 && !SCALED
+STEP {
+    PAIR_SOBEL(across, down);
+    Pair magnitude = pair_min(small_sum(small_abs(across), small_abs(down)), BOTH(255));
+    return HALF_OF(magnitude, PAIR_SIDE);
+}
+#else
 STEP {
     SOBEL(across, down);
 #if IS_REAL(IN)
@@ -25,3 +32,4 @@ STEP {
     return SATURATE(float, magnitude);
 #endif
 }
+#endif

@@ -78,7 +78,7 @@ WORKLOADS = [
     Workload("gray_median_sobel", "gray | median | sobel norm=l1", "uint8", 4, 4, "RGB8"),
     *both("gaussian", "gaussian sigma=2.5 size=15", 3, 1.5),
     *both("convolve7", convolve(SEVEN, 256), 3, 1.5, label="7x7 convolve"),
-    Workload("canny", f"gaussian sigma=1.5 | canny low={LOW} high={HIGH}", "uint8", 2, 1.5),
+    Workload("canny", f"gaussian sigma=1.5 | canny low={LOW} high={HIGH}", "uint8", 3, 1.5),
     Workload("tophat", "tophat size=15", "uint16", 4, 1.5),
     *both("gray", "gray", format="RGB"),
     *both("median3", "median"),

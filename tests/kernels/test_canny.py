@@ -90,6 +90,17 @@ def test_edges_join_where_the_frame_ends_with_a_tile(bench, shape):
     np.testing.assert_array_equal(result, oracle.apply(stage, image))
 
 
+def test_pairs_of_pixels_give_the_edges_of_single_pixels(bench):
+    """The local schedule works on two 8-bit pixels at once, in each of these steps."""
+    rng = seeded()
+    for low, high in (0, 0), (20, 50), (300, 1e9), (200, 400):
+        chain = f"gaussian sigma=0.6 | canny low={low} high={high}"
+        for shape in (1, 1), (2, 3), (37, 132), (70, 263):
+            for image in scene(rng, shape, "uint8"), frame(rng, shape, "uint8"):
+                result = bench.run(chain, image, schedule="local").image
+                np.testing.assert_array_equal(result, oracle.apply(chain, image))
+
+
 def test_a_flat_frame_has_no_edges(bench):
     run = bench.run("canny", np.full((20, 30), 9, np.uint8))
     assert not run.image.any() and run.header["thresholds"] == [0, 0]
