@@ -83,11 +83,22 @@ def test_a_few_strong_pixels_light_a_tangle_across_many_tiles(bench, way):
     assert 20 * strong.sum() < result.sum() < every.sum()
 
 
-@pytest.mark.parametrize("shape", [(29, 61), (31, 63), (60, 124), (61, 1), (1, 125)])
+@pytest.mark.parametrize("shape", [(29, 119), (31, 121), (60, 240), (61, 1), (1, 241)])
 def test_edges_join_where_the_frame_ends_with_a_tile(bench, shape):
     image, stage = seeded(shape).integers(0, 256, shape, np.uint8), "canny high=900 low=0"
     result = bench.run(stage, image, schedule="tiled").image
     np.testing.assert_array_equal(result, oracle.apply(stage, image))
+
+
+def test_pairs_of_pixels_give_the_edges_of_single_pixels(bench):
+    """The local schedule works on two 8-bit pixels at once, in each of these steps."""
+    rng = seeded()
+    for low, high in (0, 0), (20, 50), (300, 1e9), (200, 400):
+        chain = f"gaussian sigma=0.6 | canny low={low} high={high}"
+        for shape in (1, 1), (2, 3), (37, 132), (70, 263):
+            for image in scene(rng, shape, "uint8"), frame(rng, shape, "uint8"):
+                result = bench.run(chain, image, schedule="local").image
+                np.testing.assert_array_equal(result, oracle.apply(chain, image))
 
 
 def test_a_flat_frame_has_no_edges(bench):
