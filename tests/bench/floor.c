@@ -50,7 +50,8 @@ int main(int count, char **words) {
     struct device *device = check(device_create(words[1], &error));
     struct device_queue queue;
     check(device_queue_init(&queue, device, false, &error) ? &queue : NULL);
-    cl_kernel kernel = check(compiler_build(device->compiler, source, &error));
+    cl_kernel kernel =
+        check(compiler_build(device->compiler, source, (struct kernel_shape){0}, &error));
     struct pool *pool = check(pool_create(device, frame_bytes, 2, false, &error));
     const struct slot *frame = pool_take(pool), *result = pool_take(pool);
 
