@@ -125,13 +125,22 @@ static bool time_engine(FILE *out, struct device *device, const struct throughpu
     fprintf(out, "rate      %s frames/s, host to host on %d %s, without sockets\nlimit     %s\n",
             grouped((uint64_t)result.frames_per_s).text, result.queues,
             result.queues == 1 ? "queue" : "queues", bottleneck);
+    double median_ns = median_of(result.latencies_ns, LATENCY_FRAMES), worst_ns = 0;
+    for (size_t i = 0; i < LATENCY_FRAMES; i++)
+        worst_ns = fmax(worst_ns, result.latencies_ns[i]);
+    fprintf(out,
+            "latency   %8.1f us  host to host after a pause of %d ms, %s --spin; the worst of %d "
+            "frames took %.0f us\n",
+            median_ns / 1000, LATENCY_PAUSE_MS, throughput->spins ? "with" : "without",
+            LATENCY_FRAMES, worst_ns / 1000);
     return true;
 }
 
 bool bench_run(FILE *out, struct device *device, struct chain *chain,
                const struct settings *settings, struct error *error) {
-    struct throughput_bench throughput = {
-        chain, .settings = {settings->queues, settings->memory, true}, THROUGHPUT_S};
+    struct throughput_bench throughput = {chain,
+                                          .settings = {settings->queues, settings->memory, true},
+                                          THROUGHPUT_S, settings->spins, true};
     if (!geometry_init(&throughput.geometry, settings->width, settings->height, &settings->format,
                        0, error))
         return false;

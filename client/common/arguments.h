@@ -37,6 +37,8 @@ enum option_id {
     OPTION_OUTPUT,
     OPTION_PATTERN,
     OPTION_RETUNE,
+    OPTION_SKIP,
+    OPTION_SPIN,
     OPTION_ROI,
     OPTION_SIZE,
     OPTION_SPLIT,
@@ -64,7 +66,7 @@ struct roi {
 struct arguments {
     bool given[OPTIONS];        /* whether each option was on the command line */
     const char *typed[OPTIONS]; /* each value as it was typed */
-    const char *at, *camera, *listen, *token_file, *chain, *config, *device, *name, *output,
+    const char *at, *camera, *listen, *token_file, *chain, *config, *device, *name, *output, *spin,
         *stages, *state, *stream;
     struct stream_list streams; /* every --stream; `stream` is the last */
     uint64_t count;

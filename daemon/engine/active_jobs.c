@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/engine/dummy_job.h"
 #include "daemon/engine/watchdog.h"
 #include "daemon/loop/workers.h"
 #include "proto/base/clock.h"
@@ -53,6 +54,7 @@ struct active_jobs {
     struct poll_source source;
     struct device_queue queues[QUEUES_MAX];
     struct queue_load loads[QUEUES_MAX];
+    struct dummy_job *dummy; /* or NULL */
     struct active_job items[JOBS_MAX], *oldest;
     size_t count, launched_count;
     uint64_t launches, ended, busy_ns, busy_since_ns;
@@ -211,6 +213,8 @@ static enum poll_state poll_jobs(void *context) {
     struct active_jobs *jobs = context;
     uint64_t running[QUEUES_MAX] = {0}, ended = jobs->ended;
     bool expects = false;
+    if (jobs->dummy && !jobs->count && jobs->ended)
+        dummy_job_poll(jobs->dummy, jobs->busy_since_ns);
     for (struct active_job **link = &jobs->oldest; *link && !jobs->failed;) {
         struct active_job *active = *link;
         expects |= active->phase == JOB_POLLED && poll_job(active, running);
@@ -264,13 +268,15 @@ struct active_jobs *active_jobs_create(uv_loop_t *loop, const struct device *dev
     jobs->copier = copier_create(copier_default_threads(), wake_loop, &jobs->copied);
     jobs->waiters = workers_create(loop, "wait", JOBS_MAX);
     jobs->source = (struct poll_source){poll_jobs, .context = jobs};
-    for (int i = 0; i < settings->queues; i++) {
-        if (!device_queue_init(&jobs->queues[i], device, settings->profiles, error)) {
-            active_jobs_destroy(jobs);
-            return NULL;
-        }
-    }
-    return jobs;
+    bool ok = true;
+    for (int i = 0; ok && i < settings->queues; i++)
+        ok = device_queue_init(&jobs->queues[i], device, settings->profiles, error);
+    if (ok && poller_spins(settings->poller) && !device->target.cpu)
+        ok = (jobs->dummy = dummy_job_create(jobs->queues, error));
+    if (ok)
+        return jobs;
+    active_jobs_destroy(jobs);
+    return NULL;
 }
 
 static void free_jobs(uv_handle_t *copied) {
@@ -281,6 +287,7 @@ void active_jobs_destroy(struct active_jobs *jobs) {
     copier_destroy(jobs->copier);
     workers_destroy(jobs->waiters);
     poller_remove(jobs->settings.poller, &jobs->source);
+    dummy_job_destroy(jobs->dummy);
     for (int i = 0; i < jobs->settings.queues; i++)
         device_queue_clear(&jobs->queues[i]);
     uv_close((uv_handle_t *)&jobs->copied, free_jobs);

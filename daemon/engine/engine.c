@@ -14,7 +14,7 @@ enum { GPU_QUEUES = 3, CPU_QUEUES = 2 };
 
 /* Of a batch's frames and results together. On a CPU a batch costs a copy, which a frame alone does
  * not. */
-enum { BATCH_BYTES = 4 << 20, CPU_BATCH_BYTES = 1 << 20, BATCH_SHARE = 32 /* of the budget */ };
+enum { BATCH_BYTES = 8 << 20, CPU_BATCH_BYTES = 1 << 20, BATCH_SHARE = 32 /* of the budget */ };
 
 /* Of each buffer between a batch's passes. Only a stage that enlarges frames comes near it. */
 enum { BATCH_SCRATCH_BYTES = 32 << 20 };
@@ -103,9 +103,7 @@ enum submission engine_try(struct engine *engine, struct job *job, bool is_pinne
  * load pins nothing. */
 static struct job_input cut_batch(const struct engine *engine, struct job *job) {
     const struct slot *first = job->frames->source;
-    size_t bytes = engine->device->target.cpu ? CPU_BATCH_BYTES
-                   : getenv("X_BATCH")        ? (size_t)atoi(getenv("X_BATCH")) << 20
-                                              : BATCH_BYTES;
+    size_t bytes = engine->device->target.cpu ? CPU_BATCH_BYTES : BATCH_BYTES;
     size_t pitch = first ? slot_bytes(first) : batch_pitch(geometry_bytes(&job->geometry));
     size_t capacity =
         MIN(bytes, engine->settings.memory / BATCH_SHARE) / (pitch + job_results_bytes(job));
@@ -139,6 +137,17 @@ static enum supply take_slots(struct engine *engine, struct job *job, struct job
     return supply;
 }
 
+/* While the slots for a batch are being pinned, a stream goes on one frame at a time. */
+static void leave_first_frame(struct job *job, struct job_input *input) {
+    job->count = input->capacity = 1;
+    slot_release(input->slot);
+    input->slot = NULL;
+    for (size_t i = 0; i < job->output_count; i++) {
+        slot_release(job->outputs[i].slot);
+        job->outputs[i].slot = NULL;
+    }
+}
+
 bool engine_has_capacity(const struct engine *engine) {
     return active_jobs_have_capacity(engine->jobs);
 }
@@ -152,6 +161,11 @@ enum submission engine_submit(struct engine *engine, struct job *job) {
     struct error error;
     struct job_input input = cut_batch(engine, job);
     enum supply supply = take_slots(engine, job, &input, &error);
+    if (supply == SUPPLY_LATER && job->count > 1 &&
+        !active_jobs_have_stream(engine->jobs, job->stream)) {
+        leave_first_frame(job, &input);
+        supply = take_slots(engine, job, &input, &error);
+    }
     if (supply == SUPPLY_NEVER && job_drop_optional_outputs(job, &error))
         supply = take_slots(engine, job, &input, &error);
     if (supply != SUPPLY_READY) {

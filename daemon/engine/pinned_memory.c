@@ -12,6 +12,7 @@
 enum {
     POOL_BYTES = 4 << 20, /* the size of a pool for jobs, unless one slot is larger */
     POOL_SHARE = 16,      /* such a pool takes at most 1/16 of the budget */
+    SPARE_SHARE = 64,     /* no slot larger than 1/64 of the budget is pinned in advance */
     SLOTS_MAX = 256,
     SWEEP_JOBS = 1000,
     SWEEP_MS = 2000,
@@ -208,19 +209,41 @@ static enum supply grow(struct pinned_memory *pinned, size_t slot_size, bool urg
     return SUPPLY_LATER;
 }
 
+static bool can_supply(const struct pinned_pool *entry, size_t slot_size) {
+    const struct pool *pool = entry->is_pinning ? NULL : entry->pool;
+    return pool && pool->free && !pool->retired && pool->slot_size >= slot_size &&
+           pool->slot_size < 2 * slot_size;
+}
+
+/* Pinning takes milliseconds, so the next pool is pinned while half a pool's slots are still free.
+ * The pools that hold those slots count as used. */
+static void keep_spare_slots(struct pinned_memory *pinned, struct pinned_pool *first,
+                             size_t slot_size) {
+    size_t wanted = divide_up(first->count, 2), spare = 0;
+    for (struct pinned_pool *entry = first; entry && spare < wanted; entry = entry->next) {
+        if (!can_supply(entry, slot_size))
+            continue;
+        spare += entry->pool->free_count;
+        entry->used_ms = first->used_ms;
+        entry->stream = first->stream;
+        entry->passed_over = 0;
+    }
+    if (spare < wanted && slot_size <= pinned->memory / SPARE_SHARE)
+        grow(pinned, slot_size, false, &(struct error){""});
+}
+
 enum supply pinned_memory_take(struct pinned_memory *pinned, size_t size, const void *stream,
                                bool urgent, struct slot **slot, struct error *error) {
     size_t slot_size = size_class(size);
     for (struct pinned_pool *entry = pinned->entries; entry; entry = entry->next)
         entry->passed_over += entry->stream == stream;
     for (struct pinned_pool *entry = pinned->entries; entry; entry = entry->next) {
-        struct pool *pool = entry->is_pinning ? NULL : entry->pool;
-        if (pool && pool->free && !pool->retired && pool->slot_size >= slot_size &&
-            pool->slot_size < 2 * slot_size) {
+        if (can_supply(entry, slot_size)) {
             entry->used_ms = uv_now(pinned->loop);
             entry->stream = stream;
             entry->passed_over = 0;
-            *slot = pool_take(pool);
+            *slot = pool_take(entry->pool);
+            keep_spare_slots(pinned, entry, slot_size);
             return SUPPLY_READY;
         }
     }

@@ -12,13 +12,14 @@ struct throughput_run {
     struct throughput_bench_result *result;
     struct error *error;
     uv_loop_t loop;
+    uv_timer_t pause;
     struct engine *engine;
     struct instance *instance;
     struct slot *sources[JOBS_MAX];
     struct job jobs[JOBS_MAX];
     struct job_output outputs[JOBS_MAX];
-    size_t count, started, ended;
-    uint64_t start_ns;
+    size_t count, started, ended, limit;
+    uint64_t start_ns, end_ns;
     bool stopping, failed;
 };
 
@@ -31,7 +32,7 @@ static void stop_with_error(struct throughput_run *run, const struct job_output 
 
 static void submit_frames(void *context) {
     struct throughput_run *run = context;
-    while (!run->failed && !run->result->pixels && run->started - run->ended < run->count) {
+    while (!run->failed && run->started < run->limit && run->started - run->ended < run->count) {
         size_t i = run->started % run->count;
         run->outputs[i] = (struct job_output){run->throughput->chain, &run->instance};
         run->jobs[i] = (struct job){run->throughput->geometry, &run->outputs[i], 1,  1,
@@ -54,12 +55,13 @@ static void on_done(struct job *job) {
     struct throughput_run *run = job->context;
     struct throughput_bench_result *result = run->result;
     const struct job_output *output = job->outputs;
+    run->end_ns = uv_hrtime();
     if (++run->ended == WARM_UP_FRAMES)
-        run->start_ns = uv_hrtime();
+        run->start_ns = run->end_ns;
     if (output->state == OUTPUT_ERROR)
         stop_with_error(run, output);
     if (run->ended > WARM_UP_FRAMES && !run->stopping) {
-        double seconds = (double)(uv_hrtime() - run->start_ns) / NS_PER_S;
+        double seconds = (double)(run->end_ns - run->start_ns) / NS_PER_S;
         size_t frames = run->ended - WARM_UP_FRAMES;
         result->frames_per_s = (double)frames / seconds;
         result->timelines[frames % THROUGHPUT_TIMELINES] = job->timeline;
@@ -69,6 +71,7 @@ static void on_done(struct job *job) {
     if (run->stopping && !run->failed)
         last = instance_run_result(&output->run, 0, run->ended - 1);
     if (last.has_value && !result->pixels) {
+        run->limit = run->started;
         result->header = (struct result_header){{last.geometry}, last.annotations};
         result->pixels = memcpy(must(malloc(last.bytes + 1)),
                                 (char *)slot_data(output->slot) + last.offset, last.bytes);
@@ -90,6 +93,25 @@ static void on_notice(void *context, const char *text) {
     (void)context, (void)text;
 }
 
+static void stop_loop(uv_timer_t *timer) {
+    uv_stop(timer->loop);
+}
+
+static void measure_latency(struct throughput_run *run) {
+    uv_timer_init(&run->loop, &run->pause);
+    for (size_t i = 0; i < LATENCY_FRAMES && !run->failed; i++) {
+        uv_timer_start(&run->pause, stop_loop, LATENCY_PAUSE_MS, 0);
+        while (uv_is_active((uv_handle_t *)&run->pause))
+            uv_run(&run->loop, UV_RUN_DEFAULT);
+        uint64_t start_ns = uv_hrtime();
+        run->limit++;
+        submit_frames(run);
+        uv_run(&run->loop, UV_RUN_DEFAULT);
+        run->result->latencies_ns[i] = (double)(run->end_ns - start_ns);
+    }
+    uv_close((uv_handle_t *)&run->pause, NULL);
+}
+
 static bool run_frames(struct throughput_run *run, const struct device *device) {
     size_t size = geometry_bytes(&run->throughput->geometry);
     run->count = engine_usage(run->engine).jobs_max;
@@ -103,6 +125,8 @@ static bool run_frames(struct throughput_run *run, const struct device *device) 
     }
     submit_frames(run);
     uv_run(&run->loop, UV_RUN_DEFAULT);
+    if (run->throughput->measures_latency)
+        measure_latency(run);
     pool_destroy(pool);
     return !run->failed;
 }
@@ -110,7 +134,7 @@ static bool run_frames(struct throughput_run *run, const struct device *device) 
 bool throughput_bench_run(struct device *device, const struct throughput_bench *throughput,
                           struct throughput_bench_result *result, struct error *error) {
     struct throughput_run *run = must(malloc(sizeof *run));
-    *run = (struct throughput_run){throughput, result, error};
+    *run = (struct throughput_run){throughput, result, error, .limit = SIZE_MAX};
     *result = (struct throughput_bench_result){0};
     must(uv_loop_init(&run->loop) == 0 ? run : NULL);
     struct engine_callbacks callbacks = {run, submit_frames, on_failure, state_bytes, on_notice};

@@ -3,6 +3,7 @@
  * the loop stays awake while an event is expected soon. Only the loop's thread may call. */
 #pragma once
 
+#include <sys/queue.h>
 #include <uv.h>
 
 #include "proto/base/base.h"
@@ -23,6 +24,8 @@ struct poll_source {
     bool (*prepare_to_sleep)(void *context);
     void *context;
     bool is_listed;
+    uint64_t due_ns; /* when poller_add_at is to add it, or 0 */
+    LIST_ENTRY(poll_source) link;
 };
 
 /* With `spins`, the loop never sleeps. */
@@ -33,6 +36,8 @@ void poller_destroy(struct poller *poller);
 
 bool poller_spins(const struct poller *poller);
 
-/* Both may be called again, and from inside a source's functions. */
+/* These may be called again, and from inside a source's functions. poller_add_at adds the source at
+ * a time of clock_ns, which replaces any earlier request. poller_remove also cancels that. */
 void poller_add(struct poller *poller, struct poll_source *source);
+void poller_add_at(struct poller *poller, struct poll_source *source, uint64_t due_ns);
 void poller_remove(struct poller *poller, struct poll_source *source);

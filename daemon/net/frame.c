@@ -3,8 +3,11 @@
 #include <stdlib.h>
 
 #include "daemon/net/decompression.h"
+#include "daemon/net/free_list.h"
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
+
+static struct free_list spare_frames;
 
 bool frame_check_size(size_t size, size_t max_frame, struct error *error) {
     return size <= max_frame ||
@@ -13,7 +16,8 @@ bool frame_check_size(size_t size, size_t max_frame, struct error *error) {
 }
 
 struct frame *frame_create(size_t size, struct sender *sender, uint64_t id) {
-    struct frame *frame = must(malloc(size));
+    struct frame *frame =
+        size == sizeof *frame ? free_list_take(&spare_frames, size) : must(malloc(size));
     *frame = (struct frame){
         .received_ns = clock_unix_ns(), .sender = sender, .source = sender->number << 32, .id = id};
     return frame;
@@ -57,5 +61,5 @@ void frame_end(struct frame *frame, const struct error *reason) {
         frame->release_message(frame);
     header_clear(&frame->header);
     decompression_destroy(frame->decompression);
-    free(frame);
+    free_list_put(&spare_frames, frame); /* a larger object serves as well */
 }

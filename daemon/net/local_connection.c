@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "daemon/net/local_state.h"
+#include "proto/base/clock.h"
 
 enum {
     RECORDS_PER_ITERATION = 256,
@@ -94,6 +95,7 @@ static void disconnect(struct local_connection *connection) {
 /* Returns whether there was any input. It stops after a limited number of records, so that other
  * clients get their turn. */
 static bool read_some(struct local_connection *connection) {
+    bool has_frame = false;
     for (int i = 0; connection->channel && i < RECORDS_PER_ITERATION; i++) {
         struct record record;
         const char *tail = NULL;
@@ -101,6 +103,10 @@ static bool read_some(struct local_connection *connection) {
         enum channel_state state = channel_take(connection->channel, &record, &tail);
         if (state == CHANNEL_EMPTY)
             return i;
+        if (state == CHANNEL_RECORD && record.kind == RECORD_FRAME && !has_frame) {
+            arrival_forecast_add(&connection->forecast, clock_ns());
+            has_frame = true;
+        }
         if (state == CHANNEL_CLOSED) {
             disconnect(connection);
         } else if (state == CHANNEL_GARBLED) {
@@ -116,6 +122,11 @@ static bool read_some(struct local_connection *connection) {
     return true;
 }
 
+static bool expects_frame(const struct local_connection *connection) {
+    return connection->forecast.is_steady && channel_has_queue(connection->channel) &&
+           arrival_forecast_is_due(&connection->forecast, clock_ns());
+}
+
 static enum poll_state poll_queue(void *context) {
     struct local_connection *connection = context;
     struct channel *channel = connection->channel;
@@ -124,13 +135,17 @@ static enum poll_state poll_queue(void *context) {
     bool has_read =
         (channel_has_queue(channel) || channel_has_more(channel)) && read_some(connection);
     if (!has_read && !has_sent_all)
-        return POLL_NOTHING;
+        return expects_frame(connection) ? POLL_EXPECTING : POLL_NOTHING;
     connection->handler.on_change(connection->handler.context);
     return POLL_WORKED;
 }
 
 static bool prepare_to_sleep(void *context) {
-    return channel_prepare_to_sleep(((struct local_connection *)context)->channel);
+    struct local_connection *connection = context;
+    uint64_t start_ns = arrival_forecast_start(&connection->forecast);
+    if (start_ns && channel_has_queue(connection->channel) && start_ns > clock_ns())
+        poller_add_at(connection->net->settings.poller, &connection->source, start_ns);
+    return channel_prepare_to_sleep(connection->channel);
 }
 
 /* With a queue, the socket is read last, when a new frame is on its way to the device. */

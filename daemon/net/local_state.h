@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "daemon/loop/poller.h"
+#include "daemon/net/arrival_forecast.h"
 #include "daemon/net/local_connection.h"
 #include "daemon/net/quota.h"
 #include "proto/wire/channel.h"
@@ -49,6 +50,7 @@ struct local_connection {
 
     struct producer_slots slots;
     struct layout_cache memo;
+    struct arrival_forecast forecast;
 
     struct result *loans[LOANS_MAX]; /* by id */
     size_t borrowed, next_loan;

@@ -3,9 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/net/free_list.h"
+
+static struct free_list spare_results;
+
 struct result *result_create(const struct result_header *header, const char *chain,
                              const struct pixels *pixels) {
-    struct result *result = must(malloc(sizeof *result));
+    struct result *result = free_list_take(&spare_results, sizeof *result);
     *result = (struct result){*header,
                               {header->header.stream, header->output},
                               *pixels,
@@ -28,7 +32,7 @@ void result_unref(struct result *result) {
     header_clear(&result->header.header);
     free(result->chain);
     free(result->text);
-    free(result);
+    free_list_put(&spare_results, result);
 }
 
 size_t result_size(const struct result *result) {

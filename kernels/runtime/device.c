@@ -66,6 +66,8 @@ static struct device *open_device(const struct device *closed, struct error *err
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &status);
     if (device->context)
         device->late_downloads = clCreateCommandQueue(device->context, device->id, 0, &status);
+    if (device->late_downloads && !device->target.cpu)
+        device->mappings = clCreateCommandQueue(device->context, device->id, 0, &status);
     device->compiler = compiler_create(device);
     if (opencl_check(status, "open the device", error))
         return device;
@@ -213,6 +215,8 @@ void device_destroy(struct device *device) {
     compiler_destroy(device->compiler);
     if (device->late_downloads)
         clReleaseCommandQueue(device->late_downloads);
+    if (device->mappings)
+        clReleaseCommandQueue(device->mappings);
     if (device->context)
         clReleaseContext(device->context);
     free(device);

@@ -11,11 +11,10 @@ bool host_buffer_pin(struct host_buffer *buffer, const struct device *device, st
     size_t span = host_buffer_span(buffer->size);
     buffer->wrapper =
         clCreateBuffer(device->context, CL_MEM_USE_HOST_PTR, span, buffer->data, &status);
-    if (buffer->wrapper && !device->target.cpu)
-        buffer->mapping = clCreateCommandQueue(device->context, device->id, 0, &status);
-    if (buffer->mapping)
-        clEnqueueMapBuffer(buffer->mapping, buffer->wrapper, CL_TRUE,
-                           CL_MAP_WRITE_INVALIDATE_REGION, 0, span, 0, NULL, NULL, &status);
+    if (buffer->wrapper && !device->target.cpu &&
+        clEnqueueMapBuffer(device->mappings, buffer->wrapper, CL_TRUE,
+                           CL_MAP_WRITE_INVALIDATE_REGION, 0, span, 0, NULL, NULL, &status))
+        buffer->mapping = device->mappings;
     return opencl_check(status, "pin memory for frames", error);
 }
 
@@ -23,7 +22,6 @@ void host_buffer_unpin(struct host_buffer *buffer) {
     if (buffer->mapping) {
         clEnqueueUnmapMemObject(buffer->mapping, buffer->wrapper, buffer->data, 0, NULL, NULL);
         clFinish(buffer->mapping);
-        clReleaseCommandQueue(buffer->mapping);
     }
     if (buffer->wrapper)
         clReleaseMemObject(buffer->wrapper);

@@ -14,6 +14,7 @@ struct device {
     size_t number; /* in the list of devices */
     cl_context context;
     cl_command_queue late_downloads; /* for the rest of a long table, so that no job is before it */
+    cl_command_queue mappings;       /* for pinning; making a queue holds up all other queues */
     struct target target;
     const char *kind;
     struct error reason;

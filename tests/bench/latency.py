@@ -87,7 +87,7 @@ def rows(bench, path):
             ours, *details = measure(daemon, case, image, C, table)
             yield row(case.name, ours, *details, floor)
             curves[case.name.replace("`", "")] = ours
-            if case.shape == SMALL and case.fps == 100:
+            if case.shape == SMALL:
                 yield row(
                     f"{case.name}, Python", *measure(daemon, case, image, PYTHON, table), floor
                 )

@@ -46,7 +46,8 @@ def read(mode, count, _pause, kind, path):
 
     def look_at(frame, number):
         nonlocal wrong, lost
-        times.append((frame.time_ns, frame.header["received_ns"], time.time_ns()))
+        read_ns = time.time_ns()
+        times.append((frame.time_ns, frame.header["received_ns"], read_ns))
         if kind == "table":
             wrong += tables.setdefault(number % 61, frame.array.tobytes()) != frame.array.tobytes()
         else:

@@ -10,6 +10,7 @@ static const struct option_use options[] = {
     {OPTION_STAGES},
     {OPTION_STATE},
     {OPTION_RETUNE},
+    {OPTION_SPIN},
     {0}};
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
@@ -23,9 +24,9 @@ const struct command command_bench = {
     .name = "bench",
     .summary = "tune a chain for this machine, and show how fast it runs",
     .operands = "",
-    .details = "Times each pass, the upload and the download, and names the bottleneck. The\n"
-               "first run for a chain also tunes it, which takes about a minute. Daemons then\n"
-               "use that tuning.",
+    .details = "Times each pass, the upload and the download, names the bottleneck, and measures\n"
+               "the latency. The first run for a chain also tunes it, which takes about a minute.\n"
+               "Daemons then use that tuning.",
     .options = options,
     .run = run,
 };

@@ -181,9 +181,11 @@ static enum exit_status subscribe(struct reception *reception, const char *topic
                                   struct error *error) {
     const struct arguments *arguments = reception->arguments;
     rim_error cause;
-    rim_code code =
-        rim_subscriber_open(arguments->at, topic, reception->latest ? RIM_LATEST : RIM_ALL,
-                            arguments->timeout_ms, &reception->subscriber, &cause);
+    rim_mode mode = reception->latest               ? RIM_LATEST
+                    : arguments->given[OPTION_SKIP] ? RIM_SKIP
+                                                    : RIM_ALL;
+    rim_code code = rim_subscriber_open(arguments->at, topic, mode, arguments->timeout_ms,
+                                        &reception->subscriber, &cause);
     return remote_outcome(code, &cause, error);
 }
 
@@ -205,6 +207,8 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     const char *path = arguments->output;
     struct reception reception = {arguments, .wanted = arguments->count,
                                   .latest = arguments->given[OPTION_LATEST]};
+    if (reception.latest && arguments->given[OPTION_SKIP])
+        return FAIL_USAGE(error, "--latest and --skip are two different modes; give only one");
     if (arguments->split && (!path || is_standard_output(path)))
         return FAIL_USAGE(error, "--split applies only to a recording; name its file with -o");
     if (path && !writer_check_name(path, arguments->count > 1 || arguments->split, error))
@@ -246,6 +250,7 @@ const struct command command_recv = {
             {OPTION_COUNT},
             {OPTION_DURATION},
             {OPTION_LATEST},
+            {OPTION_SKIP},
             {OPTION_AT},
             {OPTION_TIMEOUT},
             {0}},

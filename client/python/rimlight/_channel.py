@@ -128,7 +128,7 @@ class Channel:
     def _unpack(self, size: int) -> None:
         end, packet = 0, self.link.packet
         while end < size:
-            record = Record._make(RECORD.unpack_from(packet, end))
+            record = tuple.__new__(Record, RECORD.unpack_from(packet, end))  # faster than _make
             end += RECORD.size + record.tail
             if record.kind == _wire.POOL:
                 self._add_pool(record)

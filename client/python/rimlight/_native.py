@@ -51,6 +51,13 @@ def copy(target: NDArray[Any], source: NDArray[Any]) -> None:
         np.copyto(target, source)
 
 
+def copy_of(source: NDArray[Any]) -> NDArray[Any]:
+    if source.nbytes <= SMALL_COPY_BYTES:
+        return source.copy()
+    copy(target := np.empty_like(source), source)
+    return target
+
+
 class NativeLink:
     """The counterpart of SocketLink that can move to a queue in shared memory."""
 

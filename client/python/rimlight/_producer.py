@@ -7,6 +7,7 @@ import operator
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,21 @@ def _whole(name: str, value: int, bits: int) -> int:
     if not 0 <= operator.index(value) < 1 << bits:
         raise ValueError(f"{name} is {value}; give a whole number from 0 to below 2**{bits}")
     return int(value)
+
+
+@lru_cache(64, typed=True)
+def _layout(dtype: np.dtype[Any], format: str, stride: int, *shape: int) -> Json:
+    sides = [_whole("a side", side, 32) for side in shape]
+    if len(sides) not in (2, 3):
+        raise ValueError(
+            f"the shape is {tuple(sides)}; give (height, width) or (height, width, channels)"
+        )
+    return {
+        "shape": sides,
+        "dtype": None if format and dtype.itemsize == 1 else dtype.str,
+        "format": format,
+        "stride": _whole("stride", stride, 32),
+    }
 
 
 class Producer:
@@ -178,27 +194,17 @@ class Producer:
         """
         if id(array) not in self._acquired:
             raise ValueError("there is no such array to commit; pass the one that acquire gave")
-        sides = [_whole("a side", side, 32) for side in (array.shape if shape is None else shape)]
-        if len(sides) not in (2, 3):
-            raise ValueError(
-                f"the shape is {tuple(sides)}; give (height, width) or (height, width, channels)"
-            )
+        layout = _layout(array.dtype, format, stride, *(array.shape if shape is None else shape))
         text = b"" if meta is None else json.dumps(meta, default=_plain).encode()
         if len(text) > META_BYTES_MAX:
             raise ValueError(f"meta of {len(text):,} bytes exceeds the limit of {META_BYTES_MAX:,}")
-        header: Json = {
-            "stream": self._stream,
-            "shape": sides,
-            "dtype": None if format and array.itemsize == 1 else array.dtype.str,
-            "format": format,
-            "stride": _whole("stride", stride, 32),
-            "frame": _whole("frame", self._next_number if frame is None else frame, 64),
-            "time_ns": None if time_ns is None else _whole("time_ns", time_ns, 64),
-        }
+        number = self._next_number if frame is None else _whole("frame", frame, 64)
+        time_ns = None if time_ns is None else _whole("time_ns", time_ns, 64)
         buffer = self._acquired.pop(id(array))[1]
-        buffer.index, buffer.header, buffer.meta = self.counts["sent"], header, text
+        buffer.index, buffer.layout, buffer.meta = self.counts["sent"], layout, text
+        buffer.frame, buffer.time_ns = number, time_ns
         self.counts["sent"] += 1
-        self._next_number = (buffer.header["frame"] + 1) % (1 << 64)
+        self._next_number = (number + 1) % (1 << 64)
         self._unsent.append(buffer)
         self._send_unsent()
         self._raise_rejection()
@@ -269,14 +275,15 @@ class Producer:
             self._transmit(buffer)
 
     def _transmit(self, buffer: Buffer) -> None:
-        header, channel = buffer.header, self._connection.channel
+        layout, channel = buffer.layout, self._connection.channel
         if not channel or not buffer.pool:
-            text = json.dumps(header).encode()
+            keys = {"stream": self._stream, "frame": buffer.frame, "time_ns": buffer.time_ns}
+            text = json.dumps(layout | keys).encode()
             text = text[:-1] + b',"meta":' + buffer.meta + b"}" if buffer.meta else text
             self._connection.send("frame", text, buffer.data, id=buffer.index)
             self._credit -= 1
             return
-        height, width, channels = [*header["shape"], 0][:3]
+        height, width, channels = [*layout["shape"], 0][:3]
         record = RECORD.pack(
             _wire.FRAME,
             len(buffer.meta),
@@ -287,13 +294,13 @@ class Producer:
             width,
             height,
             channels,
-            header["stride"],
-            (header["dtype"] or "").encode(),
-            header["format"].encode(),
-            _wire.HAS_FRAME | (0 if header["time_ns"] is None else _wire.HAS_TIME),
+            layout["stride"],
+            (layout["dtype"] or "").encode(),
+            layout["format"].encode(),
+            _wire.HAS_FRAME | (0 if buffer.time_ns is None else _wire.HAS_TIME),
             0,
-            header["frame"],
-            header["time_ns"] or 0,
+            buffer.frame,
+            buffer.time_ns or 0,
             b"",
         )
         channel.link.send(record + buffer.meta)

@@ -52,7 +52,9 @@ class Buffer:
     pool: Pool | None = None
     offset: int = 0
     index: int = 0
-    header: Json = field(default_factory=dict)
+    layout: Json = field(default_factory=dict)  # the header's keys that describe the pixels
+    frame: int = 0
+    time_ns: int | None = None
     meta: bytes = b""
 
     @classmethod

@@ -1,11 +1,11 @@
 """Receives results, and grants the daemon credit to send more."""
 
-import copy
 import json
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -20,13 +20,15 @@ WINDOW = 8  # results in transit over ZeroMQ: enough to cover a credit's round t
 REFRESH_S = 0.1  # the minimum time that a `latest` read waits for the daemon's answer
 
 
-class _Received(NamedTuple):
+@dataclass(slots=True)
+class _Received:
     frame: Frame
-    channel: Channel | None = None  # set if the pixels are in shared memory
-    id: int = 0
+    channel: Channel | None  # set if the pixels are in shared memory
+    id: int
 
 
-class _Position(NamedTuple):
+@dataclass(slots=True)
+class _Position:
     """The counts that the next result has if nothing is lost."""
 
     instance: str
@@ -121,8 +123,7 @@ class Subscriber:
         frame = received.frame
         self._count_lost(frame)
         try:
-            shared, frame.array = frame.array, np.empty_like(frame.array)
-            _native.copy(frame.array, shared)
+            frame.array = _native.copy_of(frame.array)
         finally:
             self._release(received)
         return frame
@@ -196,15 +197,14 @@ class Subscriber:
         channel = self._connection.channel
         if channel:
             record = message["record"]
-            header = _wire.header_of(record, message["tail"]) | self._names
+            header = _wire.header_of(record, message["tail"])
+            header.update(self._names)
             for key, value in self._chain_keys.items():
-                header[key] = copy.copy(value)
+                header[key] = value[:] if isinstance(value, list) else value
             pixels = channel.pools[record.pool][record.offset : record.offset + record.size]
         else:
-            header, pixels = (
-                json.loads(message["parts"][0].bytes),
-                message["parts"][1].buffer.toreadonly(),
-            )
+            header = json.loads(message["parts"][0].bytes)
+            pixels = message["parts"][1].buffer.toreadonly()
         array = np.frombuffer(pixels, header["dtype"]).reshape(header["shape"])
         if self._mode == "latest" and self._unread:
             self._release(self._unread.pop())

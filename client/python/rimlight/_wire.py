@@ -2,6 +2,7 @@
 
 import json
 import struct
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rimlight._fields import FIELDS
@@ -38,6 +39,9 @@ class Record(NamedTuple):
     fields: bytes = b""  # laid out by FIELDS; a result's tail starts with `outcome` more bytes
 
 
+_LAYOUT = slice(Record._fields.index("width"), Record._fields.index("outcome"))
+
+
 def release_bytes(result: int) -> bytes:
     return _RELEASE.pack(RELEASE, 0, result)
 
@@ -48,6 +52,8 @@ def message_bytes(kind: str, /, **keys: Any) -> bytes:
 
 def message_of(record: Record, tail: bytes) -> Json:
     """A record in the form of the serve endpoint's messages, with any further "parts"."""
+    if record.kind == RESULT:
+        return {"type": "result", "record": record, "tail": tail}
     if record.kind == ACK:
         return {
             "type": "ack",
@@ -58,29 +64,41 @@ def message_of(record: Record, tail: bytes) -> Json:
     if record.kind == MESSAGE:
         text, _, body = tail.partition(b"\0")
         return {**json.loads(text), "parts": [body]}
-    return {
-        "type": "result" if record.kind == RESULT else "unknown",
-        "record": record,
-        "tail": tail,
+    return {"type": "unknown"}
+
+
+# Some fields are in every result. The others seldom change, so their decoded values are cached.
+_CONSTANT = sorted((row for row in FIELDS if not row[3] and not row[4]), key=lambda row: row[2])
+_CONSTANT_KEYS = [key for key, *_ in _CONSTANT]
+_CONSTANT_LAYOUT = struct.Struct(f"<{len(_CONSTANT)}Q")
+
+
+@lru_cache(64)
+def _description(layout: tuple[Any, ...], optional: bytes) -> tuple[Json, list[str]]:
+    """The keys that describe the pixels, and which of them hold lists."""
+    width, height, channels, _, dtype, format, flags = layout
+    keys: Json = {
+        "shape": [height, width, channels][: 2 + (channels > 1)],
+        "dtype": dtype.rstrip(b"\0").decode(),
     }
+    if format[0]:
+        keys["format"] = format.rstrip(b"\0").decode()
+    fields = bytes(_CONSTANT_LAYOUT.size) + optional
+    for key, field, offset, flag, condition in FIELDS:
+        if flag & flags or (condition and any(fields[condition])):
+            values = field.unpack_from(fields, offset)
+            keys[key] = list(values) if len(values) > 1 else values[0]
+    return keys, [key for key, value in keys.items() if isinstance(value, list)]
 
 
 def header_of(record: Record, tail: bytes) -> Json:
     """A result's header, without its names and the keys that came with the `chain` message."""
-    header: Json = {
-        "shape": [record.height, record.width, record.channels][: 2 + (record.channels > 1)],
-        "dtype": record.dtype.rstrip(b"\0").decode(),
-        "frame": record.frame,
-        "time_ns": record.time_ns,
-    }
-    if record.format[0]:
-        header["format"] = record.format.rstrip(b"\0").decode()
     fields, meta = record.fields + tail[: record.outcome], tail[record.outcome :]
-    for key, layout, offset, flag, condition in FIELDS:
-        if flag & ~record.flags or (condition and not any(fields[condition])):
-            continue
-        values = layout.unpack_from(fields, offset)
-        header[key] = list(values) if len(values) > 1 else values[0]
+    keys, lists = _description(record[_LAYOUT], fields[_CONSTANT_LAYOUT.size :])
+    header = {**keys, "frame": record.frame, "time_ns": record.time_ns}
+    header.update(zip(_CONSTANT_KEYS, _CONSTANT_LAYOUT.unpack_from(fields), strict=False))
+    for key in lists:
+        header[key] = header[key][:]
     if meta:
         try:
             header["meta"] = json.loads(meta)
