@@ -26,6 +26,8 @@ BIN = Path(os.environ.get("RIMLIGHT_BIN", TESTS.parent / "build" / "bin")).resol
 DEVICE = os.environ.get("RIMLIGHT_DEVICE", "auto")
 FRAMES = Path(os.environ["RIMLIGHT_FRAMES"]) if os.environ.get("RIMLIGHT_FRAMES") else None
 
+SPIN = os.environ.get("RIMLIGHT_SPIN") == "1"  # the daemons then spin, as the clients do
+
 TIMEOUT = int(os.environ.get("RIMLIGHT_TIMEOUT", 60))  # seconds; only a failing test waits so long
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
 
@@ -209,6 +211,7 @@ class Daemon:
         self._reader.start()
         command = [*prefix, BIN / program, "--device", device, "--serve", self.serve]
         command += ["--local", self.folder / "local"]
+        command += ["--spin", "yes"] if SPIN and "--spin" not in flags else []
         command += ["--ingest", self.ingest, "--publish", self.publish, *map(str, flags)]
         with open(self.folder / "log", "wb") as log:
             self.process = subprocess.Popen(

@@ -46,6 +46,7 @@ UNRULY = [
     ["recv", "local/main"],
     ["recv", "plain/raw"],
     ["recv", "local/raw", "--latest"],
+    ["recv", "plain/raw", "--skip"],
     ["send", "--pattern", "--stream", "guest", "--size", "700x500", "--fps", 50],
     ["send", "--pattern", "--stream", "guest", "--size", "90x40", "--fps", 500],
 ]
@@ -62,6 +63,7 @@ def frame_of(number):
 class Soak:
     def __init__(self, daemon):
         self.daemon, self.over = daemon, threading.Event()
+        self.spin = "yes" if daemon.status()["spin"] else "no"
         self.sent, self.checked, self.bad = {}, {}, 0
         self.changes = self.guests = self.pictures = 0
 
@@ -122,6 +124,7 @@ class Soak:
     def invite_guests(self):
         while not self.over.is_set():
             env = self.daemon.at | {"RIMLIGHT_TRANSPORT": random.choice(["local", "zeromq"])}
+            env["RIMLIGHT_SPIN"] = random.choice(["no", self.spin])
             with running("rimlight", *random.choice(UNRULY), env=env) as guest:
                 self.over.wait(random.uniform(0, 2))
                 for how in random.choices([signal.SIGSTOP, signal.SIGCONT, signal.SIGINT], k=2):
@@ -171,12 +174,14 @@ def conclude(soak, samples):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30)
-    seconds = 60 * parser.parse_args().minutes
+    parser.add_argument("--spin", choices=["no", "yes"], default="no", help="for the daemon")
+    options = parser.parse_args()
+    seconds = 60 * options.minutes
     with ExitStack() as stack:
         settings = Path(stack.enter_context(TemporaryDirectory())) / "soak.ini"
         settings.write_text(SETTINGS)
         flags = "--config", settings, "--chain", CHAINS[0], "--memory", "256M", "--stall", "2s"
-        daemon = stack.enter_context(Daemon(*flags, quiet=True))
+        daemon = stack.enter_context(Daemon(*flags, "--spin", options.spin, quiet=True))
         web, soak = stack.enter_context(site(daemon.serve)), Soak(daemon)
         daemon.subscriber()  # a plain subscriber that never reads
         work = [

@@ -65,9 +65,8 @@ static struct runner_queue *next_queue(struct runner *runner) {
                            frame_at(runner, runner->started - 1)->queue == runner->queues];
 }
 
-/* A GPU uploads slowly what is still in the cores' own caches, so a frame that is uploaded at once
- * bypasses them. For a frame that waits behind others, an ordinary copy is faster. On a CPU the
- * kernels need both the cache and the cores. */
+/* A GPU uploads slowly what is still in the cores' own caches, so the copy bypasses them. On a CPU
+ * the kernels need both the cache and the cores. */
 static void copy_in(const struct runner *runner, const void *pixels, size_t size,
                     const struct pooled_buffer *input) {
     bool on_gpu = !runner->shared->device->target.cpu, waits = runner_pending(runner);
@@ -75,7 +74,7 @@ static void copy_in(const struct runner *runner, const void *pixels, size_t size
                         1,
                         size,
                         input->host.data,
-                        .bypasses_cache = on_gpu && !waits,
+                        .bypasses_cache = on_gpu,
                         .expects_more = on_gpu && waits};
     copier_run(runner->shared->copier, &copy);
 }

@@ -48,10 +48,7 @@ void dummy_job_poll(struct dummy_job *job, uint64_t last_use_ns) {
         job->done = NULL;
     }
     uint64_t now_ns = clock_ns();
-    static uint64_t x_pause;
-    if (!x_pause)
-        x_pause = getenv("X_PAUSE") ? 1000ULL * atoi(getenv("X_PAUSE")) : PAUSE_NS;
-    if (now_ns - MAX(last_use_ns, job->started_ns) < x_pause)
+    if (now_ns - MAX(last_use_ns, job->started_ns) < PAUSE_NS)
         return;
     job->started_ns = now_ns;
     start(job);

@@ -8,15 +8,15 @@
 
 /* AddressSanitizer can find a use after free only if the object really is freed. */
 #ifdef __SANITIZE_ADDRESS__
-enum { FREE_LIST_MAX = 0 };
+enum { FREE_LIST_KEEPS = false };
 #else
-enum { FREE_LIST_MAX = 2048 };
+enum { FREE_LIST_KEEPS = true };
 #endif
 
 /* Start with all zeros. */
 struct free_list {
     size_t count;
-    void *objects[FREE_LIST_MAX + 1];
+    void *objects[2048];
 };
 
 static inline void *free_list_take(struct free_list *list, size_t size) {
@@ -24,7 +24,7 @@ static inline void *free_list_take(struct free_list *list, size_t size) {
 }
 
 static inline void free_list_put(struct free_list *list, void *object) {
-    if (list->count != FREE_LIST_MAX)
+    if (FREE_LIST_KEEPS && list->count < COUNT(list->objects))
         list->objects[list->count++] = object;
     else
         free(object);

@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+/* NVIDIA's driver pins the whole buffer. It copies the mapped part at each mapping and unmapping,
+ * and frames wait meanwhile. */
+enum { MAPPED_BYTES = 4096 };
+
 size_t host_buffer_span(size_t size) {
     return round_up(size + SLACK_BYTES, (size_t)getpagesize());
 }
@@ -13,7 +17,7 @@ bool host_buffer_pin(struct host_buffer *buffer, const struct device *device, st
         clCreateBuffer(device->context, CL_MEM_USE_HOST_PTR, span, buffer->data, &status);
     if (buffer->wrapper && !device->target.cpu &&
         clEnqueueMapBuffer(device->mappings, buffer->wrapper, CL_TRUE,
-                           CL_MAP_WRITE_INVALIDATE_REGION, 0, span, 0, NULL, NULL, &status))
+                           CL_MAP_WRITE_INVALIDATE_REGION, 0, MAPPED_BYTES, 0, NULL, NULL, &status))
         buffer->mapping = device->mappings;
     return opencl_check(status, "pin memory for frames", error);
 }

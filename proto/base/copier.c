@@ -35,55 +35,31 @@ struct copier {
     pthread_t threads[];
 };
 
+/* The CPU's own prefetching stops at the end of each page, and one stream of loads leaves it
+ * waiting for memory. So this works on several pages at once, and prefetches the next ones. */
 static void copy_past_cache(char *target, const char *source, size_t size) {
     size_t done = 0;
 #ifdef __SSE2__
-    enum { LINE = 64 };
+    enum { LINE = 64, PAGE = 4096, BLOCK = 8 * PAGE };
     done = MIN(size, -(uintptr_t)target % LINE);
     memcpy(target, source, done);
-    for (; size - done >= LINE; done += LINE) {
-        const __m128i *from = (const __m128i *)(source + done);
-        __m128i *to = (__m128i *)(target + done);
-        __m128i a = _mm_loadu_si128(from), b = _mm_loadu_si128(from + 1);
-        __m128i c = _mm_loadu_si128(from + 2), d = _mm_loadu_si128(from + 3);
-        _mm_stream_si128(to, a);
-        _mm_stream_si128(to + 1, b);
-        _mm_stream_si128(to + 2, c);
-        _mm_stream_si128(to + 3, d);
-    }
-    _mm_sfence();
-#endif
-    memcpy(target + done, source + done, size - done);
-}
-
-static void x_copy(int x, char *target, const char *source, size_t size) {
-    size_t done = MIN(size, -(uintptr_t)target % 64);
-    memcpy(target, source, done);
-    size_t ways = x == 2 || x == 4 ? 4 : x == 5 ? 8 : 1;
-    for (; x > 1 && size - done >= ways * 4096; done += ways * 4096)
-        for (size_t o = 0; o < 4096; o += 64)
-            for (size_t w = 0; w < ways; w++) {
-                const __m128i *from = (const __m128i *)(source + done + w * 4096 + o);
-                __m128i *to = (__m128i *)(target + done + w * 4096 + o);
-                if (x != 2)
-                    _mm_prefetch((const char *)from + ways * 4096, _MM_HINT_T1);
-                if (x == 6)
-                    __builtin_prefetch((char *)to + 4096, 1);
+    for (; size - done >= BLOCK; done += BLOCK) {
+        for (size_t line = done; line < done + PAGE; line += LINE) {
+            for (size_t at = line; at < done + BLOCK; at += PAGE) {
+                const __m128i *from = (const __m128i *)(source + at);
+                __m128i *to = (__m128i *)(target + at);
+                _mm_prefetch(source + at + BLOCK, _MM_HINT_T1);
                 __m128i a = _mm_loadu_si128(from), b = _mm_loadu_si128(from + 1);
                 __m128i c = _mm_loadu_si128(from + 2), d = _mm_loadu_si128(from + 3);
-                if (x == 6) {
-                    to[0] = a;
-                    to[1] = b;
-                    to[2] = c;
-                    to[3] = d;
-                    continue;
-                }
                 _mm_stream_si128(to, a);
                 _mm_stream_si128(to + 1, b);
                 _mm_stream_si128(to + 2, c);
                 _mm_stream_si128(to + 3, d);
             }
+        }
+    }
     _mm_sfence();
+#endif
     memcpy(target + done, source + done, size - done);
 }
 
@@ -98,12 +74,7 @@ static bool copy_piece(struct copy *copy, size_t piece) {
     size_t size = MIN(PIECE_BYTES, copy->size - offset);
     char *target = copy->target + frame * copy->pitch + offset;
     const char *source = (const char *)copy->sources[frame] + offset;
-    static int x = -1;
-    if (x < 0)
-        x = getenv("X_COPY") ? atoi(getenv("X_COPY")) : 0;
-    if (x)
-        x_copy(x, target, source, size);
-    else if (copy->bypasses_cache)
+    if (copy->bypasses_cache)
         copy_past_cache(target, source, size);
     else
         memcpy(target, source, size);

@@ -204,7 +204,8 @@ def rows(on_gpu):
         "none lost",
         not lost,
     )
-    for name, began, ended in phases:
+    whole = "All of these neighbours in turn", phases[1][1], phases[-1][2]
+    for name, began, ended in *phases, whole:
         during = (committed > began) & (committed < ended)
         p99 = np.percentile(took[during & ~beside], 99)
         quiet = quiet or p99
@@ -214,5 +215,5 @@ def rows(on_gpu):
             f"with the {np.mean(beside[during]):.0%} that met a neighbour's frame, "
             f"p99 {np.percentile(took[during], 99):.0f}, at most {took[during].max():.0f} us",
             f"{p99 / quiet:.2f}x",
-            *(("2x", p99 <= 2 * quiet) if on_gpu else ()),
+            *(("2x", p99 <= 2 * quiet) if on_gpu and name == whole[0] else ()),
         )

@@ -35,7 +35,8 @@ def per_second(mapping, stack, expected, count):
     return rate
 
 
-def rows(on_gpu):
+def rows(bench):
+    on_gpu = bench.kind == "gpu"
     chain, stack = rimlight.Chain(MAIN.chain, DEVICE), noise((STACK, HEIGHT, WIDTH))
     expected = [MAIN.expected(frame) for frame in stack]
     if on_gpu:
@@ -67,6 +68,11 @@ def rows(on_gpu):
     peer = f"{name}, {max(peers):,.0f} frames/s"
     target = f"{wanted}x", ratio >= wanted
     yield Row("`chain.map`", f"{ours:,.0f} frames/s", peer, f"{ratio:.2f}x", *target)
+    if on_gpu:
+        ours = max(per_second(chain.map, stack, expected, 3000) for _ in range(ROUNDS))
+        link = bench.run(MAIN.chain, stack[0], seconds=0.5, queues=2, link=True).facts["link_per_s"]
+        peer, target = f"the link both ways, {link:,.0f} frames/s", ("70%", ours >= 0.7 * link)
+        yield Row("`chain.map`", f"{ours:,.0f} frames/s", peer, f"{ours / link:.0%}", *target)
 
     image = noise((256, 256))
     small = min(median_ms(chain, image, MAIN.expected(image)) for _ in range(ROUNDS))

@@ -79,7 +79,7 @@ def rows(bench, options):
     if "isolation" in options.parts:
         yield from isolation.rows(bench.kind == "gpu")
     if "library" in options.parts:
-        yield from library.rows(bench.kind == "gpu")
+        yield from library.rows(bench)
     if "web" in options.parts:
         yield from web.rows(bench.kind == "gpu")
     if "sizes" in options.parts:

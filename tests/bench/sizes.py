@@ -14,13 +14,12 @@ from workloads import MAIN
 SIDES = [64, 128, 256, 512, 1024, 2048, 4096, 8192]
 WORK = replace(MAIN, dtype="uint8")
 RUN_BYTES = 5 * 10**9  # so that the producer has filled each of its slots before the timing starts
-SMALL_SIDE, SMALL_TARGET = 256, 100_000
 
 
-def our_rate(image):
+def our_rate(image, on_gpu):
     """Returns rimlight's rate, and the daemon's peak memory."""
     with Daemon("--chain", WORK.chain, "--memory", "4G", quiet=True) as daemon:
-        count = min(100_000, RUN_BYTES // image.size)
+        count = min(400_000, (4 if on_gpu else 1) * RUN_BYTES // image.size)
         return max(stream(daemon, image, count)["per_s"] for _ in range(2)), daemon.peak_bytes()
 
 
@@ -49,17 +48,17 @@ def rows(bench, path):
         )
     for side in SIDES:
         image = noise((side, side), WORK.dtype)
-        ours, memory = our_rate(image)
+        ours, memory = our_rate(image, on_gpu)
         peers = peer_rates(bench, image) | ({"the link": link / image.size} if on_gpu else {})
         for name, rate in {"rimlight": ours, **peers}.items():
             curves.setdefault(name, []).append(rate)
-        small = on_gpu and side == SMALL_SIDE
+        target = {256: 400_000, 1024: 0.9 * link / image.size}.get(side) if on_gpu else None
         yield Row(
             f"{side}x{side} uint8",
             f"{ours:,.0f} frames/s",
             "; ".join(f"{name} {rate:,.0f}" for name, rate in peers.items()),
             f"{1e9 / ours / image.size:.3f} ns a pixel, {memory >> 20:,} MiB",
-            *((f"{SMALL_TARGET:,} frames/s", ours >= SMALL_TARGET) if small else ()),
+            *((f"{target:,.0f} frames/s", ours >= target) if target else ()),
         )
     if path:
         path.write_text(plot.draw(f"{WORK.chain}, uint8, on {bench.name}", SIDES, curves))

@@ -15,6 +15,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+import detector
 import numpy as np
 import oracle
 import pytest
@@ -251,8 +252,9 @@ def test_on_a_full_disk_a_change_fails_with_the_cause(pocl, two_streams, tmp_pat
     assert rimlight.set(daemon.serve, "a", "median") == 2
 
 
-def test_helpers_are_few_and_a_build_without_compiling_waits_for_none(two_streams, fault):
-    daemon = two_streams()
+def test_helpers_are_few_and_other_work_waits_for_none(two_streams, fault, tmp_path):
+    packed = f"ipc://{tmp_path}/packed"
+    daemon = two_streams("--ingest", f"{packed}?stream=b")
     for number in range(10):
         rimlight.add(daemon.serve, f"c{number}", "copy", ["c", "d"])
     fault("clGetPlatformIDs 1 stop")
@@ -262,6 +264,9 @@ def test_helpers_are_few_and_a_build_without_compiling_waits_for_none(two_stream
     helpers = stopped_helpers(daemon, 4)
     assert rimlight.set(daemon.serve, "b", "threshold level=9") == 2
     check(daemon, "b", "threshold level=9")
+    reader = daemon.client().subscribe("b/b")
+    daemon.pusher(packed).socket.send_multipart(detector.v1_image(IMAGE, 0, "lz4<"))
+    np.testing.assert_array_equal(reader.receive().image, oracle.apply("threshold level=9", IMAGE))
     assert children(daemon) == helpers
     for number in reversed(range(10)):  # a build that nobody needs is cancelled
         rimlight.remove(daemon.serve, f"c{number}")

@@ -53,6 +53,22 @@ def test_chain_and_run():
     python("-m", "pytest", "-q", "--capture=sys", TESTS / "engine", timeout=5 * TIMEOUT)
 
 
+def test_the_python_client_passes_its_tests_with_the_librarys_help():
+    script("from rimlight import _native; assert _native.calls()")
+    files = [TESTS / "e2e" / f"test_{name}.py" for name in ("python", "both_clients", "slots")]
+    chosen = "-k", "not zeromq and not [c and not -c]"
+    python(
+        "-m",
+        "pytest",
+        "-q",
+        "--capture=sys",
+        *files,
+        *chosen,
+        timeout=5 * TIMEOUT,
+        RIMLIGHT_COPY_THREADS="3",
+    )
+
+
 def test_the_example_works():
     done = run("filter")
     expected = [f"frame {n}: the first edge is at x={20 * n + 19}" for n in range(10)]

@@ -3,62 +3,16 @@
 import json
 import mmap
 import os
-import socket
 
-import numpy as np
 import pytest
-import rimlight
-from harness import TIMEOUT, noise
+from local_client import Queued, Raw, assert_serves_others
 from rimlight import _wire
 from rimlight._wire import RECORD, Record
 
 
-class Raw:
-    def __init__(self, daemon):
-        self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        self.socket.settimeout(TIMEOUT)
-        self.socket.connect(daemon.status()["endpoints"]["local"])
-        self.records, self.files = [], []
-
-    def put(self, record, tail=b""):
-        self.socket.send(RECORD.pack(*record._replace(tail=len(tail))) + tail)
-
-    def say(self, kind, **keys):
-        self.put(Record(_wire.MESSAGE), _wire.message_bytes(kind, **keys))
-
-    def expect(self, kind):
-        while True:
-            while not self.records:
-                packet, files, *_ = socket.recv_fds(self.socket, 1 << 17, 1)
-                assert packet, "the daemon hung up"
-                self.files += files
-                while packet:
-                    record = Record._make(RECORD.unpack_from(packet))
-                    self.records.append(
-                        _wire.message_of(record, packet[RECORD.size :][: record.tail])
-                    )
-                    packet = packet[RECORD.size + record.tail :]
-            if (message := self.records.pop(0))["type"] == kind:
-                return message
-
-    def reserve(self):
-        self.say("reserve", size=64)
-        self.pool = self.expect("reserved")
-        return self
-
-    def commit(self, meta=b"", **fields):
-        good = Record(_wire.FRAME, pool=self.pool["id"], size=64, width=8, height=8, dtype=b"uint8")
-        self.put(good._replace(**fields), meta)
-
-
-def assert_serves_others(daemon, count=1):
-    with (
-        rimlight.Subscriber(daemon.serve, "good") as frames,
-        rimlight.Producer(daemon.serve, "good") as producer,
-    ):
-        for seed in range(count):
-            producer.send(noise((64, 64), seed=seed))
-            np.testing.assert_array_equal(frames.read(TIMEOUT).array, noise((64, 64), seed=seed))
+@pytest.fixture(params=[Raw, Queued], ids=["socket", "queue"])
+def connect(request):
+    return request.param
 
 
 @pytest.fixture
@@ -66,8 +20,8 @@ def daemon(start):
     return start("--chain", "copy", "--memory", "64M")
 
 
-def test_a_slot_that_is_not_the_clients_is_rejected(daemon):
-    other, client = Raw(daemon).reserve(), Raw(daemon).reserve()
+def test_a_slot_that_is_not_the_clients_is_rejected(daemon, connect):
+    other, client = Raw(daemon).reserve(), connect(daemon).reserve()
     pitch, slots = client.pool["pitch"], client.pool["slots"]
     for fields, cause in [
         ({"pool": other.pool["id"]}, "not a free slot"),
@@ -86,7 +40,7 @@ def test_a_slot_that_is_not_the_clients_is_rejected(daemon):
         )
         * 2
     )
-    client.socket.send(twice)
+    client.send_packet(twice)
     assert [client.expect("ack")["outcome"] for _ in "12"] == ["rejected", "processed"]
     assert_serves_others(daemon)
 
@@ -129,13 +83,13 @@ def test_meta_that_is_no_json_stays_text_in_a_header(daemon):
     assert plain.receive().header["meta"] == [1, None]
 
 
-def test_nonsense_gets_an_error_or_the_door(daemon):
-    client = Raw(daemon)
+def test_nonsense_gets_an_error_or_a_disconnection(daemon, connect):
+    client = connect(daemon)
     for record, cause in (Record(_wire.RELEASE, id=3), "not lent"), (Record(99), "kind 99"):
         client.put(record)
         assert cause in client.expect("error")["reason"]
     client.say("reserve", size=200 << 20)
     assert "raise --memory" in client.expect("error")["reason"]
-    client.socket.send(b"hello")
+    client.send_packet(b"hello")
     assert "whole records" in client.expect("bye")["reason"]
     assert_serves_others(daemon)

@@ -174,7 +174,10 @@ def test_a_tuning_is_cached_and_a_damaged_cache_is_rebuilt(start, tmp_path):
     bench = ["bench", "--chain", chain, "--size", "64x48", "--device", DEVICE]
     report = run("rimlight", *bench, env=env).stdout
     assert re.search(r"64x48.*tuning +took.*pass 1 .*frames/s.*limit", report, re.S)
-    assert "from the cache" in run("rimlight", *bench, env=env).stdout
+    again = run("rimlight", *bench, "--spin", "yes", env=env).stdout
+    assert "from the cache" in again and re.search(
+        r"^latency +[1-9][\d.]+ us .* with --spin", again, re.M
+    )
     assert "1 pass, tuned" in first_frame()
 
     files = {path: path.read_bytes()[:-9] + b"damaged!!" for path in tmp_path.iterdir()}

@@ -1,5 +1,5 @@
 # Without libFuzzer they are only compiled, so that the linters see them.
-foreach(name chain dialects header messages npy settings windows)
+foreach(name chain dialects header messages npy queue settings windows)
   if(RIMLIGHT_SANITIZE MATCHES fuzzer-no-link)
     add_executable(fuzz_${name} ${name}.c)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

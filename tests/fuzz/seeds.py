@@ -30,6 +30,10 @@ def record(kind, tail=b""):
     return head.ljust(168, b"\0") + tail
 
 
+def action(kind, number, data=b""):
+    return struct.pack("<BH", kind, number) + data
+
+
 def npy(*arrays, version=(1, 0)):
     file = io.BytesIO()
     for array in arrays:
@@ -108,6 +112,10 @@ SEEDS = {
         npy(IMAGE, IMAGE.astype(">f4")),
         npy(np.asfortranarray(noise((2, 3, 5, 3))), version=(2, 0)),
         npy(noise((2, 3, 5), "uint8"), version=(3, 0)),
+    ],
+    "queue": [
+        action(0, len(record(7) * 2), record(7) * 2) + action(4, 1, b"\0") + action(1, 4),
+        action(5, 60_000) * 6 + action(2, 30_000) + action(3, 128, b"\1" * 8) + action(5, 9),
     ],
     "settings": [
         *(path.read_bytes() for path in sorted(CONFIG.glob("*.ini"))),
