@@ -6,8 +6,8 @@
 #include "proto/base/base.h"
 
 enum {
-    FORECAST_EARLY_NS = 300 * 1000, /* polling begins so long before the frame is due */
-    FORECAST_LATE_NS = 200 * 1000,  /* and ends so long after that */
+    FORECAST_EARLY_NS = 300 * 1000, /* polling begins this long before the frame is due */
+    FORECAST_LATE_NS = 200 * 1000,  /* and ends this long after that */
     /* At a higher rate, polling would take more than a tenth of a core. */
     FORECAST_PERIOD_MIN_NS = 10 * (FORECAST_EARLY_NS + FORECAST_LATE_NS),
 };

@@ -10,16 +10,26 @@
 enum {
     RECORDS_PER_ITERATION = 256,
     /* More than the records of all loans, each with the largest meta. */
-    UNSENT_BYTES_MAX = 32 << 20,
+    UNSENT_BYTES_MAX = LOANS_MAX * HEADER_BYTES_MAX + (16 << 20),
 };
 
 static void on_poll(uv_poll_t *poll, int status, int events);
 
+/* The next poll closes the connection. */
+static void cut_off(const struct local_connection *connection) {
+    const struct net_callbacks *callbacks = &connection->net->callbacks;
+    struct error warning;
+    error_set(&warning, "process %d was cut off, because it sends but never reads the answers",
+              connection->peer.pid);
+    callbacks->on_warning(callbacks->context, warning.text);
+    shutdown(channel_descriptor(connection->channel), SHUT_RDWR);
+}
+
 /* Returns whether records are left. */
 static bool flush(struct local_connection *connection) {
     size_t unsent = channel_flush(connection->channel);
-    if (unsent > UNSENT_BYTES_MAX) /* the client never reads; the next poll closes it */
-        shutdown(channel_descriptor(connection->channel), SHUT_RDWR);
+    if (unsent > UNSENT_BYTES_MAX)
+        cut_off(connection);
     if (channel_socket_is_full(connection->channel))
         uv_poll_start(&connection->poll, UV_READABLE | UV_WRITABLE, on_poll);
     if ((connection->has_unsent = unsent))

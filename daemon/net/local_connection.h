@@ -49,7 +49,7 @@ void local_acknowledge(struct local_connection *connection, uint64_t id, enum ou
 /* Wakes the client in advance, because a result for it is about to be finished. */
 void local_announce(struct local_connection *connection);
 
-/* Answers a `reserve` that has waited long enough for memory. Call it every CLIENT_TICK_MS. */
+/* Tries again to answer a `reserve` that found no memory. Call it every CLIENT_TICK_MS. */
 void local_tick(struct local_connection *connection);
 
 /* local_lend takes over the caller's reference to the result. */

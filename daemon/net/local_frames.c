@@ -25,7 +25,8 @@ static bool claim_slot(struct local_connection *connection, const struct record 
     frame->slot = index;
     *(frame->slot_taken = &pool->taken[index]) = true;
 
-    /* A stream that drops frames always leaves the client a free slot, or will soon have one. */
+    /* In a stream that drops frames, waiting frames hold at most half of the slots. */
+    connection->slots.wants_more = false;
     size_t count = connection->slots.count, in_flight = connection->sender->counts.in_flight + 1;
     if (in_flight < MAX(2, count / GROWTH_SHARE) || !local_grow(connection))
         frame->waiting_max = divide_up(count, 2);

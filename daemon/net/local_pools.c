@@ -151,8 +151,7 @@ static struct slot_budget expected_budget(const struct net_context *net) {
 
 /* A producer's first pool */
 
-/* Unless two slots fit, it recalls other producers' pools, and waits for them for a limited time.
- */
+/* Unless two slots fit, it recalls other producers' pools, and waits a short time for them. */
 static void try_first_pool(struct local_connection *connection) {
     struct producer_slots *slots = &connection->slots;
     struct net_context *net = connection->net;
@@ -171,9 +170,12 @@ static void try_first_pool(struct local_connection *connection) {
     struct error refusal;
     error_set(&refusal,
               "there is no memory for a slot of %s: local producers have half of --memory, of "
-              "which %s is left; raise --memory",
+              "which %s is left; %sraise --memory",
               size_text(slots->shape.size).text,
-              size_text(budget.total - MIN(budget.total, budget.leased)).text);
+              size_text(budget.total - MIN(budget.total, budget.leased)).text,
+              slot_share_first(expected_budget(net), slots->shape, true)
+                  ? "idle producers hold more than they need, so close them, or "
+                  : "");
     slots->awaits_pool = false;
     local_send_error(connection, &refusal);
 }
@@ -181,6 +183,8 @@ static void try_first_pool(struct local_connection *connection) {
 void local_tick(struct local_connection *connection) {
     if (connection->slots.wait_end_ms && connection->channel)
         try_first_pool(connection);
+    else if (connection->slots.wants_more && connection->channel)
+        connection->slots.wants_more = !local_grow(connection);
 }
 
 static void serve_waiting(const struct net_context *net) {
@@ -193,7 +197,7 @@ bool local_reserve(struct local_connection *connection, const struct message *me
     struct producer_slots *slots = &connection->slots;
     struct net_context *net = connection->net;
     if (message->more) {
-        local_grow(connection);
+        slots->wants_more = !local_grow(connection);
         return true;
     }
     if (slots->awaits_pool || connection->sender->counts.in_flight)
@@ -206,6 +210,7 @@ bool local_reserve(struct local_connection *connection, const struct message *me
         net->producers = connection;
     }
     slots->is_listed = slots->awaits_pool = true;
+    slots->wants_more = false;
     slots->is_flexible = message->flexible;
     slots->shape = net->callbacks.slot_shape(net->callbacks.context, message->size);
     slots->wait_end_ms = uv_now(net->loop) + RECALL_WAIT_MS;
@@ -227,8 +232,7 @@ bool local_grow(struct local_connection *connection) {
         add_pool(connection, count);
         return true;
     }
-    /* A pool is at most half of what its producer has, so that one keeps more than this one gets.
-     */
+    /* Only a producer with twice as much is asked, so that two never pass a pool back and forth. */
     if (wanted && !slot_share_spare(expected_budget(net), slots->shape))
         recall_pool(net, 2 * (slots->count + 1) * slots->shape.pitch);
     slots->next_growth_ms = uv_now(net->loop) + GROWTH_PAUSE_MS;

@@ -32,6 +32,7 @@ struct producer_slots {
     bool awaits_pool;        /* its `reserve` has no answer yet */
     uint64_t wait_end_ms;    /* while that waits for others to give memory back, else 0 */
     uint64_t next_growth_ms; /* after there was no memory to grow */
+    bool wants_more;         /* it has asked for more slots, and has sent no frame since */
     bool is_listed;
     struct local_connection *next; /* in the list of all connections that have reserved */
 };

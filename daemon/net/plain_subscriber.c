@@ -131,6 +131,9 @@ bool plain_subscriber_has_left(const struct plain_subscriber *subscriber) {
 /* Whether a prefix agrees with `text` in at most its first `length` characters. Without a topic
  * part, a prefix applies to the header, and libzmq compares it. */
 static bool has_prefix(const struct plain_subscriber *subscriber, const char *text, size_t length) {
+    enum { COMPARED_MAX = 256 }; /* more would slow the loop, so libzmq alone compares them */
+    if (json_object_object_length(subscriber->prefixes) > COMPARED_MAX)
+        return true;
     json_object_object_foreach(subscriber->prefixes, prefix, unused) {
         (void)unused;
         if (!subscriber->endpoint.dialect->has_topic ||

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-/* So many slots as fill 1/share of the memory, but from `least` to `most`. */
+/* As many slots as fill 1/share of the memory, but from `least` to `most`. */
 struct slot_range {
     size_t share, least, most;
 };

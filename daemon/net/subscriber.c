@@ -220,8 +220,7 @@ bool subscriber_check_progress(struct client *client, struct error *reason) {
     } else if (has_stalled)
         return FAIL(reason,
                     "cut off after keeping %s waiting for %g s; read and release results sooner, "
-                    "subscribe in "
-                    "mode \"latest\", or raise the daemon's --stall",
+                    "subscribe in mode \"skip\" or \"latest\", or raise the daemon's --stall",
                     stream, net->settings.stall_s);
     client->delayed_ticks += net->closed && subscriber_has_unsent(client);
     return client->delayed_ticks * CLIENT_TICK_MS < STOP_DELAY_MAX_MS ||

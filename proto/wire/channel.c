@@ -1,6 +1,7 @@
 #include "proto/wire/channel.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -210,8 +211,10 @@ bool channel_socket_is_full(const struct channel *channel) {
  * queue have been read, and the socket is then left alone until it has been used. */
 static bool read_signal(struct channel *channel) {
     char signal = SIGNAL_WAKE_UP;
-    if (channel->has_next_passed)
+    if (channel->has_next_passed) {
+        channel->is_closed |= poll(&(struct pollfd){channel->socket}, 1, 0) > 0;
         return false;
+    }
     ssize_t size = packet_socket_receive(channel->socket, &signal, 1, &channel->next_passed);
     channel->is_closed |= size == PACKET_CLOSED || size == PACKET_TOO_LONG;
     channel->has_next_passed = signal == SIGNAL_DESCRIPTOR && channel->side == CHANNEL_CLIENT;
@@ -269,8 +272,7 @@ bool channel_prepare_to_wait(struct channel *channel) {
 static enum channel_state receive_from_socket(struct channel *channel) {
     ssize_t size = packet_socket_receive(channel->socket, channel->received,
                                          sizeof channel->received, &channel->passed);
-    if (size == 1 &&
-        channel->writes_queue) /* the peer reads the queue already, and sent a wake-up */
+    if (size == 1 && channel->writes_queue) /* a wake-up: the peer reads the queue already */
         return CHANNEL_EMPTY;
     channel->size = (size_t)MAX(size, 0);
     return size > 0                ? CHANNEL_RECORD

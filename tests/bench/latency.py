@@ -1,4 +1,4 @@
-"""Measures the time from a producer's commit to a subscriber's read, beside the hardware's floor."""
+"""Measures the time from a producer's commit to a subscriber's read, beside the device's floor."""
 
 import time
 from dataclasses import dataclass

@@ -11,7 +11,6 @@ from harness import DEVICE, noise
 from report import Row
 from workloads import HEIGHT, MAIN, WIDTH
 
-
 ROUNDS, SECONDS = 4, 0.2
 STACK = 16  # frames for `map`: too many for the CPU's cache, as in real work
 

@@ -283,3 +283,14 @@ def test_the_bgr_copies_of_stalled_subscribers_count_against_the_memory(
         producer.process(image)
         assert healthy.recv_multipart()[1] == image[..., ::-1].tobytes()
     assert daemon.status()["publish"]["cut_off"]
+
+
+def test_a_subscriber_with_very_many_prefixes_gets_only_its_topics(start):
+    daemon = start("--chain", "copy")
+    many, other = daemon.subscriber("b/"), daemon.subscriber("a/")
+    for number in range(500):
+        many.socket.subscribe(f"c{number}/")
+    daemon.wait_for(lambda status: status["publish"]["subscriptions"] == 502)
+    for stream in "ab":
+        daemon.client().process(noise((4, 4)), stream=stream)
+    assert (many.receive().topic, other.receive().topic) == ("b/main/", "a/main/")

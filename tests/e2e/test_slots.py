@@ -97,3 +97,22 @@ def test_a_producer_that_ignores_a_recall_keeps_its_pool_and_delays_a_newcomer_b
     deaf.commit(pool=second["id"])
     assert "not a free slot" in deaf.expect("ack")["reason"]
     assert_serves_others(daemon)
+
+
+def test_a_producer_that_holds_all_its_slots_gets_more_once_there_is_memory(daemon):
+    other, waiting = Raw(daemon).reserve(2 << 20), Raw(daemon).reserve(1 << 18, flexible=True)
+    waiting.say("reserve", more=True)
+    waiting.say("ping")
+    waiting.expect("ping")
+    assert len(waiting.files) == 1
+    other.socket.close()
+    assert waiting.expect("reserved")["more"]
+
+
+def test_a_refusal_names_idle_producers_that_hold_the_memory(daemon):
+    idle = Raw(daemon).reserve(1 << 19, flexible=True)
+    idle.say("reserve", more=True)
+    idle.expect("reserved")
+    newcomer = Raw(daemon)
+    newcomer.say("reserve", size=6 << 20)
+    assert "idle producers" in newcomer.expect("error")["reason"]

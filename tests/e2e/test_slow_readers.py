@@ -112,3 +112,12 @@ def test_recv_can_skip(start, tmp_path):
         assert json.loads(finish(reader)[0])["shape"] == [2, 3]
     done = run("rimlight", "recv", "--skip", "--latest", env=daemon.at)
     assert done.returncode == 2 and "give only one" in done.stderr
+
+
+def test_a_paused_reader_can_be_lent_a_thousand_results_with_the_largest_meta(start):
+    daemon = start("--chain", "copy", "--memory", "2G", "--stall", "1h")
+    with rimlight.Subscriber(daemon.serve, mode="skip") as frames:
+        with rimlight.Producer(daemon.serve) as producer:
+            for _ in range(1024):
+                producer.send(IMAGE[:2, :2], meta="x" * 63_000)
+        assert [frames.read(TIMEOUT).frame for _ in range(1024)] == list(range(1024))
