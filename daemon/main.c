@@ -9,6 +9,7 @@
 #include "daemon/settings/flags.h"
 #include "kernels/runtime/explain.h"
 #include "kernels/runtime/stage_check.h"
+#include "proto/base/copier.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -86,7 +87,7 @@ int main(int count, char **arguments) {
     struct error error;
     struct settings *settings = settings_create(arguments + (count > 0), &error);
     int status = EXIT_SUCCESS;
-    if (!settings)
+    if (!settings || !copier_check_threads(&error))
         status = EXIT_USAGE;
     else if (!run_action(settings, &error))
         status = settings->action == ACTION_CHECK ? EXIT_USAGE : EXIT_FAILURE;

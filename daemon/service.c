@@ -16,7 +16,6 @@
 #include "daemon/engine/watchdog.h"
 #include "daemon/log/log.h"
 #include "daemon/pipeline.h"
-#include "proto/base/copier.h"
 
 #define LOOP_ITERATION "a turn of the loop"
 
@@ -164,8 +163,6 @@ static bool run_on(struct device *device, struct service *service, struct settin
 }
 
 bool service_run(struct settings *settings, struct error *error) {
-    if (!copier_check_threads(error))
-        return false;
     keep_freed_memory();
     allow_many_files();
     int signals = open_signals();

@@ -137,7 +137,16 @@ static enum supply take_slots(struct engine *engine, struct job *job, struct job
     return supply;
 }
 
-/* While the slots for a batch are being pinned, a stream goes on one frame at a time. */
+/* While the slots for a batch are being pinned, a stream that has been running one frame at a time
+ * goes on like that. */
+static bool can_start_first_frame(const struct engine *engine, const struct job *job) {
+    bool can = job->count > 1 && !active_jobs_have_stream(engine->jobs, job->stream);
+    for (size_t i = 0; can && i < job->output_count; i++)
+        can = job->outputs[i].state != OUTPUT_VALUE ||
+              pinned_memory_has_slot(engine->pinned, instance_bytes(job->outputs[i].instance, 1));
+    return can;
+}
+
 static void leave_first_frame(struct job *job, struct job_input *input) {
     job->count = input->capacity = 1;
     slot_release(input->slot);
@@ -161,8 +170,7 @@ enum submission engine_submit(struct engine *engine, struct job *job) {
     struct error error;
     struct job_input input = cut_batch(engine, job);
     enum supply supply = take_slots(engine, job, &input, &error);
-    if (supply == SUPPLY_LATER && job->count > 1 &&
-        !active_jobs_have_stream(engine->jobs, job->stream)) {
+    if (supply == SUPPLY_LATER && can_start_first_frame(engine, job)) {
         leave_first_frame(job, &input);
         supply = take_slots(engine, job, &input, &error);
     }

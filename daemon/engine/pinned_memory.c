@@ -250,6 +250,13 @@ enum supply pinned_memory_take(struct pinned_memory *pinned, size_t size, const 
     return grow(pinned, slot_size, urgent, error);
 }
 
+bool pinned_memory_has_slot(const struct pinned_memory *pinned, size_t size) {
+    const struct pinned_pool *entry = pinned->entries;
+    while (entry && !can_supply(entry, size_class(size)))
+        entry = entry->next;
+    return entry;
+}
+
 bool pinned_memory_sweep(struct pinned_memory *pinned) {
     if (++pinned->jobs < SWEEP_JOBS || uv_now(pinned->loop) < pinned->swept_ms + SWEEP_MS)
         return false;

@@ -38,6 +38,8 @@ enum supply { SUPPLY_READY, SUPPLY_LATER, SUPPLY_NEVER };
 enum supply pinned_memory_take(struct pinned_memory *pinned, size_t size, const void *stream,
                                bool urgent, struct slot **slot, struct error *error);
 
+bool pinned_memory_has_slot(const struct pinned_memory *pinned, size_t size);
+
 /* Call it for each job. From time to time it frees unused pools, and then returns true. */
 bool pinned_memory_sweep(struct pinned_memory *pinned);
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "proto/base/quantity.h"
@@ -17,11 +18,24 @@ static bool map(struct pool *pool, bool writable, struct error *error) {
     int file = pool->region.descriptor =
         memfd_create("rimlight-pool", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (file >= 0 && ftruncate(file, (off_t)size) == 0)
-        pool->whole.data =
-            mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, 0);
+        pool->whole.data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     return (pool->whole.data != MAP_FAILED && fcntl(file, F_ADD_SEALS, seals) == 0) ||
            FAIL(error, "cannot map a pool of %s: %s; lower --memory", size_text(size).text,
                 strerror(errno));
+}
+
+/* MAP_POPULATE and a single munmap would hold the lock of the process's mappings for the whole
+ * pool, and the loop would wait for it as soon as it needed memory. So both work a piece at a time.
+ */
+static void touch_pages(const struct pool *pool) {
+    for (size_t at = 0; at < pool->region.size; at += (size_t)getpagesize())
+        ((volatile char *)pool->whole.data)[at] = 0;
+}
+
+static void unmap(const struct pool *pool) {
+    enum { PIECE_BYTES = 2 << 20 };
+    for (size_t at = 0; at < pool->region.size; at += PIECE_BYTES)
+        munmap((char *)pool->whole.data + at, MIN((size_t)PIECE_BYTES, pool->region.size - at));
 }
 
 /* A GPU pins the pool as a whole. A CPU's kernels work on each slot in place. */
@@ -52,6 +66,8 @@ struct pool *pool_create(const struct device *device, size_t slot_size, size_t c
                           count,
                           .whole = {MAP_FAILED, used}};
     bool ok = map(pool, writable, error);
+    if (ok)
+        touch_pages(pool);
     for (size_t i = count; ok && i-- > 0;) {
         pool->slots[i] = (struct slot){
             {(char *)pool->whole.data + i * pitch, slot_size}, .pool = pool, .next = pool->free};
@@ -68,7 +84,7 @@ void pool_destroy(struct pool *pool) {
         host_buffer_unpin(&pool->slots[i].host);
     host_buffer_unpin(&pool->whole);
     if (pool->whole.data != MAP_FAILED)
-        munmap(pool->whole.data, pool->region.size);
+        unmap(pool);
     if (pool->region.descriptor >= 0)
         close(pool->region.descriptor);
     free(pool);

@@ -13,6 +13,12 @@ struct client;
 struct frame;
 
 /* The counters that a topic's next result will carry. */
+enum demand {
+    DEMAND_NONE,     /* nobody wants the result, or they would skip it */
+    DEMAND_OPTIONAL, /* the stream must not wait for it */
+    DEMAND_REQUIRED,
+};
+
 struct topic_counts {
     uint64_t seq, missing;
     uint64_t frame_step; /* the step between frame numbers, or FRAME_STEP_ANY */

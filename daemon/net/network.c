@@ -94,9 +94,8 @@ void network_destroy(struct network *network) {
     uv_close((uv_handle_t *)&network->closing, on_closed);
 }
 
-bool network_has_subscriber(const struct network *network, const struct topic *topic,
-                            bool sampled) {
-    return server_wants(network->net.server, topic, sampled);
+enum demand network_demand(const struct network *network, const struct topic *topic, bool sampled) {
+    return server_demand(network->net.server, topic, sampled);
 }
 
 void network_count_omitted(struct network *network, const struct topic *topic, size_t frames) {

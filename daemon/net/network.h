@@ -13,8 +13,8 @@ struct network *network_create(uv_loop_t *loop, const struct net_settings *setti
  * every loan. The memory is freed when the event loop has run until it has nothing left to do. */
 void network_destroy(struct network *network);
 
-/* Whether a client wants a frame's result, and would not skip it. */
-bool network_has_subscriber(const struct network *network, const struct topic *topic, bool sampled);
+/* The strongest demand of any client for a frame's result. */
+enum demand network_demand(const struct network *network, const struct topic *topic, bool sampled);
 
 /* Counts results that were not computed as skipped by the topic's subscribers. */
 void network_count_omitted(struct network *network, const struct topic *topic, size_t frames);

@@ -226,12 +226,17 @@ void server_report_failure(struct server *server, const struct topic *topic,
             subscriber_report_failure(server->clients[i], reason);
 }
 
-bool server_wants(const struct server *server, const struct topic *topic, bool sampled) {
-    for (size_t i = 0; i < server->count; i++)
-        if (subscriber_wants(server->clients[i], topic, sampled) &&
-            !subscriber_is_skipping(server->clients[i]))
-            return true;
-    return false;
+enum demand server_demand(const struct server *server, const struct topic *topic, bool sampled) {
+    enum demand demand = DEMAND_NONE;
+    for (size_t i = 0; i < server->count; i++) {
+        const struct client *client = server->clients[i];
+        if (!subscriber_wants(client, topic, sampled) || subscriber_is_skipping(client))
+            continue;
+        if (client->mode == DELIVERY_ALL && !client->skips && !client->sampled)
+            return DEMAND_REQUIRED;
+        demand = DEMAND_OPTIONAL;
+    }
+    return demand;
 }
 
 void server_count_omitted(struct server *server, const struct topic *topic, size_t frames) {

@@ -22,7 +22,7 @@ void server_review_topics(struct server *server);
 void server_report_failure(struct server *server, const struct topic *topic,
                            const struct error *reason);
 
-bool server_wants(const struct server *server, const struct topic *topic, bool sampled);
+enum demand server_demand(const struct server *server, const struct topic *topic, bool sampled);
 
 void server_count_omitted(struct server *server, const struct topic *topic, size_t frames);
 void server_announce(struct server *server, const struct topic *topic);

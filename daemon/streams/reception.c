@@ -59,7 +59,8 @@ static void queue_frame(struct frame_path *path, struct stream *stream, struct f
             break;
         struct error reason;
         error_set(&reason,
-                  "its stream's queue was full; send fewer frames, or use --overflow wait");
+                  "its stream's queue was full, because it waited for the device, a compiler or a "
+                  "subscriber; see `rimlight status`, or use --overflow wait to lose no frame");
         if (frame_is_compressed(stream_peek(stream))) {
             stream_turn_away(stream);
             accounting_end_frame(path, stream, frame, LOSS_OVERFLOW, &reason);

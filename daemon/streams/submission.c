@@ -8,24 +8,24 @@
 #include "daemon/streams/reception.h"
 #include "proto/wire/channel.h"
 
-/* A viewer must cost no frame. So `raw` is left out if it would keep other frames waiting while its
- * program is built. */
-static bool viewer_gets_raw(const struct frame_path *path, struct stream *stream,
+/* Whether a running stream's other frames would have to wait while the program of `raw` is built.
+ */
+static bool raw_would_delay(const struct frame_path *path, struct stream *stream,
                             struct job_output raw) {
     const struct frame *frame = stream_peek(stream);
     struct job trial = {frame->header.geometry, &raw, 1};
     enum submission submission = engine_try(path->engine, &trial, frame->lease);
     job_clear(&trial);
-    return submission != SUBMIT_LATER || stream->waiting == 1;
+    return submission == SUBMIT_LATER && stream->waiting > 1 && stream->recent_job_ns;
 }
 
 static bool wants_raw(const struct frame_path *path, struct stream *stream,
                       const struct output *raw, const struct job_output *output) {
     struct topic topic = {stream->name, raw->name};
-    return network_has_subscriber(path->network, &topic, false) ||
+    enum demand demand = network_demand(path->network, &topic, stream_peek(stream)->sampled);
+    return demand == DEMAND_REQUIRED ||
            path->raw_reader.wants(path->raw_reader.context, &stream->name) ||
-           (stream_peek(stream)->sampled && network_has_subscriber(path->network, &topic, true) &&
-            viewer_gets_raw(path, stream, *output));
+           (demand == DEMAND_OPTIONAL && !raw_would_delay(path, stream, *output));
 }
 
 /* Records the outputs as they are now, so that a later change does not affect this job. */

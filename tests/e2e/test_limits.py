@@ -60,10 +60,10 @@ def test_pools_have_1_gib_of_which_local_producers_get_half(capped):
         producers = [
             stack.enter_context(rimlight.Producer(daemon.serve, f"p{n}")) for n in range(3)
         ]
-        producers[0].acquire((16384, 16384), "uint8", timeout=TIMEOUT)
+        producers[0].acquire((16384, 14336), "uint8", timeout=TIMEOUT)
         with pytest.raises(rimlight.Error, match="raise --memory"):
             producers[1].acquire((16384, 16384), "uint8", timeout=TIMEOUT)
-        producers[2].acquire((16384, 14336), "uint8", timeout=TIMEOUT)
+        producers[2].acquire((16384, 3072), "uint8", timeout=TIMEOUT)
         memory = daemon.status()["memory"]
         assert 480 * MIB < memory["leased_bytes"] <= memory["limit_bytes"] / 2 == 512 * MIB
 

@@ -49,7 +49,7 @@ def grow(daemon, call, count):
 
 
 def test_a_producer_that_has_to_wait_gets_more_slots_and_gives_them_back(start, connect):
-    daemon = start("--chain", "copy", "--memory", "16M", "--stall", "1h")
+    daemon = start("--chain", "copy", "--memory", "15M", "--stall", "1h")
     call = connect(daemon.serve)
     at_first = grow(daemon, call, 50)
     grown = slots_of(daemon, "busy")

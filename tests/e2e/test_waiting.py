@@ -80,12 +80,15 @@ def test_a_subscriber_waits_as_it_is_told_and_notices_the_daemons_end(start, spi
 def test_a_bad_variable_is_named(daemon, variable):
     done = run("rimlight", "recv", "--count", 1, env=daemon.at | {variable: "many"})
     assert done.returncode and variable in done.stderr and "many" in done.stderr
+    assert run("rimlightd", "--check", env={"RIMLIGHT_COPY_THREADS": "0"}).returncode == 2
 
 
 def test_python_refuses_a_bad_spin_and_an_argument_overrides_it(daemon, monkeypatch):
     monkeypatch.setenv("RIMLIGHT_SPIN", "many")
     with pytest.raises(ValueError, match="RIMLIGHT_SPIN is 'many'"):
         rimlight.Subscriber(daemon.serve)
+    with pytest.raises(ValueError, match="spin is 'no'"):
+        rimlight.Producer(daemon.serve, spin="no")
     with rimlight.Subscriber(daemon.serve, spin=True) as frames, pytest.raises(rimlight.Timeout):
         frames.read(0.05)
 

@@ -49,8 +49,9 @@ static void print_load(struct interval whole) {
     print_line("clients   %s connected, %s subscribed, %s cut off",
                text_at(status, "/clients/connected"), text_at(status, "/clients/subscribers"),
                text_at(status, "/clients/cut_off"));
-    print_line("published %s sent, %s dropped", COUNT_AT(status, "/publish/sent"),
-               COUNT_AT(status, "/publish/dropped"));
+    print_line("published %s sent, %s dropped, %s missed by slow subscribers, %s cut off",
+               COUNT_AT(status, "/publish/sent"), COUNT_AT(status, "/publish/dropped"),
+               COUNT_AT(status, "/publish/skipped"), COUNT_AT(status, "/publish/cut_off"));
     if (value_at(status, "/last_loss"))
         print_line("last loss %s", text_at(status, "/last_loss"));
 }

@@ -23,6 +23,8 @@ def deadline_after(timeout: float | None) -> float:
 
 def spin_setting(spin: bool | None) -> bool:
     """The argument, or if that is None, the variable RIMLIGHT_SPIN."""
+    if spin not in (None, False, True):
+        raise ValueError(f"spin is {spin!r}; give True, False or None")
     if spin is not None:
         return spin
     answer = os.environ.get("RIMLIGHT_SPIN", "")

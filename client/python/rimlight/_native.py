@@ -1,6 +1,7 @@
 """Copying and the local socket in C. They come with librimlight-engine, which is optional."""
 
 import ctypes
+import logging
 import os
 import socket
 from ctypes import c_bool, c_char_p, c_double, c_int, c_size_t, c_void_p
@@ -34,7 +35,9 @@ def calls() -> SimpleNamespace | None:
     """The library's functions, or None if it is missing or from another release."""
     try:
         found = {name: getattr(_engine.load(), f"rim_python1_{name}") for name in FUNCTIONS}
-    except (_engine.NotInstalled, AttributeError):
+    except (_engine.NotInstalled, AttributeError) as error:
+        if os.environ.get("RIMLIGHT_ENGINE"):
+            logging.getLogger("rimlight").warning("using the slower, pure client: %s", error)
         return None
     for name, (result, *arguments) in FUNCTIONS.items():
         found[name].restype, found[name].argtypes = result, arguments
