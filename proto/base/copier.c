@@ -35,20 +35,23 @@ struct copier {
     pthread_t threads[];
 };
 
-/* The CPU's own prefetching stops at the end of each page, and one stream of loads leaves it
- * waiting for memory. So this works on several pages at once, and prefetches the next ones. */
+/* On Intel's CPUs prefetching stops at the end of each page, and one stream of loads leaves it
+ * waiting for memory. So this works on several pages at once, and prefetches the next ones. On
+ * AMD's it takes one page at a time, because there a load waits for an earlier store that has the
+ * same offset in another page. */
 static void copy_past_cache(char *target, const char *source, size_t size) {
     size_t done = 0;
 #ifdef __SSE2__
-    enum { LINE = 64, PAGE = 4096, BLOCK = 8 * PAGE };
+    enum { LINE = 64, PAGE = 4096 };
+    size_t block = __builtin_cpu_is("amd") ? PAGE : 8 * PAGE;
     done = MIN(size, -(uintptr_t)target % LINE);
     memcpy(target, source, done);
-    for (; size - done >= BLOCK; done += BLOCK) {
+    for (; size - done >= block; done += block) {
         for (size_t line = done; line < done + PAGE; line += LINE) {
-            for (size_t at = line; at < done + BLOCK; at += PAGE) {
+            for (size_t at = line; at < done + block; at += PAGE) {
                 const __m128i *from = (const __m128i *)(source + at);
                 __m128i *to = (__m128i *)(target + at);
-                _mm_prefetch(source + at + BLOCK, _MM_HINT_T1);
+                _mm_prefetch(source + at + block, _MM_HINT_T1);
                 __m128i a = _mm_loadu_si128(from), b = _mm_loadu_si128(from + 1);
                 __m128i c = _mm_loadu_si128(from + 2), d = _mm_loadu_si128(from + 3);
                 _mm_stream_si128(to, a);

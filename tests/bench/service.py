@@ -137,6 +137,7 @@ def health_rows():
             pusher.send(image)
             assert reader.receive().header["seq"] == number
             sizes.append(daemon.resident_bytes() >> 20)
+        time.sleep(2)  # the daemon first returns its free slots to the system, which is not idling
         before = daemon.cpu_seconds()
         time.sleep(idle_s)
         idle = (daemon.cpu_seconds() - before) / idle_s
