@@ -14,7 +14,7 @@ from pathlib import Path
 TOP_FOLDERS = ["client", "daemon", "kernels", "proto"]
 
 # The outside libraries whose use is restricted, by the start of their headers' names.
-LIBRARIES = {"zmq": "ZeroMQ", "uv.h": "libuv", "uv/": "libuv", "CL/": "OpenCL"}
+LIBRARIES = {"zmq": "ZeroMQ", "uv.h": "libuv", "uv/": "libuv", "CL/": "OpenCL", "hdf5.h": "HDF5", "gst/": "GStreamer"}
 
 # These folders count as a part of their parent.
 SUBFOLDERS = {"client/cli/commands", "client/engine/include"}
@@ -53,10 +53,13 @@ ALLOWED = {
     "client/examples": f"{PUBLIC} client/engine",
     "client/engine": f"{PUBLIC} client/result kernels/graph kernels/runtime proto/value proto/wire",
     "client/common": CLIENT,
-    "client/record": f"client/common {CLIENT}",
+    "client/hdf5": f"{PUBLIC} {PROTO} HDF5",
+    "client/record": f"client/common client/hdf5 {CLIENT}",
+    "client/recorder": PROGRAM,
     "client/web": PROGRAM,
     "client/camera": PROGRAM,
-    "client/cli": f"{PROGRAM} client/web client/engine",
+    "client/video": f"{PROGRAM} GStreamer",
+    "client/cli": f"{PROGRAM} client/web client/engine client/hdf5",
 }
 
 # What single files may include in addition.
