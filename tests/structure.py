@@ -14,7 +14,14 @@ from pathlib import Path
 TOP_FOLDERS = ["client", "daemon", "kernels", "proto"]
 
 # The outside libraries whose use is restricted, by the start of their headers' names.
-LIBRARIES = {"zmq": "ZeroMQ", "uv.h": "libuv", "uv/": "libuv", "CL/": "OpenCL", "hdf5.h": "HDF5", "gst/": "GStreamer"}
+LIBRARIES = {
+    "zmq": "ZeroMQ",
+    "uv.h": "libuv",
+    "uv/": "libuv",
+    "CL/": "OpenCL",
+    "hdf5.h": "HDF5",
+    "gst/": "GStreamer",
+}
 
 # These folders count as a part of their parent.
 SUBFOLDERS = {"client/cli/commands", "client/engine/include"}
@@ -55,7 +62,7 @@ ALLOWED = {
     "client/common": CLIENT,
     "client/hdf5": f"{PUBLIC} {PROTO} HDF5",
     "client/record": f"client/common client/hdf5 {CLIENT}",
-    "client/recorder": PROGRAM,
+    "client/recorder": f"{PROGRAM} client/hdf5",
     "client/web": PROGRAM,
     "client/camera": PROGRAM,
     "client/video": f"{PROGRAM} GStreamer",

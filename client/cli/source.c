@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/common/terminal.h"
+#include "client/hdf5/stack_reader.h"
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
 #include "proto/files/pattern.h"
@@ -24,6 +25,7 @@ struct source {
     struct listing listing;
     struct source_file *files;
     const struct encoding *format; /* or NULL */
+    const char *dataset;           /* or NULL */
     bool loop;
 
     struct reader *reader; /* of the file before `next_file` */
@@ -40,6 +42,8 @@ struct source {
 };
 
 bool source_check(const struct arguments *arguments, int path_count, struct error *error) {
+    if (!path_count && arguments->dataset)
+        return FAIL(error, "--dataset applies only to HDF5 files; name one, or leave it out");
     if (!path_count)
         return !arguments->given[OPTION_FORMAT] || pattern_check_format(&arguments->format, error);
     if (arguments->given[OPTION_PATTERN] || arguments->given[OPTION_BEAM])
@@ -64,7 +68,9 @@ struct source *source_create(const struct arguments *arguments, int path_count, 
                              struct error *error) {
     struct source *source = must(calloc(1, sizeof *source));
     source->format = arguments->given[OPTION_FORMAT] ? &arguments->format : NULL;
+    source->dataset = arguments->dataset;
     source->loop = loop;
+    filetype_add(&filetype_hdf5);
     source->current = &source->image;
     if (!path_count) {
         struct encoding mono16 = {{SAMPLE_U16, 1}};
@@ -146,7 +152,8 @@ static bool read_page(struct source *source, struct error *error) {
         source->reader = reader_create(source->listing.paths[source->next_file++], error);
     }
     header_clear(&source->recorded);
-    return source->reader && reader_read(source->reader, &source->image, error) &&
+    return source->reader && reader_choose_dataset(source->reader, source->dataset, error) &&
+           reader_read(source->reader, &source->image, error) &&
            recording_read(&source->image, &source->recorded, error) &&
            (!source->format || image_set_format(&source->image, source->format, error));
 }

@@ -95,6 +95,14 @@ static const struct option_spec {
     size_t offset;
     char letter;
 } specs[OPTIONS] = {
+    [OPTION_APPEND] = {"--append", "add to the .h5 file if it exists"},
+    [OPTION_COMPRESS] = {"--compress", "compress an .h5 file's images, with bslz4 or deflate",
+                         VALUE("NAME", parse_text, compress)},
+    [OPTION_DATASET] = {"--dataset", "the dataset or topic to read from HDF5 files",
+                        VALUE("PATH", parse_text, dataset)},
+    [OPTION_POINT] = {"--point",
+                      "JSON to store with each result in an .h5 file, such as a position",
+                      VALUE("JSON", parse_text, point)},
     [OPTION_AT] = {"--at", "the daemon's address (default: $RIMLIGHT_AT, else " DEFAULT_SERVE ")",
                    VALUE("ADDRESS", parse_text, at)},
     [OPTION_BEAM] = {"--beam", "use a moving Gaussian beam with noise as the pattern"},

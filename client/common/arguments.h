@@ -11,12 +11,15 @@
 
 enum option_id {
     OPTION_NONE, /* ends a list */
+    OPTION_APPEND,
     OPTION_AT,
     OPTION_BEAM,
     OPTION_CAMERA,
     OPTION_CHAIN,
+    OPTION_COMPRESS,
     OPTION_CONFIG,
     OPTION_COUNT,
+    OPTION_DATASET,
     OPTION_DEVICE,
     OPTION_DURATION,
     OPTION_EXPOSURE,
@@ -36,6 +39,7 @@ enum option_id {
     OPTION_NEW,
     OPTION_OUTPUT,
     OPTION_PATTERN,
+    OPTION_POINT,
     OPTION_RETUNE,
     OPTION_SKIP,
     OPTION_SPIN,
@@ -66,8 +70,8 @@ struct roi {
 struct arguments {
     bool given[OPTIONS];        /* whether each option was on the command line */
     const char *typed[OPTIONS]; /* each value as it was typed */
-    const char *at, *camera, *listen, *token_file, *chain, *config, *device, *name, *output, *spin,
-        *stages, *state, *stream;
+    const char *at, *camera, *listen, *token_file, *chain, *compress, *config, *dataset, *device,
+        *point, *name, *output, *spin, *stages, *state, *stream;
     struct stream_list streams; /* every --stream; `stream` is the last */
     uint64_t count;
     size_t split;

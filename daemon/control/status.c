@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/net/subscriber.h"
+#include "proto/base/clock.h"
 #include "proto/base/file.h"
 #include "proto/base/json.h"
 
@@ -91,6 +92,8 @@ static void add_streams(json_object *root, const struct stream_table *table) {
         json_add_text(object, "slow_readers", slow_readers_names[stream->rule.slow_readers]);
         json_object_object_add(object, "shared", json_object_new_boolean(stream->rule.shared));
         add_frame_counts(object, &stream->frames);
+        if (stream->frames.received)
+            json_add_count(object, "last_frame", stream_last_number(stream));
         json_add_count(object, "skipped", stream->skipped);
         json_add_count(object, "raw_failed", stream->raw_failed);
         json_add_count(object, "interleaved", stream->interleaved);
@@ -175,6 +178,7 @@ char *status_write(const struct status *status) {
     json_object *root = must(json_object_new_object());
     json_add_text(root, "version", RIMLIGHT_VERSION);
     json_add_text(root, "instance", status->path->settings->instance.text);
+    json_add_count(root, "time_ns", clock_unix_ns());
     add_seconds_since(root, "uptime_s", status->started_ns);
     add_device(root, status->device);
     add_endpoints(root, network_endpoints(status->path->network));

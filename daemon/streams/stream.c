@@ -115,6 +115,10 @@ void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns)
     stream->last_arrival_ns = now_ns;
 }
 
+uint64_t stream_last_number(const struct stream *stream) {
+    return stream->next_number - 1;
+}
+
 bool stream_sample(struct stream *stream, uint64_t now_ms) {
     if (stream->sample_due_ms >= now_ms + SAMPLE_BURST * SAMPLE_PERIOD_MS)
         return false;

@@ -82,6 +82,9 @@ bool stream_is_idle(const struct stream *stream, uint64_t now_ns);
 /* Counts a frame, good or bad, and numbers it if its producer did not. */
 void stream_receive(struct stream *stream, struct frame *frame, uint64_t now_ns);
 
+/* The number of the frame that arrived last. */
+uint64_t stream_last_number(const struct stream *stream);
+
 /* Counts as lost the frames that would have had so many further frame numbers. */
 void stream_skip(struct stream *stream, uint64_t numbers);
 

@@ -70,9 +70,8 @@ static bool decompress_block(struct bytes *rest, bool may_be_plain, uint8_t *out
                : LZ4_decompress_safe(block, (char *)out, (int)length, (int)size) == (int)size;
 }
 
-void *lz4_blocks_decompress(const struct payload *payload, const struct geometry *geometry,
-                            struct error *error) {
-    size_t total = geometry_bytes(geometry), element = payload->element, done = 0;
+void *lz4_blocks_expand(const struct payload *payload, size_t total, struct error *error) {
+    size_t element = payload->element, done = 0;
     size_t block = MIN(big_endian(payload->bytes.data + 8, LENGTH_BYTES), total);
     /* These bytes follow the blocks, uncompressed. */
     size_t remainder_bytes = element ? total % (8 * element) : 0;
@@ -92,6 +91,11 @@ void *lz4_blocks_decompress(const struct payload *payload, const struct geometry
     error_set(error, "the %s data is truncated or damaged", name_of(payload));
     free(out);
     return NULL;
+}
+
+void *lz4_blocks_decompress(const struct payload *payload, const struct geometry *geometry,
+                            struct error *error) {
+    return lz4_blocks_expand(payload, geometry_bytes(geometry), error);
 }
 
 void *lz4_blocks_decompress_single(const struct payload *payload, const struct geometry *geometry,

@@ -12,6 +12,9 @@ bool lz4_blocks_check(const struct payload *payload, size_t size, struct error *
 void *lz4_blocks_decompress(const struct payload *payload, const struct geometry *geometry,
                             struct error *error);
 
+/* The same for data that is not a frame, and has `total` bytes. */
+void *lz4_blocks_expand(const struct payload *payload, size_t total, struct error *error);
+
 /* The `decompress` function for a single LZ4 block that has no framing. */
 void *lz4_blocks_decompress_single(const struct payload *payload, const struct geometry *geometry,
                                    struct error *error);

@@ -21,6 +21,8 @@ struct input {
     size_t expected; /* the estimated number of frames; used only to show progress */
     bool more;       /* set by `read` if another frame follows */
     void *state;     /* belongs to the file type, and is freed by `end_read` */
+    char *path;
+    const char *dataset; /* the one to read, in a file that has several; or NULL */
 };
 
 /* A file being written. */
@@ -52,11 +54,16 @@ struct filetype {
     void (*end_write)(struct file_output *output); /* optional */
     bool holds_several;                            /* more than one frame */
     bool holds_mixed;                              /* frames that differ in size or type */
-    bool holds_any_sample;                         /* not only uint8 and uint16 */
+    bool
+        may_hold_no_images; /* so a folder's files of this type are read only if it has no others */
+    bool holds_any_sample;  /* not only uint8 and uint16 */
 };
 
 extern const struct filetype filetype_tiff, filetype_png, filetype_jpeg, filetype_pnm, filetype_bmp,
     filetype_npy, filetype_csv;
+
+/* Adds one more type, whose library only some programs link. Call it before any thread reads. */
+void filetype_add(const struct filetype *type);
 
 /* Both return NULL if no type fits. Extensions may have any letter case. */
 const struct filetype *filetype_by_content(const uint8_t magic[MAGIC_BYTES]);

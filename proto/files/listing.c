@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "proto/files/filetype.h"
 #include "proto/files/reader.h"
@@ -55,27 +56,50 @@ static void append(struct listing *listing, const char *path) {
     listing->paths[listing->count++] = must(strdup(path));
 }
 
+/* Whether this is NAME_data_000001.h5 or the like, whose images NAME_master.h5 gives. */
+static bool has_master_file(const char *path) {
+    static const char ending[] = "_data_000001.h5";
+    int stem = (int)strlen(path) - (int)strlen(ending);
+    if (stem < 0 || strncmp(path + stem, ending, strlen("_data_")) != 0)
+        return false;
+    char *master = text_format("%.*s_master.h5", stem, path);
+    bool exists = access(master, F_OK) == 0;
+    free(master);
+    return exists;
+}
+
+/* Adds the files that have the wanted evidence, and counts the others. Changes nothing if there is
+ * no such file. */
+static bool add_files(struct listing *listing, const char *folder, struct dirent **entries,
+                      int count, enum image_evidence wanted) {
+    size_t before = listing->count, ignored = listing->ignored;
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX + NAME_MAX + 1];
+        snprintf(path, sizeof path, "%s%s%s", folder, slash, entries[i]->d_name);
+        if (is_folder(path) || has_master_file(path))
+            continue;
+        if (reader_find_evidence(path) == wanted)
+            append(listing, path);
+        else if (!ignored++)
+            memccpy(listing->first_ignored, basename(path), '\0', NAME_MAX);
+    }
+    listing->ignored = listing->count > before ? ignored : listing->ignored;
+    return listing->count > before;
+}
+
 static bool add_folder(struct listing *listing, const char *folder, struct error *error) {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_visible, compare_entries);
     if (count < 0)
         return FAIL(error, "%s: cannot list it: %s; check its permissions", folder,
                     strerror(errno));
-    size_t before = listing->count;
-    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    for (int i = 0; i < count; i++) {
-        char path[PATH_MAX + NAME_MAX + 1];
-        snprintf(path, sizeof path, "%s%s%s", folder, slash, entries[i]->d_name);
+    bool found = add_files(listing, folder, entries, count, MAY_BE_IMAGE) ||
+                 add_files(listing, folder, entries, count, MAY_HOLD_IMAGES);
+    for (int i = 0; i < count; i++)
         free(entries[i]);
-        if (is_folder(path))
-            continue;
-        if (reader_may_be_image(path))
-            append(listing, path);
-        else if (!listing->ignored++)
-            memccpy(listing->first_ignored, basename(path), '\0', NAME_MAX);
-    }
     free(entries);
-    return listing->count > before ||
+    return found ||
            FAIL(error, "%s: it holds no image; name a folder of " READABLE_TYPES " files", folder);
 }
 

@@ -14,7 +14,8 @@ struct listing {
     char first_ignored[NAME_MAX + 1];
 };
 
-/* Adds a file, or a folder's images in natural order, without hidden files and subfolders. */
+/* Adds a file, or a folder's images in natural order, without hidden files and subfolders. A
+ * folder's HDF5 files are added only if it has no other images. */
 bool listing_add(struct listing *listing, const char *path, struct error *error);
 
 void listing_clear(struct listing *listing);

@@ -44,6 +44,7 @@ static bool find_type(const char *path, struct reader *reader, struct error *err
 struct reader *reader_create(const char *path, struct error *error) {
     struct reader *reader = must(calloc(1, sizeof *reader));
     reader->input.more = true;
+    reader->input.path = must(strdup(path));
     if (find_type(path, reader, error))
         return reader;
     reader_destroy(reader);
@@ -57,7 +58,14 @@ void reader_destroy(struct reader *reader) {
         reader->type->end_read(&reader->input);
     if (reader->input.file)
         fclose(reader->input.file);
+    free(reader->input.path);
     free(reader);
+}
+
+bool reader_choose_dataset(struct reader *reader, const char *dataset, struct error *error) {
+    reader->input.dataset = dataset;
+    return !dataset || reader->type->may_hold_no_images ||
+           FAIL(error, "a %s file has no datasets; leave out --dataset", reader->type->name);
 }
 
 bool reader_has_more(const struct reader *reader) {
@@ -80,15 +88,19 @@ size_t reader_expected(const struct reader *reader) {
     return input->more ? MAX(input->expected, input->index + 1) : input->index;
 }
 
-bool reader_may_be_image(const char *path) {
+enum image_evidence reader_find_evidence(const char *path) {
     const struct filetype *type = filetype_by_name(path);
-    if (type && type->read)
-        return true;
-    struct input input = {0};
-    struct error unreadable; /* reader_create will report it */
-    uint8_t magic[MAGIC_BYTES] = {0};
-    bool may = !open_input(path, &input, magic, &unreadable) || filetype_by_content(magic);
-    if (input.file)
-        fclose(input.file);
-    return may;
+    bool opens = true;
+    if (!type || !type->read) {
+        struct input input = {0};
+        struct error unreadable; /* reader_create will report it */
+        uint8_t magic[MAGIC_BYTES] = {0};
+        opens = open_input(path, &input, magic, &unreadable);
+        type = filetype_by_content(magic);
+        if (input.file)
+            fclose(input.file);
+    }
+    if (!type)
+        return opens ? IS_NO_IMAGE : MAY_BE_IMAGE;
+    return type->may_hold_no_images ? MAY_HOLD_IMAGES : MAY_BE_IMAGE;
 }

@@ -221,28 +221,33 @@ bool writer_became_mixed(const struct writer *writer) {
     return writer->output.frames == writer->alike + 1;
 }
 
-bool writer_publish(struct writer *writer, struct error *error) {
+bool writer_give_name(int descriptor, char **temporary, const char *path, bool force,
+                      struct error *error) {
     struct stat status;
-    if (writer->output.file != stdout && fstat(fileno(writer->output.file), &status) == 0 &&
-        !status.st_nlink)
+    if (fstat(descriptor, &status) == 0 && !status.st_nlink)
         return FAIL(error,
                     "%s was deleted or replaced while it was being written, so its frames are "
                     "lost; leave the file in place until it is complete",
-                    writer->path);
-    if (!writer->temporary)
+                    path);
+    if (!*temporary)
         return true;
-    if (writer->force) /* otherwise a power cut could lose both the old file and the new */
-        fsync(fileno(writer->output.file));
-    unsigned flags = writer->force ? 0 : RENAME_NOREPLACE;
+    if (force) /* otherwise a power cut could lose both the old file and the new */
+        fsync(descriptor);
     /* renameat2 also fails on network file systems, which do not support the flag. */
-    if (renameat2(AT_FDCWD, writer->temporary, AT_FDCWD, writer->path, flags) != 0) {
-        if (!writer_check_path_is_free(writer->path, writer->force, error))
+    if (renameat2(AT_FDCWD, *temporary, AT_FDCWD, path, force ? 0 : RENAME_NOREPLACE) != 0) {
+        if (!writer_check_path_is_free(path, force, error))
             return false;
-        if (rename(writer->temporary, writer->path) != 0)
-            return FAIL(error, "%s: cannot create it: %s; choose another name", writer->path,
+        if (rename(*temporary, path) != 0)
+            return FAIL(error, "%s: cannot create it: %s; choose another name", path,
                         strerror(errno));
     }
-    free(writer->temporary);
-    writer->temporary = NULL;
+    free(*temporary);
+    *temporary = NULL;
     return true;
+}
+
+bool writer_publish(struct writer *writer, struct error *error) {
+    return writer->output.file == stdout ||
+           writer_give_name(fileno(writer->output.file), &writer->temporary, writer->path,
+                            writer->force, error);
 }

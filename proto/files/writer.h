@@ -69,3 +69,8 @@ bool writer_became_mixed(const struct writer *writer);
 /* Gives the file its final name, if it does not have it yet. More frames may follow. Fails if
  * someone has deleted the file, so call it again after the last frame. */
 bool writer_publish(struct writer *writer, struct error *error);
+
+/* Does the same for any open file. Once that has its name, `*temporary` is freed and set to NULL.
+ */
+bool writer_give_name(int descriptor, char **temporary, const char *path, bool force,
+                      struct error *error);

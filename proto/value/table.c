@@ -87,3 +87,12 @@ double table_cell(const struct geometry *geometry, const void *data, int row, in
     memcpy(&cell, (const char *)data + ((size_t)row * geometry->width + column) * size, size);
     return size == sizeof cell.f64 ? cell.f64 : cell.f32;
 }
+
+const char *column_unit(const char *name, const char *unit) {
+    static const char lengths[] =
+        "x y max_x max_y sigma_x sigma_y d_major d_minor d_x d_y position "
+        "left top width height distance gap";
+    if (columns_find(lengths, name) >= 0)
+        return *unit ? unit : "px";
+    return strcmp(name, "angle") == 0 ? "deg" : NULL;
+}

@@ -44,3 +44,7 @@ int columns_find(const char *columns, const char *name);
 
 /* One cell, which must exist. `data` need not be aligned. */
 double table_cell(const struct geometry *geometry, const void *data, int row, int column);
+
+/* The unit of a column, in a table whose positions and lengths are in `unit`, which is empty for
+ * pixels. Returns NULL for a column that has none. */
+const char *column_unit(const char *name, const char *unit);

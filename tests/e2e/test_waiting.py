@@ -51,7 +51,7 @@ def test_results_are_the_same_with_and_without_spin(start, transport, spin):
 
 
 def test_the_daemon_sleeps_once_a_steady_producer_pauses(start, connect):
-    daemon = start("--chain", "copy")
+    daemon = start("--chain", "copy", "--spin", "no")
     call = connect(daemon.serve)
     call("subscribe", "default", "skip", WAIT_MS)
     call("produce", "default", WAIT_MS)

@@ -275,6 +275,7 @@ const struct command command_demo = {
             {OPTION_BEAM, "measure the position of a moving beam (default chain: beam)"},
             {OPTION_SIZE},
             {OPTION_FORMAT},
+            {OPTION_DATASET},
             {OPTION_DURATION, "how long to measure the rate; each file is sent (default: 3s)"},
             {OPTION_COUNT, "measure the rate on this many frames"},
             {OPTION_FPS},

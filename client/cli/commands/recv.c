@@ -1,13 +1,16 @@
 /* rimlight recv receives results from a running daemon, and prints or records them. */
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/recv_scan.h"
 #include "client/common/interrupt.h"
 #include "client/common/outage.h"
 #include "client/common/remote.h"
 #include "client/common/terminal.h"
 #include "client/record/recorder.h"
+#include "client/record/scan.h"
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
 #include "proto/files/writer.h"
@@ -205,6 +208,16 @@ static enum exit_status check_stream(const struct arguments *arguments, const ch
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     const char *path = arguments->output;
+    if (path && is_scan_name(path))
+        return recv_scan(arguments, error);
+    if (arguments->operand_count > 1)
+        return FAIL_USAGE(error,
+                          "\"%s\" is one argument too many; only an HDF5 file takes several "
+                          "topics, as in -o scan.h5",
+                          arguments->operands[1]);
+    if (arguments->given[OPTION_APPEND] || arguments->point || arguments->compress)
+        return FAIL_USAGE(error,
+                          "--append, --point and --compress need an HDF5 file, as in -o scan.h5");
     struct reception reception = {arguments, .wanted = arguments->count,
                                   .latest = arguments->given[OPTION_LATEST]};
     if (reception.latest && arguments->given[OPTION_SKIP])
@@ -236,16 +249,20 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 const struct command command_recv = {
     .name = "recv",
     .summary = "receive results from a running daemon",
-    .operands = "[STREAM[/OUTPUT]]",
+    .operands = "[STREAM[/OUTPUT]]...",
     .details =
         "Prints each result's header as a line of JSON, or with -o records the results. A .tif\n"
         "file gets a page with a header for each image, a .csv file gets the rows of each table,\n"
-        "and a .npy file gets either. The other types get only the first image. The default\n"
+        "and a .npy file gets either. An .h5 file gets the images and tables of several topics,\n"
+        "and --count is of the first. The other types get only the first image. The default\n"
         "topic is default/main. Ctrl-C ends it cleanly. It exits with 0 only if no frame was lost.",
     .options =
         (const struct option_use[]){
-            {OPTION_OUTPUT, "record to a .tif, .npy, .csv, .png, .pgm or .ppm file; - prints CSV"},
+            {OPTION_OUTPUT, "the .h5, .tif, .npy, .csv, .png, .pgm or .ppm file; - prints CSV"},
             {OPTION_FORCE},
+            {OPTION_APPEND},
+            {OPTION_POINT},
+            {OPTION_COMPRESS},
             {OPTION_SPLIT},
             {OPTION_COUNT},
             {OPTION_DURATION},
@@ -254,6 +271,6 @@ const struct command command_recv = {
             {OPTION_AT},
             {OPTION_TIMEOUT},
             {0}},
-    .operands_max = 1,
+    .operands_max = INT_MAX,
     .run = run,
 };

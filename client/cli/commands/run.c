@@ -153,6 +153,7 @@ const struct command command_run = {
             {OPTION_CONFIG},
             {OPTION_OUTPUT, "the output in --config whose chain to run (default: main)", "NAME"},
             {OPTION_FORMAT},
+            {OPTION_DATASET},
             {OPTION_DEVICE},
             {OPTION_STAGES},
             {OPTION_STATE},

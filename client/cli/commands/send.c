@@ -56,12 +56,13 @@ const struct command command_send = {
     .summary = "send files or a test pattern to a running daemon",
     .operands = "FILE...|--pattern|--beam",
     .details =
-        "Sends each frame of TIFF, PNG, JPEG, PGM, PPM, BMP and .npy files, and waits until\n"
+        "Sends each frame of TIFF, PNG, JPEG, PGM, PPM, BMP, .npy and HDF5 files, and waits until\n"
         "the daemon has acknowledged them all. A folder's images are sent in natural order.",
     .options = (const struct option_use[]){{OPTION_PATTERN},
                                            {OPTION_BEAM},
                                            {OPTION_SIZE},
                                            {OPTION_FORMAT},
+                                           {OPTION_DATASET},
                                            {OPTION_STREAM},
                                            {OPTION_FPS},
                                            {OPTION_LOOP},

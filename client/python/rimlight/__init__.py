@@ -16,6 +16,7 @@ from rimlight._control import (
 from rimlight._errors import CutOff, Disconnected, Error, Rejected, Timeout
 from rimlight._frame import Frame
 from rimlight._producer import Ack, Producer
+from rimlight._recorder import Point, Recorder
 from rimlight._subscriber import Subscriber
 
 __version__ = "0.1.0"
@@ -26,7 +27,9 @@ __all__ = [
     "Disconnected",
     "Error",
     "Frame",
+    "Point",
     "Producer",
+    "Recorder",
     "Rejected",
     "Subscriber",
     "Timeout",

@@ -17,7 +17,7 @@ from rimlight import _native, _wire
 from rimlight._connection import Connection, deadline_after, spin_setting
 from rimlight._errors import Error, Rejected
 from rimlight._slots import Buffer, Slots
-from rimlight._wire import RECORD, Json
+from rimlight._wire import RECORD, Json, to_json
 
 META_BYTES_MAX = 63 << 10
 ASK_PERIOD_S = 0.1
@@ -30,12 +30,6 @@ class Ack(NamedTuple):
     position: int  # how many frames the producer sent before it
     outcome: str  # "processed", "rejected" or "dropped"
     reason: str
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    raise TypeError(f"meta cannot hold a {type(value).__name__}; use JSON's types")
 
 
 def _whole(name: str, value: int, bits: int) -> int:
@@ -195,7 +189,7 @@ class Producer:
         if id(array) not in self._acquired:
             raise ValueError("there is no such array to commit; pass the one that acquire gave")
         layout = _layout(array.dtype, format, stride, *(array.shape if shape is None else shape))
-        text = b"" if meta is None else json.dumps(meta, default=_plain).encode()
+        text = b"" if meta is None else to_json(meta)
         if len(text) > META_BYTES_MAX:
             raise ValueError(f"meta of {len(text):,} bytes exceeds the limit of {META_BYTES_MAX:,}")
         number = self._next_number if frame is None else _whole("frame", frame, 64)

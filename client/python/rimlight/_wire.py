@@ -5,6 +5,8 @@ import struct
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rimlight._fields import FIELDS
 
 Json = dict[str, Any]
@@ -48,6 +50,19 @@ def release_bytes(result: int) -> bytes:
 
 def message_bytes(kind: str, /, **keys: Any) -> bytes:
     return json.dumps({"rimlight": 1, "type": kind, **keys}).encode()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(
+        f"meta or a point cannot hold a {type(value).__name__}; use numbers, text, lists and dicts"
+    )
+
+
+def to_json(value: object) -> bytes:
+    """A user's value, which may hold numpy's numbers and arrays."""
+    return json.dumps(value, default=_plain).encode()
 
 
 def message_of(record: Record, tail: bytes) -> Json:

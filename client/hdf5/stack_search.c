@@ -1,0 +1,156 @@
+#include "client/hdf5/stack_search.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/hdf5/filters.h"
+#include "client/hdf5/topic_group.h"
+
+enum { VIRTUAL_DEPTH_MAX = 4 };
+
+/* The datasets of numbers that have the most axes, counting three or more as three. */
+struct candidates {
+    int rank;
+    size_t count;
+    char *first, names[512];
+};
+
+static herr_t consider(hid_t file, const char *name, const H5O_info_t *info, void *context) {
+    struct candidates *found = context;
+    if (info->type != H5O_TYPE_DATASET)
+        return 0;
+    hid_t dataset = H5Dopen2(file, name, H5P_DEFAULT);
+    hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
+    int rank = H5Sget_simple_extent_ndims(space);
+    rank = H5Tget_class(type) > H5T_FLOAT ? 0 : rank > 3 ? 3 : rank;
+    hdf5_close(type);
+    hdf5_close(space);
+    hdf5_close(dataset);
+    if (rank > found->rank) {
+        free(found->first);
+        *found = (struct candidates){rank};
+    }
+    if (rank < found->rank)
+        return 0;
+    size_t used = strlen(found->names);
+    snprintf(found->names + used, sizeof found->names - used, "%s/%s", used ? ", " : "", name);
+    found->first = found->count++ ? found->first : text_format("/%s", name);
+    return 0;
+}
+
+static char *search_everywhere(hid_t file, const char *wanted) {
+    struct candidates found = {.rank = 2};
+    H5Ovisit2(file, H5_INDEX_NAME, H5_ITER_INC, consider, &found, H5O_INFO_BASIC);
+    if (wanted)
+        hdf5_fail("it has no images at %.200s; %s%s", wanted,
+                  found.count ? "give --dataset one of " : "check the name", found.names);
+    else if (!found.count)
+        hdf5_fail("it holds no images: no dataset of numbers has two or more axes");
+    else if (found.count > 1)
+        hdf5_fail("it has %zu datasets that may be images; give --dataset one of %s", found.count,
+                  found.names);
+    return found.first ? found.first : must(strdup(""));
+}
+
+static bool has_member(hid_t file, const char *group, const char *member) {
+    char *path = text_format("%s/%s", group, member);
+    bool exists = hdf5_has_link(file, path);
+    free(path);
+    return exists;
+}
+
+static bool is_group(hid_t file, const char *path) {
+    H5O_info_t info = {.type = H5O_TYPE_UNKNOWN};
+    H5E_BEGIN_TRY {
+        H5Oget_info_by_name2(file, path, &info, H5O_INFO_BASIC, H5P_DEFAULT);
+    }
+    H5E_END_TRY;
+    return info.type == H5O_TYPE_GROUP;
+}
+
+/* Returns NULL if there are no images at `place`. */
+static char *look_at(hid_t file, const char *place) {
+    if (!hdf5_has_link(file, place))
+        return NULL;
+    if (!is_group(file, place) || has_member(file, place, "data_000001"))
+        return must(strdup(place));
+    return has_member(file, place, "data") ? text_format("%s/data", place) : NULL;
+}
+
+char *stack_search(hid_t file, const char *wanted) {
+    char *found = look_at(file, wanted ? wanted : "/entry/data");
+    struct topic topic;
+    if (!found && wanted && topic_parse(wanted, strlen(wanted), &topic, &(struct error){""})) {
+        char *group = text_format("/entry/%s", group_name(&topic).text);
+        found = look_at(file, group);
+        free(group);
+    }
+    return found ? found : search_everywhere(file, wanted);
+}
+
+/* Opening */
+
+/* Where libhdf5 looks for a file that another one names. The caller frees the path. */
+static char *locate(const char *referrer, const char *name) {
+    if (*name == '/' && access(name, F_OK) == 0)
+        return must(strdup(name));
+    return text_format("%.*s%s", (int)(basename(referrer) - referrer), referrer,
+                       *name == '/' ? basename(name) : name);
+}
+
+static void check_exists(const char *path) {
+    if (access(path, R_OK) != 0)
+        hdf5_fail("some of its images are in %s, which cannot be opened; copy that file there",
+                  path);
+}
+
+static void check_link(hid_t file, const char *path, const char *dataset) {
+    H5L_info_t link = {0};
+    H5Lget_info(file, dataset, &link, H5P_DEFAULT);
+    if (link.type != H5L_TYPE_EXTERNAL)
+        return;
+    char *value = must(calloc(link.u.val_size + 1, 1));
+    const char *name = "", *object = NULL;
+    H5Lget_val(file, dataset, value, link.u.val_size, H5P_DEFAULT);
+    H5Lunpack_elink_val(value, link.u.val_size, NULL, &name, &object);
+    char *target = locate(path, name);
+    check_exists(target);
+    free(target);
+    free(value);
+}
+
+/* libhdf5 would silently give zeros for a virtual dataset's missing files. A name with % is a
+ * pattern, whose files end where the dataset does. */
+/* NOLINTNEXTLINE(misc-no-recursion): `depth` limits it */
+static hid_t open_checked(hid_t file, const char *path, const char *name, hid_t access, int depth) {
+    check_link(file, path, name);
+    hid_t dataset = H5Dopen2(file, name, access), creation = H5Dget_create_plist(dataset);
+    filters_check(creation);
+    size_t sources = 0;
+    if (H5Pget_layout(creation) == H5D_VIRTUAL)
+        H5Pget_virtual_count(creation, &sources);
+    if (sources && depth == VIRTUAL_DEPTH_MAX)
+        hdf5_fail("its virtual datasets are nested more than %d deep", VIRTUAL_DEPTH_MAX);
+    for (size_t i = 0; i < sources && !hdf5_has_failed(); i++) {
+        char source[PATH_MAX] = "", member[PATH_MAX] = "";
+        H5Pget_virtual_filename(creation, i, source, sizeof source - 1);
+        H5Pget_virtual_dsetname(creation, i, member, sizeof member - 1);
+        if (strchr(source, '%') || strchr(member, '%'))
+            continue;
+        char *target = strcmp(source, ".") ? locate(path, source) : must(strdup(path));
+        check_exists(target);
+        hid_t other = hdf5_open_to_read(target);
+        hdf5_close(open_checked(other, target, member, H5P_DEFAULT, depth + 1));
+        hdf5_close(other);
+        free(target);
+    }
+    hdf5_close(creation);
+    return dataset;
+}
+
+hid_t stack_open(hid_t file, const char *path, const char *dataset, hid_t access) {
+    return open_checked(file, path, dataset, access, 0);
+}

@@ -1,0 +1,8 @@
+add_executable(rimlight-recorder main.c)
+target_link_libraries(rimlight-recorder PRIVATE rimlight_scan)
+target_link_options(rimlight-recorder PRIVATE LINKER:--as-needed)
+if(RIMLIGHT_WHEEL)
+  install(TARGETS rimlight-recorder DESTINATION rimlight_engine)
+else()
+  install(TARGETS rimlight-recorder)
+endif()
