@@ -39,7 +39,7 @@ static hid_t creation_properties(const struct image_stack *stack) {
     return creation;
 }
 
-void image_stack_define(const struct image_stack *stack, hid_t group) {
+void image_stack_define(const struct image_stack *stack, hid_t group, const char *group_name) {
     hsize_t empty[RANK_MAX], unlimited[RANK_MAX];
     int rank = get_shape(stack, 0, empty);
     get_shape(stack, H5S_UNLIMITED, unlimited);
@@ -47,6 +47,7 @@ void image_stack_define(const struct image_stack *stack, hid_t group) {
     hid_t images = H5Dcreate2(group, "data", sample_type(stack->geometry.encoding.pixel.sample),
                               space, H5P_DEFAULT, creation, H5P_DEFAULT);
     hdf5_set_attribute(images, "interpretation", rank == 4 ? "rgb-image" : "image");
+    hdf5_set_attribute(images, "group", group_name);
     hdf5_close(images);
     hdf5_close(creation);
     hdf5_close(space);

@@ -16,8 +16,9 @@ struct image_stack {
 /* The little-endian type of a sample. It must not be closed. */
 hid_t sample_type(enum sample sample);
 
-/* For both, set `compressor` and `geometry` first. */
-void image_stack_define(const struct image_stack *stack, hid_t group);
+/* For both, set `compressor` and `geometry` first. The group's name becomes the attribute `group`,
+ * for readers that come by a link. */
+void image_stack_define(const struct image_stack *stack, hid_t group, const char *group_name);
 void image_stack_open(struct image_stack *stack, hid_t group);
 
 /* The image is stored by the time that the compressor has finished. */

@@ -40,37 +40,37 @@ hid_t nexus_entry_create(hid_t file, const struct nexus_settings *settings) {
 
 /* Links */
 
+static const char DETECTOR_DATA[] = "/entry/instrument/detector/data";
+
+static void define_link_groups(hid_t entry) {
+    hid_t data = hdf5_create_group(entry, NULL, "NXdata", 1);
+    hid_t instrument = hdf5_create_group(entry, NULL, "NXinstrument", 1);
+    hdf5_set_attribute(data, "signal", "data");
+    hdf5_close(hdf5_create_group(instrument, "detector", "NXdetector", 1));
+    hdf5_link(instrument, entry, "instrument");
+    hdf5_link(data, entry, "data");
+    hdf5_close(instrument);
+    hdf5_close(data);
+}
+
+/* NeXus marks a linked dataset with the attribute `target`. A later topic is linked only until an
+ * earlier one has its first image. */
 static void link_images(hid_t entry, const char *path) {
-    static const char *const links[] = {"data/data", "instrument/detector/data"};
-    if (!hdf5_has_link(entry, "data")) {
-        hid_t data = hdf5_create_group(entry, NULL, "NXdata", 1);
-        hid_t instrument = hdf5_create_group(entry, NULL, "NXinstrument", 1);
-        hdf5_set_attribute(data, "signal", "data");
-        hdf5_close(hdf5_create_group(instrument, "detector", "NXdetector", 1));
-        hdf5_link(instrument, entry, "instrument");
-        hdf5_link(data, entry, "data");
-        hdf5_close(instrument);
-        hdf5_close(data);
-    }
+    static const char *const links[] = {DETECTOR_DATA, "data/data"};
+    if (H5Aexists_by_name(entry, path, "target", H5P_DEFAULT) != 0)
+        return;
+    if (!hdf5_has_link(entry, "data"))
+        define_link_groups(entry);
+    if (hdf5_has_link(entry, DETECTOR_DATA))
+        H5Adelete_by_name(entry, DETECTOR_DATA, "target", H5P_DEFAULT);
+    hid_t images = H5Dopen2(entry, path, H5P_DEFAULT);
+    hdf5_set_attribute(images, "target", DETECTOR_DATA);
     for (size_t i = 0; i < COUNT(links); i++) {
         if (hdf5_has_link(entry, links[i]))
             H5Ldelete(entry, links[i], H5P_DEFAULT);
-        H5Lcreate_hard(entry, path, entry, links[i], H5P_DEFAULT, H5P_DEFAULT);
+        hdf5_link(images, entry, links[i]);
     }
-}
-
-/* Once a topic has been linked, it has the attribute `target`, as NeXus asks. */
-static bool link_if_images(hid_t entry, const char *group) {
-    char *path = text_format("/entry/%s/data", group);
-    bool is_images = hdf5_has_link(entry, path);
-    if (is_images && H5Aexists_by_name(entry, path, "target", H5P_DEFAULT) == 0) {
-        hid_t images = H5Dopen2(entry, path, H5P_DEFAULT);
-        hdf5_set_attribute(images, "target", path);
-        hdf5_close(images);
-        link_images(entry, path);
-    }
-    free(path);
-    return is_images;
+    hdf5_close(images);
 }
 
 void nexus_entry_link(hid_t entry, const struct nexus_settings *settings) {
@@ -79,7 +79,10 @@ void nexus_entry_link(hid_t entry, const struct nexus_settings *settings) {
         struct topic_text group = group_name(&settings->topics[i]);
         if (hdf5_has_link(entry, group.text) && H5Aexists(entry, "default") == 0)
             hdf5_set_attribute(entry, "default", group.text);
-        has_images = link_if_images(entry, group.text);
+        char *path = text_format("%s/data", group.text);
+        if ((has_images = hdf5_has_link(entry, path)))
+            link_images(entry, path);
+        free(path);
     }
 }
 

@@ -118,29 +118,27 @@ static void open_dataset(struct stack_input *stack, const char *path) {
 /* Returns how many results of a recording's topic are complete, or UINT64_MAX for other datasets.
  */
 static uint64_t open_headers(struct stack_input *stack) {
-    if (!hdf5_has_link(stack->file, "/entry/points") ||
+    if (!hdf5_has_link(stack->file, "entry") ||
         H5Aexists_by_name(stack->file, "entry", FORMAT_ATTRIBUTE, H5P_DEFAULT) <= 0)
         return UINT64_MAX;
     hid_t entry = H5Gopen2(stack->file, "entry", H5P_DEFAULT);
     hid_t images = H5Oopen(stack->file, stack->place, H5P_DEFAULT);
     char *format = hdf5_get_attribute(entry, FORMAT_ATTRIBUTE);
-    char *target = hdf5_get_attribute(images, "target"), *path = *target ? target : stack->place;
+    char *name = hdf5_get_attribute(images, "group");
     if (strcmp(format, FORMAT_VERSION) != 0)
         hdf5_fail("it is a recording of a later format; upgrade rimlight");
-    char *name = text_format("%.*s.", (int)(basename(path) - path), path);
-    hid_t group = H5Gopen2(stack->file, name, H5P_DEFAULT);
     uint64_t count = UINT64_MAX;
-    if (strcmp(basename(path), "data") == 0 && hdf5_has_link(group, "headers")) {
+    if (*name) {
+        hid_t group = H5Gopen2(entry, name, H5P_DEFAULT);
         hid_t frames = H5Dopen2(group, "frame", H5P_DEFAULT);
         count = hdf5_length(frames);
         stack->headers = H5Dopen2(group, "headers", H5P_DEFAULT);
         stack->header_ends = H5Dopen2(group, "header_end", H5P_DEFAULT);
         hdf5_close(frames);
+        hdf5_close(group);
     }
     free(name);
-    free(target);
     free(format);
-    hdf5_close(group);
     hdf5_close(images);
     hdf5_close(entry);
     return count;

@@ -107,7 +107,8 @@ static void define_group(hid_t entry, const struct topic *topic,
         define_list(group, columns.names[i], sample_type(record->geometry.encoding.pixel.sample),
                     column_unit(columns.names[i], record->annotations.unit));
     if (!columns.count)
-        image_stack_define(&(struct image_stack){0, compressor, record->geometry}, group);
+        image_stack_define(&(struct image_stack){0, compressor, record->geometry}, group,
+                           group_name(topic).text);
     hdf5_link(group, entry, group_name(topic).text);
     hdf5_close(group);
 }

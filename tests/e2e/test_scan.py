@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import rimlight
 import scans
-from harness import TIMEOUT, finish, noise, run
+from harness import TIMEOUT, finish, noise, run, wait_until
 from scans import assert_images, h5py, image_of, points, read, recording, send
 
 
@@ -250,3 +250,15 @@ def test_a_recording_goes_on_after_the_daemon_restarts(start, daemon, path):
 def test_a_wrong_command_line_is_explained(tmp_path, words, cause):
     done = run("rimlight", "recv", *words, "--at", f"ipc://{tmp_path}/none", cwd=tmp_path)
     assert done.returncode == 2 and cause in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_the_first_image_topic_is_linked_even_if_its_first_image_comes_late(daemon, path):
+    with recording(daemon, path, "cam/mean", "cam/raw", "--count", 1) as recorder:
+        send(daemon, [0])
+        wait_until(path.exists)
+        path.rename(path := path.with_stem("renamed"))
+        send(daemon, [1, 2, 3])
+        finish(recorder)
+    with h5py.File(path) as file:
+        assert file["entry/data/data"] == file["entry/cam.mean/data"]
+        assert "target" not in file["entry/cam.raw/data"].attrs
