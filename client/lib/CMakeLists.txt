@@ -6,6 +6,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(rimlight_client OBJECT ${sources})
 target_include_directories(rimlight_client PUBLIC include)
 target_link_libraries(rimlight_client PUBLIC rimlight_result PkgConfig::zmq)
+if(RIMLIGHT_WHEEL)
+  return()
+endif()
 
 # Symbols are hidden throughout the project, so only what rimlight.h marks is exported.
 add_library(rimlight_lib SHARED)

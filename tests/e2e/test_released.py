@@ -4,6 +4,7 @@ import functools
 import json
 import mmap
 import re
+import shutil
 import socket
 import struct
 import subprocess
@@ -11,8 +12,9 @@ import subprocess
 import numpy as np
 import pytest
 import rimlight
+import scans
 from browser import site
-from harness import BIN, TESTS, TIMEOUT, noise, run
+from harness import BIN, TESTS, TIMEOUT, finish, noise, run
 
 RELEASE = TESTS / "released" / "1"
 NAMES = {
@@ -105,3 +107,23 @@ def test_stored_settings_a_stage_a_calibration_and_a_recording_open_whole(start)
             assert (raw.meta, raw.header["format"]) == ({"exposure_us": 500}, "Mono12")
             assert np.array_equal(raw.array, RAMP + number)
             assert (flats.read(TIMEOUT).array == number - 1).all()
+
+
+def test_a_stored_hdf5_recording_replays_and_can_be_appended_to(start, tmp_path):
+    daemon, topics = scans.start_daemon(start, tmp_path), ("cam/raw", "cam/stats")
+    path = shutil.copy(RELEASE.with_name("2") / "scan.h5", tmp_path)
+    with scans.recording(daemon, path, *topics, "--append", "--count", 1) as recorder:
+        with rimlight.Producer(daemon.serve, "cam") as producer:
+            keys = {"time_ns": 17 * 10**17 + 4, "format": "Mono12", "meta": {"exposure_us": 500}}
+            producer.send(RAMP + 4, frame=4, **keys)
+        finish(recorder)
+    stats = scans.read(path, "cam/stats")
+    assert stats["min"].tolist() == [2, 3, 4] and stats["meta_exposure_us"].tolist() == [500] * 3
+    assert scans.points(path, "cam/raw") == [({"motor": 1.5}, 2, 0), ({}, 1, 0)]
+    with rimlight.Subscriber(daemon.serve, "again/raw") as raws:
+        assert run("rimlight", "send", path, "--stream", "again", env=daemon.at).returncode == 0
+        for number in 2, 3, 4:
+            raw = raws.read(TIMEOUT)
+            assert (raw.frame, raw.time_ns) == (number, 17 * 10**17 + number)
+            assert (raw.meta, raw.header["format"]) == ({"exposure_us": 500}, "Mono12")
+            assert np.array_equal(raw.array, RAMP + number)
