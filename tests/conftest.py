@@ -1,3 +1,4 @@
+import ctypes
 import shutil
 from contextlib import ExitStack
 
@@ -5,6 +6,12 @@ import pytest
 from client_calls import c_client, python_client
 from harness import FRAMES, Daemon
 from kernel_bench import KernelBench
+
+
+@pytest.fixture(autouse=True)
+def default_floating_point():
+    """Loading Debian's bitshuffle makes the whole thread round subnormal numbers to zero."""
+    ctypes.CDLL("libm.so.6").fesetenv(ctypes.c_void_p(-1))  # FE_DFL_ENV
 
 
 @pytest.fixture

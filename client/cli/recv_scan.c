@@ -43,6 +43,11 @@ static bool report(const struct scan *scan, const struct point_outcome *outcome,
     if (lost)
         return FAIL(error, "incomplete: %s%s lost; `rimlight status` shows the reason", at_least,
                     counted(lost, "result").text);
+    for (size_t i = 0; i < settings->topic_count; i++)
+        if (!outcome->counts[i].results)
+            return FAIL(error,
+                        "incomplete: %s/%s gave no result; `rimlight status` lists the streams",
+                        settings->topics[i].stream.text, settings->topics[i].output.text);
     return !outcome->losses_uncertain ||
            FAIL(error, "frames may be missing, as the connection to the daemon broke");
 }

@@ -3,11 +3,13 @@
 #include <endian.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "client/hdf5/chunk_codec.h"
 #include "proto/dialects/lz4_blocks.h"
+#include "proto/files/filetype.h"
 
-enum { ELEMENT_INDEX = 2, CODEC_INDEX = 4, VALUES_MAX = 8, CHUNK_BYTES_MAX = INT32_MAX };
+enum { ELEMENT_INDEX = 2, CODEC_INDEX = 4, VALUES_MAX = 8 };
 
 #define IN_HDF5PLUGIN                                                                              \
     "run `pip install hdf5plugin`, and set HDF5_PLUGIN_PATH to that package's folder `plugins`"
@@ -24,7 +26,11 @@ static const struct known_filter {
     {32026, "Blosc2"},
 };
 
-static bool decodes_bitshuffle; /* with our decoder, which knows only LZ4 */
+static bool decodes_bitshuffle;   /* with our decoder, which knows only LZ4 */
+static bool has_other_bitshuffle; /* a dataset has bitshuffle with another codec */
+
+/* Of the datasets that were checked. libhdf5 reads a whole chunk from whatever a filter returns. */
+static size_t smallest_chunk, largest_chunk;
 
 /* Returns the new size of the chunk, or 0 for a failure, as libhdf5 expects. */
 static size_t decode(size_t element, size_t size, size_t *capacity, void **chunk) {
@@ -34,15 +40,18 @@ static size_t decode(size_t element, size_t size, size_t *capacity, void **chunk
     total = be64toh(total);
     struct payload payload = {.bytes = {*chunk, size}, .element = element};
     struct error cause = {"a compressed chunk is damaged"};
-    void *plain = total && total <= CHUNK_BYTES_MAX && lz4_blocks_check(&payload, total, &cause)
+    bool fits = total >= smallest_chunk && total <= largest_chunk;
+    void *plain = fits && lz4_blocks_check(&payload, total, &cause)
                       ? lz4_blocks_expand(&payload, total, &cause)
                       : NULL;
-    if (!plain) {
+    void *padded = plain ? realloc(plain, largest_chunk) : NULL;
+    if (!padded) {
+        free(plain);
         hdf5_fail("%s", cause.text);
         return 0;
     }
     free(*chunk);
-    *chunk = plain;
+    *chunk = padded;
     return *capacity = total;
 }
 
@@ -74,6 +83,9 @@ static bool register_unless_available(H5Z_filter_t id, const char *name, H5Z_fun
 }
 
 void filters_register(void) {
+    smallest_chunk = SIZE_MAX;
+    largest_chunk = 0;
+    has_other_bitshuffle = false;
     decodes_bitshuffle |= register_unless_available(FILTER_BITSHUFFLE, "bitshuffle", decode_bslz4);
     register_unless_available(FILTER_LZ4, "lz4", decode_lz4);
 }
@@ -87,7 +99,23 @@ static void report_missing(H5Z_filter_t id, const char *stored_name) {
               filter.package ? filter.package : "");
 }
 
-void filters_check(hid_t creation_properties) {
+static void note_chunk_size(hid_t creation_properties, size_t bytes) {
+    hsize_t sides[H5S_MAX_RANK];
+    for (int axis = H5Pget_chunk(creation_properties, H5S_MAX_RANK, sides); axis-- > 0;)
+        bytes *= sides[axis];
+    smallest_chunk = MIN(smallest_chunk, bytes);
+    largest_chunk = MAX(largest_chunk, bytes);
+}
+
+const char *filters_advice(void) {
+    return has_other_bitshuffle
+               ? "the installed bitshuffle filter may lack Zstandard; " IN_HDF5PLUGIN
+               : DAMAGED;
+}
+
+void filters_check(hid_t creation_properties, size_t sample_bytes) {
+    if (H5Pget_nfilters(creation_properties) > 0)
+        note_chunk_size(creation_properties, sample_bytes);
     for (int i = 0; i < H5Pget_nfilters(creation_properties); i++) {
         char name[48] = "";
         unsigned values[VALUES_MAX] = {0};
@@ -97,6 +125,8 @@ void filters_check(hid_t creation_properties) {
                                 sizeof name, name, NULL);
         }
         H5E_END_TRY;
+        has_other_bitshuffle |=
+            id == FILTER_BITSHUFFLE && values[CODEC_INDEX] > BITSHUFFLE_WITH_LZ4;
         if (id == FILTER_BITSHUFFLE && decodes_bitshuffle &&
             values[CODEC_INDEX] != BITSHUFFLE_WITH_LZ4)
             report_missing(id, "bitshuffle without LZ4");

@@ -116,22 +116,28 @@ char *hdf5_get_attribute(hid_t object, const char *name) {
         return must(strdup(text));
     hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
     hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
-    if (H5Tget_class(type) == H5T_STRING && !H5Tis_variable_str(type) &&
-        H5Tget_size(type) <= BYTES_MAX && H5Sget_simple_extent_npoints(space) == 1)
+    bool is_text = H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1;
+    char *variable = NULL;
+    if (is_text && H5Tis_variable_str(type) > 0)
+        H5Aread(attribute, type, (void *)&variable);
+    else if (is_text && H5Tget_size(type) <= BYTES_MAX)
         H5Aread(attribute, type, text);
+    if (variable)
+        snprintf(text, sizeof text, "%s", variable);
+    H5free_memory(variable);
     hdf5_close(space);
     hdf5_close(type);
     hdf5_close(attribute);
     return must(strdup(text));
 }
 
-/* The links stay in the group's own header, which has space for them from the start. Adding one
- * then takes a single write, so that no reader and no crash finds the group half changed. */
-hid_t hdf5_create_group(hid_t parent, const char *name, const char *nexus_class, unsigned links) {
-    enum { NAME_BYTES = 64 };
+/* The links stay in the group's own header, which has space for about a hundred and fits into one
+ * page of memory. Adding a link is then one write, which even `kill -9` cannot cut in two. */
+hid_t hdf5_create_group(hid_t parent, const char *name, const char *nexus_class) {
+    enum { LINKS = 100, NAME_BYTES = 24 };
     hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
     H5Pset_link_phase_change(creation, UINT16_MAX, 0);
-    H5Pset_est_link_info(creation, links + 8, NAME_BYTES); /* attributes use that space too */
+    H5Pset_est_link_info(creation, LINKS, NAME_BYTES);
     hid_t group = name ? H5Gcreate2(parent, name, H5P_DEFAULT, creation, H5P_DEFAULT)
                        : H5Gcreate_anon(parent, creation, H5P_DEFAULT);
     hdf5_set_attribute(group, "NX_class", nexus_class);

@@ -33,6 +33,10 @@ hid_t hdf5_file_access(void);
 /* Whether the failure is that a file is marked as being written. */
 bool hdf5_is_open_elsewhere(void);
 
+#define OPEN_ELSEWHERE                                                                             \
+    "another program is writing it, or was killed while it did; in the second case, "              \
+    "first run `h5clear -s --increment=0` on it"
+
 /* Opens a file for reading, even if it is being written or its writer was killed. */
 hid_t hdf5_open_to_read(const char *path);
 
@@ -44,12 +48,12 @@ hid_t hdf5_text_type(size_t bytes);
 
 void hdf5_set_attribute(hid_t object, const char *name, const char *text);
 
-/* Returns the text of one of our own attributes, or "" if it is absent. The caller frees it. */
+/* Returns an attribute's text, or "" if it has none. The caller frees it. */
 char *hdf5_get_attribute(hid_t object, const char *name);
 
-/* Creates a group of this NeXus class, for about so many links. Without a name, it is in no group
+/* Creates a group of this NeXus class. Without a name, it is in no group
  * until hdf5_link is called. */
-hid_t hdf5_create_group(hid_t parent, const char *name, const char *nexus_class, unsigned links);
+hid_t hdf5_create_group(hid_t parent, const char *name, const char *nexus_class);
 
 /* Puts a new object into a group, after it has reached the file. */
 void hdf5_link(hid_t object, hid_t group, const char *name);

@@ -27,7 +27,7 @@ hid_t nexus_entry_create(hid_t file, const struct nexus_settings *settings) {
     hdf5_set_attribute(file, "creator_version", RIMLIGHT_VERSION);
     hdf5_set_attribute(file, "file_time", now);
     hdf5_set_attribute(file, "default", "entry");
-    hid_t entry = hdf5_create_group(file, "entry", "NXentry", 2 * RECORDING_TOPICS_MAX);
+    hid_t entry = hdf5_create_group(file, "entry", "NXentry");
     hdf5_set_attribute(entry, FORMAT_ATTRIBUTE, FORMAT_VERSION);
     hdf5_set_attribute(entry, "topics", topics);
     hdf5_set_attribute(entry, "compression", compression_names[settings->compression]);
@@ -43,10 +43,10 @@ hid_t nexus_entry_create(hid_t file, const struct nexus_settings *settings) {
 static const char DETECTOR_DATA[] = "/entry/instrument/detector/data";
 
 static void define_link_groups(hid_t entry) {
-    hid_t data = hdf5_create_group(entry, NULL, "NXdata", 1);
-    hid_t instrument = hdf5_create_group(entry, NULL, "NXinstrument", 1);
+    hid_t data = hdf5_create_group(entry, NULL, "NXdata");
+    hid_t instrument = hdf5_create_group(entry, NULL, "NXinstrument");
     hdf5_set_attribute(data, "signal", "data");
-    hdf5_close(hdf5_create_group(instrument, "detector", "NXdetector", 1));
+    hdf5_close(hdf5_create_group(instrument, "detector", "NXdetector"));
     hdf5_link(instrument, entry, "instrument");
     hdf5_link(data, entry, "data");
     hdf5_close(instrument);
@@ -102,7 +102,8 @@ static bool check_settings(hid_t entry, struct nexus_settings *settings, struct 
     else if (strcmp(topics, wanted) != 0)
         error_set(error, "its topics are %s, not %s; name those, or another file", topics, wanted);
     else if (strcmp(compression, compression_names[settings->compression]) != 0)
-        error_set(error, "its compression is %s, not %s; ask for none, or name another file",
+        error_set(error,
+                  "its compression is %s, not %s; leave out the compression, or name another file",
                   compression, compression_names[settings->compression]);
     else
         ok = true;
@@ -129,8 +130,7 @@ static void read_layouts(hid_t entry, const struct nexus_settings *settings,
 
 static bool explain_unreadable(struct error *error) {
     if (hdf5_is_open_elsewhere())
-        return FAIL(error, "another program is writing it, or was killed while it did; in the "
-                           "second case, first run `h5clear -s --increment=0` on it");
+        return FAIL(error, OPEN_ELSEWHERE);
     return FAIL(error, "it is not an HDF5 file, or is damaged (%s); choose another name",
                 error->text);
 }

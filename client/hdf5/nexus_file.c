@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,7 +16,8 @@
 enum {
     FLUSH_NS = 250 * NS_PER_MS,
     GATHERED_BYTES_MAX = 4 << 20,
-    MARGIN_BYTES = 1 << 20, /* for unfinished chunks, and for libhdf5's indices */
+    MARGIN_BYTES = 1 << 20,          /* for new datasets, and for libhdf5's indices */
+    DATASET_MARGIN_BYTES = 16 << 10, /* all datasets may begin a new chunk at the same result */
     RESERVE_STEP_BYTES = 16 << 20,
 };
 
@@ -30,20 +32,21 @@ struct nexus_file {
     struct topic_group *groups[RECORDING_TOPICS_MAX];
     struct point_counts counts[RECORDING_TOPICS_MAX];
     bool is_changed, is_broken;
-    uint64_t size, reserved, gathered;
+    uint64_t size, reserved, margin, gathered;
     uint64_t flush_due_ns; /* 0 if there is nothing to flush */
 };
 
 /* Opening */
 
-/* The caches have fixed sizes, so that memory does not grow with the file. */
-static hid_t access_for_writing(void) {
+/* The caches have fixed sizes, so that memory does not grow with the file. Large images and the
+ * headers of groups begin at a page. */
+static hid_t access_for_writing(bool defines) {
     enum { METADATA_BYTES = 1 << 20, CHUNK_BYTES = 64 << 10, CHUNK_SLOTS = 31, PAGE_BYTES = 4096 };
     H5PLset_loading_state(0); /* the bitshuffle plugin would rewrite the values of its filter */
     hid_t access = hdf5_file_access();
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
     H5Pset_cache(access, 0, CHUNK_SLOTS, CHUNK_BYTES, 1);
-    H5Pset_alignment(access, CHUNK_BYTES, PAGE_BYTES);
+    H5Pset_alignment(access, defines ? PAGE_BYTES / 2 : CHUNK_BYTES, PAGE_BYTES);
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     H5Pget_mdc_config(access, &cache);
     cache.set_initial_size = true;
@@ -54,7 +57,8 @@ static hid_t access_for_writing(void) {
 
 static struct nexus_file *allocate(const char *path, const struct nexus_settings *settings) {
     struct nexus_file *file = must(malloc(sizeof *file));
-    *file = (struct nexus_file){must(strdup(path)), NULL, *settings, .descriptor = -1};
+    *file = (struct nexus_file){must(strdup(path)), NULL, *settings, .descriptor = -1,
+                                .margin = MARGIN_BYTES};
     return file;
 }
 
@@ -108,6 +112,8 @@ static void measure_size(struct nexus_file *file) {
     hsize_t size = 0;
     H5Fget_filesize(file->id, &size);
     file->size = file->reserved = size;
+    ssize_t datasets = H5Fget_obj_count(file->id, H5F_OBJ_DATASET | H5F_OBJ_LOCAL);
+    file->margin = MARGIN_BYTES + (uint64_t)MAX(datasets, 0) * DATASET_MARGIN_BYTES;
 }
 
 /* Opens the datasets as appending will, so that a fault is found before anything is changed. */
@@ -151,7 +157,7 @@ static bool open_descriptor(struct nexus_file *file, struct error *error) {
 /* It opens the descriptor's file, because the user may have renamed that. */
 static void open_handles(struct nexus_file *file, unsigned mode) {
     char *path = text_format("/proc/self/fd/%d", file->descriptor);
-    hid_t access = access_for_writing();
+    hid_t access = access_for_writing(!mode);
     if (!file->size) {
         file->id = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
         file->entry = nexus_entry_create(file->id, &file->settings);
@@ -222,12 +228,13 @@ static bool reserve_up_to(struct nexus_file *file, uint64_t end) {
 }
 
 static bool reserve(struct nexus_file *file, uint64_t bytes, struct error *error) {
-    uint64_t end = file->size + bytes + MARGIN_BYTES;
-    if (end <= file->reserved || reserve_up_to(file, end + RESERVE_STEP_BYTES))
+    uint64_t end = file->size + bytes + file->margin;
+    if (end <= file->reserved || reserve_up_to(file, end + RESERVE_STEP_BYTES) ||
+        reserve_up_to(file, end))
         return true;
     if (file->flush_due_ns && !flush(file, error)) /* this replaces the estimate of the size */
         return false;
-    return reserve_up_to(file, file->size + bytes + MARGIN_BYTES) ||
+    return reserve_up_to(file, file->size + bytes + file->margin) ||
            FAIL(error, "%s: cannot write it: %s; %s", file->path, strerror(errno),
                 file->temporary ? "free some space, or choose another disk"
                                 : "the file is complete up to here; free some space, and append");
@@ -310,7 +317,8 @@ bool nexus_file_add(struct nexus_file *file, const struct recorded_result *const
     if (!reserve(file, bytes, error))
         return false;
     hdf5_begin();
-    if (!(prepare(file, results) || define(file, results, error)) || !check_written(file, error))
+    if (!(prepare(file, results) || define(file, results, error)) || !check_written(file, error) ||
+        !reserve(file, bytes, error)) /* again, because the margin may have grown */
         return false;
     for (size_t i = 0; i < file->settings.topic_count; i++)
         if (results[i])
@@ -331,6 +339,10 @@ bool nexus_file_end_point(struct nexus_file *file, const char *point, const uint
     point_list_add(file->points, point, file->counts);
     memset(file->counts, 0, sizeof file->counts);
     return check_written(file, error) && flush(file, error);
+}
+
+bool nexus_file_has_topic(const struct nexus_file *file, size_t topic) {
+    return *file->layouts[topic].text;
 }
 
 bool nexus_file_is_changed(const struct nexus_file *file) {

@@ -53,6 +53,8 @@ bool nexus_file_end_point(struct nexus_file *file, const char *point, const uint
 /* Lets readers see what was added, if that has waited long enough. Call it often. */
 bool nexus_file_flush_if_due(struct nexus_file *file, struct error *error);
 
+bool nexus_file_has_topic(const struct nexus_file *file, size_t topic);
+
 /* Whether anything has been added since it was created or opened. */
 bool nexus_file_is_changed(const struct nexus_file *file);
 

@@ -18,7 +18,7 @@ static char *list_name(const struct topic *topics, size_t list) {
 }
 
 void point_list_define(hid_t entry, const struct topic *topics, size_t topic_count) {
-    hid_t group = hdf5_create_group(entry, "points", "NXcollection", 0);
+    hid_t group = hdf5_create_group(entry, "points", "NXcollection");
     hid_t text = hdf5_text_type(POINT_BYTES_MAX);
     hdf5_close(growing_dataset_define(group, "point", text));
     for (size_t i = 1; i <= 2 * topic_count; i++) {

@@ -150,7 +150,10 @@ static void begin_read(struct input *input) {
     struct error cause;
     stack->file = hdf5_open_to_read(input->path);
     if (!hdf5_check(&cause)) {
+        bool is_marked = hdf5_is_open_elsewhere();
         hdf5_begin();
+        if (is_marked)
+            hdf5_fail(OPEN_ELSEWHERE);
         hdf5_fail("%s; " DAMAGED, cause.text);
         return;
     }
@@ -204,7 +207,7 @@ static bool read_image(struct input *input, struct image *image, struct error *e
         free(header);
     }
     input->more = ++stack->next < stack->count || (stack->part && has_part(stack, stack->part + 1));
-    return hdf5_check(error) || FAIL(error, "%s; " DAMAGED, error->text);
+    return hdf5_check(error) || FAIL(error, "%s; %s", error->text, filters_advice());
 }
 
 static void end_read(struct input *input) {

@@ -87,8 +87,7 @@ static void define_group(hid_t entry, const struct topic *topic,
     const struct table_record *record = &first->record;
     struct column_names columns;
     columns_split(record->annotations.columns, &columns);
-    hid_t group = hdf5_create_group(entry, NULL, "NXdata",
-                                    LIST_COLUMNS + columns.count + 2 * NUMBER_DATASETS_MAX);
+    hid_t group = hdf5_create_group(entry, NULL, "NXdata");
     char *name = text_format("%s/%s", topic->stream.text, topic->output.text);
     hdf5_set_attribute(group, "topic", name);
     free(name);

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/common/terminal.h"
+
 /* Refuses the numbered files of an earlier recording, or with `force` deletes them. */
 static bool check_earlier_parts(const char *path, bool force, struct error *error) {
     char *copy = must(strdup(path));
@@ -36,8 +38,12 @@ bool file_series_check(const struct file_series *series, struct error *error) {
 }
 
 bool file_series_remove_old(const struct file_series *series, struct error *error) {
-    return !series->numbers_first || !series->force || series->part > 1 ||
-           check_earlier_parts(series->path, true, error);
+    if (!series->force || series->part > 1)
+        return true;
+    if (!series->numbers_first && !check_earlier_parts(series->path, false, error))
+        say("the numbered files beside %s are not replaced, and are not part of this recording",
+            series->path);
+    return !series->numbers_first || check_earlier_parts(series->path, true, error);
 }
 
 /* A running recording must not stop because an old file has the next name. */
@@ -49,7 +55,7 @@ const char *file_series_next(struct file_series *series) {
             ++series->part == 1 && !series->numbers_first
                 ? must(strdup(path))
                 : text_format("%.*s-%04u%s", (int)(dot - path), path, series->part, dot);
-    } while (series->part > 1 && !series->force && access(series->current, F_OK) == 0);
+    } while (series->part > 1 && access(series->current, F_OK) == 0);
     return series->current;
 }
 

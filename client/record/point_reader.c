@@ -9,6 +9,7 @@
 #include "client/common/outage.h"
 #include "client/common/remote.h"
 #include "client/common/terminal.h"
+#include "client/record/stream_mark.h"
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
 
@@ -18,10 +19,10 @@ struct topic_reader {
     rim_subscriber *subscriber;
     const struct name *stream;
     const rim_result *next; /* the oldest result that has not been given out, or NULL */
-    bool has_begun, has_failed, may_straddle;
-    uint64_t frame_before; /* the stream's last frame before the point, if `may_straddle` */
-    uint64_t frames;       /* of the point so far, with those that were lost or averaged */
-    uint64_t last_number, arrived_by_end;
+    bool has_begun, has_failed;
+    struct stream_mark last; /* the beginning, with the number of the last result since then */
+    struct stream_mark end;
+    uint64_t unfinished; /* frames from before the end that the daemon has not finished */
 
     /* What the last `synchronise` found. Results with a lower `seq` than `made` had been delivered.
      * If `is_drained`, none of this topic's results from before that are still to come. */
@@ -32,7 +33,7 @@ struct topic_reader {
 struct point_reader {
     const struct arguments *arguments;
     uint64_t wanted, begin_ns, end_ns; /* `end_ns` is UINT64_MAX until it is known */
-    double settle_by;                  /* 0 until the frames from before the end are counted */
+    double settle_by;                  /* 0 until the end is marked */
     bool is_settled;                   /* the daemon has finished those frames */
     struct outage outage;
     struct point_outcome outcome;
@@ -53,16 +54,29 @@ static bool has_average(const char *chain) {
     return false;
 }
 
-/* Only the first result of an average can rest on frames from both sides of the beginning. */
+/* Returns NULL if the daemon does not answer soon. The caller releases the status. */
+static json_object *ask_status(const struct point_reader *reader) {
+    json_object *status = NULL;
+    remote_status(reader->arguments->at, ANSWER_MS, &status, &(struct error){""});
+    return status;
+}
+
+/* Only the first result of an average can rest on frames from both sides of the beginning. It does
+ * not if the producer has restarted, because the average then starts again. */
 static bool is_from_before(const struct point_reader *reader, struct topic_reader *topic,
                            const rim_result *result) {
-    if (!topic->has_begun && result->received_ns <= reader->begin_ns)
+    if (topic->has_begun)
+        return false;
+    if (result->received_ns <= reader->begin_ns)
         return true;
-    bool straddles = !topic->has_begun && topic->may_straddle && result->frames &&
-                     result->first_frame <= topic->frame_before &&
-                     topic->frame_before < result->frame.number && has_average(result->chain);
     topic->has_begun = true;
-    return straddles;
+    if (!topic->last.has_frame || result->first_frame > topic->last.last_frame ||
+        !has_average(result->chain))
+        return false;
+    json_object *status = ask_status(reader);
+    bool has_restarted = stream_mark_of(status, topic->stream).restarts > topic->last.restarts;
+    json_object_put(status);
+    return !has_restarted && !result->restarted;
 }
 
 static enum exit_status mark_beginning(struct point_reader *reader, struct error *error) {
@@ -70,12 +84,8 @@ static enum exit_status mark_beginning(struct point_reader *reader, struct error
     enum exit_status outcome =
         remote_status(reader->arguments->at, reader->arguments->timeout_ms, &status, error);
     reader->begin_ns = count_at(status, "/time_ns");
-    for (size_t i = 0; i < reader->count; i++) {
-        struct topic_reader *topic = &reader->topics[i];
-        json_object *stream = remote_find(status, "/streams", topic->stream->text);
-        topic->may_straddle = value_at(stream, "/last_frame");
-        topic->frame_before = count_at(stream, "/last_frame");
-    }
+    for (size_t i = 0; i < reader->count; i++)
+        reader->topics[i].last = stream_mark_of(status, reader->topics[i].stream);
     json_object_put(status);
     if (outcome || reader->begin_ns)
         return outcome;
@@ -193,7 +203,7 @@ static void synchronise(struct point_reader *reader) {
     receive_all(reader);
 }
 
-static void wait_for_results(const struct point_reader *reader) {
+void point_reader_wait(const struct point_reader *reader) {
     struct pollfd waits[RECORDING_TOPICS_MAX];
     for (size_t i = 0; i < reader->count; i++) {
         const struct topic_reader *topic = &reader->topics[i];
@@ -238,32 +248,41 @@ static bool is_in_turn(const struct point_reader *reader, const struct topic_rea
     return true;
 }
 
-static void count_result(struct point_reader *reader, size_t index, const rim_result *result) {
+/* Returns the frames that were lost just before. For the first result, the library's count can
+ * include some from before the beginning. */
+static uint64_t count_result(struct point_reader *reader, size_t index, const rim_result *result) {
     struct topic_reader *topic = &reader->topics[index];
+    struct point_counts *counts = &reader->outcome.counts[index];
     if (result->restarted && !index)
         say("the daemon has restarted before frame %s", grouped(result->frame.number).text);
     /* If the numbers start again, we cannot tell how many frames the old daemon lost. */
     reader->outcome.losses_uncertain |=
-        result->restarted && result->frame.number <= topic->last_number;
-    topic->last_number = result->frame.number;
-    topic->frames += result->lost_before + (has_average(result->chain) ? result->frames : 1);
-    reader->outcome.counts[index].results++;
-    reader->outcome.counts[index].lost += result->lost_before;
+        result->restarted && result->frame.number <= topic->last.last_frame;
+    struct stream_mark now = {true, result->frame.number};
+    uint64_t between = stream_mark_distance(&topic->last, &now) - 1;
+    uint64_t lost = counts->results ? result->lost_before : MIN(result->lost_before, between);
+    topic->last = now;
+    counts->results++;
+    counts->lost += lost;
+    return lost;
 }
 
-static void give_frame(struct point_reader *reader, const struct topic_reader *earliest) {
+static void give_frame(struct point_reader *reader, const struct topic_reader *earliest,
+                       struct point_frame *given) {
     const rim_result *frame = earliest->next;
     const struct name *stream = earliest->stream;
     for (size_t i = has_enough(reader); i < reader->count; i++) {
         struct topic_reader *topic = &reader->topics[i];
         if (!topic->next || !name_equal(topic->stream, stream) || is_earlier(frame, topic->next))
             continue;
-        count_result(reader, i, topic->next);
-        reader->given[i] = topic->next;
+        given->lost_before[i] = count_result(reader, i, topic->next);
+        given->results[i] = reader->given[i] = topic->next;
         topic->next = NULL;
     }
-    if (reader->given[0] && has_enough(reader))
+    if (reader->given[0] && has_enough(reader)) {
         reader->end_ns = frame->received_ns;
+        reader->settle_by = 0; /* an earlier stop has marked a later end */
+    }
 }
 
 /* Ending */
@@ -272,73 +291,96 @@ static bool ends_with_first(const struct point_reader *reader, const struct topi
     return has_enough(reader) && name_equal(topic->stream, reader->topics[0].stream);
 }
 
-/* Whether the daemon has finished the frames that arrived before the end. A frame that takes very
- * long, as when its chain is compiled, is left out. */
-static bool has_finished_frames(struct point_reader *reader) {
-    json_object *status = NULL;
-    bool is_first = !reader->settle_by, finished = true;
-    if (is_first)
-        reader->settle_by = clock_seconds() + UNFINISHED_WAIT_MS / 1000.0;
-    for (size_t i = 0; i < reader->count && clock_seconds() < reader->settle_by; i++) {
-        struct topic_reader *topic = &reader->topics[i];
-        if (topic->next || topic->has_failed || ends_with_first(reader, topic))
-            continue;
-        if (!status &&
-            remote_status(reader->arguments->at, ANSWER_MS, &status, &(struct error){""}))
-            break;
-        json_object *stream = remote_find(status, "/streams", topic->stream->text);
-        uint64_t arrived = count_at(stream, "/frames/received");
-        topic->arrived_by_end = is_first ? arrived : MIN(arrived, topic->arrived_by_end);
-        finished &= arrived - count_at(stream, "/frames/in_flight") >= topic->arrived_by_end;
-    }
-    json_object_put(status);
-    return finished;
+static bool needs_status(const struct point_reader *reader) {
+    for (size_t i = 0; i < reader->count; i++)
+        if (!ends_with_first(reader, &reader->topics[i]))
+            return true;
+    return false;
 }
 
-/* A loss after a topic's last result may lie before or after the end. The first topic shows how
- * many frames the point has, for the topics of its stream. */
+static void mark_end(struct point_reader *reader, json_object *status) {
+    reader->settle_by = clock_seconds() + UNFINISHED_WAIT_MS / 1000.0;
+    for (size_t i = 0; i < reader->count; i++) {
+        struct topic_reader *topic = &reader->topics[i];
+        topic->end = ends_with_first(reader, topic) ? reader->topics[0].last
+                                                    : stream_mark_of(status, topic->stream);
+        topic->unfinished = topic->end.arrived - topic->end.finished;
+    }
+}
+
+/* Whether the daemon has finished the frames that arrived before the end. If it finishes none of
+ * them for a while, as when a chain is compiled or another subscriber holds the stream up, they are
+ * lost. */
+static bool has_settled(struct point_reader *reader) {
+    json_object *status = needs_status(reader) ? ask_status(reader) : NULL;
+    if (!reader->settle_by)
+        mark_end(reader, status);
+    bool finished = true;
+    for (size_t i = 0; i < reader->count; i++) {
+        struct topic_reader *topic = &reader->topics[i];
+        struct stream_mark now = stream_mark_of(status, topic->stream);
+        uint64_t left = topic->next || topic->has_failed
+                            ? 0
+                            : topic->end.arrived - MIN(now.finished, topic->end.arrived);
+        if (left < topic->unfinished) {
+            topic->unfinished = left;
+            reader->settle_by = clock_seconds() + UNFINISHED_WAIT_MS / 1000.0;
+        }
+        finished &= !topic->unfinished;
+    }
+    json_object_put(status);
+    return finished || clock_seconds() > reader->settle_by;
+}
+
+/* A loss after a topic's last result may lie before or after the end. The frame numbers limit it.
+ */
 static void count_last_losses(struct point_reader *reader) {
     for (size_t i = has_enough(reader); i < reader->count; i++) {
         struct topic_reader *topic = &reader->topics[i];
-        uint64_t results = 0, missing = 0, span = reader->topics[0].frames;
-        if (ends_with_first(reader, topic) && topic->frames >= span)
+        uint64_t results = 0, missing = 0, most = stream_mark_distance(&topic->last, &topic->end);
+        if (!most || topic->has_failed)
             continue;
-        if (!topic->next && !topic->has_failed &&
+        if (!topic->next &&
             rim_subscriber_behind(topic->subscriber, ANSWER_MS, &results, &missing, NULL))
             reader->outcome.losses_uncertain = true;
         receive(reader, topic, &(rim_error){""});
         uint64_t lost = topic->next ? topic->next->lost_before : results + missing;
-        lost = ends_with_first(reader, topic) ? MIN(lost, span - topic->frames) : lost;
-        reader->outcome.lost_after[i] = lost;
-        reader->outcome.counts[i].lost += lost;
+        reader->outcome.lost_after[i] = MIN(lost + topic->unfinished, most);
+        reader->outcome.counts[i].lost += reader->outcome.lost_after[i];
     }
 }
 
 void point_reader_stop(struct point_reader *reader) {
     if (reader->end_ns != UINT64_MAX)
         return;
-    json_object *status = NULL;
-    remote_status(reader->arguments->at, ANSWER_MS, &status, &(struct error){""});
+    json_object *status = ask_status(reader);
     reader->end_ns = status ? count_at(status, "/time_ns") : UINT64_MAX - 1;
+    mark_end(reader, status);
     json_object_put(status);
 }
 
-enum point_step point_reader_next(struct point_reader *reader,
-                                  const rim_result *results[RECORDING_TOPICS_MAX]) {
+void point_reader_peek(struct point_reader *reader, struct point_frame *frame) {
+    receive_all(reader);
+    *frame = (struct point_frame){0};
+    for (size_t i = 0; i < reader->count; i++)
+        frame->results[i] = reader->topics[i].next;
+}
+
+enum point_step point_reader_next(struct point_reader *reader, struct point_frame *frame) {
     release_given(reader);
     receive_all(reader);
     if (*reader->outcome.failure.text)
         point_reader_stop(reader);
     struct topic_reader *earliest = find_earliest(reader);
     bool is_ending = !earliest && reader->end_ns != UINT64_MAX &&
-                     (reader->is_settled = reader->is_settled || has_finished_frames(reader));
+                     (reader->is_settled = reader->is_settled || has_settled(reader));
     if (is_ending || (earliest && !is_in_turn(reader, earliest))) {
         synchronise(reader);
         earliest = find_earliest(reader);
     }
     if (earliest && is_in_turn(reader, earliest)) {
-        give_frame(reader, earliest);
-        memcpy((void *)results, (const void *)reader->given, sizeof reader->given);
+        *frame = (struct point_frame){0};
+        give_frame(reader, earliest, frame);
         return POINT_FRAME;
     }
     if (!earliest && is_ending &&
@@ -347,7 +389,7 @@ enum point_step point_reader_next(struct point_reader *reader,
         return POINT_ENDED;
     }
     if (!earliest)
-        wait_for_results(reader);
+        point_reader_wait(reader);
     return POINT_WAITING;
 }
 

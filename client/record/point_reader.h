@@ -27,10 +27,19 @@ enum point_step {
     POINT_ENDED,
 };
 
-/* Gives the results of the next frame, with NULL for each topic that has none. They are valid until
- * the next call. */
-enum point_step point_reader_next(struct point_reader *reader,
-                                  const rim_result *results[RECORDING_TOPICS_MAX]);
+struct point_frame {
+    const rim_result *results[RECORDING_TOPICS_MAX]; /* NULL for a topic that has none */
+    uint64_t lost_before[RECORDING_TOPICS_MAX];
+};
+
+/* Gives the results of the next frame. They are valid until the next call. */
+enum point_step point_reader_next(struct point_reader *reader, struct point_frame *frame);
+
+/* Shows each topic's next result, of whichever frame, without taking it and without waiting. */
+void point_reader_peek(struct point_reader *reader, struct point_frame *frame);
+
+/* After a peek, waits a few milliseconds for a result of a topic that had none. */
+void point_reader_wait(const struct point_reader *reader);
 
 /* Ends the point with the frames that have arrived by now. Their results are still given. */
 void point_reader_stop(struct point_reader *reader);

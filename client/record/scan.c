@@ -1,5 +1,6 @@
 #include "client/record/scan.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,9 +9,12 @@
 #include "client/common/terminal.h"
 #include "client/record/file_series.h"
 #include "client/record/revision_notes.h"
+#include "proto/base/clock.h"
 #include "proto/base/quantity.h"
 #include "proto/base/words.h"
 #include "proto/files/filetype.h"
+
+enum { APPEND_CHECK_S = 1 };
 
 struct scan {
     const struct arguments *arguments;
@@ -154,12 +158,13 @@ enum exit_status scan_begin_point(struct scan *scan, uint64_t count, const char 
     return status;
 }
 
-static void describe(struct scan *scan, size_t topic, const rim_result *result,
+static void describe(struct scan *scan, size_t topic, const struct point_frame *given,
                      struct recorded_result *recorded) {
+    const rim_result *result = given->results[topic];
     const rim_frame *frame = &result->frame;
     *recorded = (struct recorded_result){
         .received_ns = result->received_ns,
-        .lost_before = result->lost_before,
+        .lost_before = given->lost_before[topic],
         .header = rim_result_header(result),
         .meta = frame->meta,
         .point = scan->point,
@@ -187,18 +192,18 @@ static bool begin_next_file(struct scan *scan, const char *reason, struct error 
 }
 
 /* All topics go on to the next file at the same frame. */
-static bool record_frame(struct scan *scan, const rim_result *const *results, struct error *error) {
+static bool record_frame(struct scan *scan, const struct point_frame *frame, struct error *error) {
     struct recorded_result described[RECORDING_TOPICS_MAX];
     const struct recorded_result *recorded[RECORDING_TOPICS_MAX] = {0};
     struct error difference = {""};
     uint64_t size = nexus_file_size(scan->file);
     bool fits = true;
     for (size_t i = 0; i < scan->settings.topic_count; i++) {
-        if (!results[i])
+        if (!frame->results[i])
             continue;
-        describe(scan, i, results[i], &described[i]);
+        describe(scan, i, frame, &described[i]);
         recorded[i] = &described[i];
-        size += results[i]->size;
+        size += frame->results[i]->size;
         fits = fits && nexus_file_fits(scan->file, i, recorded[i], &difference);
     }
     fits &= !scan->arguments->split || size <= scan->arguments->split;
@@ -210,19 +215,45 @@ static bool record_frame(struct scan *scan, const rim_result *const *results, st
     return ok;
 }
 
+/* Before anything is appended, this compares a result of each topic with the file. The other topics
+ * wait meanwhile, so it gives up on a topic whose result comes much later than the first one. */
+static bool check_append(struct scan *scan, stop_check *check, void *context, struct error *error) {
+    const struct point_outcome *outcome = point_reader_outcome(scan->reader);
+    for (double deadline = INFINITY; !nexus_file_is_changed(scan->file);) {
+        struct point_frame frame;
+        point_reader_peek(scan->reader, &frame);
+        bool has_all = true;
+        for (size_t i = 0; i < scan->settings.topic_count; i++) {
+            has_all &= frame.results[i] || !nexus_file_has_topic(scan->file, i);
+            if (!frame.results[i])
+                continue;
+            deadline = fmin(deadline, clock_seconds() + APPEND_CHECK_S);
+            struct recorded_result described;
+            describe(scan, i, &frame, &described);
+            if (!nexus_file_fits(scan->file, i, &described, error))
+                return FAIL(error, "%s: cannot append to it: %s; choose another name",
+                            scan_path(scan), error->text);
+        }
+        if (has_all || clock_seconds() > deadline || *outcome->failure.text || check(context, 0))
+            break;
+        point_reader_wait(scan->reader);
+    }
+    return true;
+}
+
 bool scan_record_point(struct scan *scan, stop_check *check, void *context,
                        struct point_outcome *outcome, struct error *error) {
     const struct point_outcome *so_far = point_reader_outcome(scan->reader);
     *outcome = *so_far;
     scan->has_results = false;
-    bool ok = true;
+    bool ok = check_append(scan, check, context, error);
     int stop = 0;
     for (enum point_step step = POINT_WAITING; ok && step != POINT_ENDED && stop < 2;) {
         if ((stop = check(context, so_far->counts[0].results)))
             point_reader_stop(scan->reader);
-        const rim_result *results[RECORDING_TOPICS_MAX];
-        step = point_reader_next(scan->reader, results);
-        ok = step != POINT_FRAME || record_frame(scan, results, error);
+        struct point_frame frame;
+        step = point_reader_next(scan->reader, &frame);
+        ok = step != POINT_FRAME || record_frame(scan, &frame, error);
         if (ok) /* a frame that was not written is not counted */
             *outcome = *so_far;
         ok = ok && nexus_file_flush_if_due(scan->file, error);

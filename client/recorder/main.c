@@ -17,6 +17,8 @@
 #include "proto/base/clock.h"
 #include "proto/base/json.h"
 
+enum { PARENT_CHECK_MS = 200 };
+
 static json_object *begin_answer(enum exit_status status, const struct error *error) {
     json_object *answer = must(json_object_new_object());
     if (status) {
@@ -36,14 +38,22 @@ static bool has_input(int timeout_ms) {
     return poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, timeout_ms) > 0;
 }
 
-/* The input is looked at only once a millisecond, because results can come much faster. */
+/* The input does not end with Python if a child of Python shares the pipe. */
+static bool must_exit(void) {
+    static pid_t parent;
+    parent = parent ? parent : getppid();
+    return interrupt_count() || getppid() != parent;
+}
+
+/* It looks only once a millisecond, because results can come much faster. */
 static int check_stop(void *context, uint64_t results) {
     (void)results;
     uint64_t *next_look_ns = context;
-    if (interrupt_count() || clock_ns() < *next_look_ns)
-        return interrupt_count();
-    *next_look_ns = clock_ns() + NS_PER_MS;
-    return has_input(0);
+    if (clock_ns() < *next_look_ns)
+        return 0;
+    bool stops = must_exit() || has_input(0);
+    *next_look_ns = stops ? 0 : clock_ns() + NS_PER_MS;
+    return stops;
 }
 
 /* Returns false if nothing more can be written. */
@@ -86,8 +96,8 @@ static void take_points(struct scan *scan) {
     setvbuf(stdin, NULL, _IONBF, 0); /* or poll would not see a line that stdio has read */
     char *line = NULL;
     size_t capacity = 0;
-    for (bool more = true; more && !interrupt_count();)
-        if (has_input(-1))
+    for (bool more = true; more && !must_exit();)
+        if (has_input(PARENT_CHECK_MS))
             more =
                 getline(&line, &capacity, stdin) > 0 && (*line == '\n' || take_point(scan, line));
     free(line);

@@ -94,6 +94,7 @@ static void add_streams(json_object *root, const struct stream_table *table) {
         add_frame_counts(object, &stream->frames);
         if (stream->frames.received)
             json_add_count(object, "last_frame", stream_last_number(stream));
+        json_add_count(object, "restarts", stream->restarts);
         json_add_count(object, "skipped", stream->skipped);
         json_add_count(object, "raw_failed", stream->raw_failed);
         json_add_count(object, "interleaved", stream->interleaved);

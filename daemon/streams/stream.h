@@ -41,11 +41,12 @@ struct stream {
     bool is_pinned;           /* that frame came in shared memory, and so needed no slot */
     uint64_t raw_failed;      /* frames whose raw result was wanted and could not be made */
     uint64_t interleaved;     /* how often a producer came back after another had sent */
+    uint64_t restarts;        /* of its producer */
 
     /* The rest is this module's. */
     struct stream_output *outputs[OUTPUTS_MAX];
     uint64_t sources[2]; /* the last, and the one before it */
-    uint64_t restarts, newest_sender, next_number, sample_due_ms;
+    uint64_t newest_sender, next_number, sample_due_ms;
     bool numbered; /* by its producer */
     uint64_t lost; /* since the newest frame in the queue */
     struct quota quota;

@@ -40,6 +40,17 @@ static int compare_entries(const struct dirent **a, const struct dirent **b) {
     return natural_compare((*a)->d_name, (*b)->d_name);
 }
 
+/* Puts scan.h5 before scan-0002.h5. */
+static int compare_stems(const void *a, const void *b) {
+    char stems[2][NAME_MAX + 1];
+    for (int i = 0; i < 2; i++) {
+        const char *name = (*(const struct dirent *const *)(i ? b : a))->d_name,
+                   *dot = strrchr(name, '.');
+        snprintf(stems[i], sizeof stems[i], "%.*s", dot ? (int)(dot - name) : NAME_MAX, name);
+    }
+    return natural_compare(stems[0], stems[1]);
+}
+
 static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
 }
@@ -94,8 +105,11 @@ static bool add_folder(struct listing *listing, const char *folder, struct error
     if (count < 0)
         return FAIL(error, "%s: cannot list it: %s; check its permissions", folder,
                     strerror(errno));
-    bool found = add_files(listing, folder, entries, count, MAY_BE_IMAGE) ||
-                 add_files(listing, folder, entries, count, MAY_HOLD_IMAGES);
+    bool found = add_files(listing, folder, entries, count, MAY_BE_IMAGE);
+    if (!found && count) {
+        qsort((void *)entries, (size_t)count, sizeof(struct dirent *), compare_stems);
+        found = add_files(listing, folder, entries, count, MAY_HOLD_IMAGES);
+    }
     for (int i = 0; i < count; i++)
         free(entries[i]);
     free(entries);

@@ -38,6 +38,10 @@ static bool find_type(const char *path, struct reader *reader, struct error *err
     if (!reader->input.size)
         return FAIL(error, "it is empty; copy or save it again");
     reader->type = filetype_by_content(magic);
+    const struct filetype *named = filetype_by_name(path);
+    if (!reader->type && named &&
+        named->may_hold_no_images) /* HDF5 may begin with a user's block */
+        reader->type = named;
     return reader->type || FAIL(error, "it is not a " READABLE_TYPES " image; save it as one");
 }
 

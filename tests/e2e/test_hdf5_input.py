@@ -187,3 +187,26 @@ def test_demo_streams_a_named_dataset(path):
     flags = "--dataset", "b", "--device", DEVICE, "--duration", "0.2s"
     done = run("rimlight", "demo", path, *flags, cwd=path.parent)
     assert done.returncode == 0 and "40x24" in done.stdout + done.stderr, done.stderr
+
+
+def test_a_chunk_that_claims_to_be_smaller_than_it_is_is_refused(path):
+    with h5py.File(path, "w") as file:
+        options = {"chunks": (2048, 2048), "compression": 32004, "allow_unknown_filter": True}
+        data = file.create_dataset("x", (2048, 2048), "u2", **options)
+        data.id.write_direct_chunk((0, 0), detector.pack(STACK[0], "lz4"))
+    assert "damaged" in refusal(path)
+
+
+def test_a_linked_stack_and_the_default_plot_are_found(path):
+    with h5py.File(path.with_stem("other"), "w") as file:
+        file["x"] = STACK
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file["frames"], file["mask"] = h5py.ExternalLink("other.h5", "x"), STACK[0]
+    np.testing.assert_array_equal(images(path), STACK)
+    path.with_stem("other").unlink()
+    assert "/frames leads to a file that cannot be opened" in refusal(path)
+    with h5py.File(path, "w") as file:
+        file["scan/plot/dark"], file["scan/plot/counts"] = STACK, STACK + 1
+        file.attrs["default"], file["scan"].attrs["default"] = "scan", "plot"
+        file["scan/plot"].attrs["signal"] = "counts"
+    np.testing.assert_array_equal(images(path), STACK + 1)

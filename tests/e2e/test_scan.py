@@ -262,3 +262,33 @@ def test_the_first_image_topic_is_linked_even_if_its_first_image_comes_late(daem
     with h5py.File(path) as file:
         assert file["entry/data/data"] == file["entry/cam.mean/data"]
         assert "target" not in file["entry/cam.raw/data"].attrs
+
+
+def test_appending_is_refused_for_a_topic_whose_result_comes_second(daemon, path):
+    for shape, status in ((6, 8), 0), ((4, 4), 1):
+        before = path.exists() and path.read_bytes()
+        with recording(daemon, path, "a/raw", "b/raw", "--append", "--count", 2) as recorder:
+            client = daemon.client()
+            client.process(image_of(0), stream="a")
+            client.process(image_of(0, shape), stream="b")
+            client.process(image_of(0), stream="a")
+            finish(recorder, status)
+    assert path.read_bytes() == before and len(list(path.parent.glob("*.h5"))) == 1
+
+
+def test_a_topic_without_a_result_is_a_failure(daemon, path):
+    assert "cma/raw gave no result" in record(daemon, path, [0], "cam/raw", "cma/raw", status=1)
+
+
+def test_force_leaves_numbered_files_alone_and_a_folder_replays_in_order(daemon, tmp_path):
+    (folder := tmp_path / "scans").mkdir()
+    (other := folder / "scan-0002.h5").write_text("another file")
+    with recording(daemon, folder / "scan.h5", "cam", "--force", "--count", 2) as recorder:
+        send(daemon, [0])
+        send(daemon, [1], shape=(4, 4))
+        assert "are not replaced" in finish(recorder)[1]
+    assert other.read_text() == "another file"
+    other.unlink()
+    with rimlight.Subscriber(daemon.serve, "again") as replayed:
+        run("rimlight", "send", folder, "--stream", "again", env=daemon.at)
+        assert [replayed.read(TIMEOUT).frame for _ in range(2)] == [0, 1]

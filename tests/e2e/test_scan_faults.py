@@ -133,3 +133,11 @@ def test_hdf5_stays_out_of_the_daemon_and_the_libraries():
     for program in BIN / "rimlightd", *BIN.parent.glob("lib/librimlight*.so"):
         assert "hdf5" not in subprocess.check_output(["ldd", program], text=True, env=environment())
     assert "hdf5" in subprocess.check_output(["ldd", BIN / "rimlight"], text=True)
+
+
+def test_a_file_whose_writer_was_killed_outside_swmr_mode_names_the_cure(path):
+    script = (
+        "import h5py, os; (f := h5py.File('scan.h5', 'w', libver='latest')).flush(); os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=path.parent)
+    assert "h5clear" in run("rimlight", "run", path, path.with_suffix(".npy")).stderr

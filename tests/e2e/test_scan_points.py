@@ -15,6 +15,8 @@ import scans
 from harness import BIN, SANITIZER_REPORT, TIMEOUT, environment, finish, running, wait_until
 from scans import assert_images, h5py, image_of, points, read, recording, send
 
+LARGE = 1024, 1024
+
 
 @pytest.fixture(autouse=True)
 def recorder_program(monkeypatch, capfd, tmp_path):
@@ -72,25 +74,29 @@ def test_topics_of_a_running_stream_begin_and_end_at_the_same_frame(daemon, path
         assert of_point(mean, number) == [n for n in frames[3:] if n % 4 == 3]
 
 
+def send_until_held_up(daemon, producer):
+    """Returns the number of frames, of which the last one waits in the daemon."""
+    sent = 0
+    while not any(c.get("holds_up_stream") for c in daemon.settle(sent)["clients"]["list"]):
+        producer.send(image_of(sent, LARGE))
+        sent += 1
+    producer.send(image_of(sent, LARGE))
+    daemon.wait_for(lambda status: status["waiting"])
+    return sent + 1
+
+
 def test_frames_that_arrived_before_the_point_are_left_out(daemon, path):
     """A subscriber without credit keeps these frames waiting in the daemon."""
-    stalled, shape = daemon.client().subscribe("cam", credit=0), (1024, 1024)
+    stalled = daemon.client().subscribe("cam", credit=0)
     with (
         rimlight.Recorder("cam/raw", path, at=daemon.serve) as recorder,
         rimlight.Producer(daemon.serve, "cam") as producer,
     ):
-        sent = 0
-        while not any(
-            client.get("holds_up_stream") for client in daemon.settle(sent)["clients"]["list"]
-        ):
-            producer.send(image_of(sent, shape))
-            sent += 1
-        producer.send(image_of(sent, shape))
-        daemon.wait_for(lambda status: status["waiting"])
+        sent = send_until_held_up(daemon, producer) - 1
         recorder.begin(2)
         stalled.send("bye")
         for number in sent + 1, sent + 2:
-            producer.send(image_of(number, shape))
+            producer.send(image_of(number, LARGE))
         recorder.wait(TIMEOUT)
     assert read(path, "cam/raw")["frame"].tolist() == [sent + 1, sent + 2]
 
@@ -202,13 +208,54 @@ recorder = rimlight.Recorder("cam", sys.argv[1])
 recorder.begin(100)
 with rimlight.Producer(stream="cam") as producer:
     producer.send(numpy.ones((2, 2), "u1"))
-os.kill(os.getpid(), 9)
+parent = os.getpid()
+if os.fork():
+    os.kill(parent, 9)
+os.close(1), os.close(2)
+sys.stdin.read()
 """
 
 
 def test_the_file_is_completed_if_python_is_killed(daemon, path):
     env = os.environ | daemon.at | {"PYTHONPATH": str(Path(rimlight.__file__).parents[1])}
     command = [sys.executable, "-c", KILLED, path]
-    done = subprocess.run(command, env=env, capture_output=True, timeout=TIMEOUT)
-    assert done.returncode == -9, done.stderr
-    assert points(path, "cam/main") == [({}, 1, 0)]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=env, **pipes) as python:
+        assert python.wait(TIMEOUT) == -9
+        assert b"Sanitizer" not in python.stderr.read()  # it ends when the recorder does
+        assert points(path, "cam/main") == [({}, 1, 0)]
+
+
+def test_an_average_that_a_new_producer_has_started_again_is_kept(daemon, path):
+    with rimlight.Recorder("cam/mean", path, at=daemon.serve) as recorder:
+        send(daemon, range(2))
+        recorder.begin(1)
+        send(daemon, range(4))
+        assert recorder.wait(TIMEOUT).results == {"cam/mean": 1}
+
+
+def test_frames_that_are_held_up_when_a_point_is_stopped_count_as_lost(daemon, path):
+    daemon.client().subscribe("cam", credit=0)
+    with rimlight.Recorder("cam/stats", path, at=daemon.serve) as recorder:
+        producer = rimlight.Producer(daemon.serve, "cam")
+        recorder.begin(None)
+        sent = send_until_held_up(daemon, producer)
+        point = recorder.stop()
+        assert point.results["cam/stats"] == sent - 1 and point.lost["cam/stats"] == 1
+        producer.close()
+
+
+def test_results_and_losses_of_one_stream_add_up_to_the_same_frames(start, path):
+    daemon = scans.start_daemon(start, path.parent, "--memory", "32M")
+    topics = ["cam/raw", "cam/stats"]
+    with camera(daemon), rimlight.Recorder(topics, path, at=daemon.serve, mode="skip") as recorder:
+        recorder.begin(None)
+        [pid] = {
+            client["pid"] for client in daemon.status()["clients"]["list"] if "topic" in client
+        }
+        os.kill(pid, signal.SIGSTOP)
+        daemon.wait_for(lambda s: any(c.get("skipped_results") for c in s["clients"]["list"]))
+        os.kill(pid, signal.SIGCONT)
+        point = recorder.stop()
+    raw, stats = (point.results[topic] + point.lost[topic] for topic in topics)
+    assert raw == stats and any(point.lost.values())

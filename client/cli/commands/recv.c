@@ -225,7 +225,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     if (arguments->split && (!path || is_standard_output(path)))
         return FAIL_USAGE(error, "--split applies only to a recording; name its file with -o");
     if (path && !writer_check_name(path, arguments->count > 1 || arguments->split, error))
-        return STATUS_USAGE;
+        return FAIL_USAGE(error, "%s, or in .h5", error->text);
     if (path && !writer_holds_several(path))
         reception.wanted = 1;
     if (path && is_standard_output(path))

@@ -190,6 +190,8 @@ class Recorder:
         complete = not answer["uncertain"] and not any(lost.values())
         if not complete:
             logging.getLogger("rimlight").warning("a point of the scan has lost frames: %s", lost)
+        if silent := [topic for topic, results in answer["results"].items() if not results]:
+            logging.getLogger("rimlight").warning("a point of the scan has no result of %s", silent)
         return Point(Path(answer["path"]), answer["results"], lost, complete)
 
     def _send(self, line: bytes) -> None:
