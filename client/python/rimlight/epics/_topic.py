@@ -1,0 +1,143 @@
+"""Shows the results of one topic as variables."""
+
+import logging
+import math
+import threading
+import time
+
+from rimlight import CutOff, Disconnected, Error, Frame, Subscriber, Timeout
+from rimlight.epics._pv_access import PvAccessVariable
+from rimlight.epics._reading import NO_ALARM, Alarm, Cause, Kind, Reading
+from rimlight.epics._structures import Structure, unit_of
+from rimlight.epics._variables import Scalar, Variables
+
+READ_S, SUBSCRIBE_S = 0.2, 1
+SUBSCRIBING = Alarm(Cause.UDF, "subscribing")
+WAITING = Alarm(Cause.UDF, "waiting for a result")
+NO_DAEMON = Alarm(Cause.COMM, "the daemon does not answer")
+NO_TOPIC = Alarm(Cause.DISABLE, "the daemon no longer has this topic")
+NOT_IN_RESULT = Alarm(Cause.DISABLE, "the output's chain no longer gives this")
+NOT_A_NUMBER = Alarm(Cause.UDF, "the value does not exist in this frame")
+
+log = logging.getLogger(__name__)
+
+
+class Topic:
+    """Between `start` and `stop`, only the topic's own thread posts to its variables."""
+
+    def __init__(self, variables: Variables, at: str | None, name: str, stale_s: float) -> None:
+        self.daemon_answers = True  # a frozen daemon keeps its connections, so the watcher tells
+        self._variables, self._at, self._name, self._stale_s = variables, at, name, stale_s
+        self._stopping = threading.Event()
+        self._scalars: dict[str, Scalar] = {}
+        self._structures: dict[str, Structure] = {}
+        self._columns: list[str] | None = None
+        self._status, self._lost = self._new_scalar("Status", "s"), self._new_scalar("Lost", "L")
+        self._lost_count, self._alarm = 0, SUBSCRIBING
+        self._lost.update(0)
+        self._scalar("Frame", "L")
+        self._set_alarm(SUBSCRIBING)
+
+    def start(self) -> None:
+        self._stopping.clear()
+        self._thread = threading.Thread(target=self._run)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Does not wait; call `join` next."""
+        self._stopping.set()
+
+    def join(self) -> None:
+        self._thread.join()
+
+    def disable(self) -> None:
+        """Call it only while the thread does not run."""
+        self._set_alarm(NO_TOPIC)
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                with Subscriber(self._at, self._name, "skip", timeout=SUBSCRIBE_S) as subscriber:
+                    self._set_alarm(WAITING)
+                    self._read(subscriber)
+            except Error as error:
+                is_lost = isinstance(error, Timeout)
+                self._set_alarm(NO_DAEMON if is_lost else Alarm(Cause.DISABLE, str(error)))
+                self._stopping.wait(READ_S if is_lost else SUBSCRIBE_S)
+
+    def _read(self, subscriber: Subscriber) -> None:
+        stale = Alarm(Cause.TIMEOUT, f"no result for {self._stale_s:g} s")
+        last_result = time.monotonic()
+        while not self._stopping.is_set():
+            try:
+                with subscriber.borrow(min(READ_S, self._stale_s)) as frame:
+                    self._post(frame)
+                last_result = time.monotonic()
+            except (Timeout, CutOff) as error:
+                if isinstance(error, Disconnected | CutOff) or not self.daemon_answers:
+                    self._set_alarm(NO_DAEMON)
+                elif time.monotonic() - last_result >= self._stale_s:
+                    self._set_alarm(stale)
+                elif self._alarm == NO_DAEMON:
+                    self._set_alarm(WAITING)
+
+    def _post(self, frame: Frame) -> None:
+        header, number, time_ns = frame.header, frame.frame, frame.time_ns
+        columns = header.get("columns", [])
+        if columns != self._columns:
+            self._columns = columns
+            self._disable_all_but(
+                {"Frame", *(["Table", "Rows", *columns] if columns else ["Image"])}
+            )
+        self._structure("Table" if columns else "Image").post(frame)
+        if columns:
+            self._post_columns(frame)
+        if frame.lost_before:
+            self._lost_count = (self._lost_count + frame.lost_before) % 2**64
+            self._lost.update(self._lost_count)
+        if self._alarm != NO_ALARM:
+            self._alarm = NO_ALARM
+            self._status.update("ok")
+        # This comes last, so that a client which sees the number can read that frame's values.
+        self._scalar("Frame", "L").post(Reading(number, time_ns, NO_ALARM, number))
+
+    def _post_columns(self, frame: Frame) -> None:
+        rows, number, time_ns = len(frame.array), frame.frame, frame.time_ns
+        values, missing = frame.values, NOT_A_NUMBER
+        if rows != 1:
+            values, missing = {}, Alarm(Cause.UDF, f"the table has {rows} rows, not one")
+        for column in frame.header["columns"]:
+            value, unit = values.get(column, math.nan), unit_of(column, frame.header)
+            alarm = missing if math.isnan(value) else NO_ALARM
+            self._scalar(column, "d").post(Reading(value, time_ns, alarm, number, unit))
+        self._scalar("Rows", "L").post(Reading(rows, time_ns, NO_ALARM, number))
+
+    def _result_variables(self) -> dict[str, Scalar | Structure]:
+        return {**self._structures, **self._scalars}
+
+    def _disable_all_but(self, kept: set[str]) -> None:
+        for suffix, variable in self._result_variables().items():
+            if suffix not in kept:
+                variable.set_alarm(NOT_IN_RESULT)
+
+    def _set_alarm(self, alarm: Alarm) -> None:
+        self._alarm = alarm
+        for variable in self._result_variables().values():
+            variable.set_alarm(alarm)
+        self._columns = None
+        if self._status.update(alarm.message, alarm) and alarm.cause == Cause.DISABLE:
+            log.warning("%s: %s", self._name, alarm.message)
+
+    def _new_scalar(self, suffix: str, kind: Kind) -> Scalar:
+        return Scalar(self._variables, (*self._name.split("/"), suffix), kind)
+
+    def _scalar(self, suffix: str, kind: Kind) -> Scalar:
+        if suffix not in self._scalars:
+            self._scalars[suffix] = self._new_scalar(suffix, kind)
+        return self._scalars[suffix]
+
+    def _structure(self, suffix: str) -> Structure:
+        if suffix not in self._structures:
+            name = self._variables.name(*self._name.split("/"), suffix)
+            self._structures[suffix] = Structure(PvAccessVariable(self._variables.provider, name))
+        return self._structures[suffix]

@@ -1,0 +1,371 @@
+"""Results as EPICS variables."""
+
+import math
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import rimlight
+from caproto import ErrorResponseReceived
+from epics_lab import (
+    COMM,
+    DISABLE,
+    INVALID,
+    MINOR,
+    PROGRAMS,
+    STALE,
+    TIME_NS,
+    UDF,
+    PvaClient,
+    ca_get,
+    ca_put,
+    ca_wait,
+    ca_wait_for_alarm,
+    dots,
+    endpoints,
+    gaussian_beam,
+    send,
+    time_ns,
+)
+from harness import TIMEOUT, noise, wait_until
+from p4p.client.thread import RemoteError
+
+
+def attributes(image):
+    return {attribute.name: attribute.value for attribute in image.attribute}
+
+
+def test_an_image_is_an_ntndarray_with_the_frames_number_time_and_meta(served, pva, transport):
+    daemon, image = served("copy"), noise((5, 7))
+    meta = {"gain": 2, "t": 0.5, "who": "é\ud800", "clock": 2**64 - 1, "nested": {}, "ColorMode": 9}
+    send(daemon, image, frame=2**32 + 5, time_ns=TIME_NS, meta=meta)
+    seen = pva.get("cam1:main:Image")
+    assert seen.getID() == "epics:nt/NTNDArray:1.0" and not seen.alarm.severity
+    assert [dimension.size for dimension in seen.dimension] == [7, 5]
+    assert seen.value.dtype == image.dtype and np.array_equal(seen.value, image.ravel())
+    assert seen.uniqueId == seen.timeStamp.userTag == 5
+    assert time_ns(seen.timeStamp) == time_ns(seen.dataTimeStamp) == TIME_NS
+    found = attributes(seen)
+    assert found.pop("who") in ("é?", "é\ufffd")
+    assert found == {
+        **{"gain": 2, "t": 0.5, "clock": 2**64 - 1},
+        **{"ColorMode": 0, "FrameNumber": 2**32 + 5},
+    }
+
+
+def test_a_monitor_follows_changes_of_shape_type_and_colour(served, pva):
+    daemon = served("copy")
+    send(daemon, noise((2, 2)))
+    update = pva.monitor("cam1:main:Image")
+    cases = [(noise((3, 4), dtype), "", 0, None) for dtype in ("u1", "i2", "u4", "i4")]
+    cases += [(np.float32([[1.5, np.nan]]), "", 0, None), (noise((4, 6, 3), "u1"), "", 2, None)]
+    cases += [(noise((4, 6), "u1"), "BayerGR8", 1, 2)]
+    for image, format, mode, pattern in cases:
+        send(daemon, image, format=format)
+        seen = update()
+        shape = [dimension.size for dimension in reversed(seen.dimension)]
+        np.testing.assert_array_equal(seen.value.reshape(shape), image, strict=True)
+        assert attributes(seen)["ColorMode"] == mode and not seen.alarm.severity
+        assert attributes(seen).get("BayerPattern") == pattern
+
+
+def test_pvapy_reads_an_image(served):
+    send(served("copy"), np.uint16([[1, 2, 3], [4, 5, 6]]), frame=9)
+    script = f"""if True:
+        import pvaccess
+        from pvapy.utility.adImageUtility import AdImageUtility
+        channel = pvaccess.Channel("rimlight:cam1:main:Image")
+        channel.setTimeout({TIMEOUT})
+        number, image, *_ = AdImageUtility.reshapeNtNdArray(channel.get("field()"))
+        print(number, image.shape, image.ravel().tolist())"""
+    seen = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=TIMEOUT)
+    assert seen in (f"9 {shape} [1, 2, 3, 4, 5, 6]\n" for shape in [(2, 3), (3, 2)])
+
+
+@pytest.mark.parametrize(("chain", "unit"), [("beam", "px"), ("beam pixel=3.45µm", "µm")])
+def test_each_column_is_a_scalar_with_number_time_and_unit_on_both_protocols(
+    served, pva, chain, unit
+):
+    daemon = served(chain)
+    with rimlight.Subscriber(daemon.serve, "cam1/main") as subscriber:
+        send(daemon, gaussian_beam(), frame=2**40 + 7, time_ns=TIME_NS)
+        expected = subscriber.read(TIMEOUT).values
+    units = dict.fromkeys(["x", "y", "d_major", "d_minor", "d_x", "d_y"], unit) | {"angle": "deg"}
+    assert expected["found"]
+    for name, value in (expected | {"Frame": 2**40 + 7, "Rows": 1}).items():
+        seen = pva.wait_for_value(f"cam1:main:{name}", value)
+        assert (time_ns(seen.timeStamp), seen.timeStamp.userTag) == (TIME_NS, 7)
+        assert seen.display.units == units.get(name, "")
+        stamp = ca_wait(f"cam1:main:{name}", lambda r, v=value: r.data[0] == v).metadata
+        assert (stamp.secondsSinceEpoch + 631_152_000) * 10**9 + stamp.nanoSeconds == TIME_NS
+        assert stamp.severity == 0
+        assert ca_get(f"cam1:main:{name}", "control").metadata.units.decode() == units.get(name, "")
+    assert pva.wait_for_value("cam1:main:Status", "ok")
+
+
+def test_the_unit_follows_a_change_of_the_chain(served, pva):
+    daemon = served("stats")
+    send(daemon, dots((3, 4)))
+    rimlight.set(daemon.serve, "main", "stats.pixel=2mm")
+    send(daemon, dots((3, 4)))
+    assert pva.wait_for_value("cam1:main:x", 6).display.units == "mm"
+    wait_until(lambda: ca_get("cam1:main:x", "control").metadata.units == b"mm")
+
+
+def test_a_table_has_all_rows_and_its_scalars_are_valid_only_with_one_row(served, pva):
+    daemon = served("spots level=10 limit=2")
+    for number, places in enumerate([[], [(3, 4)], [(3, 4), (9, 8)], [(1, 1), (3, 4), (9, 8)]], 1):
+        send(daemon, dots(*places), frame=number, time_ns=TIME_NS)
+        pva.wait_for_value("cam1:main:Frame", number)
+        table, x = pva.get("cam1:main:Table"), pva.get("cam1:main:x")
+        assert table.getID() == "epics:nt/NTTable:1.0" and not table.alarm.severity
+        columns = table.value.todict()
+        assert list(zip(columns["x"], columns["y"], strict=True)) == places[:2]
+        assert table.labels[:3] == ["x", "y", "area"] and table.units[:3] == ["px", "px", ""]
+        assert (table.frame, time_ns(table.timeStamp)) == (number, TIME_NS)
+        assert table.truncated == (3 if len(places) == 3 else 0)
+        assert pva.get("cam1:main:Rows").value == len(places[:2])
+        if len(places) == 1:
+            assert (x.value, x.alarm.severity) == (3, 0)
+        else:
+            assert math.isnan(x.value) and x.alarm.severity == INVALID
+            assert f"{len(places[:2])} rows" in x.alarm.message
+
+
+def test_nan_is_an_alarm_of_its_column_until_the_value_exists_again(served, pva):
+    daemon = served("stats")
+    send(daemon, dots())
+    assert math.isnan(pva.wait_for_alarm("cam1:main:x", "does not exist").value)
+    assert math.isnan(ca_wait_for_alarm("cam1:main:x", UDF).data[0])
+    assert pva.wait_for_value("cam1:main:sum", 0)
+    assert pva.get("cam1:main:Table").alarm.severity == MINOR
+    send(daemon, dots((3, 4)))
+    assert pva.wait_for_value("cam1:main:x", 3) and not pva.get("cam1:main:Table").alarm.severity
+    ca_wait("cam1:main:x", lambda r: (r.data[0], r.metadata.severity) == (3, 0))
+
+
+def test_every_result_reaches_two_monitors_in_order(served, pva):
+    daemon = served("stats")
+    send(daemon, dots((0, 0)))
+    with PvaClient() as other, rimlight.Producer(daemon.serve, "cam1") as producer:
+        updates = [client.monitor("cam1:main:sum") for client in (pva, other)]
+        for number in range(1, 201):
+            producer.send(dots((0, 0), value=number), frame=number)
+        for update in updates:
+            seen = [update() for _ in range(200)]
+            assert [(s.value, s.timeStamp.userTag) for s in seen] == [(n, n) for n in range(1, 201)]
+
+
+def test_lost_counts_the_gaps(served, pva):
+    daemon = served("stats")
+    for number in 0, 3, 7:
+        send(daemon, dots(), frame=number)
+    pva.wait_for_value("cam1:main:Frame", 7)
+    assert pva.get("cam1:main:Lost").value == 5
+
+
+def test_a_stopped_stream_is_in_alarm_while_another_stays_good(served, pva):
+    daemon = served("stats", "cam2/main", "--stale", "1")
+    pva.wait_for_subscription("cam2:main")
+    send(daemon, dots((3, 4)), time_ns=TIME_NS)
+    with rimlight.Producer(daemon.serve, "cam2") as running:
+
+        def severities():
+            running.send(dots((5, 6)))
+            return [pva.get(f"{stream}:main:x").alarm.severity for stream in ("cam1", "cam2")]
+
+        wait_until(severities, lambda seen: seen == [INVALID, 0])
+    for name in "x", "Table", "Frame", "Rows", "Status":
+        assert time_ns(pva.wait_for_alarm(f"cam1:main:{name}", "for 1 s").timeStamp) != TIME_NS
+    assert ca_wait_for_alarm("cam1:main:x", STALE).data[0] == 3
+    update = pva.monitor("cam1:main:x")
+    send(daemon, dots((7, 4)))
+    seen = update()
+    assert (seen.value, seen.alarm.severity) == (7, 0)
+
+
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_lost_daemon_is_an_alarm_until_a_new_one_gives_results(
+    served, start, pva, tmp_path, end, transport
+):
+    daemon = served("stats", **endpoints(tmp_path))
+    send(daemon, dots((3, 4)))
+    pva.wait_for_value("cam1:main:x", 3)
+    getattr(daemon, end)()
+    for name in "cam1:main:x", "cam1:main:Table", "option:main:stats:above":
+        pva.wait_for_alarm(name, "daemon does not answer")
+    ca_wait_for_alarm("cam1:main:x", COMM)
+    daemon = start("--chain", "stats above=1", **endpoints(tmp_path))
+    pva.wait_for_value("option:main:stats:above", 1)
+    daemon.wait_for_subscribers(1)
+    pva.wait_for_alarm("cam1:main:x", "waiting")
+    send(daemon, dots((5, 4)))
+    pva.wait_for_value("cam1:main:x", 5)
+
+
+def test_a_frozen_daemon_is_an_alarm(served, pva):
+    daemon = served("copy")
+    send(daemon, dots())
+    pva.wait_for_value("cam1:main:Status", "ok")
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        pva.wait_for_alarm("cam1:main:Image", "daemon does not answer")
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    send(daemon, dots())
+    pva.wait("cam1:main:Image", lambda seen: not seen.alarm.severity)
+
+
+def test_the_bridge_waits_for_the_daemon_and_for_a_named_output(start, bridge, pva, tmp_path):
+    bridge(endpoints(tmp_path)["serve"], "cam1/late", "cam1/raw")
+    pva.wait_for_alarm("cam1:late:Status", "daemon does not answer")
+    daemon = start(**endpoints(tmp_path))
+    pva.wait_for_alarm("cam1:late:Status", "late")
+    rimlight.add(daemon.serve, "late", "stats")
+    pva.wait_for_subscription("cam1:late")
+    pva.wait_for_subscription("cam1:raw")
+    send(daemon, dots((3, 4)))
+    pva.wait_for_value("cam1:late:x", 3)
+    assert np.array_equal(pva.get("cam1:raw:Image").value, dots((3, 4)).ravel())
+    assert daemon.status()["clients"]["subscribers"] == 2
+
+
+def test_a_monitor_continues_after_the_bridge_is_killed_and_started_again(start, bridge, pva):
+    daemon = start("--chain", "stats")
+    first = bridge(daemon, "cam1/main")
+    pva.wait_for_subscription("cam1:main")
+    send(daemon, dots((3, 4)))
+    update = pva.monitor("cam1:main:x")
+    first.kill()
+    daemon.wait_for_subscribers(0)
+    bridge(daemon, "cam1/main")
+    daemon.wait_for_subscribers(1)
+    send(daemon, dots((5, 4)))
+    assert update().value == 5
+
+
+def test_without_named_topics_it_follows_streams_and_outputs(start, bridge, pva):
+    daemon = start("--chain", "stats")
+    bridge(daemon)
+    for stream, x in ("cam1", 3), ("cam2", 5):
+        send(daemon, dots(), stream)
+        pva.wait_for_subscription(f"{stream}:main")
+        send(daemon, dots((x, 4)), stream)
+    for x in 7, 9:
+        rimlight.add(daemon.serve, "extra", "stats", "cam2")
+        daemon.wait_for_subscribers(3)
+        send(daemon, dots((x, 4)), "cam2")
+        pva.wait_for_value("cam2:extra:x", x)
+        rimlight.remove(daemon.serve, "extra")
+        pva.wait_for_alarm("cam2:extra:x", "no longer has this topic")
+        ca_wait_for_alarm("cam2:extra:x", DISABLE)
+        daemon.wait_for_subscribers(2)
+    assert pva.wait_for_value("cam1:main:x", 3) and pva.wait_for_value("cam2:main:x", 9)
+
+
+def test_found_topics_are_subscribed_again_before_a_new_daemons_first_frame(
+    start, bridge, pva, tmp_path
+):
+    daemon = start("--chain", "stats", **endpoints(tmp_path))
+    send(daemon, dots())
+    bridge(daemon)
+    pva.wait_for_subscription("cam1:main")
+    daemon.stop()
+    daemon = start("--chain", "stats above=1", **endpoints(tmp_path))
+    pva.wait_for_value("option:main:stats:above", 1)
+    rimlight.add(daemon.serve, "later", "stats")
+    daemon.wait_for_subscribers(2)
+    send(daemon, dots((3, 4)))
+    pva.wait_for_value("cam1:main:x", 3)
+
+
+def test_topics_past_the_limit_are_left_out_and_logged(start, bridge):
+    daemon = start("--chain", "copy")
+    for number in range(9):
+        rimlight.add(daemon.serve, f"o{number}", "copy", [f"s{n}" for n in range(16)])
+    running = bridge(daemon)
+    wait_until(lambda: running.log, lambda log: "16 topics, such as" in log)
+    daemon.wait_for_subscribers(128)
+
+
+def test_a_change_of_kind_or_columns_puts_the_old_variables_in_alarm(served, pva):
+    daemon = served("copy")
+
+    def change(chain, number):
+        rimlight.set(daemon.serve, "main", chain)
+        send(daemon, dots((3, 4)), frame=number)
+        pva.wait_for_value("cam1:main:Frame", number)
+
+    def severities(*names):
+        return [pva.get(f"cam1:main:{name}").alarm.severity for name in names]
+
+    change("copy", 1)
+    change("stats", 2)
+    assert severities("Image", "Table", "x", "mean") == [INVALID, 0, 0, 0]
+    table = pva.monitor("cam1:main:Table")
+    change("spots level=10", 3)
+    assert severities("Image", "Table", "x", "mean", "area") == [INVALID, 0, 0, INVALID, 0]
+    assert table().value.area.tolist() == [1]
+    change("copy", 4)
+    assert severities("Image", "Table", "x", "Rows") == [0, INVALID, INVALID, INVALID]
+
+
+def test_names_with_dots_or_of_full_length_are_served_and_do_not_collide(start, bridge, pva):
+    daemon, streams = start("--chain", "stats"), ["a.b", "a_b", "a-b", "option", "x" * 64]
+    bridge(daemon, *(f"{stream}/main" for stream in streams))
+    daemon.wait_for_subscribers(len(streams))
+    for x, stream in enumerate(streams):
+        send(daemon, dots((x, 4)), stream)
+    for x, name in enumerate(["a+b", *streams[1:]]):
+        pva.wait_for_value(f"{name}:main:x", x)
+    assert [ca_get(f"{name}:main:x").data[0] for name in ("a+b", "a_b")] == [0, 1]
+
+
+def test_two_bridges_with_their_own_prefixes_share_a_machine(start, bridge, pva):
+    daemons = {prefix: start("--chain", "stats") for prefix in "ab"}
+    for x, (prefix, daemon) in enumerate(daemons.items()):
+        bridge(daemon, "--prefix", f"rimlight:{prefix}-", "cam1/main")
+        daemon.wait_for_subscribers(1)
+        send(daemon, dots((x, 4)))
+    for x, prefix in enumerate(daemons):
+        assert pva.wait_for_value(f"{prefix}-cam1:main:x", x)
+        assert ca_get(f"{prefix}-cam1:main:x").data[0] == x
+
+
+def test_results_cannot_be_written_even_with_writable(served, pva):
+    send(served("stats", "--writable"), dots((3, 4)))
+    with pytest.raises(RemoteError, match="read-only"):
+        pva.put("cam1:main:x", 9)
+    with pytest.raises(ErrorResponseReceived):
+        ca_put("cam1:main:x", 9)
+    assert pva.get("cam1:main:x").value == ca_get("cam1:main:x").data[0] == 3
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_ends_it_cleanly_while_clients_are_connected(daemon, bridge, pva, how):
+    running = bridge(daemon, "cam1/main", "--input", "cam2=absent")
+    pva.wait_for_subscription("cam1:main")
+    ca_get("cam1:main:Status")
+    running.stop(how)
+    daemon.wait_for_subscribers(0)
+
+
+def test_the_interface_lists_limit_where_it_listens(daemon, bridge, pva, monkeypatch):
+    for name in "EPICS_PVAS_INTF_ADDR_LIST", "EPICS_CAS_INTF_ADDR_LIST":
+        monkeypatch.setenv(name, "127.0.0.1")
+    bridge(daemon)
+    listening = wait_until(
+        lambda: subprocess.check_output(["ss", "-Hltn"], text=True).splitlines(),
+        lambda lines: len(lines) == 2,
+    )
+    assert {line.split()[3] for line in listening} == {"127.0.0.1:5064", "127.0.0.1:5075"}
+
+
+@pytest.mark.parametrize("name", ["EPICS_PVAS_INTF_ADDR_LIST", "EPICS_CAS_INTF_ADDR_LIST"])
+def test_an_address_that_the_machine_lacks_ends_it_with_the_cure(daemon, monkeypatch, name):
+    monkeypatch.setenv(name, "192.0.2.1")
+    command = [PROGRAMS / "rimlight-epics", "--at", daemon.serve]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
+    assert done.returncode == 1 and name in done.stderr and "Traceback" not in done.stderr
