@@ -10,13 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import rimlight
 from caproto import CaprotoTimeoutError
 from caproto.sync import client as ca_client
 from harness import TIMEOUT, wait_until
 from loopback import confine_epics
 from p4p.client.thread import Context
-
-import rimlight
 
 confine_epics()
 

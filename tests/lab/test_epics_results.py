@@ -281,6 +281,30 @@ def test_found_topics_are_subscribed_again_before_a_new_daemons_first_frame(
     pva.wait_for_value("cam1:main:x", 3)
 
 
+def test_a_stream_that_the_daemon_replaces_goes_into_alarm(start, bridge, pva):
+    daemon = start("--chain", "stats")
+    for number in range(64):
+        send(daemon, dots(), f"old{number}")
+    bridge(daemon)
+    pva.wait_for_subscription("old0:main")
+    daemon.wait_for(lambda status: status["streams"][0]["idle_s"] > 10)
+    send(daemon, dots(), "new")
+    pva.wait_for_alarm("old0:main:Status", "no longer has this topic")
+    pva.wait_for_subscription("new:main")
+    daemon.wait_for_subscribers(64)
+
+
+def test_a_failed_thread_ends_the_program(daemon):
+    script = """if True:
+        import sys
+        from rimlight.epics import _main, _topic
+        _topic.Subscriber = None
+        sys.exit(_main.main())"""
+    command = [sys.executable, "-c", script, "--at", daemon.serve, "cam1/main"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
+    assert done.returncode == 1 and "TypeError" in done.stderr
+
+
 def test_topics_past_the_limit_are_left_out_and_logged(start, bridge):
     daemon = start("--chain", "copy")
     for number in range(9):

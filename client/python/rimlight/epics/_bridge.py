@@ -7,6 +7,7 @@ import threading
 from argparse import Namespace
 
 from rimlight.epics._input import Input
+from rimlight.epics._shared import Shared
 from rimlight.epics._variables import Variables
 from rimlight.epics._watcher import Watcher
 
@@ -25,8 +26,9 @@ async def _serve(arguments: Namespace, variables: Variables) -> int:
 
     threading.excepthook = fail
     stopping = threading.Event()
-    inputs = [Input(variables, arguments.at, *pair) for pair in arguments.inputs]
-    workers: list[Watcher | Input] = [Watcher(variables, arguments), *inputs]
+    shared = Shared(variables, arguments.at)
+    inputs = [Input(shared, *pair) for pair in arguments.inputs]
+    workers: list[Watcher | Input] = [Watcher(shared, arguments), *inputs]
     threads = [threading.Thread(target=worker.run, args=[stopping]) for worker in workers]
     for thread in threads:
         thread.start()

@@ -14,8 +14,8 @@ from rimlight import Ack, Disconnected, Error, Producer, Timeout
 from rimlight.epics._codecs import CODECS
 from rimlight.epics._ntndarray import decode
 from rimlight.epics._reading import NO_ALARM, Alarm, Cause
-from rimlight.epics._topic import NO_DAEMON
-from rimlight.epics._variables import Scalar, Variables
+from rimlight.epics._shared import NO_DAEMON, Shared
+from rimlight.epics._variables import Scalar
 
 QUEUE = 16  # frames that wait, in pvAccess's queue and again in ours; then older ones are lost
 IDLE_S, SEND_S, LOG_S = 0.1, 1, 10
@@ -25,10 +25,14 @@ DAEMON_IS_BEHIND = Alarm(Cause.TIMEOUT, "the daemon takes no frames")
 log = logging.getLogger(__name__)
 
 
+def _is_ntndarray(value: Any) -> bool:
+    return str(value.getID()).startswith("epics:nt/NTNDArray:")
+
+
 class Input:
-    def __init__(self, variables: Variables, at: str | None, stream: str, source: str) -> None:
-        self._at, self._stream, self._source = at, stream, source
-        self._status = Scalar(variables, (stream, "Input"), "s")
+    def __init__(self, shared: Shared, stream: str, source: str) -> None:
+        self._shared, self._stream, self._source = shared, stream, source
+        self._status = Scalar(shared.variables, (stream, "Input"), "s")
         self._updates: deque[Any] = deque(maxlen=QUEUE)
         self._arrived = threading.Event()
         self._is_connected = False
@@ -44,7 +48,7 @@ class Input:
             while not stopping.is_set():
                 try:
                     producer = Producer(
-                        self._at, self._stream, timeout=SEND_S, on_ack=self._take_ack
+                        self._shared.at, self._stream, timeout=SEND_S, on_ack=self._take_ack
                     )
                     with closing(producer):
                         self._forward(producer, stopping)
@@ -60,14 +64,16 @@ class Input:
         may have been sent already. An update that changes only the alarm is no frame either.
         """
         was_connected, self._is_connected = self._is_connected, not isinstance(update, Exception)
-        if was_connected and self._is_connected and update.changed("value"):
+        if self._is_connected and (
+            not _is_ntndarray(update) or (was_connected and update.changed("value"))
+        ):
             self._updates.append(update)
         self._arrived.set()
 
     def _forward(self, producer: Producer, stopping: threading.Event) -> None:
         while not stopping.is_set():
             self._arrived.clear()
-            alarm = None
+            alarm = None if self._shared.daemon_answers else NO_DAEMON
             try:
                 if self._updates:
                     self._send(producer, self._updates.popleft())
@@ -88,7 +94,7 @@ class Input:
     def _send(self, producer: Producer, update: Any) -> None:
         """A frame that is not sent leaves a gap in the numbers, which the daemon counts."""
         try:
-            if not update.getID().startswith("epics:nt/NTNDArray:"):
+            if not _is_ntndarray(update):
                 raise ValueError(f"{self._source} is {update.getID()}; give an NTNDArray")
             image, keys = decode(update.todict(), CODECS, producer.max_frame)
             producer.send(image, timeout=SEND_S, **keys)

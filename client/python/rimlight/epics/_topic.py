@@ -8,13 +8,13 @@ import time
 from rimlight import CutOff, Disconnected, Error, Frame, Subscriber, Timeout
 from rimlight.epics._pv_access import PvAccessVariable
 from rimlight.epics._reading import NO_ALARM, Alarm, Cause, Kind, Reading
+from rimlight.epics._shared import NO_DAEMON, Shared
 from rimlight.epics._structures import Structure, unit_of
-from rimlight.epics._variables import Scalar, Variables
+from rimlight.epics._variables import Scalar
 
 READ_S, SUBSCRIBE_S = 0.2, 1
 SUBSCRIBING = Alarm(Cause.UDF, "subscribing")
 WAITING = Alarm(Cause.UDF, "waiting for a result")
-NO_DAEMON = Alarm(Cause.COMM, "the daemon does not answer")
 NO_TOPIC = Alarm(Cause.DISABLE, "the daemon no longer has this topic")
 NOT_IN_RESULT = Alarm(Cause.DISABLE, "the output's chain no longer gives this")
 NOT_A_NUMBER = Alarm(Cause.UDF, "the value does not exist in this frame")
@@ -25,9 +25,9 @@ log = logging.getLogger(__name__)
 class Topic:
     """Between `start` and `stop`, only the topic's own thread posts to its variables."""
 
-    def __init__(self, variables: Variables, at: str | None, name: str, stale_s: float) -> None:
-        self.daemon_answers = True  # a frozen daemon keeps its connections, so the watcher tells
-        self._variables, self._at, self._name, self._stale_s = variables, at, name, stale_s
+    def __init__(self, shared: Shared, name: str, stale_s: float) -> None:
+        self._shared, self._variables = shared, shared.variables
+        self._name, self._stale_s = name, stale_s
         self._stopping = threading.Event()
         self._scalars: dict[str, Scalar] = {}
         self._structures: dict[str, Structure] = {}
@@ -55,9 +55,10 @@ class Topic:
         self._set_alarm(NO_TOPIC)
 
     def _run(self) -> None:
+        at = self._shared.at
         while not self._stopping.is_set():
             try:
-                with Subscriber(self._at, self._name, "skip", timeout=SUBSCRIBE_S) as subscriber:
+                with Subscriber(at, self._name, "skip", timeout=SUBSCRIBE_S) as subscriber:
                     self._set_alarm(WAITING)
                     self._read(subscriber)
             except Error as error:
@@ -74,7 +75,7 @@ class Topic:
                     self._post(frame)
                 last_result = time.monotonic()
             except (Timeout, CutOff) as error:
-                if isinstance(error, Disconnected | CutOff) or not self.daemon_answers:
+                if isinstance(error, Disconnected | CutOff) or not self._shared.daemon_answers:
                     self._set_alarm(NO_DAEMON)
                 elif time.monotonic() - last_result >= self._stale_s:
                     self._set_alarm(stale)

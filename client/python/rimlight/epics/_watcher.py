@@ -7,8 +7,8 @@ from argparse import Namespace
 import rimlight
 from rimlight._wire import Json
 from rimlight.epics._options import Options
-from rimlight.epics._topic import NO_DAEMON, Topic
-from rimlight.epics._variables import Variables
+from rimlight.epics._shared import NO_DAEMON, Shared
+from rimlight.epics._topic import Topic
 
 POLL_S, ANSWER_S = 0.25, 2
 TOPICS_MAX = 128  # each is a client of the daemon, which admits 256
@@ -17,11 +17,11 @@ log = logging.getLogger(__name__)
 
 
 class Watcher:
-    def __init__(self, variables: Variables, arguments: Namespace) -> None:
-        self._variables, self._at, self._stale_s = variables, arguments.at, arguments.stale
+    def __init__(self, shared: Shared, arguments: Namespace) -> None:
+        self._shared, self._at, self._stale_s = shared, shared.at, arguments.stale
         self._named: list[str] = arguments.topics
         self._inputs = {stream for stream, _ in arguments.inputs}
-        self._options = Options(variables, self._at, arguments.writable, self.refresh)
+        self._options = Options(shared.variables, self._at, arguments.writable, self.refresh)
         self._lock = threading.Lock()  # so that an older status never replaces a newer one
         self._status: Json | None = None
         self._problem: str | None = None
@@ -50,7 +50,7 @@ class Watcher:
                 self._options.set_alarm(NO_DAEMON)
             if problem != self._problem:
                 log.info("%s", problem or "connected to the daemon")
-            self._problem = problem
+            self._problem, self._shared.daemon_answers = problem, not problem
 
     def _take_status(self, status: Json) -> None:
         last = self._status
@@ -84,8 +84,7 @@ class Watcher:
             self._topics[name].disable()
         for name in wanted:
             if name not in self._topics:
-                self._topics[name] = Topic(self._variables, self._at, name, self._stale_s)
-            self._topics[name].daemon_answers = not self._problem
+                self._topics[name] = Topic(self._shared, name, self._stale_s)
             if name not in self._running:
                 self._topics[name].start()
                 self._running.add(name)
