@@ -133,13 +133,14 @@ def test_jpeg_gives_gray_and_colour(connected):
 
 
 def test_damaged_data_is_refused_by_its_codecs_name_and_the_stream_goes_on(connected, pva):
-    (detector, frames, _), image = connected, noise((100, 100), "uint8") >> 4
+    (detector, frames, running), image = connected, noise((100, 100), "uint8") >> 4
     for damage in (lambda d: d[: len(d) // 2]), (lambda d: b"\x7f" * len(d)), (lambda d: b""):
         for codec, compress in COMPRESS.items():
             detector.post(ntndarray(1, image, codec, damage(compress(image))))
             pva.wait_for_alarm("cam1:Input", f"the {codec} data")
     detector.post(ntndarray(2, image))
     assert frames.read(TIMEOUT).frame == 2 and pva.wait_for_value("cam1:Input", "ok")
+    assert 0 < running.log.count("refused a frame") < 3 * len(COMPRESS)
 
 
 def test_what_it_cannot_take_is_refused_by_name_in_the_status_and_the_log(connected, pva):
@@ -192,7 +193,7 @@ def test_it_survives_a_restart_of_the_daemon(start, bridge, pva, tmp_path, trans
             assert new_frames.read(TIMEOUT).frame == 2
 
 
-def test_frames_that_the_daemon_cannot_take_in_time_are_counted_and_use_no_memory(
+def test_frames_that_the_daemon_cannot_take_in_time_are_counted_and_use_bounded_memory(
     start, bridge, pva
 ):
     daemon, image, count = start("--chain", "stats"), noise((512, 512)), 800
