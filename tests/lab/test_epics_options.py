@@ -1,6 +1,8 @@
 """Live options as EPICS variables."""
 
 import math
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,6 +18,7 @@ from epics_lab import (
     ca_wait_for_alarm,
     endpoints,
 )
+from harness import TIMEOUT
 from p4p.client.thread import RemoteError
 
 
@@ -88,6 +91,22 @@ def test_a_refused_write_gives_the_daemons_reason_and_changes_nothing(writable, 
     assert (ca_get(name).data[0], ca_get(name).metadata.severity) == (2, 0)
     pva.put(name, 3)
     assert pva.get("Refusal").value == ""
+
+
+def test_libca_reads_a_long_reason_cut_short_or_whole(writable, pva):
+    writable("sobel")
+    with pytest.raises(RemoteError) as refusal:
+        pva.put("option:main:sobel:scale", -1)
+    ca_wait("Refusal", lambda response: response.data[0])
+    script = f"""if True:
+        import aioca
+        async def main():
+            print(await aioca.caget("rimlight:Refusal", timeout={TIMEOUT}))
+            print(await aioca.caget("rimlight:Refusal.$", datatype=aioca.DBR_CHAR_STR))
+        aioca.run(main())"""
+    seen = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=TIMEOUT)
+    reason = str(refusal.value)
+    assert len(reason) > 40 and seen.splitlines() == [reason[:39], reason]
 
 
 def test_a_written_value_adds_no_stage_no_option_and_no_line_in_the_log(start, bridge, pva):

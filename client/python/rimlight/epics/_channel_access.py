@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from caproto import AccessRights, ChannelDouble, ChannelString
+from caproto._dbr import DbrStringArray
 from caproto.asyncio.server import Context, VirtualCircuit
 
 from rimlight.epics._reading import EPICS_EPOCH_NS, Kind, Reading, Write
@@ -14,7 +15,11 @@ from rimlight.epics._reading import EPICS_EPOCH_NS, Kind, Reading, Write
 PERIOD_S = 0.02
 BACKLOG = 100  # the updates of one subscription that wait for a slow client
 PRECISION = 3
-UNIT_BYTES, LONG_STRING_BYTES = 7, 4096
+UNIT_BYTES, STRING_BYTES, LONG_STRING_BYTES = 7, 39, 4096
+
+
+def _cut(text: bytes, size: int) -> str:
+    return text[:size].decode(errors="ignore")
 
 
 class _UpdateQueue(asyncio.Queue[Callable[[], object]]):
@@ -69,7 +74,7 @@ class _Channel:
             timestamp=since_epoch,
             status=reading.alarm.cause,
             severity=reading.alarm.severity,
-            units=reading.unit.encode()[:UNIT_BYTES].decode(errors="ignore"),
+            units=_cut(reading.unit.encode(), UNIT_BYTES),
         )
 
 
@@ -78,7 +83,12 @@ class _Double(_Channel, ChannelDouble):  # type: ignore[misc]
 
 
 class _String(_Channel, ChannelString):  # type: ignore[misc]
-    pass
+    async def _read(self, data_type: Any) -> Any:
+        """caproto leaves no place for the final zero of a long string, and libca reads past it."""
+        metadata, values = await super()._read(data_type)
+        if isinstance(values, DbrStringArray):
+            values = DbrStringArray(_cut(value, STRING_BYTES).encode() for value in values)
+        return metadata, values
 
 
 class ChannelAccess:
