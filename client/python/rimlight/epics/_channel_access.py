@@ -5,8 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from caproto import AccessRights, ChannelDouble, ChannelString
-from caproto._dbr import DbrStringArray
+from caproto import AccessRights, ChannelDouble, ChannelString, DbrStringArray
 from caproto.asyncio.server import Context, VirtualCircuit
 
 from rimlight.epics._reading import EPICS_EPOCH_NS, Kind, Reading, Write
