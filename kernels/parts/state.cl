@@ -2,31 +2,31 @@
 /* A number with twice a float's precision: `high` is the nearest float, and `low` what is left. */
 typedef struct {
     VEC(float) high, low;
-} Pair;
+} FloatPair;
 
-INLINE Pair pair_of(VEC(IN) pixels) {
+INLINE FloatPair pair_of(VEC(IN) pixels) {
 #if MOST(IN) > 65535
     VEC(float) upper = TO(float, pixels &(IN)~255), lower = TO(float, pixels &(IN)255);
     VEC(float) high = upper + lower;
-    return (Pair){high, lower - (high - upper)};
+    return (FloatPair){high, lower - (high - upper)};
 #else
-    return (Pair){TO(float, pixels), (VEC(float))0.0f};
+    return (FloatPair){TO(float, pixels), (VEC(float))0.0f};
 #endif
 }
 
 /* By Knuth's two-sum. An infinite sum has no rest. */
-INLINE Pair pair_add(Pair a, VEC(float) b) {
+INLINE FloatPair pair_add(FloatPair a, VEC(float) b) {
     VEC(float) sum = a.high + b, part = sum - a.high;
     VEC(float) rest = a.low + ((a.high - (sum - part)) + (b - part));
 #if IS_REAL(IN)
     rest = SELECT(float, IS_VALID(rest), rest, 0);
 #endif
     VEC(float) high = sum + rest, low = rest - (high - sum);
-    return (Pair){high, IS_REAL(IN) ? SELECT(float, IS_VALID(low), low, 0) : low};
+    return (FloatPair){high, IS_REAL(IN) ? SELECT(float, IS_VALID(low), low, 0) : low};
 }
 
 /* The nearest OUT. Halves go to even, and NaN to 0. */
-INLINE VEC(OUT) pair_round(Pair a) {
+INLINE VEC(OUT) pair_round(FloatPair a) {
 #if MOST(OUT) > 65535
     /* A float has fewer digits than these types, so its whole multiples of 2 are split off first.
      */
@@ -45,14 +45,14 @@ INLINE VEC(OUT) pair_round(Pair a) {
 /* Parameter 0 is the number of frames. A float pixel that is not finite is skipped, so each has a
  * count of its own. */
 typedef struct {
-    Pair mean;
+    FloatPair mean;
 #if IS_REAL(IN)
     VEC(int) count;
 #endif
 } State;
 
 INLINE VEC(OUT) update(const Site *site, State *state, VEC(IN) pixels, int frames_before) {
-    Pair pixel = pair_of(pixels), mean = state->mean;
+    FloatPair pixel = pair_of(pixels), mean = state->mean;
     VEC(float) difference = (pixel.high - mean.high) + (pixel.low - mean.low);
 #if IS_REAL(IN)
     VEC(int) counts = ABS(float, pixels) < INFINITY, is_first = state->count == 0;
@@ -64,7 +64,7 @@ INLINE VEC(OUT) update(const Site *site, State *state, VEC(IN) pixels, int frame
     state->mean.low =
         SELECT(float, counts, SELECT(float, frames == 1, 0, mean.low), state->mean.low);
     difference = SELECT(float, is_first, pixels - pixels, difference);
-    mean = (Pair){SELECT(float, state->count == 0, NAN, state->mean.high), state->mean.low};
+    mean = (FloatPair){SELECT(float, state->count == 0, NAN, state->mean.high), state->mean.low};
 #else
     int frames = min(frames_before + 1, PARAMETER(0).whole);
     state->mean = mean = frames == 1 ? pixel : pair_add(mean, difference * (1.0f / frames));

@@ -27,7 +27,7 @@ INLINE VEC(OUT) update(const Site *site, State *state, VEC(IN) pixels, int frame
 /* == float sum == */
 /* NaN is left out, so each pixel has a count of its own. */
 typedef struct {
-    Pair sum;
+    FloatPair sum;
     VEC(float) count;
 } State;
 

@@ -81,6 +81,14 @@ def test_a_stage_equals_its_oracle(start, stage, dtype, pose):
 
 
 @pytest.mark.parametrize("pose", POSES)
+def test_gray_of_a_colour_frame_can_share_a_kernel_with_a_stage_that_remembers(start, pose):
+    daemon = start("--chain", "gray | smooth frames=3", env=AS_GPU if pose == "gpu" else {})
+    images = list(noise((5, 9, 70, 3), "uint8"))
+    grays = [oracle.apply("gray", image) for image in images]
+    check("smooth frames=3", grays, results_of(daemon, images, len(images)))
+
+
+@pytest.mark.parametrize("pose", POSES)
 def test_two_streams_keep_their_own_state_through_batches_and_later_stages(start, tmp_path, pose):
     settings = tmp_path / "a.ini"
     settings.write_text(
