@@ -34,13 +34,24 @@ add_unit(rimlight@.service rimlight folder rimlight-%i
          settings "/etc/rimlight/worker.ini --device %i --serve ipc://%t/rimlight-%i/serve")
 add_unit(rimlight-nvidia.service rimlight-nvidia)
 add_unit(rimlight-web.service rimlight-client description "rimlight live view and metrics"
-         settings /etc/rimlight/web.conf command "rimlight web" extra "PrivateDevices=yes")
+         settings /etc/rimlight/web.conf command "rimlight web" needs rimlight.service
+         extra "PrivateDevices=yes")
 if(TARGET rimlight-camera)
   add_man_page(rimlight-camera 1 "stream a GenICam camera into rimlightd")
   add_unit(rimlight-camera@.service rimlight-client description "rimlight camera %i"
            settings /etc/rimlight/camera-%i.conf command "rimlight-camera --stream %i"
-           extra "DeviceAllow=char-usb_device rw\nSupplementaryGroups=plugdev")
+           needs rimlight.service extra "DeviceAllow=char-usb_device rw\nSupplementaryGroups=plugdev")
   install(FILES udev/70-rimlight-camera.rules DESTINATION lib/udev/rules.d)
+endif()
+if(TARGET rimlight-video)
+  add_man_page(rimlight-video 1 "stream a webcam, a video file or a network camera into rimlightd")
+  # DeviceAllow covers only the drivers that are loaded when the unit starts, and a camera may be
+  # plugged in later. GStreamer caches its list of plugins.
+  string(JOIN "\n" video_extra "DeviceAllow=char-video4linux rw" "SupplementaryGroups=video"
+         "CacheDirectory=rimlight-video" "Environment=XDG_CACHE_HOME=%C/rimlight-video")
+  add_unit(rimlight-video@.service rimlight-client description "rimlight video %i"
+           settings /etc/rimlight/video-%i.conf command "rimlight-video --stream %i"
+           needs "rimlight.service modprobe@videodev.service" extra "${video_extra}")
 endif()
 install(FILES slurm/rimlight.sbatch DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES systemd/rimlight.sysusers DESTINATION lib/sysusers.d RENAME rimlight.conf)

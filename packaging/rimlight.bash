@@ -6,7 +6,7 @@ _rimlight() {
   if [[ $word == -* ]]; then
     words=$("${command[@]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]+')
   elif [[ $1 != *rimlightd && $COMP_CWORD == 1 ]]; then
-    words=$("$1" --help | awk '/^  [a-z]/ { print $1 }')
+    words=$("$1" --help | awk '/^ +[a-z]/ { print $1 }')
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }

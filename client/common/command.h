@@ -15,12 +15,15 @@ struct command {
 
     /* The operands do not include the command's name. The caller prints the error. */
     enum exit_status (*run)(const struct arguments *arguments, struct error *error);
+
+    /* If a separate program does the work, its name. Only `name` and `summary` are then needed. */
+    const char *program;
 };
 
 extern const struct command command_bench, command_calibrate, command_camera, command_config,
     command_doctor, command_keygen, command_set, command_demo, command_recv, command_run,
     command_send, command_status, command_web, command_remove, command_reset, command_reload,
-    command_history;
+    command_history, command_video;
 
 /* Prints the command's help, or checks the usage and runs the command. */
 enum exit_status command_run_with(const struct command *command, const struct arguments *arguments,
