@@ -3,9 +3,11 @@
 #include <gst/app/gstappsink.h>
 #include <gst/base/gstbasesrc.h>
 #include <gst/video/video.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "client/common/interrupt.h"
+#include "client/common/terminal.h"
 #include "client/video/plugins.h"
 #include "proto/base/clock.h"
 
@@ -16,9 +18,10 @@ struct video_capture {
     struct video_pipeline pipeline;
     bool is_live;
     uint64_t origin_ns;
+    uint64_t end_ns;                   /* the position at which the last frame ends, or 0 */
     double silence_limit_s, silence_s; /* silence is the time spent waiting for the next frame */
 
-    GMutex lock; /* guards the rest, which GStreamer's threads write */
+    pthread_mutex_t lock; /* guards the rest, which GStreamer's threads write */
     enum source_state state;
     struct error error;
     struct error missing_decoder;
@@ -31,12 +34,12 @@ static const uint64_t NO_SEQUENCE = GST_BUFFER_OFFSET_NONE;
 /* Only the first outcome counts, because one error causes others. */
 static void finish(struct video_capture *capture, enum source_state state,
                    const struct error *error) {
-    g_mutex_lock(&capture->lock);
+    pthread_mutex_lock(&capture->lock);
     if (capture->state == SOURCE_RUNNING) {
         capture->state = state;
         capture->error = *error;
     }
-    g_mutex_unlock(&capture->lock);
+    pthread_mutex_unlock(&capture->lock);
 }
 
 /* Messages. These functions run on any of GStreamer's threads. */
@@ -56,10 +59,10 @@ static struct error describe(const struct video_capture *capture, const GError *
 
 /* A missing decoder is the cause of whatever error follows it. */
 static void finish_without_video(struct video_capture *capture, struct error error) {
-    g_mutex_lock(&capture->lock);
+    pthread_mutex_lock(&capture->lock);
     if (*capture->missing_decoder.text && !capture->next_index)
         error = capture->missing_decoder;
-    g_mutex_unlock(&capture->lock);
+    pthread_mutex_unlock(&capture->lock);
     finish(capture, SOURCE_REFUSED, &error);
 }
 
@@ -95,10 +98,10 @@ static void on_missing_plugin(struct video_capture *capture, GstMessage *message
     if (!gst_structure_get(gst_message_get_structure(message), "detail", GST_TYPE_CAPS, &caps,
                            NULL))
         return;
-    g_mutex_lock(&capture->lock);
+    pthread_mutex_lock(&capture->lock);
     plugins_report_decoder(gst_structure_get_name(gst_caps_get_structure(caps, 0)),
                            &capture->missing_decoder);
-    g_mutex_unlock(&capture->lock);
+    pthread_mutex_unlock(&capture->lock);
 }
 
 static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, void *user) {
@@ -111,9 +114,9 @@ static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, void *user) 
     } else if (gst_message_has_name(message, "missing-plugin")) {
         on_missing_plugin(capture, message);
     } else if (message->type == GST_MESSAGE_QOS && GST_IS_VIDEO_DECODER(message->src)) {
-        g_mutex_lock(&capture->lock); /* the decoder has dropped a damaged frame */
+        pthread_mutex_lock(&capture->lock); /* the decoder has dropped a damaged frame */
         capture->next_index++;
-        g_mutex_unlock(&capture->lock);
+        pthread_mutex_unlock(&capture->lock);
     }
     gst_message_unref(message);
     return GST_BUS_DROP;
@@ -127,10 +130,10 @@ static GstPadProbeReturn on_source_buffer(GstPad *pad, GstPadProbeInfo *info, vo
     (void)pad;
     struct video_capture *capture = user;
     const GstBuffer *buffer = info->data;
-    g_mutex_lock(&capture->lock);
+    pthread_mutex_lock(&capture->lock);
     if (capture->is_live && buffer->offset_end == buffer->offset + 1)
         capture->last_sequence = buffer->offset;
-    g_mutex_unlock(&capture->lock);
+    pthread_mutex_unlock(&capture->lock);
     return GST_PAD_PROBE_OK;
 }
 
@@ -140,14 +143,14 @@ static GstPadProbeReturn on_decoded_buffer(GstPad *pad, GstPadProbeInfo *info, v
     (void)pad;
     struct video_capture *capture = user;
     GstBuffer *buffer = info->data = gst_buffer_make_writable(info->data);
-    g_mutex_lock(&capture->lock);
+    pthread_mutex_lock(&capture->lock);
     if (capture->first_sequence == NO_SEQUENCE)
         capture->first_sequence = capture->last_sequence;
     if (capture->last_sequence > capture->first_sequence)
         capture->next_index =
             MAX(capture->next_index, capture->last_sequence - capture->first_sequence);
     buffer->offset = capture->next_index++;
-    g_mutex_unlock(&capture->lock);
+    pthread_mutex_unlock(&capture->lock);
     return GST_PAD_PROBE_OK;
 }
 
@@ -207,9 +210,9 @@ static void start(struct video_capture *capture) {
     bool is_live = paused == GST_STATE_CHANGE_NO_PREROLL;
     g_autoptr(GstIterator) elements = gst_bin_iterate_recurse(GST_BIN(capture->pipeline.bin));
     gst_iterator_foreach(elements, note_live_element, &is_live);
-    g_mutex_lock(&capture->lock);
+    pthread_mutex_lock(&capture->lock);
     capture->is_live |= is_live;
-    g_mutex_unlock(&capture->lock);
+    pthread_mutex_unlock(&capture->lock);
     gst_app_sink_set_drop(GST_APP_SINK(capture->pipeline.sink), capture->is_live);
     if (paused == GST_STATE_CHANGE_FAILURE ||
         gst_element_set_state(capture->pipeline.bin, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
@@ -226,9 +229,9 @@ struct video_capture *capture_create(const struct video_operand *operand,
         .origin_ns = origin_ns,
         .silence_limit_s =
             arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms / 1000.0 : DEFAULT_SILENCE_S,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
         .first_sequence = NO_SEQUENCE,
         .last_sequence = NO_SEQUENCE};
-    g_mutex_init(&capture->lock);
     capture->state = pipeline_build(&capture->pipeline, operand, arguments, &capture->error);
     if (capture->state == SOURCE_RUNNING) {
         connect_callbacks(capture);
@@ -239,7 +242,7 @@ struct video_capture *capture_create(const struct video_operand *operand,
 
 void capture_destroy(struct video_capture *capture) {
     pipeline_clear(&capture->pipeline);
-    g_mutex_clear(&capture->lock);
+    pthread_mutex_destroy(&capture->lock);
     g_free(capture);
 }
 
@@ -249,7 +252,8 @@ static struct captured_frame frame_of_sample(const struct video_capture *capture
                                              GstSample *sample) {
     const GstBuffer *buffer = gst_sample_get_buffer(sample);
     const GstSegment *segment = gst_sample_get_segment(sample);
-    struct captured_frame frame = {sample, buffer->offset, clock_unix_ns(), GST_CLOCK_TIME_NONE};
+    struct captured_frame frame = {sample, buffer->offset, clock_unix_ns(), GST_CLOCK_TIME_NONE,
+                                   GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : 0};
     if (segment->format != GST_FORMAT_TIME)
         return frame;
     frame.pts_ns = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, buffer->pts);
@@ -257,8 +261,8 @@ static struct captured_frame frame_of_sample(const struct video_capture *capture
     GstClockTime now = gst_element_get_current_running_time(capture->pipeline.bin);
     if (GST_CLOCK_TIME_IS_VALID(then) && !capture->is_live)
         frame.time_ns = capture->origin_ns + then;
-    else if (GST_CLOCK_TIME_IS_VALID(then) && GST_CLOCK_TIME_IS_VALID(now))
-        frame.time_ns += then - now;
+    else if (GST_CLOCK_TIME_IS_VALID(now) && then < now) /* RTP's times can run ahead */
+        frame.time_ns -= now - then;
     return frame;
 }
 
@@ -272,11 +276,22 @@ static void check_silence(struct video_capture *capture) {
     finish(capture, SOURCE_UNAVAILABLE, &error);
 }
 
+/* GStreamer reports no error for a file whose end is cut off. The sound may last longer than the
+ * video in a complete file too, so this is only a warning. */
+static void warn_of_early_end(const struct video_capture *capture) {
+    gint64 duration = 0;
+    if (capture->operand->kind == OPERAND_FILE && capture->end_ns &&
+        gst_element_query_duration(capture->pipeline.bin, GST_FORMAT_TIME, &duration) &&
+        duration > (gint64)capture->end_ns + GST_SECOND)
+        say("the video in %s ends after %.1f of its %.1f s; check whether the file is complete",
+            capture->operand->shown, 1e-9 * (double)capture->end_ns, 1e-9 * (double)duration);
+}
+
 enum source_state capture_next(struct video_capture *capture, struct captured_frame *frame,
                                struct error *error) {
-    g_mutex_lock(&capture->lock);
+    pthread_mutex_lock(&capture->lock);
     enum source_state state = capture->state;
-    g_mutex_unlock(&capture->lock);
+    pthread_mutex_unlock(&capture->lock);
     GstClockTime timeout = state == SOURCE_RUNNING ? INTERRUPT_POLL_MS * GST_MSECOND : 0;
     double began = clock_seconds();
     GstSample *sample =
@@ -286,8 +301,12 @@ enum source_state capture_next(struct video_capture *capture, struct captured_fr
     *frame = sample ? frame_of_sample(capture, sample) : (struct captured_frame){0};
     capture->silence_s = sample ? 0 : capture->silence_s + clock_seconds() - began;
     check_silence(capture);
+    if (sample && GST_CLOCK_TIME_IS_VALID(frame->pts_ns))
+        capture->end_ns = frame->pts_ns + frame->duration_ns;
     if (sample || state == SOURCE_RUNNING)
         return SOURCE_RUNNING;
+    if (state == SOURCE_ENDED)
+        warn_of_early_end(capture);
     *error = capture->error;
     bool may_return = state == SOURCE_UNAVAILABLE || state == SOURCE_REFUSED;
     return may_return && !capture->is_live ? SOURCE_FAILED : state;

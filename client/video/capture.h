@@ -7,10 +7,11 @@
 struct video_capture;
 
 struct captured_frame {
-    GstSample *sample; /* the caller unrefs it; NULL if no frame came */
-    uint64_t index;    /* counts from 0, and includes the frames that were lost */
-    uint64_t time_ns;  /* Unix time */
-    uint64_t pts_ns;   /* the position in the stream, or GST_CLOCK_TIME_NONE */
+    GstSample *sample;    /* the caller unrefs it; NULL if no frame came */
+    uint64_t index;       /* counts from 0, and includes the frames that were lost */
+    uint64_t time_ns;     /* Unix time */
+    uint64_t pts_ns;      /* the position in the stream, or GST_CLOCK_TIME_NONE */
+    uint64_t duration_ns; /* 0 if it is not known */
 };
 
 /* Starts the source. capture_next reports any failure. A source that is not live has no time of

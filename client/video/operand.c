@@ -9,12 +9,19 @@
  * name "volume 2.mp4", so only a source element is enough by itself. A source element need not be
  * installed, so that its missing plugin can be named. */
 static bool is_pipeline(const char *text) {
-    if (g_regex_match_simple("^\\s*[a-z0-9_]+src[0-9]*(\\s|!|$)", text, 0, 0))
+    if (g_regex_match_simple("^\\s*[a-z0-9_]+src[0-9]*(\\s|!|$)", text, G_REGEX_RAW, 0))
         return true;
     text += strspn(text, " \t\n");
     g_autofree char *word = g_strndup(text, strcspn(text, " \t\n!"));
     g_autoptr(GstElementFactory) factory = gst_element_factory_find(word);
     return factory && strchr(text, '=');
+}
+
+/* The host and the port are checked, because an unescaped "/" or "@" in the password would make a
+ * part of the login look like the host. */
+static bool is_rtsp_address(const char *text) {
+    return g_regex_match_simple("^rtsps?://([^/?@]*@)?(\\[[^]]+\\]|[^/?@:]+)(:\\d+)?([/?]|$)", text,
+                                G_REGEX_RAW, 0);
 }
 
 enum exit_status operand_parse(const char *text, struct video_operand *operand,
@@ -28,16 +35,17 @@ enum exit_status operand_parse(const char *text, struct video_operand *operand,
                           shown);
     if (!failure)
         operand->kind = S_ISCHR(file.st_mode) ? OPERAND_DEVICE : OPERAND_FILE;
-    else if (g_regex_match_simple("^/dev/(?!shm/)", text, 0, 0))
+    else if (g_regex_match_simple("^/dev/(?!shm/)", text, G_REGEX_RAW, 0))
         operand->kind = OPERAND_DEVICE;
-    else if (g_regex_match_simple("^rtsps?://", text, 0, 0))
+    else if (is_rtsp_address(text))
         operand->kind = OPERAND_ADDRESS;
     else if (is_pipeline(text))
         operand->kind = OPERAND_PIPELINE;
-    else if (g_regex_match_simple("^\\w+://", text, 0, 0))
+    else if (g_regex_match_simple("^\\w+://", text, G_REGEX_RAW, 0))
         return FAIL_USAGE(error,
-                          "%s does not begin with rtsp:// or rtsps://; for another kind of "
-                          "address, give the pipeline 'urisourcebin uri=ADDRESS'",
+                          "%s is not like rtsp://USER:PASSWORD@HOST:554/PATH; in a password, write "
+                          "@ as %%40 and / as %%2F, and for another protocol, give the pipeline "
+                          "'urisourcebin uri=ADDRESS'",
                           shown);
     else {
         error_set(error, "cannot open %s: %s", shown, strerror(failure));

@@ -56,14 +56,8 @@ static enum source_state set_source(const struct video_pipeline *pipeline,
                                     const struct video_operand *operand,
                                     const struct arguments *arguments, struct error *error) {
     g_autoptr(GstElement) source = element_named(pipeline, "source");
-    if (operand->kind == OPERAND_FILE)
+    if (operand->kind == OPERAND_FILE || operand->kind == OPERAND_ADDRESS)
         g_object_set(source, "location", operand->text, NULL);
-    if (operand->kind == OPERAND_ADDRESS &&
-        !gst_uri_handler_set_uri(GST_URI_HANDLER(source), operand->text, NULL)) {
-        error_set(error, "%s is not an address; write it like rtsp://HOST:554/PATH",
-                  operand->shown);
-        return SOURCE_INVALID;
-    }
     if (operand->kind == OPERAND_DEVICE) {
         g_autoptr(GstElement) filter = element_named(pipeline, "mode");
         bool existed = g_file_test(operand->text, G_FILE_TEST_EXISTS);

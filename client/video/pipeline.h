@@ -12,7 +12,7 @@ enum source_state {
     SOURCE_UNAVAILABLE, /* a live source is absent, busy or silent */
     SOURCE_REFUSED,     /* a live source is there, but cannot be used as it is */
     SOURCE_FAILED,      /* any other error */
-    SOURCE_INVALID,     /* the pipeline or the address is not written correctly */
+    SOURCE_INVALID,     /* the pipeline is not written correctly */
 };
 
 /* The decoder is a decodebin and the sink is an appsink. They are not linked yet. */

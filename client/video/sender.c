@@ -91,7 +91,7 @@ static bool send_frame(struct video_sender *sender, const struct captured_frame 
     }
     sender->sent++;
     sender->next_number = frame.number + 1;
-    sender->end_ns = frame.time_ns + (GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : 1);
+    sender->end_ns = frame.time_ns + captured->duration_ns;
     progress_show(sender->sent, sender->arguments->count);
     return true;
 }

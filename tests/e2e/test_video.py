@@ -116,7 +116,7 @@ def arrays(frames):
     return [frame.array for frame in frames]
 
 
-def refusal(daemon, status, *arguments, env=None, **options):
+def messages_of(daemon, status, *arguments, env=None, **options):
     done = run("rimlight", "video", *arguments, env=CHECKED | daemon.at | (env or {}), **options)
     assert done.returncode == status and not done.stdout, done.stderr
     return done.stderr
@@ -271,7 +271,8 @@ def test_jpeg_frames_are_decoded_and_may_change_their_size(video, tmp_path):
 
 def test_a_file_with_sound_is_sent_whole_with_its_times(video, movie, images, transport):
     began = time.time_ns()
-    frames = whole(video(movie), 100)
+    frames = whole(source := video(movie), 100)
+    assert "ends after" not in source.log
     assert_same(arrays(frames), images)
     assert [frame.meta for frame in frames] == [{"pts_ns": n * 40_000_000} for n in range(100)]
     [origin] = {frame.time_ns - frame.meta["pts_ns"] for frame in frames}
@@ -280,7 +281,9 @@ def test_a_file_with_sound_is_sent_whole_with_its_times(video, movie, images, tr
 
 def test_compressed_files_give_what_opencv_reads(video, tmp_path):
     avi = tmp_path / "a.avi"
-    writer = cv2.VideoWriter(str(avi), cv2.CAP_FFMPEG, cv2.VideoWriter_fourcc(*"MJPG"), 25, (64, 48))
+    writer = cv2.VideoWriter(
+        str(avi), cv2.CAP_FFMPEG, cv2.VideoWriter_fourcc(*"MJPG"), 25, (64, 48)
+    )
     for image in ramps(20):
         writer.write(image)
     writer.release()
@@ -319,6 +322,12 @@ def test_a_damaged_frame_leaves_a_gap(video, tmp_path):
     assert "1 missing" in source.finish(1)
 
 
+def test_a_file_that_is_cut_off_is_sent_as_far_as_it_goes_with_a_warning(daemon, movie, tmp_path):
+    (cut := tmp_path / "cut.mkv").write_bytes(movie.read_bytes()[: movie.stat().st_size // 2])
+    log = messages_of(daemon, 0, cut)
+    assert re.search(r"cut.mkv ends after [12].\d of its 4.6 s.*sent [45]\d frames", log, re.S)
+
+
 def test_a_loop_goes_on_in_number_and_time_up_to_the_count(video, movie, images):
     frames = whole(video(movie, "--loop", "--count", 230), 230)
     assert_same(arrays(frames), [*images, *images, *images[:30]])
@@ -326,7 +335,10 @@ def test_a_loop_goes_on_in_number_and_time_up_to_the_count(video, movie, images)
 
 
 def test_fps_holds_a_file_back_until_the_duration_or_an_interrupt_ends_it(video, movie):
-    timed, interrupted = video(movie, "--fps", 0.001, "--duration", "1s"), video(movie, "--fps", 0.001)
+    timed, interrupted = (
+        video(movie, "--fps", 0.001, "--duration", "1s"),
+        video(movie, "--fps", 0.001),
+    )
     interrupted.read(1)
     log = interrupted.finish(1, interrupt=True)
     assert "sent 1 frame;" in log and "interrupted before the end" in log
@@ -343,7 +355,10 @@ def test_a_file_name_stays_a_name(video, movie, images, tmp_path, name):
 def test_a_file_is_sent_whole_across_a_restart_of_the_daemon(start, movie, images, tmp_path):
     at = f"ipc://{tmp_path}/serve"
     first = start("--chain", "copy", serve=at)
-    with streaming(at, movie, "--loop", "--count", 300, "--fps", 200) as source, streaming(at, LIVE) as live:
+    with (
+        streaming(at, movie, "--loop", "--count", 300, "--fps", 200) as source,
+        streaming(at, LIVE) as live,
+    ):
         stream = source.read(1)[0].header["stream"]
         source.process.send_signal(signal.SIGSTOP)
         live.read(1)
@@ -369,14 +384,18 @@ def test_a_file_is_sent_whole_across_a_restart_of_the_daemon(start, movie, image
 # Live sources
 
 
-def test_a_live_frame_has_its_time_of_capture_and_the_sources_own_gaps(video):
+def test_a_live_frame_has_its_time_of_capture_however_late_it_is_sent(video):
     began = time.time_ns()
+    [frame] = video(f"{LIVE} ! identity sleep-time=300000").read(2)[1:]
+    assert began < frame.time_ns <= frame.header["received_ns"] - 280_000_000
+
+
+def test_frames_that_a_live_source_has_numbered_and_lost_leave_gaps(video):
     source = video(f"{LIVE} ! identity drop-probability=0.3 ! appsink drop=true")
     frames = source.read(40)
     source.finish(1, interrupt=True)
     steps = [(b.frame - a.frame, b.meta["pts_ns"] - a.meta["pts_ns"]) for a, b in pairwise(frames)]
     assert all(count * 10_000_000 == span for count, span in steps) and max(steps)[0] > 1
-    assert all(began < frame.time_ns < frame.header["received_ns"] + 10**7 for frame in frames)
 
 
 def test_an_interrupt_is_the_normal_end_of_a_live_source(video):
@@ -438,10 +457,11 @@ def test_no_message_shows_a_password(daemon, images):
             (1, [f"rtspsrc protocols=tcp location={address}"], "check the user name"),
             (2, [f"rtspsrc latency={address}"], "could not set property"),
             (1, ["rtspscr user-pw=s3cr3t"], "No such file"),
-            (2, ["rtps://me:a/b s3cr3t@x@host"], "does not begin with rtsp://"),
+            (2, ["rtps://me:a/b s3cr3t@x@host"], "is not like rtsp://"),
+            (2, [f"rtsp://me:s3cr3t@s3cr3t@{camera.host}"], "write @ as %40"),
             (2, ["cam1", address], "name one source"),
         ]:
-            log = refusal(daemon, status, *arguments)
+            log = messages_of(daemon, status, *arguments)
             assert cause in log and "s3cr3t" not in log
 
 
@@ -467,7 +487,15 @@ def test_no_message_shows_a_password(daemon, images):
     ],
 )
 def test_a_source_that_cannot_work_is_refused_with_its_cause(daemon, status, arguments, cause):
-    assert cause in refusal(daemon, status, *arguments)
+    assert cause in messages_of(daemon, status, *arguments)
+
+
+def test_a_daemon_that_stays_away_ends_the_command(start):
+    daemon = start("--chain", "copy")
+    with streaming(daemon.serve, LIVE, "--timeout", "2s") as source:
+        source.read(1)
+        daemon.kill()
+        assert "waiting 2 s for it to return" in source.finish(1)
 
 
 def test_a_missing_plugin_is_named_with_its_package_but_sound_needs_none(daemon, movie, tmp_path):
@@ -482,8 +510,8 @@ def test_a_missing_plugin_is_named_with_its_package_but_sound_needs_none(daemon,
         ("libcamerasrc ! videoconvert", "libcamerasrc", "gstreamer1.0-libcamera"),
     ]:
         cure = f'"{name}"; install it with `sudo apt install {package}`'
-        assert cure in refusal(daemon, 1, source, env=few)
-    assert "sent 100 frames" in refusal(daemon, 0, movie, env=few)
+        assert cure in messages_of(daemon, 1, source, env=few)
+    assert "sent 100 frames" in messages_of(daemon, 0, movie, env=few)
 
 
 def test_the_shell_completes_the_command_and_its_options():
