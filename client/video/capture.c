@@ -104,6 +104,15 @@ static void on_missing_plugin(struct video_capture *capture, GstMessage *message
     pthread_mutex_unlock(&capture->lock);
 }
 
+/* The decoder has dropped a damaged frame. A live stream often begins between two key frames, and
+ * the frames before the first key frame are not a loss. */
+static void on_dropped_frame(struct video_capture *capture) {
+    pthread_mutex_lock(&capture->lock);
+    if (capture->next_index || !capture->is_live)
+        capture->next_index++;
+    pthread_mutex_unlock(&capture->lock);
+}
+
 static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, void *user) {
     (void)bus;
     struct video_capture *capture = user;
@@ -114,9 +123,7 @@ static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, void *user) 
     } else if (gst_message_has_name(message, "missing-plugin")) {
         on_missing_plugin(capture, message);
     } else if (message->type == GST_MESSAGE_QOS && GST_IS_VIDEO_DECODER(message->src)) {
-        pthread_mutex_lock(&capture->lock); /* the decoder has dropped a damaged frame */
-        capture->next_index++;
-        pthread_mutex_unlock(&capture->lock);
+        on_dropped_frame(capture);
     }
     gst_message_unref(message);
     return GST_BUS_DROP;
@@ -137,8 +144,7 @@ static GstPadProbeReturn on_source_buffer(GstPad *pad, GstPadProbeInfo *info, vo
     return GST_PAD_PROBE_OK;
 }
 
-/* Each frame gets its index before the sink's queue, so a frame that is dropped there leaves a gap.
- */
+/* A frame gets its index before the sink's queue, so one that is dropped there leaves a gap. */
 static GstPadProbeReturn on_decoded_buffer(GstPad *pad, GstPadProbeInfo *info, void *user) {
     (void)pad;
     struct video_capture *capture = user;
@@ -291,6 +297,7 @@ enum source_state capture_next(struct video_capture *capture, struct captured_fr
                                struct error *error) {
     pthread_mutex_lock(&capture->lock);
     enum source_state state = capture->state;
+    uint64_t next_index = capture->next_index;
     pthread_mutex_unlock(&capture->lock);
     GstClockTime timeout = state == SOURCE_RUNNING ? INTERRUPT_POLL_MS * GST_MSECOND : 0;
     double began = clock_seconds();
@@ -298,7 +305,8 @@ enum source_state capture_next(struct video_capture *capture, struct captured_fr
         capture->pipeline.sink
             ? gst_app_sink_try_pull_sample(GST_APP_SINK(capture->pipeline.sink), timeout)
             : NULL;
-    *frame = sample ? frame_of_sample(capture, sample) : (struct captured_frame){0};
+    *frame =
+        sample ? frame_of_sample(capture, sample) : (struct captured_frame){.index = next_index};
     capture->silence_s = sample ? 0 : capture->silence_s + clock_seconds() - began;
     check_silence(capture);
     if (sample && GST_CLOCK_TIME_IS_VALID(frame->pts_ns))

@@ -21,6 +21,7 @@ struct video_capture *capture_create(const struct video_operand *operand,
 void capture_destroy(struct video_capture *capture);
 
 /* Waits up to INTERRUPT_POLL_MS for a frame. Sets `error` unless the source is running or has
- * ended. The frames that came before an error are returned first. */
+ * ended. The frames that came before an error are returned first. At the end, the index is the
+ * number of frames that there were. */
 enum source_state capture_next(struct video_capture *capture, struct captured_frame *frame,
                                struct error *error);

@@ -112,6 +112,8 @@ static enum source_state send_capture(struct video_sender *sender, struct error 
     while (state == SOURCE_RUNNING && !must_stop(sender)) {
         struct captured_frame frame;
         state = capture_next(capture, &frame, error);
+        if (state == SOURCE_ENDED)
+            sender->next_number = sender->first_number + frame.index;
         if (!frame.sample) {
             poll_daemon(sender);
             continue;
@@ -191,9 +193,8 @@ enum exit_status sender_run(rim_producer *producer, const struct video_operand *
     progress_end();
     uint64_t missing = sender.next_number - sender.sent;
     if (sender.sent)
-        say("sent %s; %s lost by the daemon; %s missing between them",
-            counted(sender.sent, "frame").text, grouped(sender.lost_by_daemon).text,
-            grouped(missing).text);
+        say("sent %s; %s lost by the daemon; %s missing", counted(sender.sent, "frame").text,
+            grouped(sender.lost_by_daemon).text, grouped(missing).text);
     if (status || !(missing + sender.lost_by_daemon))
         return status;
     error_set(error, "frames were lost");
