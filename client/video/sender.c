@@ -11,7 +11,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
 
-static const double RETRY_PERIOD_S = 0.5;
+static const double RETRY_PERIOD_S = 0.5, START_UP_S = 10;
 
 struct video_sender {
     rim_producer *producer;
@@ -20,6 +20,7 @@ struct video_sender {
     struct outage outage;
     struct video_layout layout;
     double deadline, due; /* by clock_seconds; `due` is when --fps allows the next frame */
+    double absent_at;     /* when the source was last absent, or -INFINITY */
 
     uint64_t sent, lost_by_daemon;
     uint64_t first_number; /* that of index 0 of the current capture */
@@ -129,13 +130,22 @@ static enum source_state send_capture(struct video_sender *sender, struct error 
     return state;
 }
 
-/* A source that has worked may refuse for a while as it starts again, so it is waited for. Nobody
- * knows how many frames an interruption has cost, so one number is left out to show it. */
+/* A source may refuse for a while as it starts. For example, udev sets a device's permissions only
+ * after the device has appeared. A source that has worked once is always waited for. */
+static bool may_return(struct video_sender *sender, enum source_state state) {
+    if (state == SOURCE_UNAVAILABLE)
+        sender->absent_at = clock_seconds();
+    return state == SOURCE_UNAVAILABLE ||
+           (state == SOURCE_REFUSED &&
+            (sender->sent || clock_seconds() < sender->absent_at + START_UP_S));
+}
+
+/* Nobody knows how many frames an interruption has cost, so one number is left out to show it. */
 static enum exit_status send_all(struct video_sender *sender, struct error *error) {
     while (!must_stop(sender)) {
         uint64_t sent_before = sender->sent;
         enum source_state state = send_capture(sender, error);
-        if (state == SOURCE_UNAVAILABLE || (state == SOURCE_REFUSED && sender->sent)) {
+        if (may_return(sender, state)) {
             if (!sender->is_waiting)
                 say("%s; waiting for the source", error->text);
             sender->is_waiting = true;
@@ -181,7 +191,11 @@ static bool wait_for_acks(struct video_sender *sender, struct error *error) {
 enum exit_status sender_run(rim_producer *producer, const struct video_operand *operand,
                             const struct arguments *arguments, struct error *error) {
     struct video_sender sender = {
-        producer, operand, arguments, outage_allowed(arguments),
+        producer,
+        operand,
+        arguments,
+        outage_allowed(arguments),
+        .absent_at = -INFINITY,
         .deadline = arguments->duration ? clock_seconds() + arguments->duration : INFINITY};
     rim_producer_on_ack(producer, on_ack, &sender);
     enum exit_status status = send_all(&sender, error);

@@ -424,13 +424,17 @@ def test_an_rtsp_camera_is_waited_for_with_one_line_each_time(video, images):
         source = video(f"rtsp://me:s3cr%40t@{camera.host}{path}")
         other = video(LIVE.replace("100/1", "10/1"))
         source.wait_for_line("waiting for the source")
+        camera.login = "not:yet"
         camera.listen()
+        wait_until(lambda: camera.connections >= 2)
+        camera.login = "me:s3cr@t"
         before = source.read(10)
         assert before[0].frame == 0 and all(is_one_of(frame, images[:5]) for frame in before)
 
         camera.is_on = False
         source.wait_for_line("waiting for the source")
-        wait_until(lambda: camera.connections >= 3)
+        connections = camera.connections
+        wait_until(lambda: camera.connections >= connections + 2)
         camera.images, camera.is_on = images[5:10, :16], True
         after = source.read_until(lambda frame: frame.array.shape == (16, 32, 3))
         assert after.frame > before[-1].frame and after.lost_before == 1
