@@ -479,6 +479,7 @@ def test_no_message_shows_a_password(daemon, images):
     [
         (1, ["holiday ! day=2.mp4"], "holiday ! day=2.mp4: No such file"),
         (1, ["queue 2.mp4"], "queue 2.mp4: No such file"),
+        (1, ["/dev/shm/absent.mp4"], "absent.mp4: No such file"),
         (1, [__file__], "check that it is a complete video file"),
         (1, ["audiotestsrc"], "holds no video"),
         (1, ["filesrc location=absent.avi"], 'No such file "absent.avi"'),
@@ -489,6 +490,7 @@ def test_no_message_shows_a_password(daemon, images):
         (2, ["videotestsrc ! fakesink"], "without a sink"),
         (2, ["videotestsrc colour=red"], 'no property "colour"'),
         (2, ["videotestsrc", "--size", "8x8"], "only for a device"),
+        (2, ["rtsp://127.0.0.1/live", "--fps", 5], "set the rate in the camera"),
         (2, [], "name one source"),
     ],
 )
