@@ -53,7 +53,7 @@ if(TARGET rimlight-video)
            settings /etc/rimlight/video-%i.conf command "rimlight-video --stream %i"
            needs "rimlight.service modprobe@videodev.service" extra "${video_extra}")
 endif()
-install(FILES slurm/rimlight.sbatch DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES slurm/rimlight.sbatch systemd/rimlight-epics.service DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES systemd/rimlight.sysusers DESTINATION lib/sysusers.d RENAME rimlight.conf)
 foreach(program rimlight rimlightd)
   install(FILES rimlight.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions

@@ -67,8 +67,8 @@ static uint8_t *put_length(uint8_t *out, size_t length) {
 static size_t compress_bslz4(const uint8_t *samples, size_t size, size_t element, uint8_t *out) {
     uint8_t *end = put_length(mempcpy(out, &(uint64_t){htobe64(size)}, 8), BLOCK_BYTES);
     size_t whole = size - size % (8 * element);
+    uint8_t buffer[BLOCK_BYTES] = {0}, rows[BLOCK_BYTES];
     for (size_t done = 0; done < whole; done += BLOCK_BYTES) {
-        uint8_t buffer[BLOCK_BYTES], rows[BLOCK_BYTES];
         size_t bytes = MIN(BLOCK_BYTES, whole - done), count = bytes / element;
         const uint8_t *planes = shuffle_bytes(samples + done, bytes, element, buffer);
         for (size_t byte = 0; byte < element; byte++)

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "proto/base/words.h"
+
 static int compare_topics(const void *a, const void *b) {
     return strcmp(topic_text(a).text, topic_text(b).text);
 }
@@ -92,8 +94,9 @@ static bool check_settings(hid_t entry, struct nexus_settings *settings, struct 
     char *format = hdf5_get_attribute(entry, FORMAT_ATTRIBUTE), *wanted = list_topics(settings);
     char *topics = hdf5_get_attribute(entry, "topics");
     char *compression = hdf5_get_attribute(entry, "compression");
-    for (int i = 0; !settings->compression && compression_names[i]; i++)
-        settings->compression = strcmp(compression, compression_names[i]) == 0 ? i : 0;
+    int found = word_find(compression, compression_names, "compression", error);
+    if (!settings->compression && found > 0)
+        settings->compression = found;
     bool ok = false;
     if (!*format)
         error_set(error, "it is not a recording of rimlight; choose another name");
@@ -101,7 +104,7 @@ static bool check_settings(hid_t entry, struct nexus_settings *settings, struct 
         error_set(error, "it is a recording of a later format; upgrade rimlight");
     else if (strcmp(topics, wanted) != 0)
         error_set(error, "its topics are %s, not %s; name those, or another file", topics, wanted);
-    else if (strcmp(compression, compression_names[settings->compression]) != 0)
+    else if (found != (int)settings->compression)
         error_set(error,
                   "its compression is %s, not %s; leave out the compression, or name another file",
                   compression, compression_names[settings->compression]);

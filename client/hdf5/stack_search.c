@@ -12,13 +12,13 @@
 enum { VIRTUAL_DEPTH_MAX = 4 };
 
 /* The datasets of numbers that have the most axes, counting three or more as three. */
-struct candidates {
+struct stack_candidates {
     int rank;
     size_t count;
     char *first, names[512];
 };
 
-static void consider(hid_t dataset, const char *name, struct candidates *found) {
+static void consider(hid_t dataset, const char *name, struct stack_candidates *found) {
     hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
     int rank = H5Sget_simple_extent_ndims(space);
     rank = H5Tget_class(type) > H5T_FLOAT ? 0 : rank > 3 ? 3 : rank;
@@ -26,7 +26,7 @@ static void consider(hid_t dataset, const char *name, struct candidates *found) 
     hdf5_close(space);
     if (rank > found->rank) {
         free(found->first);
-        *found = (struct candidates){rank};
+        *found = (struct stack_candidates){rank};
     }
     if (rank < found->rank)
         return;
@@ -64,7 +64,7 @@ static herr_t visit_link(hid_t file, const char *name, const H5L_info_t *link, v
 }
 
 static char *search_everywhere(hid_t file, const char *wanted) {
-    struct candidates found = {.rank = 2};
+    struct stack_candidates found = {.rank = 2};
     H5Ovisit2(file, H5_INDEX_NAME, H5_ITER_INC, visit_object, &found, H5O_INFO_BASIC);
     H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &found);
     if (wanted)

@@ -159,7 +159,9 @@ static char *read_last_line(const struct growing_dataset *lines) {
     if (size)
         hdf5_read_entries(lines->id, lines->type, lines->stored - size, size - 1, text);
     const char *before = strrchr(text, '\n');
-    return before ? memmove(text, before + 1, strlen(before)) : text;
+    char *line = must(strdup(before ? before + 1 : text));
+    free(text);
+    return line;
 }
 
 struct topic_group *topic_group_create(hid_t entry, const struct topic *topic,
@@ -285,7 +287,7 @@ char *topic_group_read_header(hid_t header_ends, hid_t headers, uint64_t index) 
     uint64_t size = ends[1] - ends[0];
     if (!size || size > 8 * (uint64_t)HEADER_BYTES_MAX) /* escapes can make `meta` longer */
         hdf5_fail("a header has an impossible length");
-    char *header = must(calloc(hdf5_has_failed() ? 1 : size, 1));
+    char *header = must(calloc(hdf5_has_failed() ? 1 : size + 1, 1));
     if (!hdf5_has_failed())
         hdf5_read_entries(headers, H5T_NATIVE_UINT8, ends[0], size - 1, header);
     return header;
