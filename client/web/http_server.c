@@ -20,6 +20,7 @@ struct http_server {
     const char *at;
     struct http_access access;
     struct sampler_table *samplers;
+    struct row_logs *row_logs;
     struct MHD_Daemon *mhd;
 };
 
@@ -72,6 +73,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         server->at,
         &server->access,
         server->samplers,
+        server->row_logs,
         connection,
         {header_of(connection, MHD_HTTP_HEADER_HOST), header_of(connection, MHD_HTTP_HEADER_ORIGIN),
          header_of(connection, MHD_HTTP_HEADER_AUTHORIZATION),
@@ -111,7 +113,8 @@ enum exit_status http_server_create(const char *at, const struct arguments *argu
     mallopt(M_MMAP_THRESHOLD, HEAP_KEPT_BYTES / 2);
     mallopt(M_TRIM_THRESHOLD, HEAP_KEPT_BYTES);
     struct http_server *created = *server = must(malloc(sizeof *created));
-    *created = (struct http_server){at, .samplers = sampler_table_create(at)};
+    *created = (struct http_server){at, .samplers = sampler_table_create(at),
+                                    .row_logs = row_logs_create(at)};
     enum exit_status status = check_address(at, error);
     if (status || (status = http_access_open(&created->access, arguments, error)))
         return status;
@@ -136,6 +139,7 @@ void http_server_destroy(struct http_server *server) {
     if (server->mhd)
         MHD_stop_daemon(server->mhd);
     sampler_table_destroy(server->samplers);
+    row_logs_destroy(server->row_logs);
     http_access_clear(&server->access);
     free(server);
 }

@@ -10,10 +10,11 @@ enum { HISTOGRAM_BARS = 128 };
 struct measurements {
     double min, max, mean;
     double black, white; /* for automatic contrast */
-    double centroid_x, centroid_y, focus;
+    double focus;
     uint64_t saturated;
-    double bar_width; /* the bars begin at `min`, and the last one includes all larger values */
+    double bar_start, bar_width; /* the first and the last bar include all values beyond them */
     uint64_t bars[HISTOGRAM_BARS];
+    bool is_sparse; /* it is mostly black, and its bright parts are thin */
 };
 
 void measurements_compute(const struct result_copy *copy, struct measurements *measurements);

@@ -1,5 +1,6 @@
 #include "client/web/metrics.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,11 @@ static void write_sample(FILE *out, const char *name, const char *suffix, const 
     fprintf(out, "rimlight_%s%s", name, suffix);
     for (size_t i = 0; labels[i]; i += 2)
         write_label(out, labels[i], labels[i + 1], i ? ',' : '{');
-    fprintf(out, "%s %.17g\n", *labels ? "}" : "", value);
+    fputs(*labels ? "} " : " ", out);
+    if (isnan(value))
+        fputs("NaN\n", out);
+    else
+        fprintf(out, "%.17g\n", value);
 }
 
 /* Describes a metric, and where its values are in the status. */
@@ -95,6 +100,25 @@ static void write_histogram(FILE *out, const struct metric *metric, json_object 
     write_sample(out, metric->name, "_bucket", labels, count);
 }
 
+static void write_rows(FILE *out, const struct metric *metric, json_object *stream,
+                       const char **labels) {
+    json_object *row = NULL;
+    for (size_t i = 0; (row = item_at(stream, "/rows", i)); i++) {
+        const char *all[7] = {labels[0], labels[1], "output", text_at(row, "/output"),
+                              metric->label};
+        json_object *values = value_at(row, metric->pointer);
+        if (!json_object_is_type(values, json_type_object)) {
+            all[4] = NULL;
+            write_sample(out, metric->name, "", all, json_object_get_double(values));
+            continue;
+        }
+        json_object_object_foreach(values, column, value) {
+            all[5] = column;
+            write_sample(out, metric->name, "", all, value ? json_object_get_double(value) : NAN);
+        }
+    }
+}
+
 static void write_info(FILE *out, const struct metric *metric, json_object *item,
                        const char **labels) {
     (void)labels;
@@ -125,6 +149,10 @@ static const struct metric metrics[] = {
      write_number, "/waiting", "stream"},
     {"stream_latency_seconds", "histogram", "From a frame's arrival until it was processed.",
      write_histogram, "/latency", "stream"},
+    {"value", "gauge", "The newest row of a table that has one row.",
+     write_rows, "/values", "stream", "column"},
+    {"value_age_seconds", "gauge", "The time since that row was measured.",
+     write_rows, "/age_s", "stream"},
     {"output_revision", "gauge", "The revision of an output's chain.",
      write_number, "/revision", "output"},
     {"unpublished_results_total", "counter", "Results that a plain endpoint could not send.",

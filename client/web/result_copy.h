@@ -9,7 +9,8 @@
 
 struct result_copy {
     struct result_header header;
-    char *description;           /* the text that a recording stores with the page */
+    char *description; /* the text that a recording stores with the page */
+    char *chain;
     void *pixels;                /* or the cells of a table; NULL if there is no result */
     double pixel_size;           /* by which the positions in a table were multiplied */
     int width, height, channels; /* with packed bits counted as pixels */
@@ -22,8 +23,17 @@ void result_copy_clear(struct result_copy *copy);
 /* Returns whether the copy holds an image. The functions below need one. */
 bool result_copy_is_image(const struct result_copy *copy);
 
-/* Reads the samples of `count` pixels, starting at (x, y). NaN and the infinities are read as 0. */
-void result_copy_read(const struct result_copy *copy, int x, int y, int count, float *samples);
+/* Reads the samples of `count` pixels, starting at (x, y). NaN and the infinities are read as
+ * `missing`. */
+void result_copy_read(const struct result_copy *copy, int x, int y, int count, float missing,
+                      float *samples);
+
+/* These are of the finite samples, without rounding them. */
+struct sample_totals {
+    double min, max, sum;
+    uint64_t count, saturated;
+};
+struct sample_totals result_copy_totals(const struct result_copy *copy);
 
 /* Returns one sample without rounding. */
 double result_copy_value(const struct result_copy *copy, int x, int y, int channel);

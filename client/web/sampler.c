@@ -10,16 +10,13 @@ enum {
     KEPT_MAX = 4,
     WAIT_S = 1,
     LINGER_S = 2,
-    READ_MS = 200,
-    CONNECT_MS = 700, /* shorter than WAIT_S, so that a request can report the failure */
-    CATCH_UP_READS_MAX = 32,
 };
 
 static const double STALE_S = 0.3;
 
 struct sampler {
     struct sampler_table *samplers;
-    struct topic topic;
+    struct selection selection;
     pthread_t thread;
     bool running;
     size_t waiting;
@@ -49,72 +46,14 @@ static bool wait_until(struct sampler_table *samplers, double seconds) {
 
 /* The sampler's thread */
 
-struct result_pair {
-    rim_subscriber *subscribers[SIDES];
-    const rim_result *results[SIDES];
-};
-
-static bool subscribe(const struct sampler *sampler, struct result_pair *pair,
-                      struct error *error) {
-    struct topic topics[SIDES] = {{sampler->topic.stream, {"raw"}}, sampler->topic};
-    rim_error cause;
-    for (enum side side = 0; side < SIDES; side++)
-        if (rim_subscriber_open(sampler->samplers->at, topic_text(&topics[side]).text, RIM_SAMPLED,
-                                CONNECT_MS, &pair->subscribers[side], &cause))
-            return FAIL(error, "%s", cause.text);
-    return true;
-}
-
-static void release(struct result_pair *pair, enum side side) {
-    rim_subscriber_release(pair->subscribers[side], pair->results[side]);
-    pair->results[side] = NULL;
-}
-
-static bool read_side(struct result_pair *pair, enum side side, int timeout_ms,
-                      struct error *error) {
-    rim_error cause;
-    release(pair, side);
-    rim_code code =
-        rim_subscriber_read(pair->subscribers[side], timeout_ms, &pair->results[side], &cause);
-    return !code || code == RIM_TIMEOUT || FAIL(error, "%s", cause.text);
-}
-
-/* Returns the side that has the older frame, or SIDES if both have the same frame. */
-static enum side side_behind(const struct result_pair *pair) {
-    const rim_result *raw = pair->results[SIDE_RAW], *result = pair->results[SIDE_RESULT];
-    if (!raw || !result)
-        return raw ? SIDE_RESULT : SIDE_RAW;
-    return raw->received_ns == result->received_ns  ? SIDES
-           : raw->received_ns < result->received_ns ? SIDE_RAW
-                                                    : SIDE_RESULT;
-}
-
-/* Reads both sides of one frame. A side stays empty if it does not reach that frame, for example
- * because the chain cannot process it. */
-static bool read_pair(struct result_pair *pair, struct error *error) {
-    if (!read_side(pair, SIDE_RAW, READ_MS, error) || !read_side(pair, SIDE_RESULT, 0, error))
-        return false;
-    bool has_result = pair->results[SIDE_RAW] || pair->results[SIDE_RESULT];
-    for (int reads = 0; has_result && side_behind(pair) != SIDES && reads < CATCH_UP_READS_MAX;
-         reads++) {
-        enum side side = side_behind(pair);
-        if (!read_side(pair, side, READ_MS, error))
-            return false;
-        has_result = pair->results[side];
-    }
-    if (side_behind(pair) != SIDES)
-        release(pair, side_behind(pair));
-    return true;
-}
-
 /* `*snapshot` stays NULL if no frame came. */
-static bool take_snapshot(struct result_pair *pair, struct snapshot **snapshot,
+static bool take_snapshot(struct frame_reader *reader, struct snapshot **snapshot,
                           struct error *error) {
-    bool ok = read_pair(pair, error);
-    if (ok && (pair->results[SIDE_RAW] || pair->results[SIDE_RESULT]))
-        ok = (*snapshot = snapshot_create(pair->results, error));
-    for (enum side side = 0; side < SIDES; side++)
-        release(pair, side);
+    const rim_result *results[SELECTED_MAX];
+    bool ok = frame_reader_read(reader, results, error);
+    if (ok && (results[SIDE_RAW] || results[SIDE_RESULT]))
+        ok = (*snapshot = snapshot_create(results, error));
+    frame_reader_release(reader);
     return ok;
 }
 
@@ -128,14 +67,14 @@ static bool is_wanted(struct sampler *sampler) {
 static void *run_sampler(void *argument) {
     struct sampler *sampler = argument;
     struct sampler_table *samplers = sampler->samplers;
-    struct result_pair pair = {0};
+    struct frame_reader reader = {0};
     struct error failure = {""};
-    bool ok = subscribe(sampler, &pair, &failure);
+    bool ok = frame_reader_open(&reader, samplers->at, &sampler->selection, &failure);
     pthread_mutex_lock(&samplers->lock);
     while (ok && is_wanted(sampler)) {
         struct snapshot *snapshot = NULL;
         pthread_mutex_unlock(&samplers->lock);
-        ok = take_snapshot(&pair, &snapshot, &failure);
+        ok = take_snapshot(&reader, &snapshot, &failure);
         pthread_mutex_lock(&samplers->lock);
         if (snapshot) {
             snapshot_unref(sampler->newest);
@@ -153,19 +92,18 @@ static void *run_sampler(void *argument) {
     sampler->running = false;
     pthread_cond_broadcast(&samplers->changed);
     pthread_mutex_unlock(&samplers->lock);
-    for (enum side side = 0; side < SIDES; side++)
-        rim_subscriber_close(pair.subscribers[side]);
+    frame_reader_close(&reader);
     return NULL;
 }
 
 /* The requests' threads */
 
-static struct sampler *find_sampler(struct sampler_table *samplers, const struct topic *topic,
-                                    struct error *error) {
+static struct sampler *find_sampler(struct sampler_table *samplers,
+                                    const struct selection *selection, struct error *error) {
     struct sampler *unused = NULL;
     for (struct sampler *sampler = samplers->items; sampler < samplers->items + SAMPLERS_MAX;
          sampler++) {
-        if (sampler->running && topic_equal(&sampler->topic, topic))
+        if (sampler->running && selection_equal(&sampler->selection, selection))
             return sampler;
         unused = !unused && !sampler->running && !sampler->waiting ? sampler : unused;
     }
@@ -176,7 +114,7 @@ static struct sampler *find_sampler(struct sampler_table *samplers, const struct
     }
     if (unused->samplers)
         pthread_join(unused->thread, NULL);
-    *unused = (struct sampler){samplers, *topic, .running = true, .last = unused->last};
+    *unused = (struct sampler){samplers, *selection, .running = true, .last = unused->last};
     return must(pthread_create(&unused->thread, NULL, run_sampler, unused) ? NULL : unused);
 }
 
@@ -185,10 +123,10 @@ static bool has_new_snapshot(const struct sampler *sampler, uint64_t seen) {
            clock_seconds() < sampler->confirmed + STALE_S;
 }
 
-bool sampler_table_wait(struct sampler_table *samplers, const struct topic *topic, uint64_t seen,
-                        struct snapshot **snapshot, struct error *error) {
+bool sampler_table_wait(struct sampler_table *samplers, const struct selection *selection,
+                        uint64_t seen, struct snapshot **snapshot, struct error *error) {
     pthread_mutex_lock(&samplers->lock);
-    struct sampler *sampler = find_sampler(samplers, topic, error);
+    struct sampler *sampler = find_sampler(samplers, selection, error);
     *snapshot = NULL;
     if (sampler) {
         double deadline = clock_seconds() + WAIT_S;

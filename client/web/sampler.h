@@ -1,4 +1,4 @@
-/* Takes snapshots of the topics that pages are showing. Each topic has a sampler: a thread that
+/* Takes snapshots of what pages are showing. Each selection has a sampler: a thread that
  * subscribes, takes a snapshot whenever a request waits for one, and exits when the requests stop.
  * Any thread may call. */
 #pragma once
@@ -13,14 +13,14 @@ struct sampler_table *sampler_table_create(const char *at);
 /* No other call may be in progress. Accepts NULL. */
 void sampler_table_destroy(struct sampler_table *samplers);
 
-/* Gives the caller a reference to the topic's newest snapshot. If there is none, or it has the
+/* Gives the caller a reference to the selection's newest snapshot. If there is none, or it has the
  * number `seen`, waits up to a second for a new one and otherwise gives NULL. */
-bool sampler_table_wait(struct sampler_table *samplers, const struct topic *topic, uint64_t seen,
-                        struct snapshot **snapshot, struct error *error);
+bool sampler_table_wait(struct sampler_table *samplers, const struct selection *selection,
+                        uint64_t seen, struct snapshot **snapshot, struct error *error);
 
 /* Keeps a snapshot for a page that has paused. It replaces the oldest one that is kept. */
 void sampler_table_keep(struct sampler_table *samplers, struct snapshot *snapshot);
 
 /* Returns a reference to the snapshot with this number, if it is kept or is the newest of its
- * topic. Otherwise returns NULL. */
+ * selection. Otherwise returns NULL. */
 struct snapshot *sampler_table_find(struct sampler_table *samplers, uint64_t number);

@@ -7,24 +7,25 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/web/page_number.h"
 #include "proto/files/writer.h"
 
 const char *const side_names[] = {"raw", "result", NULL};
 
-struct snapshot *snapshot_create(const rim_result *const results[SIDES], struct error *error) {
+struct snapshot *snapshot_create(const rim_result *const results[SELECTED_MAX],
+                                 struct error *error) {
     struct snapshot *snapshot = must(calloc(1, sizeof *snapshot));
     snapshot->references = 1;
-    /* A browser's numbers hold 52 bits exactly. */ snapshot->number =
-        (uint64_t)arc4random() << 20 | arc4random() >> 12 | 1;
-    for (enum side side = 0; side < SIDES; side++) {
-        if (!results[side])
+    snapshot->number = random_page_number();
+    for (size_t i = 0; i < SELECTED_MAX; i++) {
+        if (!results[i] || (i >= SIDES && !results[i]->columns))
             continue;
-        if (!result_copy_init(&snapshot->copies[side], results[side], error)) {
+        if (!result_copy_init(&snapshot->copies[i], results[i], error)) {
             snapshot_unref(snapshot);
             return NULL;
         }
-        if (result_copy_is_image(&snapshot->copies[side]))
-            measurements_compute(&snapshot->copies[side], &snapshot->measurements[side]);
+        if (result_copy_is_image(&snapshot->copies[i]))
+            measurements_compute(&snapshot->copies[i], &snapshot->measurements[i]);
     }
     return snapshot;
 }
@@ -38,8 +39,8 @@ struct snapshot *snapshot_ref(struct snapshot *snapshot) {
 void snapshot_unref(struct snapshot *snapshot) {
     if (!snapshot || --snapshot->references)
         return;
-    for (enum side side = 0; side < SIDES; side++)
-        result_copy_clear(&snapshot->copies[side]);
+    for (size_t i = 0; i < SELECTED_MAX; i++)
+        result_copy_clear(&snapshot->copies[i]);
     free(snapshot);
 }
 

@@ -1,25 +1,25 @@
-/* A snapshot holds copies of one raw frame and its result, with their measurements. It never
+/* A snapshot holds copies of one raw frame and its results, with their measurements. It never
  * changes, so any thread may call. */
 #pragma once
 
 #include <stdatomic.h>
 
+#include "client/web/frame_reader.h"
 #include "client/web/measurements.h"
-
-enum side { SIDE_RAW, SIDE_RESULT, SIDES };
 
 /* Indexed by enum side, and followed by NULL. */
 extern const char *const side_names[];
 
 struct snapshot {
     uint64_t number; /* unique, even across restarts; the HTTP routes call it `shot` */
-    struct result_copy copies[SIDES];
+    struct result_copy copies[SELECTED_MAX];
     struct measurements measurements[SIDES];
     atomic_int references;
 };
 
-/* One of the results may be NULL. */
-struct snapshot *snapshot_create(const rim_result *const results[SIDES], struct error *error);
+/* At least one side must have a result. */
+struct snapshot *snapshot_create(const rim_result *const results[SELECTED_MAX],
+                                 struct error *error);
 
 /* These add and remove a reference. Removing the last one destroys the snapshot. Both accept
  * NULL. */

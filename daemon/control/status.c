@@ -1,6 +1,7 @@
 #include "daemon/control/status.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,10 +83,34 @@ static void add_frame_counts(json_object *parent, const struct frame_counts *cou
     add_latency(parent, "latency", &counts->latency);
 }
 
-static void add_streams(json_object *root, const struct stream_table *table) {
+static void add_row(json_object *list, const struct name *output, const struct newest_row *row) {
+    json_object *object = json_add_object(list, NULL);
+    json_add_text(object, "output", output->text);
+    add_seconds_since(object, "age_s", row->made_ns);
+    json_object *values = json_add_object(object, "values");
+    struct column_names columns;
+    columns_split(row->columns, &columns);
+    for (int i = 0; i < columns.count; i++) {
+        double value = table_cell(&row->geometry, row->cells, 0, i);
+        json_object_object_add(values, columns.names[i],
+                               isfinite(value) ? json_object_new_double(value) : NULL);
+    }
+}
+
+static void add_rows(json_object *list, struct stream *stream, const struct outputs *outputs) {
+    for (size_t i = 0; i < outputs->count; i++) {
+        const struct stream_output *state = stream_output(stream, i);
+        if (state->newest_row.made_ns && !state->failing &&
+            output_takes(&outputs->items[i], &stream->name))
+            add_row(list, &outputs->items[i].name, &state->newest_row);
+    }
+}
+
+static void add_streams(json_object *root, const struct stream_table *table,
+                        const struct outputs *outputs) {
     json_object *list = json_add_list(root, "streams");
     for (size_t i = 0; i < table->count; i++) {
-        const struct stream *stream = table->streams[i];
+        struct stream *stream = table->streams[i];
         json_object *object = json_add_object(list, NULL);
         json_add_text(object, "name", stream->name.text);
         json_add_text(object, "overflow", overflow_names[stream->rule.overflow]);
@@ -99,6 +124,7 @@ static void add_streams(json_object *root, const struct stream_table *table) {
         json_add_count(object, "interleaved", stream->interleaved);
         json_add_count(object, "waiting", stream->waiting);
         add_seconds_since(object, "idle_s", stream->last_arrival_ns);
+        add_rows(json_add_list(object, "rows"), stream, outputs);
     }
 }
 
@@ -192,7 +218,7 @@ char *status_write(const struct status *status) {
     json_add_count(root, "io_threads", (size_t)status->path->settings->io_threads);
     json_object_object_add(root, "spin", json_object_new_boolean(status->path->settings->spins));
     json_add_count(root, "calibrating", status->calibrating);
-    add_streams(root, &status->path->streams);
+    add_streams(root, &status->path->streams, &status->path->settings->live.outputs);
     add_network(root, status);
     add_engine(root, status);
     return json_finish(root);

@@ -1,5 +1,7 @@
 #include "daemon/streams/delivery.h"
 
+#include <string.h>
+
 #include "daemon/streams/accounting.h"
 
 void delivery_report_raw_failure(struct frame_path *path, struct stream *stream, size_t frames,
@@ -63,6 +65,17 @@ static struct result *make_result(const struct frame_path *path, const struct st
     return result;
 }
 
+static void keep_row(struct newest_row *row, const struct result *result, uint64_t now_ns) {
+    const struct result_header *header = &result->header;
+    bool is_row = is_table(&header->annotations) && header->header.geometry.height == 1;
+    row->made_ns = is_row ? now_ns : 0;
+    if (!is_row)
+        return;
+    row->geometry = header->header.geometry;
+    memcpy(row->columns, header->annotations.columns, sizeof row->columns);
+    memcpy(row->cells, result->pixels.data, geometry_bytes(&row->geometry));
+}
+
 static void send_result(struct frame_path *path, bool is_raw, struct result *result) {
     network_deliver(path->network, result);
     if (is_raw)
@@ -84,6 +97,8 @@ static void finish_frame(struct frame_path *path, const struct stream_job *job, 
         state->failing = output->state == OUTPUT_ERROR;
         struct result *result =
             output->state == OUTPUT_VALUE ? make_result(path, job, i, index) : NULL;
+        if (result)
+            keep_row(&state->newest_row, result, job->started_ns);
         if (result)
             send_result(path, output->is_optional, result);
         else if (state->failing && (!output->is_optional || job->job.output_count == 1))

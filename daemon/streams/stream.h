@@ -8,8 +8,17 @@
 #include "daemon/settings/output.h"
 #include "daemon/settings/stream_rule.h"
 #include "kernels/runtime/instance.h"
+#include "proto/value/table.h"
 
 enum { STREAM_IDLE_S = 10 };
+
+/* A copy of an output's newest result, if that is a table of one row. */
+struct newest_row {
+    uint64_t made_ns; /* 0 if there is none */
+    struct geometry geometry;
+    char columns[COLUMNS_TEXT_SIZE];
+    double cells[TABLE_COLUMNS_MAX]; /* as the table stores them, so they may be floats */
+};
 
 /* One output of one stream. The stream and the jobs under way share it, so an output can be removed
  * while its last jobs finish. */
@@ -21,6 +30,7 @@ struct stream_output {
     uint64_t restarts;            /* of the producer, when its last job was submitted */
     uint64_t group_sample_due_ms; /* see stream_sample_groups */
     bool failing;                 /* on the last frame */
+    struct newest_row newest_row;
 };
 
 struct stream_output *stream_output_share(struct stream_output *output);

@@ -1,25 +1,33 @@
 // Connects the parts of the page. It polls the status, and fetches pictures while the page is visible.
+import { recall, remember } from "./address.js";
 import { Chain } from "./chain.js";
-import { find, setOptions, setText } from "./dom.js";
+import { Cuts } from "./cuts.js";
+import { download, find, setOptions, setText, sleep } from "./dom.js";
+import { Editor } from "./editor.js";
+import { drawTable } from "./marks.js";
+import { Outputs } from "./outputs.js";
 import { Panel } from "./panel.js";
-import { SIDES, ask, askJson, askPicture, coalesced } from "./server.js";
-import { showTable } from "./table.js";
+import { SIDES, ask, askArrays, askJson, coalesced } from "./server.js";
+import { TablePane, hasOneRow, showReadings } from "./table.js";
+import { makeTabs } from "./tabs.js";
+import { TimePanel } from "./time_panel.js";
 import { Trends } from "./trends.js";
 import { Viewer } from "./viewer.js";
 
 const STATUS_MS = 1000;
 const RETRY_MS = 300;
-const MEASUREMENTS_MS = 100; // numbers that change faster cannot be read
+const MEASUREMENTS_MS = 150; // numbers that change faster cannot be read
 const IDLE_S = 2;
-const SHORTCUTS = { " ": "pause", o: "overlay", "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", 0: "zoom-fit", 1: "zoom-one" };
+const SHORTCUTS = {
+  " ": "pause", o: "overlay", "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", 0: "zoom-fit", 1: "zoom-one",
+  c: "draw-crop", w: "draw-window", l: "draw-caliper", t: "draw-target",
+};
 
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const choices = { stream: find("#stream"), output: find("#output") };
-const wanted = new URLSearchParams(location.hash.slice(1));
 
 let status = null;
 let statusFailure = null;
-let mayChange = false;
+let shownTopic = null;
 let picture = null;
 let pictureTime = 0;
 let pictureFailure = null;
@@ -29,6 +37,7 @@ let shownRequest = 0; // answers to earlier requests are out of date
 
 const currentStream = () => status?.streams.find((stream) => stream.name === choices.stream.value);
 const topic = () => currentStream() && choices.output.value && `${choices.stream.value}/${choices.output.value}`;
+const tableOf = (output) => picture?.tables.find((table) => table.output === output?.name);
 
 // The state that the page reports
 
@@ -43,7 +52,7 @@ function diagnose() {
   if (!picture) return ["", "No frame yet", `Waiting for the next frame of ${stream.name}.`];
   const cause = status.last_loss?.includes(` of ${stream.name} `) ? `: ${status.last_loss}` : "";
   const age = (performance.now() - pictureTime) / 1000;
-  if (!picture.result && !picture.table && cause) return ["bad", `No result${cause}`];
+  if (!picture.result && !tableOf(outputs.selected) && cause) return ["bad", `No result${cause}`];
   if (age < IDLE_S) return ["good", "Live"];
   if (stream.idle_s + IDLE_S < age) return ["bad", `Frames arrive, but give no picture${cause}`];
   return ["", `No frame for ${Math.round(age)} s`];
@@ -58,7 +67,8 @@ function showState() {
   setText(find("#notice p"), detail ?? "");
   setText(find("#pause"), paused ? "Resume" : "Pause");
   find("#pause").disabled = !picture && !paused;
-  find("#controls").disabled = !mayChange || !status || !choices.output.value;
+  find("#controls").disabled = !outputs.mayChange || !status || !choices.output.value;
+  for (const control of document.querySelectorAll(".changes")) control.disabled = !outputs.mayChange || !currentStream();
 }
 
 // Pictures
@@ -66,12 +76,31 @@ function showState() {
 const showMeasurements = coalesced(async () => {
   const side = picture?.raw ?? picture?.result;
   for (const panel of panels) panel.show(picture?.[panel.name]);
-  showTable(picture?.table);
+  const selected = viewer.showsTable ? outputs.selected : undefined;
+  tablePane.show(selected, tableOf(selected), editor.target);
+  const followed = timePanel.output;
+  const needsStrip = followed && outputs.columnsOf(followed)?.includes("x") && !(followed === selected && hasOneRow(followed));
+  showReadings(needsStrip && followed, tableOf(followed), timePanel.row, editor.target);
+  if (viewer.showsCuts) cuts.show(picture?.[viewer.probedSide] ?? picture?.raw, picture?.probed, viewer.visible());
   setText(find("#frame"), side?.frame ?? "");
   setText(find("#meta"), side ? (side.meta ?? "no metadata") : "");
-  if (picture?.raw) chain.sliderMax = 4 * Math.max(Math.abs(picture.raw.white), 1);
+  if (picture?.raw) chain.setFrame((outputs.raw = picture.raw));
   await sleep(MEASUREMENTS_MS);
 });
+
+function drawMarks(pane) {
+  editor.draw(pane);
+  for (const output of outputs.drawn) {
+    if (tableOf(output)) drawTable(pane, tableOf(output), outputs.colourOf(output.name));
+  }
+}
+
+// The selected output, and the other tables that are drawn or shown as numbers.
+function selection() {
+  const isShown = (output) => output === timePanel.output || outputs.drawn.includes(output);
+  const others = outputs.tables.filter((output) => output !== outputs.selected && isShown(output) && outputs.columnsOf(output).includes("x"));
+  return { topic: topic(), tables: others.map((output) => output.name).join() };
+}
 
 function showPicture(next) {
   if (next?.shot !== picture?.shot) pictureTime = performance.now();
@@ -88,7 +117,7 @@ async function askAboutShownFrame(question) {
     return await question({ shot: picture.shot });
   } catch (failure) {
     if (failure.status !== 410 || Number.isInteger(paused)) throw failure;
-    return question({ topic: topic() });
+    return question(selection());
   }
 }
 
@@ -97,7 +126,7 @@ async function fetchPicture(extra = {}) {
   const request = ++requests;
   const query = Object.assign(viewer.query(), ...panels.map((panel) => panel.query()), extra);
   try {
-    const next = await (extra.topic ? askPicture(query) : askAboutShownFrame((which) => askPicture({ ...query, ...which })));
+    const next = await (extra.topic ? askArrays("picture", query) : askAboutShownFrame((which) => askArrays("picture", { ...query, ...which })));
     if (request < shownRequest || (extra.topic && extra.topic !== topic())) return;
     pictureFailure = null;
     if (!next) return;
@@ -136,11 +165,9 @@ async function togglePause() {
 async function save(side) {
   try {
     const response = await askAboutShownFrame((which) => ask("frame.tif", { side, ...which }, { signal: null }));
-    const download = response.headers.get("Content-Disposition")?.split('"')[1];
-    if (!download) throw new Error("it is no longer available; wait for the next frame");
-    const href = URL.createObjectURL(await response.blob());
-    Object.assign(document.createElement("a"), { href, download }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60000);
+    const name = response.headers.get("Content-Disposition")?.split('"')[1];
+    if (!name) throw new Error("it is no longer available; wait for the next frame");
+    download(name, await response.blob());
   } catch (failure) {
     alert(`The frame was not saved: ${failure.message}`);
   }
@@ -149,23 +176,32 @@ async function save(side) {
 async function followPictures() {
   for (;;) {
     if (document.hidden || paused || !topic()) await sleep(50);
-    else await fetchPicture({ topic: topic(), seen: picture?.shot ?? 0 });
+    else await fetchPicture({ ...selection(), seen: picture?.shot ?? 0 });
   }
 }
 
 // The daemon
 
 function showChoices() {
-  if (!status) return chain.show(undefined);
-  const before = topic();
+  if (!status) {
+    shownTopic = null;
+    return chain.show(undefined);
+  }
   setOptions(choices.stream, status.streams.map((stream) => stream.name).sort());
-  if (status.streams.some((stream) => stream.name === wanted.get("stream"))) choices.stream.value = wanted.get("stream");
-  const takes = (output) => !currentStream() || !output.streams.length || output.streams.includes(choices.stream.value);
-  const outputs = status.outputs.filter(takes);
-  setOptions(choices.output, outputs.map((output) => output.name));
-  if (outputs.some((output) => output.name === wanted.get("output"))) choices.output.value = wanted.get("output");
-  if (topic() !== before) forgetPicture();
-  chain.show(outputs.find((output) => output.name === choices.output.value));
+  if (status.streams.some((stream) => stream.name === recall("stream"))) choices.stream.value = recall("stream");
+  outputs.show(status, currentStream()?.name);
+  viewer.showsTable = outputs.tables.includes(outputs.selected);
+  timePanel.choose(outputs);
+  chain.show(outputs.selected);
+  if (topic() !== shownTopic) forgetPicture();
+  else viewer.show(picture);
+  shownTopic = topic();
+  showMeasurements();
+}
+
+function onChoice() {
+  showChoices();
+  showState();
 }
 
 function forgetPicture() {
@@ -176,8 +212,8 @@ function forgetPicture() {
 
 async function checkAccess() {
   const refusal = await ask("access").then(() => null, (failure) => failure);
-  mayChange = !refusal;
-  find("#access").hidden = mayChange;
+  outputs.mayChange = !refusal;
+  find("#access").hidden = !refusal;
   find("#access label").hidden = refusal?.status !== 401;
   setText(find("#access p"), refusal?.message ?? "");
   showState();
@@ -190,7 +226,9 @@ async function fetchStatus() {
   try {
     const next = await askJson("status");
     if (versionOf(next) !== versionOf(status)) {
-      chain.setStages(await askJson("stages"));
+      const stages = await askJson("stages");
+      chain.setStages(stages);
+      outputs.setStages(stages);
       await checkAccess();
     }
     if (next.instance === status?.instance && next.uptime_s < status.uptime_s) return;
@@ -199,8 +237,7 @@ async function fetchStatus() {
     [status, statusFailure] = [null, failure];
   }
   setText(find("#device"), status?.device.name ?? "");
-  showChoices();
-  showState();
+  onChoice();
 }
 
 async function followStatus() {
@@ -215,20 +252,29 @@ async function followStatus() {
 
 // Event handlers
 
-const viewer = new Viewer(refresh);
+const outputs = new Outputs(fetchStatus, onChoice);
+const editor = new Editor(outputs);
+const viewer = new Viewer(refresh, editor, drawMarks);
 const panels = SIDES.map((side) => new Panel(side, refresh, () => save(side)));
 const chain = new Chain(fetchStatus);
+const tablePane = new TablePane();
+const timePanel = new TimePanel(onChoice, () => editor.target);
+const cuts = new Cuts();
 const trends = new Trends();
+Object.assign(editor, { viewer, onTarget: showMeasurements });
 
-for (const [key, select] of Object.entries(choices)) {
-  select.onchange = () => {
-    wanted.set(key, select.value);
-    history.replaceState(null, "", `#${wanted}`);
-    forgetPicture();
-    showChoices();
-    showState();
-  };
-}
+makeTabs((id) => {
+  viewer.showsCuts = id === "cuts";
+  viewer.redraw();
+  refresh();
+  showMeasurements();
+  timePanel.draw();
+  trends.draw();
+});
+choices.stream.onchange = () => {
+  remember("stream", choices.stream.value);
+  onChoice();
+};
 find("#pause").onclick = togglePause;
 find("#access").onsubmit = (event) => {
   event.preventDefault();
@@ -236,7 +282,7 @@ find("#access").onsubmit = (event) => {
   checkAccess();
 };
 document.onkeydown = (event) => {
-  const typing = event.target.matches(event.key === " " ? "input, textarea, select, button" : "input, textarea, select");
+  const typing = event.target.matches(event.key === " " ? "input, textarea, select, button" : "input:not([type=checkbox]), textarea, select");
   const id = SHORTCUTS[event.key.toLowerCase()];
   if (!id || typing || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();

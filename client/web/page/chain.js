@@ -1,16 +1,17 @@
 // The text field for the chain, and a control for each option. The controls are built from the stages'
 // descriptors.
+import { cropOf, joinChain, parseChain, sizeAfter } from "./chain_text.js";
 import { find, make, setOptions, setText } from "./dom.js";
-import { askJson, coalesced } from "./server.js";
+import { change, coalesced } from "./server.js";
 import { scaleFor } from "./slider.js";
 
-// The daemon gives chains with regular spacing.
-function parse(chain) {
-  return chain.split(" | ").map((text) => {
-    const [name, ...pairs] = text.split(" ");
-    const values = pairs.map((pair) => pair.split("=")).map(([key, value]) => [key.toLowerCase(), value]);
-    return { text, name: name.toLowerCase(), values: Object.fromEntries(values) };
-  });
+// Returns a call of a stage, with a first value for each option that has no default.
+export function firstCall(stage, [width, height]) {
+  const ends = { from: `${width >> 2},${height >> 1}`, to: `${(3 * width) >> 2},${height >> 1}`, frames: 10 };
+  const guess = (option) => option.words?.[0] ?? ends[option.name] ?? Math.min(Math.max(1, option.low ?? 1), option.high ?? 1);
+  const required = stage.options.filter((option) => !option.default).map((option) => `${option.name}=${guess(option)}`);
+  if (stage.name === "windows") required.push(`list=${[width >> 2, height >> 2, width >> 1 || 1, height >> 1 || 1]}`);
+  return [stage.name, ...required].join(" ");
 }
 
 // The daemon marks the word at fault like >>this<<.
@@ -20,7 +21,7 @@ function showError(element, message) {
 }
 
 export class Chain {
-  sliderMax = 65535; // the upper end of sliders for pixel values
+  #frame = { size: [1024, 1024], white: 16384 };
   #field = find("#chain");
   #stages = [];
   #output = null;
@@ -53,6 +54,13 @@ export class Chain {
     setOptions(find("#add"), stages.map((stage) => stage.name));
   }
 
+  // The sliders follow the raw frame's size at once, and its brightness with the next status.
+  setFrame({ width, height, white }) {
+    const resized = String([width, height]) !== String(this.#frame.size);
+    this.#frame = { size: [width, height], white };
+    if (resized) this.show(this.#output);
+  }
+
   // `output` is from the status, or undefined.
   show(output) {
     const switched = output && output.name !== this.#output?.name;
@@ -61,12 +69,13 @@ export class Chain {
     setText(find("#revision"), output ? `revision ${output.revision}` : "");
     if (!output || this.#sending) return;
     if (!this.edited && this.#field.value !== output.chain) this.#field.value = output.chain;
-    const calls = parse(output.chain);
+    const calls = parseChain(output.chain);
     const shape = [output.name, ...calls.map((call) => call.name)].join();
     if (shape !== this.#shape) this.#build(calls);
     this.#shape = shape;
     for (const { index, option, update } of this.#rows) {
-      update(calls[index].values[option.name.toLowerCase()] ?? option.default ?? "");
+      const frame = { ...this.#frame, size: sizeAfter(calls.slice(0, index), this.#frame.size) };
+      update(calls[index].values[option.name.toLowerCase()] ?? option.default ?? "", calls[index], frame);
     }
   }
 
@@ -88,16 +97,17 @@ export class Chain {
     find("#whole").requestSubmit();
   }
 
+  // A filter goes before the measuring stage, which must stay the last.
   #append(name) {
-    const guess = (option) => option.words?.[0] ?? Math.min(Math.max(1, option.low ?? 1), option.high ?? 1);
-    const required = this.#descriptor(name).options.filter((option) => !option.default);
-    const words = [name, ...required.map((option) => `${option.name}=${guess(option)}`)];
-    this.#replace(`${this.#field.value} | ${words.join(" ")}`);
+    const calls = parseChain(this.#field.value.trim());
+    const stage = this.#descriptor(name);
+    const place = calls.length - Boolean(this.#descriptor(calls.at(-1).name).columns && !stage.columns);
+    calls.splice(place, 0, { text: firstCall(stage, this.#frame.size) });
+    this.#replace(joinChain(calls));
   }
 
   #remove(index) {
-    const rest = parse(this.#output.chain).filter((_, i) => i !== index);
-    this.#replace(rest.map((call) => call.text).join(" | ") || "copy");
+    this.#replace(joinChain(parseChain(this.#output.chain).filter((_, i) => i !== index)));
   }
 
   #descriptor(name) {
@@ -127,11 +137,11 @@ export class Chain {
 
   #row(option, key, send) {
     const ariaLabel = key.replace(/:\d+\./, " ");
-    const input = make(option.words ? "select" : "input", { name: key, ariaLabel, spellcheck: false });
+    const input = make(option.type === "word" ? "select" : "input", { name: key, ariaLabel, spellcheck: false });
     const element = make("div", { className: "option", title: option.help }, make("span", {}, option.name));
     let slider = null;
     let scale = null;
-    if (option.words) setOptions(input, [...new Set([option.default ?? option.words[0], ...option.words])]);
+    if (option.type === "word") setOptions(input, [...new Set([option.default ?? option.words[0], ...option.words])]);
     input.onchange = () => send(input.value.trim() || option.default, input);
     if (["number", "level"].includes(option.type) || (option.type === "integer" && option.live)) {
       slider = make("input", { type: "range", min: 0, max: 1, step: 0.005, name: `${key} slider`, ariaLabel });
@@ -145,7 +155,7 @@ export class Chain {
     }
     element.append(input);
     let shown = null;
-    const update = (text) => {
+    const update = (text, call, frame) => {
       const busy = element.contains(document.activeElement);
       const sliding = slider === document.activeElement;
       if (sliding && (slider.matches(":active") || text === input.value)) return;
@@ -153,8 +163,9 @@ export class Chain {
       if (!busy) input.ariaInvalid = false;
       shown = text;
       if (!slider) return;
-      scale = scaleFor(option, text, this.sliderMax);
-      slider.value = scale.position(parseFloat(text) || 0);
+      scale = scaleFor(option, text, call, frame);
+      const whole = call.name === "crop" && { width: 2, height: 3 }[option.name];
+      slider.value = scale.position(whole ? cropOf(call, frame.size)[whole] : parseFloat(text) || 0);
       slider.ariaValueText = text;
     };
     return { element, update };
@@ -170,7 +181,7 @@ export class Chain {
     for (const [key, { text, error, input, output }] of this.#pending) {
       this.#pending.delete(key);
       setText(find("#revision"), "applying…");
-      const failure = await askJson("set", { output }, { method: "POST", body: text, signal: null }).then(
+      const failure = await change("set", { output }, text).then(
         () => "",
         (refusal) => refusal.message,
       );

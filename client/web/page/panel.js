@@ -1,24 +1,30 @@
 // Shows the histogram, the contrast controls and the measurements of one side.
-import { colour, clearedContext, find, formatNumber, setText } from "./dom.js";
+import { recallNumbers, remember } from "./address.js";
+import { find, formatNumber, setText, setValues } from "./dom.js";
+import { Plot } from "./plot.js";
 
 export class Panel {
   #card = find("#panel").content.firstElementChild.cloneNode(true);
   #auto = find("[name=auto]", this.#card);
   #levels = ["black", "white"].map((name) => find(`[name=${name}]`, this.#card));
+  #plot;
 
   constructor(name, onChange, onSave) {
     this.name = name;
     Object.assign(this.#card, { id: `${name}-panel`, role: "group", ariaLabel: name });
-    this.#auto.onchange = onChange;
-    for (const level of this.#levels) {
-      level.oninput = () => {
-        this.#auto.checked = false;
-        onChange();
-      };
-    }
+    setText(find("b", this.#card), name === "raw" ? "Raw" : "Filtered");
+    recallNumbers(`${name}_levels`, 2)?.forEach((value, i) => {
+      this.#auto.checked = false;
+      this.#levels[i].value = value;
+    });
+    this.#card.oninput = (event) => {
+      if (event.target !== this.#auto) this.#auto.checked = false;
+      remember(`${name}_levels`, this.#auto.checked ? null : this.#levels.map((level) => level.valueAsNumber));
+      onChange();
+    };
     find("[name=save]", this.#card).onclick = onSave;
-    find("#measurements").append(this.#card);
-    this.show();
+    find("#contrast").append(this.#card);
+    this.#plot = new Plot(find(".plot", this.#card), [["area", name === "raw" ? "dim" : "accent"], ["dashed", "cool"]]);
   }
 
   query() {
@@ -27,43 +33,23 @@ export class Panel {
   }
 
   show(side) {
-    const pair = (one, other, between) => (one === undefined ? "–" : one + between + other);
-    const texts = {
-      range: pair(side && formatNumber(side.least), formatNumber(side?.most), " to "),
-      saturated: formatNumber(side?.saturated),
-      centroid: pair(side?.centroid_x?.toFixed(1), side?.centroid_y?.toFixed(1), ", "),
-      focus: formatNumber(side?.focus),
-    };
-    for (const [key, text] of Object.entries(texts)) setText(find(`.${key}`, this.#card), text);
-    find(".saturated", this.#card).classList.toggle("bad", this.name === "raw" && side?.saturated > 0);
+    this.#card.hidden = !side && this.name !== "raw";
+    setValues(find("dl", this.#card), [
+      ["Range", `${formatNumber(side?.least)} to ${formatNumber(side?.most)}`],
+      ["Mean", formatNumber(side?.mean)],
+      ["Saturated", formatNumber(side?.saturated), "", this.name === "raw" && side?.saturated ? "bad" : ""],
+      ["Focus", formatNumber(side?.focus)],
+    ]);
     find("[name=save]", this.#card).disabled = !side;
+    if (!side) return this.#plot.show([[], []]);
     for (const level of this.#levels) {
-      if (side && this.#auto.checked && level !== document.activeElement) {
-        level.value = +side[level.name].toPrecision(6);
-      }
+      if (this.#auto.checked && level !== document.activeElement) level.value = +side[level.name].toPrecision(6);
     }
-    this.#drawHistogram(side);
-  }
-
-  #drawHistogram(side) {
-    const { context, width, height } = clearedContext(find("canvas", this.#card));
-    if (!side) return;
-    const baseline = height - 13;
-    const span = side.bar_width * side.bars.length;
-    const placeOf = (value) => ((value - side.least) / span) * width;
-    context.fillStyle = colour("field");
-    context.fillRect(placeOf(side.black), 0, placeOf(side.white) - placeOf(side.black), baseline);
-    const tallest = Math.log1p(Math.max(...side.bars));
-    const pitch = width / side.bars.length;
-    context.fillStyle = colour(this.name === "raw" ? "dim" : "accent");
-    side.bars.forEach((count, i) => {
-      context.fillRect(i * pitch, baseline, 0.8 * pitch, (-baseline * Math.log1p(count)) / tallest);
-    });
-    context.fillStyle = colour("dim");
-    context.textAlign = "left";
-    context.fillText(formatNumber(side.least), 0, height - 2);
-    context.textAlign = "right";
-    const beyond = side.most >= side.least + span ? "+" : "";
-    context.fillText(formatNumber(side.least + span - 1 * Number.isInteger(span)) + beyond, width, height - 2);
+    const bars = side.bars.map((count, i) => ({ x: side.bar_start + (i + 0.5) * side.bar_width, y: Math.log10(1 + count) }));
+    const top = Math.ceil(Math.max(1, ...bars.map((bar) => bar.y)));
+    const limits = [side.black, side.white].flatMap((x) => [0, top, NaN].map((y) => ({ x, y })));
+    const format = (power) => (Number.isInteger(power) ? formatNumber(power && 10 ** power) : "");
+    const max = side.bar_start + side.bar_width * (side.bars.findLastIndex(Boolean) + 1);
+    this.#plot.show([bars, limits], { x: { min: side.bar_start, max }, y: { min: 0, max: top, format } });
   }
 }

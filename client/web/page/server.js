@@ -19,17 +19,20 @@ export async function ask(path, query = {}, options = {}) {
 
 export const askJson = async (...request) => (await ask(...request)).json();
 
-// Returns null if no new frame came. Each side gets its pixels as `bytes`.
-export async function askPicture(query) {
-  const bytes = new Uint8Array(await (await ask("picture", query)).arrayBuffer());
-  let at = bytes.indexOf(10) + 1;
-  if (!at) return null;
-  const picture = JSON.parse(new TextDecoder().decode(bytes.subarray(0, at)));
-  for (const side of SIDES.map((name) => picture[name]).filter(Boolean)) {
-    side.bytes = bytes.subarray(at, (at += side.columns * side.rows * side.channels));
-  }
-  return picture;
+const ARRAYS = { uint8: Uint8Array, float32: Float32Array, float64: Float64Array };
+
+// Reads a binary reply, whose arrays become typed arrays. Returns null if there is nothing new.
+export async function askArrays(path, query) {
+  const buffer = await (await ask(path, query)).arrayBuffer();
+  if (!buffer.byteLength) return null;
+  const end = buffer.byteLength - 4;
+  const size = new DataView(buffer).getUint32(end, true);
+  const text = new TextDecoder().decode(new Uint8Array(buffer, end - size, size));
+  return JSON.parse(text, (_, value) => (value?.array ? new ARRAYS[value.array](buffer, value.offset, value.length) : value));
 }
+
+// A change may have to compile or to wait for frames, so it has no timeout.
+export const change = (path, query, body = "") => askJson(path, query, { method: "POST", body, signal: null });
 
 // Makes a function that runs `work`. Calls that come while it runs are served by one more run.
 export function coalesced(work) {

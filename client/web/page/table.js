@@ -1,19 +1,87 @@
-// Shows the first rows of a result that is a table. Each of the table's columns gets one line.
-import { find, make, setText } from "./dom.js";
+// Shows tables as numbers: one row in large type, several rows as a list, and a profile or a histogram as a plot.
+import { keepsPositions, lastCall } from "./chain_text.js";
+import { find, formatUnit, formatValue, make, setText, setValues } from "./dom.js";
+import { Plot, reduced } from "./plot.js";
 
-// `table` is undefined if the result is an image.
-export function showTable(table) {
-  find("#table").hidden = !table;
-  if (!table) return;
-  const lines = Object.entries(table.columns).map(([name, cells]) =>
-    make("tr", {}, make("th", { scope: "row" }, name), ...cells.map((cell) => make("td", {}, cell))),
-  );
+const ROWS_LISTED = 24;
+const ONE_ROW = ["beam", "stats"];
+const FIRST = ["gap", "x", "y", "d_major", "d_minor", "angle", "mean", "sum", "peak"]; // these are shown before the others
+
+const cellOf = (table, row, name) => table.cells[row * table.columns.length + table.columns.indexOf(name)] ?? NaN;
+const unitOf = (table, name) => table.units[table.columns.indexOf(name)];
+const rank = (name) => (FIRST.includes(name) ? FIRST.indexOf(name) : FIRST.length);
+
+export const titleOf = (name, unit) => (unit ? `${name} (${formatUnit(unit)})` : name);
+
+// `target` is in pixels of the frame, or null.
+function valuesOf(table, row, target) {
+  const names = [...table.columns].sort((a, b) => rank(a) - rank(b));
+  const items = names.map((name) => [name, formatValue(cellOf(table, row, name)), unitOf(table, name)]);
+  if (!target || !table.marks || !keepsPositions(table.chain)) return items;
+  const [right, down] = ["x", "y"].map((name, axis) => cellOf(table, row, name) - target[axis] * table.pixel_size);
+  const offsets = { "to target": Math.hypot(right, down), "x − target": right, "y − target": down };
+  const extra = Object.entries(offsets).map(([name, value]) => [name, formatValue(value, 4), unitOf(table, "x"), "target"]);
+  items.splice(names.indexOf("y") + 1, 0, ...extra);
+  return items;
+}
+
+// The strip under the pictures. It is hidden without an `output`.
+export function showReadings(output, table, row, target) {
+  const strip = Object.assign(find("#readings"), { hidden: !output });
+  if (!output || !table) return;
+  const count = ONE_ROW.includes(lastCall(table.chain).name) ? [] : [["rows", String(table.truncated || table.rows)]];
+  setValues(strip, [...count, ...valuesOf(table, row, target)]);
+  setText(find("dt", strip), `${table.output}: ${strip.firstChild.dataset.name}`);
+}
+
+export const hasOneRow = (output) => ONE_ROW.includes(lastCall(output.chain).name);
+
+function listRows(table) {
+  const head = make("tr", {}, ...["", ...table.columns].map((name) => make("th", {}, name)));
+  const lines = Array.from({ length: Math.min(table.rows, ROWS_LISTED) }, (_, row) => {
+    const texts = [row + 1, ...table.columns.map((name) => formatValue(cellOf(table, row, name)))];
+    return make("tr", {}, ...texts.map((text) => make("td", {}, text)));
+  });
+  find("#table thead").replaceChildren(head);
   find("#table tbody").replaceChildren(...lines);
-  const shown = Object.values(table.columns)[0].length;
-  const notes = [
-    shown < table.rows && `These are the first ${shown} rows.`,
-    table.truncated && `The stage's limit kept ${table.rows} of ${table.truncated} rows.`,
-    `Positions and lengths are in ${table.unit ?? "pixels"}.`,
-  ];
-  setText(find("#table p"), notes.filter(Boolean).join(" "));
+}
+
+export class TablePane {
+  #plot = new Plot(find("#table .plot"), [["line", "accent"], ["area", "accent"]]);
+
+  // `output` is undefined unless the selected output gives tables. `table` is undefined if this frame has none, as
+  // between two results of an average. The last one then stays.
+  show(output, table, target) {
+    find("#table").hidden = !output;
+    if (!output || (!table && this.name === output.name)) return;
+    this.name = output.name;
+    setText(find("#table b"), output.name);
+    setText(find("#table h2 span"), table ? `${table.rows} ${table.rows === 1 ? "row" : "rows"}` : "no result yet");
+    const form = table && (!table.marks ? "plot" : hasOneRow(table) ? "values" : "rows");
+    for (const name of ["values", "plot", "rows"]) find(`#table .${name}`).hidden = name !== form;
+    if (form === "values") setValues(find("#table .values"), valuesOf(table, 0, target));
+    if (form === "plot") this.#plotRows(table);
+    if (form === "rows") listRows(table);
+    const unit = table?.units.find((each) => each && each !== "deg");
+    const notes = table ? [
+      form === "rows" && table.rows > ROWS_LISTED && `These are the first ${ROWS_LISTED} rows.`,
+      table.truncated && `The stage's limit kept ${table.rows} of ${table.truncated} rows.`,
+      table.mark_step > 1 && `One in ${table.mark_step} is drawn; zoom in to see all.`,
+      form === "rows" && `Positions and lengths are in ${unit === "px" ? "pixels" : formatUnit(unit)}.`,
+      table.marks && !keepsPositions(table.chain) && "It is not drawn, because its positions are not those of the raw frame.",
+    ] : [];
+    setText(find("#table p"), notes.filter(Boolean).join(" "));
+  }
+
+  #plotRows(table) {
+    const { cells, columns, units } = table;
+    const isHistogram = columns.includes("count");
+    const width = columns.length;
+    const [across, up] = isHistogram ? ["value", "count"] : [columns[0], columns.at(-1)];
+    const xOf = (row) => (isHistogram ? (cells[row * width] + cells[row * width + 1]) / 2 : cells[row * width]);
+    const column = columns.indexOf(up);
+    const points = reduced(cells.length / width, xOf, (row) => cells[row * width + column]);
+    const x = { title: titleOf(across, units[0]), min: xOf(0), max: xOf(cells.length / width - 1) };
+    this.#plot.show(isHistogram ? [[], points] : [points, []], { x, y: { title: up, min: isHistogram ? 0 : undefined } });
+  }
 }

@@ -1,7 +1,9 @@
 // Plots a stream's rate, latency and losses, computed from one status to the next.
-import { colour, clearedContext, find, formatNumber, setText } from "./dom.js";
+import { find, formatNumber, setText } from "./dom.js";
+import { Plot } from "./plot.js";
 
 const SHOWN_S = 60;
+const LINES = { rate: { rate: "good" }, latency: { worst: "dim", median: "cool" }, losses: { losses: "bad" } };
 
 const lost = (stream) => stream.frames.rejected + stream.frames.dropped + stream.skipped;
 
@@ -18,6 +20,7 @@ function percentile(before, now, fraction) {
 export class Trends {
   #points = [];
   #last = null;
+  #plots = Object.entries(LINES).map(([id, lines]) => new Plot(find(`#${id} .plot`), Object.values(lines).map((name) => ["line", name])));
 
   // `stream` is undefined while the daemon or the stream is absent.
   add(status, stream) {
@@ -37,39 +40,17 @@ export class Trends {
     }
     this.#last = stream && { status, stream };
     this.#points = [...this.#points.filter((old) => old.time > time - SHOWN_S), { ...point, time }];
-    this.#plot("rate", `${formatNumber(point.rate)} frames/s`, { rate: "good" });
-    const latency = `${formatNumber(point.median)} ms, 99% in ${formatNumber(point.worst)}`;
-    this.#plot("latency", latency, { worst: "dim", median: "cool" });
-    this.#plot("losses", `${formatNumber(stream && lost(stream))} in all`, { losses: "bad" });
+    setText(find("#rate span"), `${formatNumber(point.rate)} frames/s`);
+    setText(find("#latency span"), `${formatNumber(point.median)} ms, 99% in ${formatNumber(point.worst)}`);
+    setText(find("#losses span"), `${formatNumber(stream && lost(stream))} in all`);
+    this.draw();
   }
 
-  #plot(id, heading, lines) {
-    setText(find(`#${id} h2 span`), heading);
-    const { context, width, height } = clearedContext(find(`#${id} canvas`));
-    const values = this.#points.flatMap((point) => Object.keys(lines).map((key) => point[key] || 0));
-    const most = Math.max(...values) || 1;
-    const decade = 10 ** Math.floor(Math.log10(most));
-    const top = [1, 2, 5, 10].find((factor) => factor * decade >= most) * decade;
-    const left = 44;
-    const heightOf = (value) => 5.5 + (height - 11) * (1 - value / top);
-    context.textAlign = "right";
-    for (const level of [0, top]) {
-      context.fillStyle = colour("line");
-      context.fillRect(left, heightOf(level) - 0.5, width, 1);
-      context.fillStyle = colour("dim");
-      context.fillText(formatNumber(level), left - 6, heightOf(level) + 3.5);
-    }
-    const now = this.#points.at(-1).time;
-    for (const [key, colourName] of Object.entries(lines)) {
-      let joined = false;
-      context.beginPath();
-      for (const point of this.#points) {
-        const x = width - ((width - left) * (now - point.time)) / SHOWN_S;
-        if (point[key] >= 0) context[joined ? "lineTo" : "moveTo"](x, heightOf(point[key]));
-        joined = point[key] >= 0;
-      }
-      Object.assign(context, { strokeStyle: colour(colourName), lineWidth: 1.5, lineJoin: "round" });
-      context.stroke();
-    }
+  draw() {
+    const now = this.#points.at(-1)?.time;
+    Object.values(LINES).forEach((lines, i) => {
+      const series = Object.keys(lines).map((key) => this.#points.map((point) => ({ x: point.time - now, y: point[key] ?? NaN })));
+      this.#plots[i].show(series, { x: { min: -SHOWN_S, max: 0, title: "seconds" }, y: { min: 0 } });
+    });
   }
 }
