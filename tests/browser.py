@@ -12,8 +12,8 @@ from harness import TIMEOUT, finish, running
 
 
 class Site:
-    def __init__(self, url):
-        self.url = url
+    def __init__(self, url, process=None):
+        self.url, self.process = url, process
         self.port = urlsplit(url).port
 
     def connect(self):
@@ -29,20 +29,27 @@ class Site:
         connection.close()
         return answer
 
-    def picture(self, **query):
-        """Returns the picture, or None if no frame came. "raw" and "result" get an "image"."""
-        status, body = self.ask("/picture", **query)
+    def arrays(self, path, **query):
+        """Returns a binary reply, with numpy arrays in it, or None if there was nothing new."""
+        status, body = self.ask(path, **query)
         assert status in (200, 204), body
         if status == 204:
             return None
-        line, _, pixels = body.partition(b"\n")
-        picture = json.loads(line)
-        for side in filter(None, map(picture.get, ("raw", "result"))):
-            shape = side["rows"], side["columns"], side["channels"]
-            size = int(np.prod(shape))
-            side["image"] = np.frombuffer(pixels[:size], "uint8").reshape([int(n) for n in shape])
-            pixels = pixels[size:]
-        assert not pixels
+
+        def with_array(keys):
+            if "array" not in keys:
+                return keys
+            return np.frombuffer(body, keys["array"], keys["length"], keys["offset"])
+
+        size = int.from_bytes(body[-4:], "little")
+        return json.loads(body[-4 - size : -4], object_hook=with_array)
+
+    def picture(self, **query):
+        """Returns the picture, or None if no frame came. "raw" and "result" get an "image"."""
+        picture = self.arrays("/picture", **query)
+        for side in filter(None, map((picture or {}).get, ("raw", "result"))):
+            shape = [int(side[key]) for key in ("rows", "columns", "channels")]
+            side["image"] = side["pixels"].reshape(shape)
         return picture
 
 
@@ -51,7 +58,7 @@ def site(at, *flags, listen="127.0.0.1:0", prefix=()):
     with running("rimlight", "web", "--at", at, "--listen", listen, *flags, prefix=prefix) as web:
         url = web.stdout.readline().strip()
         assert url, web.stderr.read()
-        yield Site(url)
+        yield Site(url, web)
         web.send_signal(signal.SIGINT)
         finish(web)
 
@@ -68,6 +75,8 @@ def chromium(width=1440, height=900):
         "--disable-dev-shm-usage",
         "--disable-gpu",
         "--no-proxy-server",
+        "--js-flags=--expose-gc",
+        "--enable-precise-memory-info",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ):
         options.add_argument(flag)

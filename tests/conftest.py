@@ -6,6 +6,7 @@ import pytest
 from client_calls import c_client, python_client
 from harness import FRAMES, Daemon
 from kernel_bench import KernelBench
+from page import browser, page  # noqa: F401, because they are fixtures
 
 
 @pytest.fixture(autouse=True)

@@ -5,11 +5,12 @@ import shutil
 import threading
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 from browser import chromium, site
 from clients import ROUNDS, stream
-from harness import Daemon, running
+from harness import Daemon, running, wait_until
 from report import Row
 from workloads import MAIN
 
@@ -18,18 +19,23 @@ SECONDS, FRAMES = 6, 20_000
 # A picture counts once the browser has drawn it, and its age is the frame's age at that moment.
 WATCH = """
 const [seconds, done] = arguments, ages = [];
-let newest = null;
-document.addEventListener("picture", ({detail}) => { newest = [detail, performance.now()]; });
+let newest = null, running = true;
+const note = ({detail}) => { newest = [detail, performance.now()]; };
+document.addEventListener("picture", note);
 const count = () => {
   if (newest) {
     const [picture, came] = newest;
-    setTimeout(() => ages.push(picture.result.age_ms + performance.now() - came));
+    setTimeout(() => ages.push((picture.result ?? picture.raw).age_ms + performance.now() - came));
   }
   newest = null;
-  requestAnimationFrame(count);
+  if (running) requestAnimationFrame(count);
 };
 count();
-setTimeout(() => done(ages), 1000 * seconds);
+setTimeout(() => {
+  running = false;
+  document.removeEventListener("picture", note);
+  done(ages);
+}, 1000 * seconds);
 """
 
 
@@ -76,7 +82,28 @@ def picture_rows(daemon, web, image, fps):
             yield verdict("Live view, in Chromium without a GPU", ages)
 
 
+def edge_points_row():
+    """Circles whose edges give 10,000 points, which are drawn and plotted for two minutes."""
+    y, x = np.indices((1024, 1024))
+    image = (1000 * (np.hypot(x % 256 - 128, y % 256 - 128) < 112)).astype("uint16")
+    heap = "gc(); return performance.memory.usedJSHeapSize / 2 ** 20"
+    with Daemon("--chain", "edge_points high=50", quiet=True) as daemon, site(daemon.serve) as web:
+        image.tofile(source := daemon.folder / "source")
+        frames = 1024, 1024, "uint16", 10**6, 30, "stamp", source
+        with running("traffic", "send", *frames, env=daemon.at), chromium() as browser:
+            [table] = wait_until(lambda: (web.picture() or {}).get("tables"))
+            browser.get(web.url)
+            sizes = []
+            for _ in range(4):
+                for _ in range(5):
+                    ages = browser.execute_async_script(WATCH, SECONDS)
+                sizes.append(f"{browser.execute_script(heap):.1f}")
+    row = verdict(f"Live view of {len(table['marks']) // 4:,} edge points, in Chromium", ages)
+    return replace(row, peer=f"the page's memory each 30 s: {', '.join(sizes)} MiB")
+
+
 def rows(on_gpu):
+    yield edge_points_row()
     image = MAIN.frame()
     with Daemon("--chain", MAIN.chain, quiet=True) as daemon, site(daemon.serve) as web:
         if on_gpu:

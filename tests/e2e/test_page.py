@@ -1,69 +1,13 @@
-"""The live view, in headless Chromium."""
+"""The live view, in headless Chromium: pictures, the chain's controls, and its states."""
 
-import itertools
-import shutil
+import re
 
 import numpy as np
 import pytest
 import tifffile
-from browser import chromium, resize, site
-from harness import TESTS, wait_until
-from table_frames import send_table, start_table_maker
-
-pytestmark = pytest.mark.skipif(not shutil.which("chromedriver"), reason="it needs chromium-driver")
-RAMP = np.tile(np.arange(64, dtype="uint16") * 1000, (48, 1))
-
-
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-        self.numbers = itertools.count(1000)
-
-    def __getitem__(self, selector):
-        return wait_until(lambda: self.browser.find_elements("css selector", selector))[0]
-
-    def says(self, selector, text):
-        wait_until(lambda: self[selector].text, lambda seen: text in seen)
-
-    def open(self, web, daemon, image=RAMP, **keys):
-        self.browser.get(web.url)
-        self.feed(daemon, image, **keys)
-
-    def feed(self, daemon, image=RAMP, **keys):
-        """Sends a frame until it is on show."""
-        client = daemon.client()
-        client.process(image, **keys)
-        daemon.wait_for_subscribers(2)
-        number = next(self.numbers)
-        client.process(image, frame=number, **keys)
-        self.says("#frame", str(number))
-
-    def light(self, side):
-        """The share of a pane that is white."""
-        script = """const [canvas] = arguments, {width, height} = canvas;
-            const {data} = canvas.getContext("2d").getImageData(0, 0, width, height);
-            return data.filter((value, i) => i % 4 == 0 && value == 255).length / width / height"""
-        return self.browser.execute_script(script, self[f"#{side} canvas"])
-
-    def type(self, selector, text):
-        self[selector].send_keys("\ue009a\ue000", text, "\n")  # after Ctrl-A
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    yield Page(browser)
-    browser.get("about:blank")
-    assert not [
-        line
-        for line in browser.get_log("browser")
-        if line["source"] not in ("network", "rendering")
-    ]
+from browser import resize, site
+from harness import TESTS, noise, wait_until
+from page import COLOURED, GREEN, RAMP
 
 
 @pytest.fixture
@@ -81,33 +25,106 @@ def test_the_picture_follows_the_frames_and_a_control_changes_it(live, page):
     page["[name='threshold:1.level slider']"].send_keys("\ue011")  # Home
     live.wait_for(lambda status: status["outputs"][0]["chain"] == "threshold level=0")
     page.feed(live)
-    page.says("#result-panel .saturated", f"{63 * 48:,}")
+    page["#tab-contrast"].click()
+    page.shows("#result-panel", "Saturated", 63 * 48)
     page.says("#revision", "revision 2")
     assert page["#chain"].get_property("value") == "threshold level=0"
 
 
-def test_a_table_shows_as_values_and_marks_until_the_output_is_an_image_again(
-    start, page, tmp_path
-):
-    daemon = start_table_maker(start, tmp_path)
-    marks = """const [canvas] = arguments, {width, height} = canvas;
-        const {data} = canvas.getContext("2d").getImageData(0, 0, width, height);
-        const columns = [];
-        for (let i = 0; i < data.length; i += 4)
-            if (data[i] > data[i + 2] + 100) columns.push(i / 4 % width + 0.5);
-        return columns.reduce((sum, x) => sum + x, 0) / columns.length / width || 0"""
+def test_the_sliders_of_a_crop_span_the_frame_and_a_level_keeps_its_form(start, page):
+    daemon = start("--chain", "bin | crop width=60 | threshold level=5sigma")
+
+    def slide(name, key, expected):
+        page[f"[name='{name} slider']"].send_keys(key)
+        wait_until(lambda: daemon.status()["outputs"][0]["chain"], lambda seen: expected in seen)
+        page["#chain"].click()
+        wait_until(lambda: expected in page["#chain"].get_property("value"))
+
     with site(daemon.serve) as web:
-        page.open(web, daemon, stream="cam1")
-        keys = {"columns": ["x", "y", "peak"], "unit": "<b>um", "truncated": 9}
-        send_table(daemon.client(), np.array([[1024, 0, np.nan], [np.nan, 0, 2.5]]), keys)
-        page.says("#table", "x 1024 NaN\ny 0 0\npeak NaN 2.5")
-        page.says("#table", "kept 2 of 9 rows. Positions and lengths are in <b>um.")
-        place = wait_until(lambda: page.browser.execute_script(marks, page["#raw canvas"]))
-        assert place == pytest.approx(1024 / 4096, abs=0.005)
-        send_table(daemon.client(), np.zeros((0, 3)), keys)
-        page.says("#result span", "table of 0 rows")
-        page.feed(daemon, stream="cam1")
-        wait_until(lambda: not page["#table"].is_displayed())
+        page.open(web, daemon, noise((240, 320)))
+        slide("crop:1.x", "\ue010", "x=100")  # End
+        slide("crop:1.y", "\ue00e", "y=12")  # Page Up, which is a tenth
+        slide("crop:1.height", "\ue00f", "height=97")  # Page Down, from 108
+        slide("threshold:1.level", "\ue00e", "level=7sigma")
+
+
+@pytest.mark.parametrize(
+    ("chain", "in_result"),
+    [
+        ("crop x=20 y=10 | bin", (40, 20)),
+        ("flip axis=x", (23, 20)),
+        ("rotate degrees=180", (23, 27)),
+    ],
+)
+def test_both_panes_give_the_same_coordinates_for_the_same_point(start, page, chain, in_result):
+    daemon, image = start("--chain", chain), np.zeros((48, 64), "uint16")
+    image[20:22, 40:42] = 900
+    with site(daemon.serve) as web:
+        page.open(web, daemon, image)
+        for side, place in ("raw", (40, 20)), ("result", in_result):
+            page.mouse((2, 2), side=side, press=False)
+            page.says("#pointer", "raw 0")
+            page.mouse(place, side=side, press=False)
+            page.says("#pointer", "x 40  y 20   raw 900   result 900")
+        bright = page.browser.execute_script(COLOURED, page["#result canvas"], (255, 255, 255))
+        size = page["#result canvas"].size
+        share = (np.median(bright, 0)[0] - size["width"] / 2) / (size["width"] / 64) + 31.5
+        assert share == pytest.approx(in_result[0], abs=1.5)
+
+
+def test_colour_maps_saturation_and_the_view_are_kept_in_the_address(live, page):
+    image = RAMP // 4
+    image[10:14, 30:34] = 65535
+    page.feed(live, image)
+    red = wait_until(lambda: page.marks((255, 32, 32)), len)
+    assert red.mean(0) == pytest.approx([31.5, 11.5], abs=0.3)
+    page["#saturation"].click()
+    wait_until(lambda: not len(page.marks((255, 32, 32))))
+    page.choose("#colours", "Rainbow")
+    linear = wait_until(lambda: page.marks((48, 32, 192)), len)
+    page["#log"].click()
+    wait_until(lambda: len(page.marks((48, 32, 192))) < len(linear) / 2)
+    page["#tab-contrast"].click()
+    page.type("#raw-panel [name=white]", "30000")
+    page["#raw canvas"].send_keys("+", "\ue008\ue014\ue000", "t", "\n")
+    zoom = page.text("#zoom")
+    wait_until(lambda: page.browser.current_url, lambda url: "target=" in url)
+
+    page.browser.refresh()
+    page.feed(live, image)
+    page.says("#pointer", "x 33  y 24")
+    assert page.text("#zoom") == zoom and page["#colours"].get_property("value") == "Rainbow"
+    assert page["#log"].is_selected() and not page["#saturation"].is_selected()
+    assert page["#raw-panel [name=white]"].get_property("value") == "30000"
+    assert page["#raw-panel"].is_displayed() and len(page.marks(GREEN))
+
+
+def test_a_nonsensical_address_gives_the_ordinary_view(start, page):
+    daemon = start("--chain", "stats")
+    view = "view=1,2,-0&target=a,b&colours=<b>&row=-1&span=x&tab=x&measure=constructor&column=%00"
+    with site(daemon.serve) as web:
+        page.open(web, daemon, view=view)
+        page.shows("#table", "max", 63000)
+
+
+def test_line_cuts_give_the_width_at_half_maximum_of_the_peak_under_the_pointer(start, page):
+    daemon, (y, x) = start("--chain", "rotate degrees=90"), np.indices((200, 200))
+    image = 100 + np.random.default_rng(1).normal(0, 2, x.shape)
+    image += 1000 * np.exp(-((x - 60) ** 2 / 2 / 8**2) - (y - 80) ** 2 / 2 / 4**2)
+    image += 3000 * np.exp(-((x - 160) ** 2 + (y - 80) ** 2) / 2 / 2**2)
+
+    def widths():
+        found = [re.findall(r"[\d.]+", page.text(f"#cut-{axis} span")) for axis in "xy"]
+        return [float(number) for numbers in found for number in numbers if number != "."]
+
+    with site(daemon.serve) as web:
+        page.open(web, daemon, image.astype("uint16"), "tab=cuts")
+        for side, place in ("raw", (66, 82)), ("result", (199 - 82, 66)):
+            page.mouse((10, 190), side=side, press=False)
+            page.says("#cut-x", "no peak")
+            page.mouse(place, side=side, press=False)
+            expected = pytest.approx([2.355 * 8, 60, 2.355 * 4, 80], abs=0.2)
+            wait_until(widths, lambda seen, expected=expected: seen == expected)
 
 
 def test_errors_show_in_place_and_a_users_stage_gets_controls(live, page):
@@ -130,8 +147,7 @@ def test_markup_in_meta_stays_text(live, page):
 
 
 def test_the_keyboard_pauses_probes_and_saves_at_full_depth(live, page, tmp_path):
-    folder = {"behavior": "allow", "downloadPath": str(tmp_path)}
-    page.browser.execute_cdp_cmd("Browser.setDownloadBehavior", folder)
+    page["#tab-contrast"].click()
     pane = page["#raw canvas"]
     pane.send_keys(" ")
     page.says("#state", "Paused")
@@ -139,9 +155,7 @@ def test_the_keyboard_pauses_probes_and_saves_at_full_depth(live, page, tmp_path
     live.client().process(RAMP // 2)
     pane.send_keys("++++", "\ue008\ue014\ue014\ue000")  # Shift, and right twice
     page.says("#pointer", "x 34  y 24   raw 34000   result 0")
-    page["#raw-panel [name=save]"].send_keys("\n")
-    # Chromium reserves the name with an empty file, and renames the whole download over it.
-    (saved,) = wait_until(lambda: [path for path in tmp_path.glob("*.tif") if path.stat().st_size])
+    saved = page.download(tmp_path, "#raw-panel [name=save]", "*.tif")
     assert np.array_equal(tifffile.imread(saved), RAMP)
     page["#raw canvas"].send_keys("0")
     page.type("#raw-panel [name=white]", "1000")
@@ -159,10 +173,11 @@ def test_a_still_picture_is_not_called_live_and_can_be_probed_after_a_pause(live
     wait_until(lambda: client.process(np.zeros((2, 2))) and "float64" in page["#state"].text)
 
 
-def test_it_fits_a_narrow_screen(live, page):
-    resize(page.browser, 360, 700)
+@pytest.mark.parametrize("size", [(360, 700), (820, 1180), (1024, 768)])
+def test_it_fits_a_phone_and_a_tablet(live, page, size):
+    resize(page.browser, *size)
     try:
-        assert page.browser.execute_script("return document.documentElement.scrollWidth") <= 360
+        assert page.browser.execute_script("return document.documentElement.scrollWidth") <= size[0]
         assert page["#raw canvas"].size["height"] > 250
     finally:
         resize(page.browser, 1440, 900)
@@ -210,8 +225,9 @@ def test_a_token_unlocks_the_controls(start, page, tmp_path):
     (tmp_path / "token").write_text("0123456789abcdef")
     with site(daemon.serve, "--token-file", tmp_path / "token") as web:
         page.open(web, daemon)
-        assert not page["#chain"].is_enabled()
+        changes = "#chain", "#draw-crop", "#add-beam", "#remove-output", "#take-dark"
+        assert not any(page[control].is_enabled() for control in changes)
         page.type("#access input", "0123456789abcdef")
-        wait_until(page["#chain"].is_enabled)
+        wait_until(lambda: all(page[control].is_enabled() for control in changes))
         page.type("#chain", "gray")
         page.says("#revision", "revision 2")

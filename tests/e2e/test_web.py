@@ -96,15 +96,11 @@ def test_measures_probe_and_file_equal_numpys(daemon, web, dtype):
         image[0, :3] = np.iinfo(dtype).max if dtype in ("uint8", "int16") else 0
     raw = shown(daemon, web, image, {"probe_x": 55, "probe_y": 12})["raw"]
     values = image.astype(float)
-    light = np.maximum(values - values.mean() - values.std() / 2, 0)
-    y, x = np.indices(image.shape)
     steps = (values[2:, 2:] - values[2:, :-2]) ** 2 + (values[2:, 2:] - values[:-2, 2:]) ** 2
     expected = {
         "least": values.min(),
         "most": values.max(),
         "mean": values.mean(),
-        "centroid_x": np.average(x, weights=light),
-        "centroid_y": np.average(y, weights=light),
         "focus": 100 * np.sqrt(steps.mean()) / values.mean(),
         "saturated": 3 * (dtype in ("uint8", "int16")),
     }
@@ -114,24 +110,102 @@ def test_measures_probe_and_file_equal_numpys(daemon, web, dtype):
     assert saved.dtype == dtype and np.array_equal(saved, image)
 
 
-def test_a_table_comes_with_the_raw_frame_and_the_other_routes_still_work(start, tmp_path):
+@pytest.mark.parametrize(
+    ("dtype", "hot"), [("uint32", 0xFFFFFFFF), ("int32", -(2**31)), ("f4", 1e9), ("u2", 60000)]
+)
+@pytest.mark.parametrize("shape", [(480, 640), (20, 20)])
+def test_a_hot_pixel_changes_neither_the_contrast_nor_the_exactness_of_the_mean(
+    daemon, web, dtype, hot, shape
+):
+    image = np.random.default_rng(0).poisson(100, shape).astype(dtype)
+    image[7, 7] = hot
+    raw = shown(daemon, web, image)["raw"]
+    assert (
+        60 < raw["black"] < 85 and 115 < raw["white"] < 145 and 100 < np.median(raw["image"]) < 150
+    )
+    assert raw["mean"] == pytest.approx(image.mean(dtype=float), rel=1e-12)
+    assert (raw["least"], raw["most"]) == (image.min(), image.max())
+    assert np.count_nonzero(raw["bars"]) > 20
+
+
+def test_contrast_leaves_out_missing_pixels_and_shows_a_small_beams_peak(daemon, web):
+    y, x = np.indices((480, 640))
+    image = np.random.default_rng(0).normal(1000, 5, x.shape)
+    image += 200 * np.exp(-((x - 100) ** 2 + (y - 100) ** 2) / 50)
+    for marked, missing in (image.astype("f4"), np.nan), (image.astype("u4"), 0xFFFFFFFF):
+        marked[200:240] = missing
+        raw = shown(daemon, web, marked)["raw"]
+        assert 980 < raw["black"] < 990 and 1185 < raw["white"] < 1215
+        daemon.wait_for_subscribers(0)
+
+
+def test_tables_come_with_the_raw_frame_and_the_other_routes_still_work(start, tmp_path):
     daemon, topic = start_table_maker(start, tmp_path), "cam1/table"
-    cells = np.stack([np.arange(12000) / 4, np.zeros(12000)], 1)
+    cells = np.stack([np.arange(30000) / 8, np.zeros(30000)], 1)
     with site(daemon.serve) as web, ThreadPoolExecutor() as pool:
         looking = pool.submit(wait_until, lambda: web.picture(topic=topic))
         daemon.wait_for_subscribers(2)
-        send_table(daemon.client(), cells, {"columns": ["x", "y"]})
+        send_table(daemon.client(), cells, {"columns": ["x", "y"], "unit": "mm"})
         picture = looking.result()
-        table = picture["table"]
+        [table] = picture["tables"]
         assert "result" not in picture and picture["raw"]["width"] == 4096
-        assert table["columns"] == {"x": ["0", "0.25", "0.5", "0.75", "1"], "y": ["0"] * 5}
-        assert table["rows"] == 12000 and table["points"] == cells[:10000].ravel().tolist()
-        zoomed = web.picture(shot=picture["shot"], x=2999.5, width=10)["table"]
-        assert zoomed["points"] == cells[-6:].ravel().tolist()
+        assert (table["rows"], table["units"]) == (30000, ["mm", "mm"])
+        np.testing.assert_array_equal(table["cells"], cells[:1024].ravel())
+        np.testing.assert_array_equal(table["marks"], cells[::2].ravel())
+        [zoomed] = web.picture(shot=picture["shot"], x=3750, width=10)["tables"]
+        np.testing.assert_array_equal(zoomed["marks"], cells[-8:].ravel())
         status, body = web.ask("/frame.tif", topic=topic)
         assert status == 400 and b"rimlight recv -o" in body
         assert web.ask("/frame.tif", topic=topic, side="raw")[0] == 200
         assert b'rimlight_output_revision{output="table"} 1' in web.ask("/metrics")[1]
+
+
+def test_every_table_in_a_picture_is_of_that_pictures_frame(daemon, web):
+    for name, chain in ("a", "stats"), ("b", "average frames=3 mode=max | stats"), ("c", "stats"):
+        rimlight.add(daemon.serve, name, chain)
+    query, seen = {"tables": "a,b,c,absent,main", "probe_x": 0, "probe_y": 0}, []
+    with running("traffic", "send", 8, 8, "uint16", 10**6, 300, "copy", env=daemon.at):
+        while len(seen) < 60 or not any(len(picture["tables"]) == 3 for picture in seen):
+            if picture := web.picture(seen=seen[-1]["shot"] if seen else 0, **query):
+                seen += [picture] * ("raw" in picture)
+    for picture in seen:
+        for table in picture["tables"]:
+            most = table["cells"][table["columns"].index("max")]
+            assert table["output"] == "b" or most == int(picture["raw"]["probe"][0])
+
+
+def test_rows_are_kept_for_each_page_and_start_again_when_the_columns_change(start):
+    daemon, image = start("--chain", "windows list=0,0,1,1,1,0,1,1"), np.uint16([[3, 4]])
+    with site(daemon.serve) as web:
+        first, other = (web.arrays("/rows", row=row) for row in (1, 2))
+        daemon.wait_for_subscribers(2)
+        client = daemon.client()
+        for scale in range(1, 4):
+            client.process(image * scale)
+
+        def records(row, earlier, count):
+            def look():
+                found = web.arrays("/rows", row=row, log=earlier["log"], next=earlier["next"])
+                return found["records"].reshape(-1, 6 + len(found["columns"])), found
+
+            return wait_until(look, lambda seen: len(seen[0]) == count)
+
+        assert records(1, first, 3)[0][:, 6].tolist() == [4, 8, 12]
+        assert np.isnan(records(2, other, 3)[0][:, 6:]).all()
+        rimlight.set(daemon.serve, "main", "profile")
+        client.process(image)
+        assert records(1, first, 1)[1]["columns"] == ["position", "value"]
+        rimlight.set(daemon.serve, "main", "copy")
+        wait_until(lambda: client.process(image) and b"not tables" in web.ask("/rows")[1])
+        daemon.wait_for_subscribers(0)
+
+
+def test_a_logarithmic_view_spans_three_decades_and_saturation_survives_reducing(daemon, web):
+    image = np.uint16([[0, 0, 10, 10, 100, 100, 1000, 1000, 4095, 0]] * 2)
+    view = {"step": 2, "raw_black": 0, "raw_white": 1000, "log": 1, "saturation": 1}
+    raw = shown(daemon, web, image, view, format="Mono12")["raw"]
+    expected = np.round(254 * np.log1p([0, 10, 100, 1000]) / np.log1p(1000))
+    assert raw["pixels"].tolist() == [*expected, 255]
 
 
 def test_a_view_is_the_mean_of_its_squares_between_black_and_white(daemon, web):
@@ -139,7 +213,7 @@ def test_a_view_is_the_mean_of_its_squares_between_black_and_white(daemon, web):
     view = {"x": 9, "y": 4, "width": 21, "height": 10, "step": 2, "raw_black": 1000}
     raw = shown(daemon, web, image, view | {"raw_white": 52000})["raw"]
     means = image[4:14, 8:30].reshape(5, 2, 11, 2, 3).mean((1, 3))
-    assert abs(raw["image"] - np.clip((means - 1000) / 200, 0, 255)).max() < 0.51
+    assert abs(raw["image"] - np.clip((means - 1000) * 254 / 51000, 0, 254)).max() < 0.51
 
 
 def test_cropped_binned_and_packed_results_keep_their_place(start):
@@ -224,6 +298,34 @@ def test_metrics_pass_promtool_and_count_what_happened(daemon, web):
     subprocess.run([os.environ["PROMTOOL"], "check", "metrics"], input=text.encode(), check=True)
 
 
+def test_metrics_have_the_newest_row_of_each_table_of_one_row(start):
+    daemon = start("--chain", "stats pixel=2um")
+    rimlight.add(daemon.serve, "many", "profile")
+    rimlight.add(daemon.serve, "beam", "beam", streams=["a"])
+    client = daemon.client()
+    for stream, value in ("a", 1), ("a", 5), ("b", 7):
+        client.process(np.full((40, 40), value, "uint8"), stream=stream)
+
+    def values(text):
+        pattern = r'^rimlight_value{stream="(.*)",output="(.*)",column="(.*)"} (.*)$'
+        return {tuple(key): value for *key, value in re.findall(pattern, text, re.M)}
+
+    with site(daemon.serve) as web:
+        found = values(text := web.ask("/metrics")[1].decode())
+        assert (found["a", "main", "mean"], found["b", "main", "x"]) == ("5", "39")
+        assert found["a", "beam", "x"] == "NaN"
+        assert {key[:2] for key in found} == {("a", "main"), ("b", "main"), ("a", "beam")}
+        assert 'rimlight_value_age_seconds{stream="b",output="main"} ' in text
+        rimlight.remove(daemon.serve, "beam")
+        rimlight.set(daemon.serve, "main", "copy")
+        client.process(np.zeros((40, 40), "uint8"), stream="a")
+        assert {key[0] for key in values(web.ask("/metrics")[1].decode())} == {"b"}
+    if os.environ.get("PROMTOOL"):
+        subprocess.run(
+            [os.environ["PROMTOOL"], "check", "metrics"], input=text.encode(), check=True
+        )
+
+
 def revision(daemon):
     return daemon.status()["outputs"][0]["revision"]
 
@@ -251,6 +353,8 @@ def test_with_a_token_changes_need_it(daemon, tmp_path):
     with site(daemon.serve, "--token-file", tmp_path / "token") as web:
         for guess in "", "Bearer ", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN * 2}", TOKEN:
             assert web.ask("/set", "gray", {"Authorization": guess})[0] == 401
+        for route in "/add", "/remove", "/reset", "/calibrate":
+            assert (web.ask(route, "", output="main")[0], web.ask(route)[0]) == (401, 405)
         assert revision(daemon) == 1
         assert web.ask("/set", "gray", {"Authorization": f"Bearer {TOKEN}"})[0] == 200
 
@@ -276,6 +380,10 @@ def test_bad_requests_and_those_past_a_limit_are_refused_by_name(web):
         (web.ask("/set", "copy".ljust(65536)), 200, b"revision"),
         (web.ask("/set", "", {"Content-Length": "65537"}), 413, b"64 KiB"),
         (web.ask("/", None, {"Cookie": "x" * 17000}), 431, b""),
+        (web.ask("/remove", ""), 400, b"name the output"),
+        (web.ask("/calibrate", "", kind="drak"), 400, b'"dark"'),
+        (web.ask("/rows", row=-1), 400, b"row: "),
+        (web.ask("/picture", tables="a," * 17), 400, b"more than 16"),
         (web.ask("/picture", x="nan"), 400, b"x: "),
         (web.ask("/picture", topic="<b>"), 400, b"stream"),
         (web.ask("/picture", topic="default/mian"), 503, b'"main"'),
@@ -326,11 +434,10 @@ def test_the_demos_beam_is_marked_where_it_is_whatever_the_unit(tmp_path):
     with running("rimlight", "demo", *flags, "--chain", chain, cwd=tmp_path) as demo:
         line = next(line for line in demo.stdout if line.startswith("live view"))
         look = Site(line.split()[2]).picture
-        picture = wait_until(look, lambda seen: seen and "table" in seen and "raw" in seen)
-        table, raw = picture["table"], picture["raw"]
-        assert table["unit"] == "um"
-        assert table["points"] == pytest.approx([raw["centroid_x"], raw["centroid_y"]], abs=0.1)
-        assert float(table["columns"]["x"][0]) == pytest.approx(3.45 * table["points"][0])
+        picture = wait_until(look, lambda seen: seen and seen["tables"] and "raw" in seen)
+        [table], light = picture["tables"], picture["raw"]["image"][..., 0] > 127
+        row = dict(zip(table["columns"], table["marks"] / table["pixel_size"], strict=True))
+        assert [row["y"], row["x"]] == pytest.approx(np.argwhere(light).mean(0), abs=0.3)
         x, _, true_x, _ = map(float, re.findall(r"[xy] +(\S+)", demo.stdout.readline()))
         assert x == pytest.approx(true_x, abs=0.1)
         demo.terminate()

@@ -1,5 +1,5 @@
 // Turns the server's levels into colours, and draws the colour bar. Level 254 is white, and 255 is saturated.
-import { formatNumber } from "./dom.js";
+import { clearedContext, colour, formatNumber } from "./dom.js";
 
 const WHITE = 254;
 const TINT = 0x47b5ff; // the accent colour, with red in the lowest byte
@@ -48,22 +48,19 @@ export function paint(canvas, { pixels, columns, rows, channels }, name) {
   canvas.getContext("2d").putImageData(canvas.image, 0, 0);
 }
 
-export function drawColourBar(context, { black, white, log_range, channels }, name) {
-  const { clientWidth, clientHeight } = context.canvas;
-  const height = Math.min(180, clientHeight - 90);
-  const [left, bottom] = [clientWidth - 18, clientHeight - 16];
+// `side` may be undefined.
+export function drawColourBar(canvas, side, name) {
+  const context = clearedContext(canvas);
+  if (!side) return;
+  const { black, white, log_range, channels } = side;
+  const width = canvas.clientWidth;
   const stops = COLOUR_MAPS[channels === 1 ? name : "Gray"].slice(0, -1);
-  const gradient = context.createLinearGradient(0, bottom, 0, bottom - height);
-  stops.forEach((hex, i) => gradient.addColorStop(i / (stops.length - 1), `#${hex}`));
-  const labels = [0, 0.25, 0.5, 0.75, 1].map((share) => {
+  context.fillStyle = context.createLinearGradient(0, 0, width, 0);
+  stops.forEach((hex, i) => context.fillStyle.addColorStop(i / (stops.length - 1), `#${hex}`));
+  context.fillRect(0, 2, width, 8);
+  context.fillStyle = colour("dim");
+  for (const [share, textAlign] of [[0, "left"], [0.5, "center"], [1, "right"]]) {
     const linear = log_range ? Math.expm1(share * Math.log1p(log_range)) / log_range : share;
-    return [formatNumber(black + linear * (white - black)), bottom - share * height];
-  });
-  const width = Math.max(...labels.map(([text]) => context.measureText(text).width)) + 24;
-  context.fillStyle = "#000a";
-  context.fillRect(left + 14 - width, bottom - height - 9, width, height + 18);
-  context.fillStyle = gradient;
-  context.fillRect(left, bottom - height, 9, height);
-  Object.assign(context, { fillStyle: "#ddd", textAlign: "right" });
-  for (const [text, y] of labels) context.fillText(text, left - 5, y + 4);
+    Object.assign(context, { textAlign }).fillText(formatNumber(black + linear * (white - black)), share * width, 22);
+  }
 }

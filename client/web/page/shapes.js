@@ -115,7 +115,7 @@ export function drawShape(pane, shape, colour, handle) {
   if (isRectangle(shape)) box(pane, rectangleOf(shape));
   else (shape.kind === "caliper" ? traceCaliper : traceTarget)(pane, shape);
   context.setLineDash(shape.kind === "crop" ? [6, 4] : []);
-  strokeOutlined(context, handle === undefined ? 1 : 2);
+  strokeOutlined(context, handle === undefined ? 1.5 : 2.5);
   context.setLineDash([]);
   const [x, y, width] = isRectangle(shape) ? rectangleOf(shape) : [];
   if (shape.kind === "window" && width * pane.scale > 30) {

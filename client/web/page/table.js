@@ -29,9 +29,11 @@ function valuesOf(table, row, target) {
 export function showReadings(output, table, row, target) {
   const strip = Object.assign(find("#readings"), { hidden: !output });
   if (!output || !table) return;
-  const count = ONE_ROW.includes(lastCall(table.chain).name) ? [] : [["rows", String(table.truncated || table.rows)]];
+  const count = hasOneRow(table) ? [] : [["rows", String(table.truncated || table.rows)]];
   setValues(strip, [...count, ...valuesOf(table, row, target)]);
-  setText(find("dt", strip), `${table.output}: ${strip.firstChild.dataset.name}`);
+  const [first, second] = strip.children;
+  setText(first.firstChild, `${table.output}: ${first.dataset.name}`);
+  if (count.length) setText(second.firstChild, `row ${row + 1}: ${second.dataset.name}`);
 }
 
 export const hasOneRow = (output) => ONE_ROW.includes(lastCall(output.chain).name);

@@ -223,7 +223,7 @@ export class Viewer {
     if (this.#picture) this.drawMarks(panes[0]);
     panes.forEach((pane, index) => {
       this.#drawPointer(pane);
-      if (sides[index]) drawColourBar(pane.context, sides[index], colours);
+      drawColourBar(find(`#${SIDES[index]} .colour-bar`), sides[index], colours);
     });
     this.#showText(sides);
   }
