@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/cli/scene_choice.h"
 #include "client/common/terminal.h"
 #include "client/hdf5/stack_reader.h"
 #include "proto/base/clock.h"
@@ -44,11 +45,14 @@ struct source {
 bool source_check(const struct arguments *arguments, int path_count, struct error *error) {
     if (!path_count && arguments->dataset)
         return FAIL(error, "--dataset applies only to HDF5 files; name one, or leave it out");
+    if (!scene_choice_check(arguments, error))
+        return false;
     if (!path_count)
         return !arguments->given[OPTION_FORMAT] || pattern_check_format(&arguments->format, error);
-    if (arguments->given[OPTION_PATTERN] || arguments->given[OPTION_BEAM])
+    const struct scene_choice *choice = scene_choice_find(arguments);
+    if (choice || arguments->given[OPTION_PATTERN])
         return FAIL(error, "give files or %s, not both",
-                    arguments->given[OPTION_BEAM] ? "--beam" : "--pattern");
+                    arguments_option_name(choice ? choice->option : OPTION_PATTERN));
     return !arguments->given[OPTION_SIZE] ||
            FAIL(error, "--size applies only to the pattern; leave it out when you give files");
 }
@@ -76,9 +80,9 @@ struct source *source_create(const struct arguments *arguments, int path_count, 
         struct encoding mono16 = {{SAMPLE_U16, 1}};
         source->image.geometry = (struct geometry){arguments->size.width, arguments->size.height,
                                                    source->format ? *source->format : mono16};
-        source->pattern = arguments->given[OPTION_BEAM]
-                              ? pattern_create_beam(&source->image.geometry)
-                              : pattern_create(&source->image.geometry);
+        const struct scene_choice *choice = scene_choice_find(arguments);
+        source->pattern = choice ? pattern_create_scene(&source->image.geometry, choice->scene)
+                                 : pattern_create(&source->image.geometry);
     } else if (!list_files(source, arguments->operands, path_count, error)) {
         source_destroy(source);
         return NULL;

@@ -14,7 +14,7 @@ struct source;
 bool source_check(const struct arguments *arguments, int path_count, struct error *error);
 
 /* Reads the first `path_count` operands, or draws the pattern if there are none. Applies --format,
- * --dataset, --size and --beam. */
+ * --dataset, --size and the choice of a scene. */
 struct source *source_create(const struct arguments *arguments, int path_count, bool loop,
                              struct error *error);
 void source_destroy(struct source *source);

@@ -147,6 +147,7 @@ static const struct option_spec {
     [OPTION_LATEST] = {"--latest", "receive only the newest result, and never slow the stream"},
     [OPTION_LOOP] = {"--loop", "start again after the last file"},
     [OPTION_OUTPUT] = {"--output", "the file to write", VALUE("FILE", parse_text, output), 'o'},
+    [OPTION_PART] = {"--part", "use a back-lit pin of 6 mm that shifts a little as the pattern"},
     [OPTION_PATTERN] = {"--pattern",
                         "use a moving scene with noise and hot pixels instead of files"},
     [OPTION_SIZE] = {"--size", "the size of the pattern (default: 1480x1552)",
@@ -157,6 +158,7 @@ static const struct option_spec {
                      VALUE("yes|no", parse_text, spin)},
     [OPTION_SPLIT] = {"--split", "begin a new file at this size, such as 4G",
                       VALUE("SIZE", parse_bytes, split)},
+    [OPTION_SPOTS] = {"--spots", "use 24 faint moving spots with shot noise as the pattern"},
     [OPTION_STAGES] = {"--stages", "a folder of your own stages, NAME.cl",
                        VALUE("DIR", parse_text, stages)},
     [OPTION_STATE] = {"--state", "the folder of calibrations, NAME.tif",
@@ -262,6 +264,10 @@ const char **arguments_forward(const struct arguments *arguments, const struct o
             *words++ = arguments->typed[uses->id];
     }
     return words;
+}
+
+const char *arguments_option_name(enum option_id id) {
+    return specs[id].name;
 }
 
 void arguments_print_help(const struct option_use *uses, FILE *file) {

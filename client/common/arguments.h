@@ -38,6 +38,7 @@ enum option_id {
     OPTION_NAME,
     OPTION_NEW,
     OPTION_OUTPUT,
+    OPTION_PART,
     OPTION_PATTERN,
     OPTION_POINT,
     OPTION_RETUNE,
@@ -46,6 +47,7 @@ enum option_id {
     OPTION_ROI,
     OPTION_SIZE,
     OPTION_SPLIT,
+    OPTION_SPOTS,
     OPTION_STAGES,
     OPTION_STATE,
     OPTION_STREAM,
@@ -102,5 +104,8 @@ bool arguments_check(const struct arguments *arguments, const struct option_use 
  * the position after the last word. The caller does not free the words. */
 const char **arguments_forward(const struct arguments *arguments, const struct option_use *uses,
                                const char **words);
+
+/* Returns a name such as "--beam". */
+const char *arguments_option_name(enum option_id id);
 
 void arguments_print_help(const struct option_use *uses, FILE *file);

@@ -159,6 +159,8 @@ def test_real_camera_files_give_opencvs_result(start, frames_folder):
         (["send", "--patern"], 2, 'did you mean "--pattern"'),
         (["send", "--pattern", "--fps", "fast"], 2, "--fps"),
         (["demo", "--beam", "a.tif"], 2, "files or --beam"),
+        (["send", "--spots", "a.tif"], 2, "files or --spots"),
+        (["send", "--spots", "--part"], 2, "--part or --spots, not both"),
         (["demo", "-o", "-"], 2, "names the picture"),
         (["demo", "--chain", "blur"], 2, ">>blur<<"),
         (["run", "nothing.tif", "out.tif"], 1, "nothing.tif"),

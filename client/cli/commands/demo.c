@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "client/cli/batch_run.h"
-#include "client/cli/beam_report.h"
 #include "client/cli/picture.h"
+#include "client/cli/scene_report.h"
 #include "client/common/interrupt.h"
 #include "client/common/remote.h"
 #include "client/common/temporary_path.h"
@@ -25,7 +25,7 @@ enum {
     LATENCY_FRAMES = 200,
     STATUS_MS = 30000,
     WEB_FPS = 30,
-    POSITIONS_PRINTED = 8,
+    COMPARISONS_PRINTED = 8,
     VALUES_PER_LINE = 5,
 };
 
@@ -34,9 +34,8 @@ struct demo {
     struct writer *writer;
     struct batch_run *batch;
     struct image before, after; /* `after` stays empty if the result is a table */
-    bool has_beam;
-    struct beam_report beam;
-    double next_position; /* when the live view prints the beam's position again */
+    struct scene_report report;
+    double next_comparison; /* when the live view prints a measurement again */
     uint64_t results;
     double last_result; /* when the last result arrived */
     double latencies_ms[LATENCY_FRAMES];
@@ -104,7 +103,6 @@ static bool write_first_picture(struct demo *demo, struct error *error) {
     if (!allocate_image(&demo->before, in, error))
         return false;
     source_fill(demo->source, demo->before.pixels);
-    demo->beam.geometry = *in;
     if (after)
         print_line("frame     %dx%d %s in, %dx%d %s out", in->width, in->height,
                    encoding_name(&in->encoding), out->width, out->height,
@@ -122,8 +120,7 @@ static bool write_first_picture(struct demo *demo, struct error *error) {
 static bool count_result(const rim_result *result, void *user, struct error *error) {
     (void)error;
     struct demo *demo = user;
-    if (demo->has_beam)
-        beam_report_add(&demo->beam, result, demo->results < POSITIONS_PRINTED);
+    scene_report_add(&demo->report, result, demo->results < COMPARISONS_PRINTED);
     demo->results++;
     demo->last_result = clock_seconds();
     return true;
@@ -142,7 +139,7 @@ static bool measure_rate(struct demo *demo, const struct arguments *arguments,
         return false;
     double seconds = (demo->results ? demo->last_result : clock_seconds()) - began;
     uint64_t frames = counts->processed - frames_before;
-    beam_report_print_summary(&demo->beam);
+    scene_report_print_summary(&demo->report);
     print_line("rate      %.1f frames/s, %.1f MB/s in (%s in %.2f s, process to process)",
                (double)frames / seconds, 1e-6 * (double)(counts->bytes - bytes_before) / seconds,
                counted(frames, "frame").text, seconds);
@@ -195,13 +192,13 @@ static bool show(struct demo *demo, const struct arguments *arguments, const cha
     return flush_output(error) && outcome_counts_check_complete(counts, demo->source, error);
 }
 
-/* Prints the beam's position once a second. */
-static bool follow_beam(const rim_result *result, void *user, struct error *error) {
+/* Prints the scene's measurement once a second. */
+static bool follow_scene(const rim_result *result, void *user, struct error *error) {
     struct demo *demo = user;
-    if (!demo->has_beam || clock_seconds() < demo->next_position)
+    if (clock_seconds() < demo->next_comparison)
         return true;
-    demo->next_position = clock_seconds() + 1;
-    beam_report_add(&demo->beam, result, true);
+    demo->next_comparison = clock_seconds() + 1;
+    scene_report_add(&demo->report, result, true);
     return flush_output(error);
 }
 
@@ -215,7 +212,7 @@ static enum exit_status serve(struct demo *demo, const struct arguments *argumen
         print_line("live view %s (until Ctrl-C)", http_server_url(server));
     if (!status &&
         !(flush_output(error) &&
-          batch_run_execute(demo->batch, &options, follow_beam, demo, error)) &&
+          batch_run_execute(demo->batch, &options, follow_scene, demo, error)) &&
         !interrupt_count())
         status = STATUS_FAILED;
     http_server_destroy(server);
@@ -233,10 +230,12 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     if (!demo.source)
         return STATUS_FAILED;
     struct arguments for_daemon = *arguments;
-    demo.has_beam = arguments->given[OPTION_BEAM];
-    if (demo.has_beam && !arguments->chain) {
+    demo.report = (struct scene_report){scene_choice_find(arguments), arguments->size};
+    char chain[SCENE_TEXT_SIZE];
+    if (demo.report.choice && !arguments->chain) {
+        demo.report.choice->write_chain(arguments->size, chain);
         for_daemon.given[OPTION_CHAIN] = true;
-        for_daemon.typed[OPTION_CHAIN] = "beam";
+        for_daemon.typed[OPTION_CHAIN] = chain;
     }
     interrupt_catch();
     demo.writer = writer_create(path, arguments->given[OPTION_FORCE] || !arguments->output, error);
@@ -264,7 +263,7 @@ const struct command command_demo = {
     .details =
         "Starts a private rimlightd and streams the test pattern, or the files in a loop, through\n"
         "it. Prints the rate, latency and losses, and saves a picture of the first frame and its\n"
-        "result. With --beam, it prints the measured position of a beam beside the true one.",
+        "result. With --beam, --part or --spots, it prints the measured value beside the true one.",
     .options =
         (const struct option_use[]){
             {OPTION_CHAIN},
@@ -273,6 +272,8 @@ const struct command command_demo = {
             {OPTION_STATE},
             {OPTION_PATTERN, "stream the test pattern, which is the default without files"},
             {OPTION_BEAM, "measure the position of a moving beam (default chain: beam)"},
+            {OPTION_PART, "gauge a back-lit pin in millimetres (default chain: a caliper)"},
+            {OPTION_SPOTS, "count faint moving spots (default chain: a blur, then spots)"},
             {OPTION_SIZE},
             {OPTION_FORMAT},
             {OPTION_DATASET},

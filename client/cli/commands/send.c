@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "client/cli/frame_sender.h"
+#include "client/cli/scene_choice.h"
 #include "client/common/interrupt.h"
 #include "client/common/remote.h"
 #include "client/common/terminal.h"
@@ -32,7 +33,7 @@ static bool send_all(const struct arguments *arguments, rim_producer *producer,
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     int paths = arguments->operand_count;
-    if (!paths && !arguments->given[OPTION_PATTERN] && !arguments->given[OPTION_BEAM])
+    if (!paths && !arguments->given[OPTION_PATTERN] && !scene_choice_find(arguments))
         return FAIL_USAGE(error, "there is nothing to send; name files or folders, or --pattern");
     if (!source_check(arguments, paths, error))
         return STATUS_USAGE;
@@ -54,12 +55,14 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
 const struct command command_send = {
     .name = "send",
     .summary = "send files or a test pattern to a running daemon",
-    .operands = "FILE...|--pattern|--beam",
+    .operands = "FILE...|--pattern|--beam|--part|--spots",
     .details =
         "Sends each frame of TIFF, PNG, JPEG, PGM, PPM, BMP, .npy and HDF5 files, and waits until\n"
         "the daemon has acknowledged them all. A folder's images are sent in natural order.",
     .options = (const struct option_use[]){{OPTION_PATTERN},
                                            {OPTION_BEAM},
+                                           {OPTION_PART},
+                                           {OPTION_SPOTS},
                                            {OPTION_SIZE},
                                            {OPTION_FORMAT},
                                            {OPTION_DATASET},
