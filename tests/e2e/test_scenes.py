@@ -1,0 +1,68 @@
+"""The scenes of `rimlight send` and `rimlight demo`. test_cli.py has the demo of the beam."""
+
+import re
+
+import numpy as np
+import pytest
+import rimlight
+from browser import Site
+from harness import DEVICE, TIMEOUT, finish, run, running
+
+
+def demo(folder, *flags):
+    done = run("rimlight", "demo", *flags, "--count", 10, "--device", DEVICE, cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def frames_of(start, count, *flags):
+    daemon = start("--chain", "copy")
+    with rimlight.Subscriber(daemon.serve) as results:
+        assert run("rimlight", "send", *flags, "--count", count, env=daemon.at).returncode == 0
+        return np.array([results.read(TIMEOUT).array for _ in range(count)], float)
+
+
+@pytest.mark.parametrize("size", ["640x480", "201x321"])
+def test_the_demo_gauges_the_pin_in_frames_of_any_size(tmp_path, size):
+    printed = demo(tmp_path, "--part", "--size", size)
+    widths = np.array(re.findall(r"width +(\S+) mm +true 6.0000 mm", printed), float)
+    assert len(widths) == 8 and abs(widths - 6).max() < 0.005 and np.ptp(widths) > 0
+    assert 0 < float(re.search(r"mm rms, (\S+) at worst \(10 frames\)", printed)[1]) < 0.005
+
+
+def test_the_demo_counts_the_spots_and_goes_on_in_the_live_view(tmp_path):
+    flags = "--spots", "--size", "320x240", "--count", 10, "--web", "--listen", "127.0.0.1:0"
+    with running("rimlight", "demo", *flags, "--device", DEVICE, cwd=tmp_path) as process:
+        printed = ""
+        for line in process.stdout:
+            printed += line
+            if line.startswith("live view"):
+                break
+        assert 0.1 < float(re.search(r"(\S+) pixels rms, .* \(10 frames\)", printed)[1]) < 0.5
+        assert b"spots level=6sigma" in Site(line.split()[2]).ask("/status")[1]
+        assert process.stdout.readline().startswith("spots     24   true 24")
+        process.terminate()
+        finish(process)
+
+
+@pytest.mark.parametrize(
+    ("scene", "chain", "summary"),
+    [
+        ("--spots", "gaussian sigma=2 | spots level=2sigma", "wrong count in 10 frames"),
+        ("--part", "caliper from=10,120 to=160,120", "not found in 10 frames"),
+    ],
+)
+def test_the_demo_reports_a_chain_that_measures_wrongly(tmp_path, scene, chain, summary):
+    printed = demo(tmp_path, scene, "--size", "320x240", "--chain", chain)
+    assert summary in printed and "at worst (10 frames)" not in printed
+
+
+def test_the_spots_have_the_noise_of_counted_photons(start):
+    frames = frames_of(start, 4, "--spots", "--size", "640x480", "--format", "Mono8")
+    unlit = frames[:, :5]
+    assert [unlit.mean(), unlit.var()] == pytest.approx([5, 5], rel=0.05)
+
+
+@pytest.mark.parametrize("scene", ["--beam", "--part", "--spots"])
+def test_a_scene_can_be_drawn_in_a_frame_that_is_smaller_than_its_objects(start, scene):
+    assert frames_of(start, 3, scene, "--size", "3x1").std() > 0
