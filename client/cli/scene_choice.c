@@ -44,7 +44,8 @@ static void compare_part(const rim_result *table, const struct scene_truth *trut
 
 static void write_spots_chain(struct size_option size, char chain[SCENE_TEXT_SIZE]) {
     (void)size;
-    snprintf(chain, SCENE_TEXT_SIZE, "gaussian sigma=2 | spots level=6sigma min_area=10");
+    snprintf(chain, SCENE_TEXT_SIZE,
+             "convert type=float32 | gaussian sigma=2 | spots level=6sigma min_area=10");
 }
 
 /* The error is the rms distance from each true spot to the nearest one in the table. */

@@ -22,12 +22,13 @@ def frames_of(start, count, *flags):
         return np.array([results.read(TIMEOUT).array for _ in range(count)], float)
 
 
-@pytest.mark.parametrize("size", ["640x480", "201x321"])
-def test_the_demo_gauges_the_pin_in_frames_of_any_size(tmp_path, size):
-    printed = demo(tmp_path, "--part", "--size", size)
+@pytest.mark.parametrize(("width", "height"), [(640, 480), (201, 321)])
+def test_the_demo_gauges_the_pin_in_frames_of_any_size(tmp_path, width, height):
+    printed = demo(tmp_path, "--part", "--size", f"{width}x{height}")
+    limit = 0.15 * 12 / min(width, height)  # 0.15 pixel, as the shorter side is 12 mm
     widths = np.array(re.findall(r"width +(\S+) mm +true 6.0000 mm", printed), float)
-    assert len(widths) == 8 and abs(widths - 6).max() < 0.005 and np.ptp(widths) > 0
-    assert 0 < float(re.search(r"mm rms, (\S+) at worst \(10 frames\)", printed)[1]) < 0.005
+    assert len(widths) == 8 and abs(widths - 6).max() < limit and np.ptp(widths) > 0
+    assert 0 < float(re.search(r"mm rms, (\S+) at worst \(10 frames\)", printed)[1]) < limit
 
 
 def test_the_demo_counts_the_spots_and_goes_on_in_the_live_view(tmp_path):
@@ -48,13 +49,22 @@ def test_the_demo_counts_the_spots_and_goes_on_in_the_live_view(tmp_path):
 @pytest.mark.parametrize(
     ("scene", "chain", "summary"),
     [
-        ("--spots", "gaussian sigma=2 | spots level=2sigma", "wrong count in 10 frames"),
+        (
+            "--spots",
+            "convert type=float32 | gaussian sigma=2 | spots level=2sigma",
+            "wrong count in 10 frames",
+        ),
         ("--part", "caliper from=10,120 to=160,120", "not found in 10 frames"),
     ],
 )
 def test_the_demo_reports_a_chain_that_measures_wrongly(tmp_path, scene, chain, summary):
     printed = demo(tmp_path, scene, "--size", "320x240", "--chain", chain)
     assert summary in printed and "at worst (10 frames)" not in printed
+
+
+def test_the_demo_counts_the_spots_where_a_photon_is_one_count(tmp_path):
+    printed = demo(tmp_path, "--spots", "--size", "320x240", "--format", "Mono8")
+    assert printed.count("spots     24   true 24") == 8
 
 
 def test_the_spots_have_the_noise_of_counted_photons(start):
