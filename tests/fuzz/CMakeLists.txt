@@ -1,5 +1,5 @@
 # Without libFuzzer they are only compiled, so that the linters see them.
-foreach(name chain dialects header messages npy queue settings windows)
+foreach(name chain dialects header messages npy queue scan settings windows)
   if(RIMLIGHT_SANITIZE MATCHES fuzzer-no-link)
     add_executable(fuzz_${name} ${name}.c)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
@@ -8,3 +8,4 @@ foreach(name chain dialects header messages npy queue settings windows)
   endif()
   target_link_libraries(fuzz_${name} PRIVATE rimlight_pipeline)
 endforeach()
+target_link_libraries(fuzz_scan PRIVATE rimlight_hdf5)

@@ -117,6 +117,7 @@ SEEDS = {
         action(0, len(record(7) * 2), record(7) * 2) + action(4, 1, b"\0") + action(1, 4),
         action(5, 60_000) * 6 + action(2, 30_000) + action(3, 128, b"\1" * 8) + action(5, 9),
     ],
+    "scan": [text(exposure=5, stage={"a/b~": [1.5, True, {"x": None}]}), IMAGE.tobytes()],
     "settings": [
         *(path.read_bytes() for path in sorted(CONFIG.glob("*.ini"))),
         b"\xef\xbb\xbf[Daemon]\r\n Max_Frame = '1 MiB' ; c\r\nstall: 2s\nallow = 10.0.0.0/8, ::1\n"
