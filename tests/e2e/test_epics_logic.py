@@ -9,7 +9,7 @@ import pytest
 import rimlight
 from harness import TESTS, TIMEOUT, noise
 from hosts import needs_root
-from rimlight.epics._chain_text import LiveOption, edit_text, live_options
+from rimlight.epics._chain_text import LiveOption, edit_text, expected_header, live_options
 from rimlight.epics._ntndarray import decode
 
 OPTION = LiveOption("canny", 2, "high", "98%", True)
@@ -46,6 +46,7 @@ def test_without_the_extra_it_says_what_to_install(tmp_path):
         (["--stale", "0"], "'0' is not a time"),
         (["--stale", "nan"], "'nan' is not a time"),
         (["--stale", "soon"], "'soon' is not a time"),
+        (["--late", "-1"], "'-1' is not a time"),
         (["--input", "13SIM1:Pva1:Image"], "write STREAM=VARIABLE"),
         (["--input", "a=b", "--input", "a=c"], "the stream a has two inputs"),
         (["--at", "nowhere"], "nowhere"),
@@ -79,6 +80,23 @@ def test_live_options_have_the_chains_values_or_the_defaults(start):
 
 
 @pytest.mark.parametrize(
+    "chain", ["copy", "stats", "sobel | BEAM Pixel=3.45µm", "spots level=9 pixel=1e-3em"]
+)
+def test_the_expected_columns_and_unit_are_those_of_the_result(start, chain):
+    daemon = start("--chain", chain)
+    with (
+        rimlight.Subscriber(daemon.serve, "cam1/main") as frames,
+        rimlight.Producer(daemon.serve, "cam1") as producer,
+    ):
+        producer.send(noise((32, 32)))
+        header = frames.read(TIMEOUT).header
+    expected = expected_header(
+        daemon.status()["outputs"][0]["chain"], rimlight.stages(daemon.serve)
+    )
+    assert expected == {key: header[key] for key in ("columns", "unit") if key in header}
+
+
+@pytest.mark.parametrize(
     ("value", "text"), [(4.0, "4"), (0.1, "0.1"), (1e30, "1e+30"), (" 99% ", "99%"), ("2µm", "2µm")]
 )
 def test_an_edit_has_the_exact_value(value, text):
@@ -87,7 +105,7 @@ def test_an_edit_has_the_exact_value(value, text):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "1|flip", "1 a.b=2", "1\tx", "1\0x", "1=2", "../a", pytest.param("1" * 10**5, id="long")],
+    ["", "1|flip", "1 a.b=2", "1\tx", "1\0x", "1=2", "../a", pytest.param("µ" * 40_000, id="long")],
 )
 def test_an_edit_refuses_anything_but_one_value(text):
     with pytest.raises(rimlight.Error, match="is not one value"):

@@ -64,7 +64,7 @@ def measure(options):
         send(daemon, image_of(0), frame=0)
         request = f"record[queueSize={options.queue}]field()"
         for column, rows in seen.items():
-            client.get(f"cam1:main:{column}")
+            client.wait_for_result(f"cam1:main:{column}")
             name = f"rimlight:cam1:main:{column}"
             stack.enter_context(client.context.monitor(name, partial(record, rows), request))
         wait_until(lambda: all(seen.values()))

@@ -31,7 +31,8 @@ class Bridge:
     def __init__(self, daemon, *arguments):
         self._log = tempfile.NamedTemporaryFile("w+", prefix="rimlight-epics-")  # noqa: SIM115
         address = getattr(daemon, "serve", daemon)
-        command = [PROGRAMS / "rimlight-epics", "--at", address, "--stale", "inf", *arguments]
+        command = [PROGRAMS / "rimlight-epics", "--at", address]
+        command += ["--stale", "inf", "--late", "inf", *arguments]
         self.process = subprocess.Popen(command, stderr=self._log)
         self._expected_exit = 0
 
@@ -102,6 +103,9 @@ class PvaClient:
         return self.wait(
             name, lambda seen: seen.alarm.severity == INVALID and words in seen.alarm.message
         )
+
+    def wait_for_result(self, name):
+        return self.wait(name, lambda seen: seen.alarm.severity != INVALID)
 
     def wait_for_subscription(self, topic):
         self.wait(f"{topic}:Status", lambda seen: "result" in seen.value)

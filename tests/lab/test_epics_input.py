@@ -254,7 +254,7 @@ def test_pvapys_colour_modes_become_rgb(start, bridge, mode, monkeypatch):
 def test_one_bridge_reads_the_images_of_another(served, start, bridge, pva):
     source, target, image = served("copy"), start("--chain", "copy"), noise((4, 6, 3), "uint8")
     send(source, image, frame=1)
-    pva.get("cam1:main:Image")
+    pva.wait_for_result("cam1:main:Image")
     bridge(target, "--prefix", "rimlight:b:", "--input", "cam2=rimlight:cam1:main:Image")
     wait_until(lambda: "waiting" in pva.get("b:cam2:Input").value)
     with rimlight.Subscriber(target.serve, "cam2/main") as frames:

@@ -4,6 +4,7 @@ import math
 import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -41,7 +42,7 @@ def test_an_image_is_an_ntndarray_with_the_frames_number_time_and_meta(served, p
     daemon, image = served("copy"), noise((5, 7))
     meta = {"gain": 2, "t": 0.5, "who": "é\ud800", "clock": 2**64 - 1, "nested": {}, "ColorMode": 9}
     send(daemon, image, frame=2**32 + 5, time_ns=TIME_NS, meta=meta)
-    seen = pva.get("cam1:main:Image")
+    seen = pva.wait_for_result("cam1:main:Image")
     assert seen.getID() == "epics:nt/NTNDArray:1.0" and not seen.alarm.severity
     assert [dimension.size for dimension in seen.dimension] == [7, 5]
     assert seen.value.dtype == image.dtype and np.array_equal(seen.value, image.ravel())
@@ -57,7 +58,6 @@ def test_an_image_is_an_ntndarray_with_the_frames_number_time_and_meta(served, p
 
 def test_a_monitor_follows_changes_of_shape_type_and_colour(served, pva):
     daemon = served("copy")
-    send(daemon, noise((2, 2)))
     update = pva.monitor("cam1:main:Image")
     cases = [(noise((3, 4), dtype), "", 0, None) for dtype in ("u1", "i2", "u4", "i4")]
     cases += [(np.float32([[1.5, np.nan]]), "", 0, None), (noise((4, 6, 3), "u1"), "", 2, None)]
@@ -71,8 +71,9 @@ def test_a_monitor_follows_changes_of_shape_type_and_colour(served, pva):
         assert attributes(seen).get("BayerPattern") == pattern
 
 
-def test_pvapy_reads_an_image(served):
+def test_pvapy_reads_an_image(served, pva):
     send(served("copy"), np.uint16([[1, 2, 3], [4, 5, 6]]), frame=9)
+    pva.wait_for_result("cam1:main:Image")
     script = f"""if True:
         import pvaccess
         from pvapy.utility.adImageUtility import AdImageUtility
@@ -103,6 +104,85 @@ def test_each_column_is_a_scalar_with_number_time_and_unit_on_both_protocols(
         assert stamp.severity == 0
         assert ca_get(f"cam1:main:{name}", "control").metadata.units.decode() == units.get(name, "")
     assert pva.wait_for_value("cam1:main:Status", "ok")
+
+
+def test_a_tables_variables_exist_with_their_units_before_the_first_result(served, pva):
+    daemon = served("copy | beam pixel=3.45um")
+    assert pva.wait_for_alarm("cam1:main:x", "waiting").display.units == "um"
+    assert math.isnan(ca_wait_for_alarm("cam1:main:x", UDF).data[0])
+    assert ca_get("cam1:main:x", "control").metadata.units == b"um"
+    ca_wait_for_alarm("cam1:main:Rows", UDF)
+    table = pva.wait_for_alarm("cam1:main:Table", "waiting")
+    assert (table.labels[:2], table.units[:2]) == (["found", "x"], ["", "um"])
+    update = pva.monitor("cam1:main:Table")
+    send(daemon, gaussian_beam())
+    assert update().value.found.tolist() == [1]
+    rimlight.set(daemon.serve, "main", "stats")
+    pva.wait_for_alarm("cam1:main:mean", "waiting")
+    assert pva.get("cam1:main:x").value == pytest.approx(60 * 3.45, abs=1)
+
+
+def test_an_image_exists_without_pixels_before_the_first_result(served, pva):
+    served("copy", "cam1/raw")
+    for output in "main", "raw":
+        image = pva.wait_for_alarm(f"cam1:{output}:Image", "waiting")
+        assert [dimension.size for dimension in image.dimension] == [0, 0]
+
+
+def test_a_late_result_is_in_alarm_until_the_bridge_has_caught_up(start, bridge, pva):
+    daemon = start("--chain", "stats")
+    running = bridge(daemon, "cam1/main", "--late", "1")
+    pva.wait_for_subscription("cam1:main")
+    running.process.send_signal(signal.SIGSTOP)
+    try:
+        send(daemon, dots((3, 4)), frame=1)
+        time.sleep(1)
+    finally:
+        running.process.send_signal(signal.SIGCONT)
+    response = ca_wait("cam1:main:x", lambda r: r.data[0] == 3)
+    assert (response.metadata.severity, response.metadata.status) == (MINOR, STALE)
+    pva.wait("cam1:main:Frame", lambda seen: seen.value == 1)
+    names = [f"cam1:main:{name}" for name in ("x", "Table", "Rows", "Frame", "Status")]
+    for alarm in (pva.get(name).alarm for name in names):
+        assert (alarm.severity, alarm.message) == (MINOR, "the result is more than 1 s late")
+
+    def severities():
+        send(daemon, dots((5, 4)), time_ns=10**18)  # a camera's wrong clock causes no alarm
+        return {pva.get(name).alarm.severity for name in names}
+
+    wait_until(severities, lambda seen: seen == {0})
+
+
+def test_the_image_of_a_topic_that_is_gone_is_not_kept(start, bridge, pva):
+    daemon = start("--chain", "stats")
+    rimlight.add(daemon.serve, "extra", "copy", "cam1")
+    bridge(daemon)
+    pva.wait_for_subscription("cam1:extra")
+    send(daemon, dots())
+    assert pva.wait_for_result("cam1:extra:Image").value.size
+    rimlight.remove(daemon.serve, "extra")
+    image = pva.wait_for_alarm("cam1:extra:Image", "no longer has this topic")
+    assert image.value is None or not image.value.size
+
+
+def test_channel_access_finds_a_value_as_the_field_val_too(served):
+    send(served("stats"), dots((3, 4)))
+    ca_wait("cam1:main:x.VAL", lambda response: response.data[0] == 3)
+
+
+def test_ophyd_async_connects_before_the_first_result(served):
+    served("beam")
+    script = f"""if True:
+        import asyncio
+        from ophyd_async.epics.core import epics_signal_r
+        async def main():
+            for protocol in "pva", "ca":
+                x = epics_signal_r(float, protocol + "://rimlight:cam1:main:x", "x")
+                await x.connect(timeout={TIMEOUT})
+                print(await x.get_value(), (await x.describe())["x"]["units"])
+        asyncio.run(main())"""
+    seen = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=TIMEOUT)
+    assert seen == "nan px\n" * 2
 
 
 def test_the_unit_follows_a_change_of_the_chain(served, pva):
@@ -148,7 +228,6 @@ def test_nan_is_an_alarm_of_its_column_until_the_value_exists_again(served, pva)
 
 def test_every_result_reaches_two_monitors_in_order(served, pva):
     daemon = served("stats")
-    send(daemon, dots((0, 0)))
     with PvaClient() as other, rimlight.Producer(daemon.serve, "cam1") as producer:
         updates = [client.monitor("cam1:main:sum") for client in (pva, other)]
         for number in range(1, 201):
@@ -170,6 +249,7 @@ def test_a_stopped_stream_is_in_alarm_while_another_stays_good(served, pva):
     daemon = served("stats", "cam2/main", "--stale", "1")
     pva.wait_for_subscription("cam2:main")
     send(daemon, dots((3, 4)), time_ns=TIME_NS)
+    pva.wait("cam1:main:x", lambda seen: seen.value == 3)
     with rimlight.Producer(daemon.serve, "cam2") as running:
 
         def severities():
@@ -228,7 +308,7 @@ def test_the_bridge_waits_for_the_daemon_and_for_a_named_output(start, bridge, p
     pva.wait_for_subscription("cam1:raw")
     send(daemon, dots((3, 4)))
     pva.wait_for_value("cam1:late:x", 3)
-    assert np.array_equal(pva.get("cam1:raw:Image").value, dots((3, 4)).ravel())
+    assert np.array_equal(pva.wait_for_result("cam1:raw:Image").value, dots((3, 4)).ravel())
     assert daemon.status()["clients"]["subscribers"] == 2
 
 
@@ -237,13 +317,14 @@ def test_a_monitor_continues_after_the_bridge_is_killed_and_started_again(start,
     first = bridge(daemon, "cam1/main")
     pva.wait_for_subscription("cam1:main")
     send(daemon, dots((3, 4)))
+    pva.wait_for_value("cam1:main:x", 3)
     update = pva.monitor("cam1:main:x")
     first.kill()
     daemon.wait_for_subscribers(0)
     bridge(daemon, "cam1/main")
     daemon.wait_for_subscribers(1)
     send(daemon, dots((5, 4)))
-    assert update().value == 5
+    assert wait_until(update, lambda seen: not seen.alarm.severity).value == 5
 
 
 def test_without_named_topics_it_follows_streams_and_outputs(start, bridge, pva):
@@ -344,7 +425,8 @@ def test_names_with_dots_or_of_full_length_are_served_and_do_not_collide(start, 
         send(daemon, dots((x, 4)), stream)
     for x, name in enumerate(["a+b", *streams[1:]]):
         pva.wait_for_value(f"{name}:main:x", x)
-    assert [ca_get(f"{name}:main:x").data[0] for name in ("a+b", "a_b")] == [0, 1]
+    for x, name in enumerate(["a+b", "a_b"]):
+        ca_wait(f"{name}:main:x", lambda response, x=x: response.data[0] == x)
 
 
 def test_two_bridges_with_their_own_prefixes_share_a_machine(start, bridge, pva):
@@ -355,11 +437,12 @@ def test_two_bridges_with_their_own_prefixes_share_a_machine(start, bridge, pva)
         send(daemon, dots((x, 4)))
     for x, prefix in enumerate(daemons):
         assert pva.wait_for_value(f"{prefix}-cam1:main:x", x)
-        assert ca_get(f"{prefix}-cam1:main:x").data[0] == x
+        ca_wait(f"{prefix}-cam1:main:x", lambda response, x=x: response.data[0] == x)
 
 
 def test_results_cannot_be_written_even_with_writable(served, pva):
     send(served("stats", "--writable"), dots((3, 4)))
+    ca_wait("cam1:main:x", lambda response: response.data[0] == 3)
     with pytest.raises(RemoteError, match="read-only"):
         pva.put("cam1:main:x", 9)
     with pytest.raises(ErrorResponseReceived):

@@ -11,7 +11,7 @@ import caproto
 import numpy as np
 import rimlight
 from caproto.threading.client import Context as CaContext
-from epics_lab import ca_get, dots, send
+from epics_lab import ca_wait, dots, send
 from harness import TIMEOUT, noise
 
 
@@ -69,6 +69,7 @@ def test_a_stalled_pva_client_holds_up_nobody_and_uses_bounded_memory(start, bri
     running = bridge(daemon, "cam1/main")
     pva.wait_for_subscription("cam1:main")
     send(daemon, image)
+    pva.wait_for_result("cam1:main:Image")
     update = pva.monitor("cam1:main:Image", 4)
     with stalled_pva_client("cam1:main:Image"), rimlight.Producer(daemon.serve, "cam1") as producer:
         before = running.resident_bytes()
@@ -85,7 +86,7 @@ def test_a_stalled_ca_client_holds_up_nobody_and_later_gets_the_newest_value(sta
     running = bridge(daemon, "cam1/main")
     pva.wait_for_subscription("cam1:main")
     send(daemon, dots())
-    ca_get("cam1:main:sum")
+    ca_wait("cam1:main:sum", lambda response: response.data[0] == 0)
 
     def take(_, response):
         values.put(response.data[0])

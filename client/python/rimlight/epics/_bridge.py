@@ -26,7 +26,7 @@ async def _serve(arguments: Namespace, variables: Variables) -> int:
 
     threading.excepthook = fail
     stopping = threading.Event()
-    shared = Shared(variables, arguments.at)
+    shared = Shared(variables, arguments.at, arguments.stale, arguments.late)
     inputs = [Input(shared, *pair) for pair in arguments.inputs]
     workers: list[Watcher | Input] = [Watcher(shared, arguments), *inputs]
     threads = [threading.Thread(target=worker.run, args=[stopping]) for worker in workers]

@@ -107,7 +107,7 @@ class ChannelAccess:
             pending, self._pending = self._pending, {}
         for name, (kind, write, reading) in pending.items():
             if name not in self._channels:
-                self._channels[name] = (
+                self._channels[name] = self._channels[f"{name}.VAL"] = (
                     _String(self, write, value="", long_string_max_length=LONG_STRING_BYTES)
                     if kind == "s"
                     else _Double(self, write, value=0.0, precision=PRECISION if kind == "d" else 0)

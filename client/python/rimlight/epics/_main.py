@@ -71,6 +71,13 @@ def _parse_arguments() -> argparse.Namespace:
         help="raises an alarm after this time without a result (default: 5)",
     )
     add(
+        "--late",
+        type=_seconds,
+        default=2.0,
+        metavar="SECONDS",
+        help="raises an alarm for a result that is delayed by this time (default: 2)",
+    )
+    add(
         "--input",
         type=_input,
         action="append",

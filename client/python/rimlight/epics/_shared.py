@@ -1,7 +1,8 @@
 """What the threads of the bridge have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from rimlight._wire import Json
 from rimlight.epics._reading import Alarm, Cause
 from rimlight.epics._variables import Variables
 
@@ -12,5 +13,9 @@ NO_DAEMON = Alarm(Cause.COMM, "the daemon does not answer")
 class Shared:
     variables: Variables
     at: str | None
+    stale_s: float
+    late_s: float
     # The watcher sets this, because an idle connection does not notice a frozen daemon.
     daemon_answers: bool = True
+    # The `expected_header` of each output. The watcher replaces the whole dictionary.
+    headers: dict[str, Json] = field(default_factory=dict)

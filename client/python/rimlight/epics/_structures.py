@@ -19,6 +19,13 @@ LENGTH_COLUMNS = {
 }
 HAS_NAN = Alarm(Cause.UDF, "some values of the table do not exist", MINOR)
 IMAGE_TYPE = NTNDArray.buildType()
+NO_PIXELS = {
+    "value": ("ubyteValue", np.empty(0, "uint8")),
+    "dimension": [{"size": 0}, {"size": 0}],
+    "compressedSize": 0,
+    "uncompressedSize": 0,
+    "attribute": [{"name": "ColorMode", "value": ("i", MONO)}],
+}
 UNION_MEMBERS = {dtype: f"{name}Value" for name, dtype in PIXEL_TYPES.values()}
 
 
@@ -34,12 +41,16 @@ def _table_type(*columns: str) -> Any:
     return NTTable.buildType([(column, "ad") for column in columns], extra)
 
 
+def _heading_fields(header: Json) -> Json:
+    columns = header["columns"]
+    return {"labels": columns, "units": [unit_of(column, header) for column in columns]}
+
+
 def _table_fields(frame: Frame) -> Json:
     columns = frame.header["columns"]
     return {
+        **_heading_fields(frame.header),
         "value": dict(zip(columns, np.ascontiguousarray(frame.array.T, float), strict=True)),
-        "labels": columns,
-        "units": [unit_of(column, frame.header) for column in columns],
         "frame": frame.frame,
         "truncated": frame.header.get("truncated", 0),
     }
@@ -86,12 +97,20 @@ class Structure:
         self._variable, self._alarm = variable, NO_ALARM
         self._type, self._frame = IMAGE_TYPE, 0
 
-    def post(self, frame: Frame) -> None:
+    def post_empty(self, header: Json, alarm: Alarm) -> None:
+        """Shows a table without rows if `header` has columns, or else an image without pixels."""
+        self._alarm, fields = alarm, dict(NO_PIXELS)
+        if "columns" in header:
+            self._type, fields = _table_type(*header["columns"]), _heading_fields(header)
+        self._post(fields, time.time_ns())
+
+    def post(self, frame: Frame, alarm: Alarm) -> None:
         """p4p copies the array."""
-        self._frame, self._alarm = frame.frame, NO_ALARM
+        self._frame, self._alarm = frame.frame, alarm
         if "columns" in frame.header:
             self._type, fields = _table_type(*frame.header["columns"]), _table_fields(frame)
-            self._alarm = HAS_NAN if np.isnan(frame.array).any() else NO_ALARM
+            if alarm == NO_ALARM and np.isnan(frame.array).any():
+                self._alarm = HAS_NAN
         else:
             fields = _image_fields(frame)
         self._post(fields, frame.time_ns)

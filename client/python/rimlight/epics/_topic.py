@@ -6,8 +6,9 @@ import threading
 import time
 
 from rimlight import CutOff, Disconnected, Error, Frame, Subscriber, Timeout
+from rimlight._wire import Json
 from rimlight.epics._pv_access import PvAccessVariable
-from rimlight.epics._reading import NO_ALARM, Alarm, Cause, Kind, Reading
+from rimlight.epics._reading import MINOR, NO_ALARM, Alarm, Cause, Kind, Reading
 from rimlight.epics._shared import NO_DAEMON, Shared
 from rimlight.epics._structures import Structure, unit_of
 from rimlight.epics._variables import Scalar
@@ -25,9 +26,12 @@ log = logging.getLogger(__name__)
 class Topic:
     """Between `start` and `stop`, only the topic's own thread posts to its variables."""
 
-    def __init__(self, shared: Shared, name: str, stale_s: float) -> None:
+    def __init__(self, shared: Shared, name: str) -> None:
         self._shared, self._variables = shared, shared.variables
-        self._name, self._stale_s = name, stale_s
+        self._name, self._output, self._stale_s = name, name.split("/")[1], shared.stale_s
+        late = f"the result is more than {shared.late_s:g} s late"
+        self._late = Alarm(Cause.TIMEOUT, late, MINOR)
+        self._expected: Json | None = None
         self._stopping = threading.Event()
         self._scalars: dict[str, Scalar] = {}
         self._structures: dict[str, Structure] = {}
@@ -52,6 +56,8 @@ class Topic:
 
     def disable(self) -> None:
         """Call it only while the thread does not run."""
+        if "Image" in self._structures:  # or each stream that ever existed would keep an image
+            self._structures["Image"].post_empty({}, NO_TOPIC)
         self._set_alarm(NO_TOPIC)
 
     def _run(self) -> None:
@@ -70,6 +76,7 @@ class Topic:
         stale = Alarm(Cause.TIMEOUT, f"no result for {self._stale_s:g} s")
         last_result = time.monotonic()
         while not self._stopping.is_set():
+            self._add_expected_variables()
             try:
                 with subscriber.borrow(min(READ_S, self._stale_s)) as frame:
                     self._post(frame)
@@ -82,36 +89,56 @@ class Topic:
                 elif self._alarm == NO_DAEMON:
                     self._set_alarm(WAITING)
 
+    def _add_expected_variables(self) -> None:
+        """Lets clients connect before the first result of the output's chain."""
+        header = self._shared.headers.get(self._output)
+        if header is None or header == self._expected:
+            return
+        self._expected, self._columns = header, None
+        columns, now = header.get("columns", []), time.time_ns()
+        suffix = "Table" if columns else "Image"
+        if suffix not in self._structures:
+            self._structure(suffix).post_empty(header, WAITING)
+        for column in columns:
+            if column not in self._scalars:
+                unit = unit_of(column, header)
+                self._scalar(column, "d").post(Reading(math.nan, now, WAITING, unit=unit))
+        if columns and "Rows" not in self._scalars:
+            self._scalar("Rows", "L").set_alarm(WAITING)
+
     def _post(self, frame: Frame) -> None:
         header, number, time_ns = frame.header, frame.frame, frame.time_ns
+        # A camera's own clock may have any offset, so the delay counts from the daemon's time.
+        is_late = time.time_ns() - header["received_ns"] > self._shared.late_s * 1e9
+        alarm = self._late if is_late else NO_ALARM
         columns = header.get("columns", [])
         if columns != self._columns:
             self._columns = columns
             self._disable_all_but(
                 {"Frame", *(["Table", "Rows", *columns] if columns else ["Image"])}
             )
-        self._structure("Table" if columns else "Image").post(frame)
+        self._structure("Table" if columns else "Image").post(frame, alarm)
         if columns:
-            self._post_columns(frame)
+            self._post_columns(frame, alarm)
         if frame.lost_before:
             self._lost_count = (self._lost_count + frame.lost_before) % 2**64
             self._lost.update(self._lost_count)
-        if self._alarm != NO_ALARM:
-            self._alarm = NO_ALARM
-            self._status.update("ok")
+        if self._alarm != alarm:
+            self._alarm = alarm
+            self._status.update(alarm.message or "ok", alarm)
         # This comes last, so that a client which sees the number can read that frame's values.
-        self._scalar("Frame", "L").post(Reading(number, time_ns, NO_ALARM, number))
+        self._scalar("Frame", "L").post(Reading(number, time_ns, alarm, number))
 
-    def _post_columns(self, frame: Frame) -> None:
+    def _post_columns(self, frame: Frame, alarm: Alarm) -> None:
         rows, number, time_ns = len(frame.array), frame.frame, frame.time_ns
         values, missing = frame.values, NOT_A_NUMBER
         if rows != 1:
             values, missing = {}, Alarm(Cause.UDF, f"the table has {rows} rows, not one")
         for column in frame.header["columns"]:
             value, unit = values.get(column, math.nan), unit_of(column, frame.header)
-            alarm = missing if math.isnan(value) else NO_ALARM
-            self._scalar(column, "d").post(Reading(value, time_ns, alarm, number, unit))
-        self._scalar("Rows", "L").post(Reading(rows, time_ns, NO_ALARM, number))
+            own_alarm = missing if math.isnan(value) else alarm
+            self._scalar(column, "d").post(Reading(value, time_ns, own_alarm, number, unit))
+        self._scalar("Rows", "L").post(Reading(rows, time_ns, alarm, number))
 
     def _result_variables(self) -> dict[str, Scalar | Structure]:
         return {**self._structures, **self._scalars}

@@ -6,6 +6,7 @@ from argparse import Namespace
 
 import rimlight
 from rimlight._wire import Json
+from rimlight.epics._chain_text import expected_header
 from rimlight.epics._options import Options
 from rimlight.epics._shared import NO_DAEMON, Shared
 from rimlight.epics._topic import Topic
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 
 class Watcher:
     def __init__(self, shared: Shared, arguments: Namespace) -> None:
-        self._shared, self._at, self._stale_s = shared, shared.at, arguments.stale
+        self._shared, self._at = shared, shared.at
         self._named: list[str] = arguments.topics
         self._inputs = {stream for stream, _ in arguments.inputs}
         self._options = Options(shared.variables, self._at, arguments.writable, self.refresh)
@@ -58,7 +59,10 @@ class Watcher:
         if self._problem or not (last and is_same_daemon and last["outputs"] == status["outputs"]):
             named = {topic.split("/")[1] for topic in self._named}
             outputs = [o for o in status["outputs"] if not named or o["name"] in named]
-            self._options.update(outputs, rimlight.stages(self._at, timeout=ANSWER_S))
+            stages = rimlight.stages(self._at, timeout=ANSWER_S)
+            self._options.update(outputs, stages)
+            headers = {o["name"]: expected_header(o["chain"], stages) for o in outputs}
+            self._shared.headers = {"raw": {}, **headers}
         # A restarted daemon lists no streams yet. Keep the old ones, to get their first results.
         gone = {stream["name"] for stream in last["streams"]} if last and is_same_daemon else set()
         self._streams = self._streams - gone | {stream["name"] for stream in status["streams"]}
@@ -84,7 +88,7 @@ class Watcher:
             self._topics[name].disable()
         for name in wanted:
             if name not in self._topics:
-                self._topics[name] = Topic(self._shared, name, self._stale_s)
+                self._topics[name] = Topic(self._shared, name)
             if name not in self._running:
                 self._topics[name].start()
                 self._running.add(name)
