@@ -119,6 +119,7 @@ def test_a_tables_variables_exist_with_their_units_before_the_first_result(serve
     assert update().value.found.tolist() == [1]
     rimlight.set(daemon.serve, "main", "stats")
     pva.wait_for_alarm("cam1:main:mean", "waiting")
+    pva.wait_for_alarm("cam1:main:d_x", "no longer gives this")
     assert pva.get("cam1:main:x").value == pytest.approx(60 * 3.45, abs=1)
 
 

@@ -17,5 +17,5 @@ class Shared:
     late_s: float
     # The watcher sets this, because an idle connection does not notice a frozen daemon.
     daemon_answers: bool = True
-    # The `expected_header` of each output. The watcher replaces the whole dictionary.
+    # Each output's `expected_header` and `revision`. The watcher replaces the whole dictionary.
     headers: dict[str, Json] = field(default_factory=dict)

@@ -32,6 +32,7 @@ class Topic:
         late = f"the result is more than {shared.late_s:g} s late"
         self._late = Alarm(Cause.TIMEOUT, late, MINOR)
         self._expected: Json | None = None
+        self._revision = 0  # of the last result
         self._stopping = threading.Event()
         self._scalars: dict[str, Scalar] = {}
         self._structures: dict[str, Structure] = {}
@@ -94,8 +95,9 @@ class Topic:
         header = self._shared.headers.get(self._output)
         if header is None or header == self._expected:
             return
-        self._expected, self._columns = header, None
-        columns, now = header.get("columns", []), time.time_ns()
+        self._expected, columns, now = header, header.get("columns", []), time.time_ns()
+        if header["revision"] > self._revision:  # the status can be older than the last result
+            self._take_columns(columns)
         suffix = "Table" if columns else "Image"
         if suffix not in self._structures:
             self._structure(suffix).post_empty(header, WAITING)
@@ -111,12 +113,9 @@ class Topic:
         # A camera's own clock may have any offset, so the delay counts from the daemon's time.
         is_late = time.time_ns() - header["received_ns"] > self._shared.late_s * 1e9
         alarm = self._late if is_late else NO_ALARM
-        columns = header.get("columns", [])
+        columns, self._revision = header.get("columns", []), frame.revision
         if columns != self._columns:
-            self._columns = columns
-            self._disable_all_but(
-                {"Frame", *(["Table", "Rows", *columns] if columns else ["Image"])}
-            )
+            self._take_columns(columns)
         self._structure("Table" if columns else "Image").post(frame, alarm)
         if columns:
             self._post_columns(frame, alarm)
@@ -143,7 +142,10 @@ class Topic:
     def _result_variables(self) -> dict[str, Scalar | Structure]:
         return {**self._structures, **self._scalars}
 
-    def _disable_all_but(self, kept: set[str]) -> None:
+    def _take_columns(self, columns: list[str]) -> None:
+        """Puts the variables in alarm that a result with these columns does not have."""
+        self._columns = columns
+        kept = {"Frame", *(["Table", "Rows", *columns] if columns else ["Image"])}
         for suffix, variable in self._result_variables().items():
             if suffix not in kept:
                 variable.set_alarm(NOT_IN_RESULT)

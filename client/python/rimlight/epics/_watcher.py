@@ -61,8 +61,11 @@ class Watcher:
             outputs = [o for o in status["outputs"] if not named or o["name"] in named]
             stages = rimlight.stages(self._at, timeout=ANSWER_S)
             self._options.update(outputs, stages)
-            headers = {o["name"]: expected_header(o["chain"], stages) for o in outputs}
-            self._shared.headers = {"raw": {}, **headers}
+            headers = {
+                o["name"]: {"revision": o["revision"], **expected_header(o["chain"], stages)}
+                for o in outputs
+            }
+            self._shared.headers = {"raw": {"revision": 0}, **headers}
         # A restarted daemon lists no streams yet. Keep the old ones, to get their first results.
         gone = {stream["name"] for stream in last["streams"]} if last and is_same_daemon else set()
         self._streams = self._streams - gone | {stream["name"] for stream in status["streams"]}
