@@ -151,7 +151,7 @@ static void fill_bars(const struct level_histogram *histogram, struct measuremen
 void measurements_compute(const struct result_copy *copy, struct measurements *measurements) {
     struct sample_totals totals = result_copy_totals(copy);
     *measurements = (struct measurements){
-        totals.min, totals.max, totals.sum / (double)totals.count, 0, 1, NAN, totals.saturated,
+        totals.min, totals.max, totals.sum / (double)totals.count, NAN, 0, 1, NAN, totals.saturated,
         0,          1};
     if (!totals.count)
         return;
@@ -160,6 +160,7 @@ void measurements_compute(const struct result_copy *copy, struct measurements *m
     choose_levels(copy, &totals, histogram);
     count_levels(copy, rows, histogram);
     if (histogram->total) {
+        measurements->median = value_at_rank(histogram, (histogram->total - 1) / 2);
         measurements->black = value_at_rank(histogram, clipped_of(histogram->total));
         choose_white(histogram, measure_neighbours(copy, rows, histogram->invalid, measurements),
                      measurements);
@@ -173,6 +174,7 @@ void measurements_describe(const struct measurements *measurements, json_object 
     json_add_number(object, "least", measurements->min);
     json_add_number(object, "most", measurements->max);
     json_add_number(object, "mean", measurements->mean);
+    json_add_number(object, "median", measurements->median);
     json_add_number(object, "focus", measurements->focus);
     json_add_count(object, "saturated", measurements->saturated);
     json_add_number(object, "bar_start", measurements->bar_start);

@@ -8,7 +8,7 @@ enum { HISTOGRAM_BARS = 128 };
 
 /* A value that does not exist for the frame is NaN. */
 struct measurements {
-    double min, max, mean;
+    double min, max, mean, median;
     double black, white; /* for automatic contrast */
     double focus;
     uint64_t saturated;

@@ -231,3 +231,19 @@ def test_a_token_unlocks_the_controls(start, page, tmp_path):
         wait_until(lambda: all(page[control].is_enabled() for control in changes))
         page.type("#chain", "gray")
         page.says("#revision", "revision 2")
+
+
+def test_the_width_at_half_maximum_holds_with_noise_and_bad_pixels(daemon, page):
+    script = """const [cuts, done] = arguments;
+        import("./cuts.js").then(({halfMaximum}) => done(cuts.map((cut) => {
+            const {from, to} = halfMaximum(Float32Array.from(cut, (value) => value ?? NaN), 300);
+            return to - from;
+        })))"""
+    clean = 100 + 200 * np.exp(-((np.arange(640) - 300) ** 2) / 2 / 30**2)
+    cuts = np.random.default_rng(0).normal(clean, 15, (40, 640))
+    cuts[:, 310] = 60000
+    cuts = [[*cut[:280], None, *cut[281:]] for cut in cuts.tolist()]
+    with site(daemon.serve) as web:
+        page.browser.get(web.url)
+        widths = page.browser.execute_async_script(script, cuts)
+    assert np.mean(widths) == pytest.approx(2.355 * 30, rel=0.02)

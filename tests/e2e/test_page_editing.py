@@ -145,3 +145,15 @@ def test_a_dark_is_taken_and_used_and_a_flat_without_light_is_refused(daemon, pa
     page["#take-flat"].click()
     wait_until(lambda: client.process(0 * dark) and "light" in page.text("#report.bad"))
     assert not page["#use-calibration"].is_displayed()
+
+
+def test_windows_that_are_drawn_while_their_output_is_being_added_all_join_it(daemon, page):
+    page.browser.execute_script(
+        """const real = fetch, held = new Promise((go) => (window.deliver = go));
+        fetch = async (url, options) => (options.method && (await held), real(url, options));"""
+    )
+    for left in 0, 20, 40:
+        page["#draw-window"].click()
+        page.mouse((left + 1.5, 1.5), (left + 5, 5), (left + 11.5, 9.5))
+    page.browser.execute_script("deliver()")
+    wait_for_chain(daemon, "windows", "windows list=2,2,10,8,22,2,10,8,42,2,10,8")

@@ -47,6 +47,8 @@ def test_one_click_measures_the_beam_which_is_then_drawn_beside_any_output(start
         page["#draw-target"].click()
         page.mouse((340, 230))
         page.shows("#readings", "to target", 100, 3)
+        page["#target-here"].click()
+        page.shows("#readings", "to target", 0, 0.01)
         page["#legend [name=beam]"].click()
         wait_for_marks(page, ORANGE, [])
     assert daemon.status()["outputs"][1]["streams"] == ["default"]
@@ -158,3 +160,42 @@ def test_the_series_keeps_only_its_newest_records(start, page):
         page.browser.get(web.url)
         wrapped = f"(async () => {{ {script} }})()"
         assert page.browser.execute_async_script(wrapped) == [1 << 19, (1 << 19) - 1]
+
+
+def test_values_that_later_frames_did_not_give_are_marked_as_old(start, page):
+    daemon = start("--chain", "copy")
+    rimlight.add(daemon.serve, "part", "crop x=20 width=30 | stats")
+    with site(daemon.serve) as web:
+        page.open(web, daemon)
+        page.shows("#readings", "y", 23.5)
+        client, small = daemon.client(), np.ones((8, 8), "uint16")
+        wait_until(lambda: client.process(small) and "s ago" in page.text("#readings.old"))
+        page.feed(daemon)
+        wait_until(lambda: not page.text("#readings.old"))
+
+
+def test_the_series_survives_another_selection_and_a_restart_and_follows_changes(start, page):
+    daemon, image = start("--chain", "stats"), np.ones((4, 4), "uint16")
+    rimlight.add(daemon.serve, "other", "stats")
+
+    def send(daemon, count):
+        wait_for_plot(daemon)
+        for _ in range(count):
+            daemon.client().process(image, stream="cam")
+
+    with site(daemon.serve) as web:
+        daemon.client().process(image, stream="cam")
+        page.browser.get(web.url)
+        send(daemon, 3)
+        page.choose("#output", "other")
+        page.shows("#statistics", "Values", 3)
+        daemon.stop()
+        second = start("--chain", "stats", serve=daemon.serve)
+        second.client().process(image, stream="another")
+        page.says("#notice", "Waiting for the stream cam.")
+        client = second.client()
+        wait_until(lambda: client.process(image, stream="cam") and "≥" in page.text("#statistics"))
+        assert page.number("#statistics", "Values") > 3
+        rimlight.set(second.serve, "main", "stats.above=0.5")
+        send(second, 2)
+        page.shows("#statistics", "Since change", 2)

@@ -125,6 +125,7 @@ def test_a_hot_pixel_changes_neither_the_contrast_nor_the_exactness_of_the_mean(
     )
     assert raw["mean"] == pytest.approx(image.mean(dtype=float), rel=1e-12)
     assert (raw["least"], raw["most"]) == (image.min(), image.max())
+    assert raw["median"] == pytest.approx(np.median(image), abs=0.6)
     assert np.count_nonzero(raw["bars"]) > 20
 
 

@@ -8,7 +8,7 @@ import { drawTable } from "./marks.js";
 import { Outputs } from "./outputs.js";
 import { Panel } from "./panel.js";
 import { SIDES, ask, askArrays, askJson, coalesced } from "./server.js";
-import { TablePane, hasOneRow, showReadings } from "./table.js";
+import { TablePane, hasOneRow, positionOf, showReadings } from "./table.js";
 import { makeTabs } from "./tabs.js";
 import { TimePanel } from "./time_panel.js";
 import { Trends } from "./trends.js";
@@ -30,6 +30,7 @@ let statusFailure = null;
 let shownTopic = null;
 let picture = null;
 let pictureTime = 0;
+const lastTables = new Map(); // by output, each with the `time` of its picture
 let pictureFailure = null;
 let paused = null; // the number of the snapshot that the server keeps for us, or true until we know it
 let requests = 0;
@@ -39,12 +40,19 @@ const currentStream = () => status?.streams.find((stream) => stream.name === cho
 const topic = () => currentStream() && choices.output.value && `${choices.stream.value}/${choices.output.value}`;
 const tableOf = (output) => picture?.tables.find((table) => table.output === output?.name);
 
+// An average has a table only with some frames, and a chain that fails has none. `age` says how old the last one is.
+function lastTableOf(output) {
+  const table = lastTables.get(output?.name);
+  return table && { ...table, age: (pictureTime - table.time) / 1000 };
+}
+
 // The state that the page reports
 
 function diagnose() {
   const stream = currentStream();
   if (statusFailure) return ["bad", statusFailure.status ? "No daemon" : "No connection", statusFailure.message];
   if (!status) return ["", "Connecting"];
+  if (!stream && choices.stream.value) return ["", "No frame yet", `Waiting for the stream ${choices.stream.value}.`];
   if (!stream) return ["", "No frame yet", "The daemon is running. Start a camera, or try: rimlight send --pattern --fps 30"];
   if (!choices.output.value) return ["bad", "No output", `No output takes the stream ${stream.name}.`];
   if (pictureFailure) return ["bad", "No picture", pictureFailure.message];
@@ -77,10 +85,10 @@ const showMeasurements = coalesced(async () => {
   const side = picture?.raw ?? picture?.result;
   for (const panel of panels) panel.show(picture?.[panel.name]);
   const selected = viewer.showsTable ? outputs.selected : undefined;
-  tablePane.show(selected, tableOf(selected), editor.target);
+  tablePane.show(selected, lastTableOf(selected), editor.target);
   const followed = timePanel.output;
   const needsStrip = followed && outputs.columnsOf(followed)?.includes("x") && !(followed === selected && hasOneRow(followed));
-  showReadings(needsStrip && followed, tableOf(followed), timePanel.row, editor.target);
+  showReadings(needsStrip && followed, lastTableOf(followed), timePanel.row, editor.target);
   if (viewer.showsCuts) cuts.show(picture?.[viewer.probedSide] ?? picture?.raw, picture?.probed, viewer.visible());
   setText(find("#frame"), side?.frame ?? "");
   setText(find("#meta"), side ? (side.meta ?? "no metadata") : "");
@@ -105,6 +113,9 @@ function selection() {
 function showPicture(next) {
   if (next?.shot !== picture?.shot) pictureTime = performance.now();
   picture = next;
+  if (!picture) lastTables.clear();
+  for (const table of picture?.tables ?? []) lastTables.set(table.output, { ...table, time: pictureTime });
+  for (const name of lastTables.keys()) if (!outputs.named(name)) lastTables.delete(name);
   viewer.show(picture);
   showMeasurements();
   document.dispatchEvent(new CustomEvent("picture", { detail: picture }));
@@ -187,8 +198,11 @@ function showChoices() {
     shownTopic = null;
     return chain.show(undefined);
   }
-  setOptions(choices.stream, status.streams.map((stream) => stream.name).sort());
-  if (status.streams.some((stream) => stream.name === recall("stream"))) choices.stream.value = recall("stream");
+  // The page stays with its stream while that is absent, so that it never shows another camera in its place.
+  const names = status.streams.map((stream) => stream.name).sort();
+  const wanted = recall("stream") || names[0];
+  setOptions(choices.stream, wanted && !names.includes(wanted) ? [wanted, ...names] : names);
+  if (wanted) remember("stream", (choices.stream.value = wanted));
   outputs.show(status, currentStream()?.name);
   viewer.showsTable = outputs.tables.includes(outputs.selected);
   timePanel.choose(outputs);
@@ -275,6 +289,7 @@ choices.stream.onchange = () => {
   remember("stream", choices.stream.value);
   onChoice();
 };
+find("#target-here").onclick = () => editor.setTarget(positionOf(lastTableOf(timePanel.output), timePanel.row) ?? editor.target);
 find("#pause").onclick = togglePause;
 find("#access").onsubmit = (event) => {
   event.preventDefault();

@@ -3,6 +3,7 @@ import { find, formatValue, setText } from "./dom.js";
 import { Plot, reduced } from "./plot.js";
 
 const NOISE_FACTOR = 5; // a peak must be so many deviations of the noise above the base
+const REACH_MAX = 64;
 
 const quantile = (values, share) => values.sort()[Math.floor(share * (values.length - 1))];
 
@@ -13,22 +14,51 @@ function crossing(values, peak, direction, level) {
   return at + (direction * (values[at] - level)) / (values[at] - values[at + direction]);
 }
 
-// Finds the peak on whose slope `start` lies, and where it has half of its height above the base. The base is the
-// lower quartile of the values, raised by what their noise has lowered it. Returns null if there is no peak.
+// Climbs from `start` to the peak on whose slope it lies. Returns null unless that is above `floor` and has both sides.
+function climb(values, start, base, floor) {
+  for (let peak = start; values[peak] > floor; ) {
+    const level = (base + values[peak]) / 2;
+    const [from, to] = [-1, 1].map((direction) => crossing(values, peak, direction, level));
+    let highest = peak;
+    for (let i = Math.ceil(from || 0); i < (to || values.length); i++) highest = values[i] > values[highest] ? i : highest;
+    if (highest === peak) return Number.isFinite(to - from) ? { from, to, level, peak } : null;
+    peak = highest;
+  }
+  return null;
+}
+
+// A missing value, or one that is more than twice as high as both neighbours, becomes the mean of those.
+function repaired(values, base, floor) {
+  return values.map((value, i) => {
+    const around = [values[i - 1], values[i + 1]].filter(Number.isFinite);
+    const isHot = value > floor && value - base > 2 * (Math.max(...around) - base) && Math.max(...around) > floor;
+    return Number.isFinite(value) && !isHot ? value : around.reduce((sum, each) => sum + each, 0) / around.length;
+  });
+}
+
+function smoothed(values, reach) {
+  return values.map((_, i) => {
+    const near = values.subarray(Math.max(i - reach, 0), i + reach + 1);
+    return near.reduce((sum, value) => sum + value) / near.length;
+  });
+}
+
+// Finds where the peak at `start` has half of its height above the base, or returns null if there is no peak. The base
+// is the lower quartile of the values, raised by what their noise has lowered it. Noise makes the peak seem higher and
+// narrower, so the values are smoothed until it is 1% of the height, but over at most a fifth of the width.
 export function halfMaximum(values, start) {
   const finite = values.filter(Number.isFinite);
   const steps = finite.map((value, i) => Math.abs(value - finite[i - 1])).subarray(1);
   const noise = quantile(steps, 0.5) / (0.6745 * Math.SQRT2);
   const base = quantile(finite, 0.25) + 0.6745 * noise;
-  for (let peak = start; values[peak] > base + NOISE_FACTOR * noise; ) {
-    const level = (base + values[peak]) / 2;
-    const [from, to] = [-1, 1].map((direction) => crossing(values, peak, direction, level));
-    let highest = peak;
-    for (let i = Math.ceil(from || 0); i < (to || values.length); i++) highest = values[i] > values[highest] ? i : highest;
-    if (highest === peak) return Number.isFinite(to - from) ? { from, to, level } : null;
-    peak = highest;
+  const floor = base + NOISE_FACTOR * noise;
+  values = repaired(values, base, floor);
+  let found = climb(values, start, base, floor);
+  for (let round = 0; found && round < 2; round++) {
+    const reach = Math.round(Math.min((found.to - found.from) / 10, ((50 * noise) / (found.level - base)) ** 2 / 2, REACH_MAX));
+    found = climb(smoothed(values, reach), found.peak, base, floor);
   }
-  return null;
+  return found;
 }
 
 export class Cuts {

@@ -3,6 +3,7 @@
 import { recallNumbers, remember } from "./address.js";
 import { keepsPositions } from "./chain_text.js";
 import { clamp, colour, find, setText } from "./dom.js";
+import { ADDING } from "./outputs.js";
 import { change, coalesced } from "./server.js";
 import * as shapes from "./shapes.js";
 import { ARROWS } from "./viewer.js";
@@ -10,16 +11,19 @@ import { ARROWS } from "./viewer.js";
 const KINDS = ["crop", "window", "caliper", "target"];
 const WHOLE = -1;
 
-const idOf = (shape) => shape && [shape.kind, shape.output?.name, shape.index].join();
+// A new window or caliper has no output at first, and a `serial` number instead.
+const idOf = (shape) => shape && [shape.kind, shape.output?.name ?? shape.serial, shape.index].join();
 
 export class Editor {
   target = recallNumbers("target", 2);
   #tool = null; // the kind of shape that the next press draws
   #selected = null; // the id of a shape
   #handle = WHOLE;
-  #draft = null; // the shape as the user has it, until the daemon has it too
+  #draft = null; // the shape that the user is changing
+  #drafts = new Set(); // shapes as the user has them, until the daemon has them too
+  #unsent = new Set();
+  #serial = 0;
   #grab = null; // while the mouse holds the draft: where it began, and the draft's points then
-  #unsent = false;
 
   // `outputs` is the page's Outputs. Set `viewer` before use.
   constructor(outputs) {
@@ -37,9 +41,10 @@ export class Editor {
     const all = [
       ...(this.target ? [{ kind: "target", points: [this.target] }] : []),
       ...drawn.flatMap(shapes.measuringShapes),
-      ...(selected ? shapes.cropShape(selected, this.viewer.size) : []),
+      ...[...new Set([selected, ...drawn])].flatMap((output) => (output ? shapes.cropShape(output, this.viewer.size) : [])),
     ];
-    return this.#draft ? [this.#draft, ...all.filter((shape) => idOf(shape) !== idOf(this.#draft))] : all;
+    const ids = [...this.#drafts].map(idOf);
+    return [...this.#drafts, ...all.filter((shape) => !ids.includes(idOf(shape)))];
   }
 
   #editable() {
@@ -53,7 +58,8 @@ export class Editor {
   draw(pane) {
     for (const output of this.outputs.drawn) shapes.drawGrid(pane, output, this.outputs.colourOf(output.name));
     for (const shape of this.#shapes()) {
-      const own = { target: colour("good"), crop: colour("text") }[shape.kind] ?? this.outputs.colourOf(shape.output?.name);
+      const isImage = shape.output && !this.outputs.columnsOf(shape.output);
+      const own = shape.kind === "target" ? colour("good") : isImage ? colour("text") : this.outputs.colourOf(shape.output?.name);
       shapes.drawShape(pane, shape, own, idOf(shape) === this.#selected ? this.#handle : undefined);
     }
   }
@@ -68,19 +74,19 @@ export class Editor {
   }
 
   #say(text, className = "") {
-    setText(Object.assign(find("#hint"), { className, title: text }), text);
+    setText(Object.assign(find("#hint"), { className }), text.replace(/>>|<</g, ""));
   }
 
-  // A new window joins the selected output, or else the first one that has a list of windows.
+  #hold(shape) {
+    this.#drafts.add((this.#draft = shape));
+  }
+
   #create(points) {
     const kind = this.#tool;
-    const { selected, drawn } = this.outputs;
-    const hasList = (output) => output && shapes.listedWindows(output).length && keepsPositions(output.chain);
-    const output = { crop: selected, window: [selected, ...drawn].find(hasList) }[kind];
-    const index = kind === "window" ? (output ? shapes.listedWindows(output).length / 4 : 0) : undefined;
-    const shape = { kind, output, index };
+    const shape = { kind, output: kind === "crop" ? this.outputs.selected : undefined };
+    if (kind === "window" || kind === "caliper") shape.serial = ++this.#serial;
     shape.points = points.slice(0, kind === "target" ? 1 : 2).map((point) => shapes.snap(shape, point, this.viewer.size));
-    this.#draft = shape;
+    this.#hold(shape);
     this.#choose(null, shape);
   }
 
@@ -125,7 +131,7 @@ export class Editor {
     else this.#choose(null, found?.shape, found?.handle);
     if (!isNew && !found) return false;
     if (isNew) this.#handle = 0;
-    else this.#draft = found.shape;
+    else this.#hold(found.shape);
     this.#grab = { place, points: this.#draft.points, isNew };
     return true;
   }
@@ -160,7 +166,7 @@ export class Editor {
     } else if (key === "h" && shape) {
       this.#choose(null, shape, ((this.#handle + 2) % (Math.min(shapes.handlesOf(shape).length, 2) + 1)) - 1);
     } else if (ARROWS[event.key] && shape) {
-      this.#draft = shape;
+      this.#hold(shape);
       this.#shift(shape.points, ARROWS[event.key].map((sign) => sign * (event.shiftKey ? 1 : 10)));
       this.#store();
     } else if ((key === "delete" || key === "backspace") && shape) {
@@ -180,41 +186,50 @@ export class Editor {
     this.#store();
   }
 
-  #setTarget(target) {
+  setTarget(target) {
     this.target = target;
     remember("target", target);
     this.onTarget();
   }
 
   #store() {
-    if (this.#draft.kind === "target") this.#setTarget(this.#draft.points[0]);
-    else this.#unsent = !shapes.isTooSmall(this.#draft);
+    if (this.#draft.kind === "target") this.setTarget(this.#draft.points[0]);
+    else if (!shapes.isTooSmall(this.#draft)) this.#unsent.add(this.#draft);
     this.#send();
   }
 
+  // A new window joins the selected output, or else the first one that has a list of windows.
   async #write(shape) {
-    if (shape.output) {
-      await change("set", { output: shape.output.name }, shapes.editFor(shape, false));
-      await this.outputs.refresh();
+    const { outputs } = this;
+    const hasList = (output) => output && shapes.listedWindows(output).length && keepsPositions(output.chain);
+    const output = shape.output ? outputs.named(shape.output.name) : shape.kind === "window" && [outputs.selected, ...outputs.drawn].find(hasList);
+    const index = shape.kind === "window" ? (shape.index ?? (output ? shapes.listedWindows(output).length / 4 : 0)) : undefined;
+    let name = shape.output?.name ?? output?.name;
+    if (name) {
+      await change("set", { output: name }, shapes.editFor({ ...shape, output: output ?? shape.output, index }, false));
+      await outputs.refresh();
+    } else {
+      this.#say(ADDING);
+      name = await outputs.add(shapes.callFor(shape));
     }
-    const name = shape.output?.name ?? (await this.outputs.add(shapes.callFor(shape)));
     const wasSelected = this.#selected === idOf(shape);
-    shape.output = this.outputs.named(name);
-    if (wasSelected) this.#selected = idOf(shape);
+    Object.assign(shape, { output: outputs.named(name), index });
+    if (wasSelected) this.#choose(null, shape, this.#handle);
+    else if (find("#hint").textContent === ADDING) this.#say("");
   }
 
   #send = coalesced(async () => {
-    while (this.#unsent) {
-      this.#unsent = false;
-      await this.#write(this.#draft).catch((refusal) => this.#say(refusal.message, "bad"));
+    for (const shape of this.#unsent) {
+      this.#unsent.delete(shape);
+      if (!shapes.isTooSmall(shape)) await this.#write(shape).catch((refusal) => this.#say(refusal.message, "bad"));
     }
-    if (!this.#grab) this.#draft = null;
+    this.#drafts = new Set(this.#grab ? [this.#draft] : []);
     this.viewer.redraw();
   });
 
   async #delete(shape) {
     this.#choose(null, null);
-    if (shape.kind === "target") return this.#setTarget(null);
+    if (shape.kind === "target") return this.setTarget(null);
     if (!shape.output) return;
     const edit = shapes.editFor(shape, true);
     const done = edit ? change("set", { output: shape.output.name }, edit) : this.outputs.remove(shape.output.name);

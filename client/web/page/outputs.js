@@ -6,6 +6,7 @@ import { joinChain, lastCall, parseChain } from "./chain_text.js";
 import { find, make, setOptions, setText } from "./dom.js";
 import { change } from "./server.js";
 
+export const ADDING = "Adding the output. Its first use compiles it, which can take a few seconds…";
 const COLOURS = ["#ffb547", "#6cb8ff", "#ff7ad9", "#4fe3e0", "#c9a2ff", "#f2ee6b"];
 
 export class Outputs {
@@ -15,6 +16,7 @@ export class Outputs {
   raw = null; // the last raw picture
   #names = []; // of all outputs, also those of other streams
   #stages = [];
+  #isAdding = false;
   #hidden = new Set(recall("hide")?.split(","));
   #calibration = null; // the last one that was taken
 
@@ -22,12 +24,12 @@ export class Outputs {
   constructor(refresh, onChoice) {
     Object.assign(this, { refresh, onChoice });
     find("#output").onchange = () => this.select(find("#output").value);
-    find("#add-beam").onclick = () => this.#report(() => this.#addAndSelect("beam"));
+    find("#add-beam").onclick = () => this.#report(() => this.#addAndSelect("beam"), ADDING);
     find("#new-output").onsubmit = (event) => {
       event.preventDefault();
       const [stage, name] = event.target.elements;
       const call = firstCall(this.#stages.find((each) => each.name === stage.value), this.#size());
-      this.#report(() => this.#addAndSelect(call, name.value.trim()).then(() => void (name.value = "")));
+      this.#report(() => this.#addAndSelect(call, name.value.trim()).then(() => void (name.value = "")), ADDING);
     };
     find("#remove-output").onclick = () => this.#report(() => this.remove(this.selected.name));
     find("#reset-output").onclick = () => this.#report(() => change("reset", { output: this.selected.name, stream: this.stream }));
@@ -70,7 +72,6 @@ export class Outputs {
 
   select(name) {
     remember("output", name);
-    if (this.columnsOf(this.named(name))) remember("measure", name);
     this.onChoice();
   }
 
@@ -80,7 +81,7 @@ export class Outputs {
     this.list = status.outputs.filter((output) => !stream || !output.streams.length || output.streams.includes(stream));
     setOptions(find("#output"), this.list.map((output) => output.name));
     if (this.named(recall("output"))) find("#output").value = recall("output");
-    find("#add-beam").hidden = this.list.some((output) => lastCall(output.chain).name === "beam");
+    find("#add-beam").hidden = this.#isAdding || this.list.some((output) => lastCall(output.chain).name === "beam");
     for (const verb of ["Reset", "Remove"]) {
       const button = find(`#${verb.toLowerCase()}-output`);
       setText(Object.assign(button, { disabled: !this.selected }), `${verb} ${this.selected?.name ?? ""}`);
@@ -122,13 +123,13 @@ export class Outputs {
     }
     const needsGray = stage !== "copy" && (this.raw?.channels > 1 || this.raw?.type.startsWith("Bayer"));
     await change("add", { output: name, stream: this.stream }, needsGray ? `gray | ${call}` : call);
-    remember("measure", name);
     await this.refresh();
     return name;
   }
 
   async #addAndSelect(call, name) {
-    name = await this.add(call, name);
+    this.#isAdding = find("#add-beam").hidden = true;
+    name = await this.add(call, name).finally(() => (this.#isAdding = false));
     if (this.named(name)) this.select(name);
   }
 
@@ -145,7 +146,7 @@ export class Outputs {
     } catch (refusal) {
       setText(Object.assign(report, { className: "bad" }), refusal.message);
     }
-    report.scrollIntoView({ block: "nearest" });
+    if (report.textContent) report.scrollIntoView({ block: "nearest" });
     await this.refresh();
     return !report.className;
   }

@@ -37,6 +37,7 @@ export class Panel {
     setValues(find("dl", this.#card), [
       ["Range", `${formatNumber(side?.least)} to ${formatNumber(side?.most)}`],
       ["Mean", formatNumber(side?.mean)],
+      ["Median", formatNumber(side?.median)],
       ["Saturated", formatNumber(side?.saturated), "", this.name === "raw" && side?.saturated ? "bad" : ""],
       ["Focus", formatNumber(side?.focus)],
     ]);

@@ -76,6 +76,15 @@ export class Series {
     return low;
   }
 
+  // The index from which all records are of the newest revision of the chain, but at least `first`.
+  firstOfRevision(first) {
+    const revisionOf = (index) => this.#numbers[this.#start(index) + REVISION];
+    const newest = revisionOf(this.count - 1);
+    let index = this.count - 1;
+    while (index > first && revisionOf(index - 1) === newest) index--;
+    return index;
+  }
+
   // The deviation has the divisor n - 1. The drift is the slope of the least-squares line, per second.
   statistics(column, first) {
     const valueOf = this.reader(column);

@@ -118,7 +118,7 @@ export function drawShape(pane, shape, colour, handle) {
   strokeOutlined(context, handle === undefined ? 1.5 : 2.5);
   context.setLineDash([]);
   const [x, y, width] = isRectangle(shape) ? rectangleOf(shape) : [];
-  if (shape.kind === "window" && width * pane.scale > 30) {
+  if (shape.index >= 0 && width * pane.scale > 30) {
     const [left, top] = place(x, y);
     label(context, shape.index + 1, [left + 9, top + 13]);
   }

@@ -4,6 +4,7 @@ import { find, formatUnit, formatValue, make, setText, setValues } from "./dom.j
 import { Plot, reduced } from "./plot.js";
 
 const ROWS_LISTED = 24;
+const OLD_S = 1;
 const ONE_ROW = ["beam", "stats"];
 const FIRST = ["gap", "x", "y", "d_major", "d_minor", "angle", "mean", "sum", "peak"]; // these are shown before the others
 
@@ -12,6 +13,18 @@ const unitOf = (table, name) => table.units[table.columns.indexOf(name)];
 const rank = (name) => (FIRST.includes(name) ? FIRST.indexOf(name) : FIRST.length);
 
 export const titleOf = (name, unit) => (unit ? `${name} (${formatUnit(unit)})` : name);
+
+// The row's position in pixels of the frame, or undefined.
+export function positionOf(table, row) {
+  const position = table?.marks && keepsPositions(table.chain) ? ["x", "y"].map((name) => cellOf(table, row, name) / table.pixel_size) : [NaN];
+  return position.every(Number.isFinite) ? position : undefined;
+}
+
+// Dims the element if later frames have given no table, and returns words that say so.
+function markIfOld(element, table) {
+  const isOld = element.classList.toggle("old", table?.age > OLD_S);
+  return isOld ? `, ${Math.round(table.age)} s ago` : "";
+}
 
 // `target` is in pixels of the frame, or null.
 function valuesOf(table, row, target) {
@@ -28,11 +41,12 @@ function valuesOf(table, row, target) {
 // The strip under the pictures. It is hidden without an `output`.
 export function showReadings(output, table, row, target) {
   const strip = Object.assign(find("#readings"), { hidden: !output });
-  if (!output || !table) return;
+  const age = markIfOld(strip, table);
+  if (!output || !table) return setValues(strip, output ? [[output.name, "–"]] : []);
   const count = hasOneRow(table) ? [] : [["rows", String(table.truncated || table.rows)]];
   setValues(strip, [...count, ...valuesOf(table, row, target)]);
   const [first, second] = strip.children;
-  setText(first.firstChild, `${table.output}: ${first.dataset.name}`);
+  setText(first.firstChild, `${table.output}${age}: ${first.dataset.name}`);
   if (count.length) setText(second.firstChild, `row ${row + 1}: ${second.dataset.name}`);
 }
 
@@ -51,14 +65,13 @@ function listRows(table) {
 export class TablePane {
   #plot = new Plot(find("#table .plot"), [["line", "accent"], ["area", "accent"]]);
 
-  // `output` is undefined unless the selected output gives tables. `table` is undefined if this frame has none, as
-  // between two results of an average. The last one then stays.
+  // `output` is undefined unless the selected output gives tables, and `table` until it has given one.
   show(output, table, target) {
     find("#table").hidden = !output;
-    if (!output || (!table && this.name === output.name)) return;
-    this.name = output.name;
+    if (!output) return;
+    const age = markIfOld(find("#table"), table);
     setText(find("#table b"), output.name);
-    setText(find("#table h2 span"), table ? `${table.rows} ${table.rows === 1 ? "row" : "rows"}` : "no result yet");
+    setText(find("#table h2 span"), table ? `${table.rows} ${table.rows === 1 ? "row" : "rows"}${age}` : "no result yet");
     const form = table && (!table.marks ? "plot" : hasOneRow(table) ? "values" : "rows");
     for (const name of ["values", "plot", "rows"]) find(`#table .${name}`).hidden = name !== form;
     if (form === "values") setValues(find("#table .values"), valuesOf(table, 0, target));

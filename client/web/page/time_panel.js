@@ -12,10 +12,13 @@ const DOTS_MAX = 600;
 const GAP_MARKS_MAX = 200;
 const FIRST_COLUMNS = { caliper: "gap", spots: "rows", edge_points: "rows", windows: "mean", profile: "value", histogram: "count" };
 
+const forgetRow = () => ["column", "row"].forEach((key) => remember(key, null));
+
 export class TimePanel {
   output; // whose tables are followed, or undefined
   row = 0;
-  #topic = null;
+  #topic = null; // of the series, which is kept while that topic is absent
+  #isPresent = false;
   #series = new Series();
   #failure = "";
   #span = rememberControl(find("#span"), () => this.draw());
@@ -28,7 +31,7 @@ export class TimePanel {
     for (const id of ["measure", "column", "row"]) {
       find(`#${id}`).onchange = (event) => {
         remember(id, event.target.value);
-        if (id === "measure") ["column", "row"].forEach((key) => remember(key, null));
+        if (id === "measure") forgetRow();
         onChoice();
       };
     }
@@ -40,18 +43,23 @@ export class TimePanel {
     this.#follow();
   }
 
-  // Without a choice, it follows the selected output, or else the first table that has positions.
+  // Without a choice, it follows the selected output, or else the first table that has positions. It then stays with
+  // that one, because a change would discard the series.
   choose(outputs) {
     const { tables, selected, stream } = outputs;
     const hasPositions = (output) => outputs.columnsOf(output).includes("x");
     this.output = tables.find((each) => each.name === recall("measure")) ?? tables.find((each) => each === selected) ?? tables.find(hasPositions);
+    if (this.output && recall("measure") && this.output.name !== recall("measure")) forgetRow();
+    if (this.output) remember("measure", this.output.name);
     const stage = this.output && lastCall(this.output.chain).name;
     const isSingle = !this.output || hasOneRow(this.output);
     const wanted = Math.floor(recall("row"));
     const row = isSingle ? 0 : wanted >= 1 && wanted < 2 ** 24 ? wanted - 1 : +(stage === "caliper");
-    const topic = stream && this.output ? `${stream}/${this.output.name}` : null;
-    if (topic !== this.#topic || row !== this.row) [this.#series, this.#failure] = [new Series(), ""];
-    [this.#topic, this.row] = [topic, row];
+    const topic = `${stream}/${this.output?.name}`;
+    this.#isPresent = Boolean(stream && this.output);
+    if (this.#isPresent && (topic !== this.#topic || row !== this.row)) {
+      [this.#series, this.#failure, this.#topic, this.row] = [new Series(), "", topic, row];
+    }
 
     const columns = this.output ? [...outputs.columnsOf(this.output), ...(isSingle ? [] : ["rows"])] : [];
     setOptions(find("#measure"), tables.map((output) => output.name));
@@ -61,7 +69,7 @@ export class TimePanel {
     if (find("#row") !== document.activeElement) find("#row").value = row + 1;
     find("#row").parentElement.hidden = isSingle;
     for (const id of ["measure", "column"]) find(`#${id}`).hidden = !tables.length;
-    find("#xy-plot").hidden = !columns.includes("x");
+    find("#xy-plot").hidden = find("#target-here").hidden = !columns.includes("x");
     this.draw();
   }
 
@@ -70,14 +78,14 @@ export class TimePanel {
     for (;;) {
       const series = this.#series;
       try {
-        if (!this.#topic) await sleep(RETRY_MS / 5);
+        if (!this.#isPresent) await sleep(RETRY_MS / 5);
         else series.add(await askArrays("rows", { topic: this.#topic, row: this.row, ...series.query() }));
         this.#failure = "";
       } catch (failure) {
         this.#failure = failure.message;
         await sleep(RETRY_MS);
       }
-      if (this.#topic) this.draw();
+      if (this.#isPresent) this.draw();
     }
   }
 
@@ -92,7 +100,7 @@ export class TimePanel {
     const note = isCut ? `The last ${RECORDS_MAX.toLocaleString("en")} frames are kept.` : "";
     setText(find("#series-note"), this.output ? this.#failure || note : "Add a measuring output to plot its numbers.");
     this.#drawColumn(series, first);
-    this.#drawPositions(series, first);
+    this.#drawPositions(series, series.count && series.firstOfRevision(first));
     this.isDrawing = true;
     sleep(8 * (performance.now() - began)).then(() => (this.isDrawing = false));
   }
@@ -106,7 +114,8 @@ export class TimePanel {
     const now = series.seconds(series.count - 1);
     const valueOf = series.reader(column);
     const points = reduced(series.count - first, (i) => series.seconds(first + i) - now, (i) => valueOf(first + i));
-    const { count, mean, deviation, drift } = series.statistics(column, first);
+    const since = series.firstOfRevision(first);
+    const { count, mean, deviation, drift } = series.statistics(column, since);
     const { gaps, lost, isUncertain } = this.#findGaps(series, first, now);
     const values = points.map((point) => point.y).filter(Number.isFinite);
     const [low, high] = [Math.min(...values), Math.max(...values)];
@@ -115,12 +124,12 @@ export class TimePanel {
     const begin = Math.min(series.seconds(first) - now, -1);
     const unit = series.units[series.columns.indexOf(column)];
     const x = { title: "seconds before the last frame", min: begin, max: 0 };
-    this.#plot.show([broken, [begin, 0].map((time) => ({ x: time, y: mean })), gapLines], { x, y: { title: titleOf(column, unit) } });
+    this.#plot.show([broken, [series.seconds(since) - now, 0].map((time) => ({ x: time, y: mean })), gapLines], { x, y: { title: titleOf(column, unit) } });
     setValues(find("#statistics"), [
       ["Mean", formatValue(mean), unit],
       ["Deviation", formatValue(deviation, 3), unit],
       ["Drift", formatValue(60 * drift, 3), `${formatUnit(unit)}/min`],
-      ["Values", count.toLocaleString("en")],
+      [since > first ? "Since change" : "Values", count.toLocaleString("en")],
       ["Missed", isUncertain ? `≥ ${lost}` : lost.toLocaleString("en"), "", gaps.length ? "bad" : ""],
     ]);
   }
@@ -141,15 +150,18 @@ export class TimePanel {
 
   // Both axes have the same scale, and y points down as in the picture.
   #drawPositions(series, first) {
-    if (!series.count || !series.columns.includes("x")) return this.#xyPlot.show([[], [], []]);
+    if (!series.count || !this.output || !series.columns.includes("x")) return this.#xyPlot.show([[], [], []]);
     const [xOf, yOf] = ["x", "y"].map((name) => series.reader(name));
     const step = Math.ceil((series.count - first) / DOTS_MAX);
     const dots = [];
-    for (let i = series.count - 1; i >= first; i -= step) dots.push({ x: xOf(i), y: yOf(i) });
+    for (let i = series.count - 1; i >= first; i -= step) {
+      if (Number.isFinite(xOf(i) + yOf(i))) dots.push({ x: xOf(i), y: yOf(i) });
+    }
+    const newest = Number.isFinite(xOf(series.count - 1)) ? dots.slice(0, 1) : [];
     const size = parseFloat(lastCall(this.output.chain).values.pixel) || 1;
     const target = keepsPositions(this.output.chain) && this.targetOf();
     const marks = target ? [{ x: target[0] * size, y: target[1] * size }] : [];
-    const all = [...dots, ...marks].filter((dot) => Number.isFinite(dot.x + dot.y));
+    const all = [...dots, ...marks];
     if (!all.length) return this.#xyPlot.show([[], [], []]);
     const [xs, ys] = ["x", "y"].map((name) => [Math.min, Math.max].map((pick) => pick(...all.map((dot) => dot[name]))));
     const { aspect } = this.#xyPlot;
@@ -160,6 +172,6 @@ export class TimePanel {
       max: (low + high) / 2 + reach,
       reverse: name === "y",
     });
-    this.#xyPlot.show([dots, marks, dots.slice(0, 1)], { x: axisOf("x", xs, half * aspect), y: axisOf("y", ys, half) });
+    this.#xyPlot.show([dots, marks, newest], { x: axisOf("x", xs, half * aspect), y: axisOf("y", ys, half) });
   }
 }
