@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "client/common/interrupt.h"
-#include "client/common/terminal.h"
 #include "client/video/plugins.h"
 #include "proto/base/clock.h"
 
@@ -18,7 +17,6 @@ struct video_capture {
     struct video_pipeline pipeline;
     bool is_live;
     uint64_t origin_ns;
-    uint64_t end_ns;                   /* the position at which the last frame ends, or 0 */
     double silence_limit_s, silence_s; /* silence is the time spent waiting for the next frame */
 
     pthread_mutex_t lock; /* guards the rest, which GStreamer's threads write */
@@ -211,7 +209,7 @@ static void note_live_element(const GValue *item, void *is_live) {
 }
 
 /* Pausing shows whether a pipeline is live, but only if its source can be opened. */
-static void start(struct video_capture *capture) {
+static void start(struct video_capture *capture, bool has_fps) {
     GstStateChangeReturn paused = gst_element_set_state(capture->pipeline.bin, GST_STATE_PAUSED);
     bool is_live = paused == GST_STATE_CHANGE_NO_PREROLL;
     g_autoptr(GstIterator) elements = gst_bin_iterate_recurse(GST_BIN(capture->pipeline.bin));
@@ -220,8 +218,13 @@ static void start(struct video_capture *capture) {
     capture->is_live |= is_live;
     pthread_mutex_unlock(&capture->lock);
     gst_app_sink_set_drop(GST_APP_SINK(capture->pipeline.sink), capture->is_live);
-    if (paused == GST_STATE_CHANGE_FAILURE ||
-        gst_element_set_state(capture->pipeline.bin, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
+    if (is_live && has_fps && capture->operand->kind == OPERAND_PIPELINE)
+        finish(capture, SOURCE_INVALID,
+               &(struct error){"--fps is not for a live pipeline; set the rate in the pipeline, as "
+                               "in '... ! videorate ! video/x-raw,framerate=5/1'"});
+    else if (paused == GST_STATE_CHANGE_FAILURE ||
+             gst_element_set_state(capture->pipeline.bin, GST_STATE_PLAYING) ==
+                 GST_STATE_CHANGE_FAILURE)
         finish(capture, SOURCE_REFUSED,
                &(struct error){"the pipeline did not start; set GST_DEBUG=2 to see why"});
 }
@@ -241,7 +244,7 @@ struct video_capture *capture_create(const struct video_operand *operand,
     capture->state = pipeline_build(&capture->pipeline, operand, arguments, &capture->error);
     if (capture->state == SOURCE_RUNNING) {
         connect_callbacks(capture);
-        start(capture);
+        start(capture, arguments->given[OPTION_FPS]);
     }
     return capture;
 }
@@ -282,17 +285,6 @@ static void check_silence(struct video_capture *capture) {
     finish(capture, SOURCE_UNAVAILABLE, &error);
 }
 
-/* GStreamer reports no error for a file whose end is cut off. The sound may last longer than the
- * video in a complete file too, so this is only a warning. */
-static void warn_of_early_end(const struct video_capture *capture) {
-    gint64 duration = 0;
-    if (capture->operand->kind == OPERAND_FILE && capture->end_ns &&
-        gst_element_query_duration(capture->pipeline.bin, GST_FORMAT_TIME, &duration) &&
-        duration > (gint64)capture->end_ns + GST_SECOND)
-        say("the video in %s ends after %.1f of its %.1f s; check whether the file is complete",
-            capture->operand->shown, 1e-9 * (double)capture->end_ns, 1e-9 * (double)duration);
-}
-
 enum source_state capture_next(struct video_capture *capture, struct captured_frame *frame,
                                struct error *error) {
     pthread_mutex_lock(&capture->lock);
@@ -309,12 +301,8 @@ enum source_state capture_next(struct video_capture *capture, struct captured_fr
         sample ? frame_of_sample(capture, sample) : (struct captured_frame){.index = next_index};
     capture->silence_s = sample ? 0 : capture->silence_s + clock_seconds() - began;
     check_silence(capture);
-    if (sample && GST_CLOCK_TIME_IS_VALID(frame->pts_ns))
-        capture->end_ns = frame->pts_ns + frame->duration_ns;
     if (sample || state == SOURCE_RUNNING)
         return SOURCE_RUNNING;
-    if (state == SOURCE_ENDED)
-        warn_of_early_end(capture);
     *error = capture->error;
     bool may_return = state == SOURCE_UNAVAILABLE || state == SOURCE_REFUSED;
     return may_return && !capture->is_live ? SOURCE_FAILED : state;

@@ -48,7 +48,10 @@ enum exit_status operand_parse(const char *text, struct video_operand *operand,
                           "'urisourcebin uri=ADDRESS'",
                           shown);
     else {
-        error_set(error, "cannot open %s: %s", shown, strerror(failure));
+        error_set(error, "cannot open %s: %s%s", shown, strerror(failure),
+                  strstr(text, " ! ")
+                      ? "; a pipeline must begin with a source element, such as v4l2src"
+                      : "");
         return STATUS_FAILED;
     }
     g_strlcpy(operand->shown, operand->kind == OPERAND_PIPELINE ? "the pipeline" : shown,

@@ -7,6 +7,7 @@
 #include "client/common/outage.h"
 #include "client/common/terminal.h"
 #include "client/video/capture.h"
+#include "client/video/container.h"
 #include "client/video/frame.h"
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
@@ -127,6 +128,9 @@ static enum source_state send_capture(struct video_sender *sender, struct error 
         gst_sample_unref(frame.sample);
     }
     capture_destroy(capture);
+    if (state == SOURCE_ENDED && sender->operand->kind == OPERAND_FILE &&
+        !container_check_length(sender->operand->text, sender->operand->shown, error))
+        return SOURCE_FAILED;
     return state;
 }
 

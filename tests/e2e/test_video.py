@@ -130,12 +130,12 @@ def buffers(path, frames, caps):
     return f"filesrc location={path} blocksize={frames[0].nbytes} ! {caps},framerate=25/1"
 
 
-def encode(path, images, encoder, sound=""):
-    """Writes RGB images into a Matroska file at 25 frames a second."""
+def encode(path, images, encoder, sound="", muxer="matroskamux"):
+    """Writes RGB images into a video file at 25 frames a second."""
     _, height, width, _ = images.shape
     images.tofile(raw := path.with_suffix(".raw"))
     pipeline = f"""filesrc location={raw} ! rawvideoparse format=rgb width={width} height={height}
-        ! videoconvert ! {encoder} ! queue ! matroskamux name=mux ! filesink location={path}"""
+        ! videoconvert ! {encoder} ! queue ! {muxer} name=mux ! filesink location={path}"""
     pipeline += f" audiotestsrc num-buffers=200 ! {sound} ! queue ! mux." if sound else ""
     subprocess.run(["gst-launch-1.0", "-q", *pipeline.split()], check=True, timeout=TIMEOUT)
     return path
@@ -273,8 +273,7 @@ def test_jpeg_frames_are_decoded_and_may_change_their_size(video, tmp_path):
 
 def test_a_file_with_sound_is_sent_whole_with_its_times(video, movie, images, transport):
     began = time.time_ns()
-    frames = whole(source := video(movie), 100)
-    assert "ends after" not in source.log
+    frames = whole(video(movie), 100)
     assert_same(arrays(frames), images)
     assert [frame.meta for frame in frames] == [{"pts_ns": n * 40_000_000} for n in range(100)]
     [origin] = {frame.time_ns - frame.meta["pts_ns"] for frame in frames}
@@ -324,10 +323,19 @@ def test_a_damaged_frame_leaves_a_gap(video, tmp_path):
     assert "2 missing" in source.finish(1)
 
 
-def test_a_file_that_is_cut_off_is_sent_as_far_as_it_goes_with_a_warning(daemon, movie, tmp_path):
-    (cut := tmp_path / "cut.mkv").write_bytes(movie.read_bytes()[: movie.stat().st_size // 2])
-    log = messages_of(daemon, 0, cut)
-    assert re.search(r"cut.mkv ends after [12].\d of its 4.6 s.*sent [45]\d frames", log, re.S)
+@pytest.mark.parametrize("muxer", ["avimux", "matroskamux", "qtmux faststart=true"])
+def test_a_file_that_is_cut_off_is_sent_as_far_as_it_goes_and_fails(daemon, tmp_path, muxer):
+    data = encode(path := tmp_path / "cut", ramps(20), "jpegenc", muxer=muxer).read_bytes()
+    path.write_bytes(data + b"appended by another program")
+    assert "sent 20 frames" in messages_of(daemon, 0, path)
+    path.write_bytes(data[:-2000])
+    log = messages_of(daemon, 1, path, "--loop")
+    assert re.search(r"sent 1\d frames.*cut is cut off: at least 2,000 more bytes", log, re.S)
+
+
+def test_a_file_may_be_a_pipe(video, movie, images):
+    with subprocess.Popen(["cat", movie], stdout=subprocess.PIPE) as writer:
+        assert_same(arrays(whole(video("/dev/stdin", stdin=writer.stdout), 100)), images)
 
 
 def test_a_loop_goes_on_in_number_and_time_up_to_the_count(video, movie, images):
@@ -478,6 +486,7 @@ def test_no_message_shows_a_password(daemon, images):
     ("status", "arguments", "cause"),
     [
         (1, ["holiday ! day=2.mp4"], "holiday ! day=2.mp4: No such file"),
+        (1, ["gst-launch-1.0 videotestsrc ! queue"], "must begin with a source element"),
         (1, ["queue 2.mp4"], "queue 2.mp4: No such file"),
         (1, ["/dev/shm/absent.mp4"], "absent.mp4: No such file"),
         (1, [__file__], "check that it is a complete video file"),
@@ -491,6 +500,7 @@ def test_no_message_shows_a_password(daemon, images):
         (2, ["videotestsrc colour=red"], 'no property "colour"'),
         (2, ["videotestsrc", "--size", "8x8"], "only for a device"),
         (2, ["rtsp://127.0.0.1/live", "--fps", 5], "set the rate in the camera"),
+        (2, [LIVE, "--fps", 5], "not for a live pipeline"),
         (2, [], "name one source"),
     ],
 )
