@@ -86,7 +86,7 @@ def edge_points_row():
     """Circles whose edges give 10,000 points, which are drawn and plotted for two minutes."""
     y, x = np.indices((1024, 1024))
     image = (1000 * (np.hypot(x % 256 - 128, y % 256 - 128) < 112)).astype("uint16")
-    heap = "gc(); return performance.memory.usedJSHeapSize / 2 ** 20"
+    heap = "gc(); gc(); return performance.memory.usedJSHeapSize / 2 ** 20"
     with Daemon("--chain", "edge_points high=50", quiet=True) as daemon, site(daemon.serve) as web:
         image.tofile(source := daemon.folder / "source")
         frames = 1024, 1024, "uint16", 10**6, 30, "stamp", source

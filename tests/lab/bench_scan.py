@@ -7,6 +7,7 @@ recorder. The peers write frames that are already in their memory.
 The first figure ends when the file is closed, and the second after fsync.
 """
 
+import logging
 import os
 import re
 import sys
@@ -111,6 +112,7 @@ def measure_memory(daemon, folder):
                 assert recorder.wait(TIMEOUT).complete
             sizes.append(f"{resident_mib(pid):.1f}")
         rate, starts = 20_000 / (time.monotonic() - began), []
+        logging.disable()  # these points have no results
         for _ in range(100):
             began = time.monotonic()
             recorder.begin(None)

@@ -175,10 +175,10 @@ async function togglePause() {
 
 async function save(side) {
   try {
-    const response = await askAboutShownFrame((which) => ask("frame.tif", { side, ...which }, { signal: null }));
+    const response = await askAboutShownFrame((which) => ask("frame.tif", { side, ...which }, { waits: true }));
     const name = response.headers.get("Content-Disposition")?.split('"')[1];
     if (!name) throw new Error("it is no longer available; wait for the next frame");
-    download(name, await response.blob());
+    download(name, new Blob([response.body]));
   } catch (failure) {
     alert(`The frame was not saved: ${failure.message}`);
   }
