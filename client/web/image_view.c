@@ -67,7 +67,7 @@ static struct view_region region_of(const struct view *view, const struct snapsh
                                 step,
                                 isnan(view->black[side]) ? black : view->black[side],
                                 isnan(view->white[side]) ? black + span : view->white[side],
-                                view->logarithmic,
+                                view->logarithmic != 0,
                                 marks ? (float)result_copy_type_max(copy) : INFINITY};
 }
 
