@@ -9,6 +9,23 @@ from kernel_bench import KernelBench
 from page import browser, page  # noqa: F401, because they are fixtures
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sample", action="store_true", help="run two cases of each test")
+
+
+def pytest_collection_modifyitems(config, items):
+    """With --sample, keeps the first and the last case of each test that is not marked slow."""
+    if not config.getoption("sample"):
+        return
+    cases = {}
+    for item in items:
+        if not item.get_closest_marker("slow"):
+            cases.setdefault(item.nodeid.partition("[")[0], []).append(item)
+    kept = {item for each in cases.values() for item in (each[0], each[-1])}
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
+
+
 @pytest.fixture(autouse=True)
 def default_floating_point():
     """Loading Debian's bitshuffle makes the whole thread round subnormal numbers to zero."""

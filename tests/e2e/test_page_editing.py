@@ -107,6 +107,7 @@ def test_a_refused_shape_gives_the_reason(daemon, page):
     page.says("#hint.bad", "window 2")
 
 
+@pytest.mark.slow
 def test_outputs_are_added_reset_and_removed(daemon, page):
     page.feed(daemon, noise((48, 64, 3), "uint8"))
     page.choose("#new-output select", "spots")

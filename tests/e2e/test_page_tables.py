@@ -174,6 +174,7 @@ def test_values_that_later_frames_did_not_give_are_marked_as_old(start, page):
         wait_until(lambda: not page.text("#readings.old"))
 
 
+@pytest.mark.slow
 def test_the_series_survives_another_selection_and_a_restart_and_follows_changes(start, page):
     daemon, image = start("--chain", "stats"), np.ones((4, 4), "uint16")
     rimlight.add(daemon.serve, "other", "stats")

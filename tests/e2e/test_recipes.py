@@ -8,6 +8,8 @@ from harness import TESTS
 from recipes import SECTIONS, Recipe, blocks
 from scipy import ndimage
 
+pytestmark = pytest.mark.slow
+
 NUMBER = r"-?\d+(?:\.\d+)?(?:e-\d+)?"
 
 

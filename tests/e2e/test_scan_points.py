@@ -207,7 +207,7 @@ import os, sys, numpy, rimlight
 recorder = rimlight.Recorder("cam", sys.argv[1])
 recorder.begin(100)
 with rimlight.Producer(stream="cam") as producer:
-    producer.send(numpy.ones((2, 2), "u1"))
+    producer.send(numpy.ones((2, 2), "u2"))
 parent = os.getpid()
 if os.fork():
     os.kill(parent, 9)

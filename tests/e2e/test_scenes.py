@@ -8,6 +8,8 @@ import rimlight
 from browser import Site
 from harness import DEVICE, TIMEOUT, finish, run, running
 
+pytestmark = pytest.mark.slow
+
 
 def demo(folder, *flags):
     done = run("rimlight", "demo", *flags, "--count", 10, "--device", DEVICE, cwd=folder)
