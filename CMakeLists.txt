@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(rimlight VERSION 0.1.0 LANGUAGES C)
+project(rimlight VERSION 0.2.0 LANGUAGES C)
 
 option(RIMLIGHT_TESTS "Build the tests and benchmarks" OFF)
 option(RIMLIGHT_WERROR "Treat warnings as errors" OFF)

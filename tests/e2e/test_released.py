@@ -1,5 +1,6 @@
 """What was released keeps working. The files in tests/released are never changed, only added to."""
 
+import collections
 import functools
 import json
 import mmap
@@ -8,39 +9,52 @@ import shutil
 import socket
 import struct
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 import rimlight
 import scans
 from browser import site
-from harness import BIN, TESTS, TIMEOUT, finish, noise, run
+from harness import BIN, TESTS, TIMEOUT, environment, finish, noise, run
+from local_client import Raw
+from rimlight._wire import MESSAGE, Record
 
-RELEASE = TESTS / "released" / "1"
-NAMES = {
-    heading: set(words.split())
-    for heading, words in (
-        part.split(":\n") for part in (RELEASE / "names.txt").read_text().split("\n\n")
-    )
-}
+RELEASE_1, RELEASE_2 = TESTS / "released" / "1", TESTS / "released" / "2"
+NAMES = collections.defaultdict(set)  # each release's file has the names that it added
+for names in (TESTS / "released").glob("*/names.txt"):
+    for heading, words in (part.split(":\n") for part in names.read_text().split("\n\n")):
+        NAMES[heading].update(words.split())
 RAMP = (np.arange(48, dtype="uint16") * 80).reshape(6, 8)
 
 
-def test_the_libraries_export_what_they_did():
-    library = BIN.parent / "lib" / "librimlight.so.0"
+@pytest.mark.parametrize(
+    ("name", "heading"), [("librimlight", "symbols"), ("librimlight-engine", "engine symbols")]
+)
+def test_the_libraries_export_what_they_did(name, heading):
+    library = BIN.parent / "lib" / f"{name}.so.0"
     if not library.exists():
         pytest.skip("the library is not beside the programs")
     exported = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
-    assert NAMES["symbols"] <= set(exported.split()) and NAMES["python"] <= set(rimlight.__all__)
+    assert NAMES[heading] <= set(exported.split()) and NAMES["python"] <= set(rimlight.__all__)
 
 
-@pytest.mark.parametrize("command", [name for name in NAMES if name.startswith("rimlight")])
-def test_a_command_has_the_flags_that_it_had(command):
-    assert NAMES[command] <= set(run(*command.split(), "--help").stdout.split())
+def test_the_commands_have_the_flags_that_they_had():
+    for command in (name for name in NAMES if name.startswith("rimlight")):
+        assert NAMES[command] <= set(run(*command.split(), "--help").stdout.split()), command
+
+
+def test_the_stages_have_the_options_and_columns_that_they_had(start):
+    options, columns = set(), set()
+    for stage in rimlight.stages(start().serve, timeout=TIMEOUT):
+        name = stage["name"]
+        options |= {name, *(f"{name}.{option['name']}" for option in stage["options"])}
+        columns |= {f"{name}.{column}" for column in stage.get("columns", [])}
+    assert NAMES["options"] <= options and NAMES["columns"] <= columns
 
 
 def test_status_and_metrics_have_the_keys_that_they_had(start):
-    daemon = start("--chain", "copy")
+    daemon = start("--chain", "stats")
     daemon.client().process(noise((2, 2)))
     daemon.client().process(np.zeros((2, 2)))
     for pointer in NAMES["status"]:
@@ -50,19 +64,49 @@ def test_status_and_metrics_have_the_keys_that_they_had(start):
         assert NAMES["metrics"] <= set(re.findall(r"# TYPE (\w+)", web.ask("/metrics")[1].decode()))
 
 
-def test_stored_messages_get_their_answers(start):
-    client = start("--chain", "crop x=1").client()
-    for exchange in map(json.loads, (RELEASE / "messages.jsonl").read_text().splitlines()):
+def exchanges(path):
+    """Yields the parts of each stored message as bytes, and the answers that it must get."""
+    for exchange in map(json.loads, path.read_text().splitlines()):
         parts = [part if isinstance(part, str) else json.dumps(part) for part in exchange["send"]]
-        client.socket.send_multipart([part.encode() for part in parts])
-        for first, *rest in exchange["get"]:
+        yield [part.encode() for part in parts], exchange["get"]
+
+
+@pytest.mark.parametrize(
+    ("release", "chain"),
+    [(RELEASE_1, "crop x=1"), (RELEASE_2, "average frames=2 | profile pixel=2um")],
+    ids="12",
+)
+def test_stored_messages_get_their_answers(start, release, chain):
+    client = start("--chain", chain).client()
+    for parts, answers in exchanges(release / "messages.jsonl"):
+        client.socket.send_multipart(parts)
+        for first, *rest in answers:
             message = client.expect(first["type"])
             assert message.items() >= first.items()
             for part, stored in zip(message["parts"], rest, strict=True):
                 if isinstance(stored, str):
                     assert part.decode() == stored
+                elif isinstance(stored, list):
+                    assert np.frombuffer(part, "<f8").tolist() == stored
                 else:
                     assert json.loads(part).items() >= stored.items()
+
+
+def test_stored_changes_get_their_answers_on_the_local_socket(start):
+    client = Raw(start("--config", RELEASE_2 / "settings.ini"))
+    for parts, [[answer]] in exchanges(RELEASE_2 / "changes.jsonl"):
+        client.put(Record(MESSAGE), b"\0".join(parts))
+        assert client.expect(answer["type"]).items() >= answer.items()
+
+
+def test_a_stored_python_program_works(start, tmp_path):
+    daemon = start("--chain", "copy")
+    (tmp_path / "rimlight-recorder").symlink_to(BIN / "rimlight-recorder")
+    paths = {"PYTHONPATH": str(TESTS.parent / "client" / "python"), "PATH": str(tmp_path)}
+    command = [sys.executable, TESTS / "released" / "client_2.py"]
+    env = environment(**paths, **daemon.at)
+    env.pop("RIMLIGHT_TRANSPORT", None)
+    subprocess.run(command, env=env, cwd=tmp_path, timeout=TIMEOUT, check=True)
 
 
 def test_a_stored_packet_and_the_records_layout_hold_on_the_local_socket(start):
@@ -81,7 +125,7 @@ def test_a_stored_packet_and_the_records_layout_hold_on_the_local_socket(start):
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as local:
         local.settimeout(TIMEOUT)
         local.connect(start("--chain", "copy").status()["endpoints"]["local"])
-        local.send((RELEASE / "packet.bin").read_bytes())
+        local.send((RELEASE_1 / "packet.bin").read_bytes())
         pool = take(2)[3]
         mmap.mmap(files[0], 0)[:96] = RAMP.tobytes()
         frame = 4, 0, 3, pool, 0, 96, 8, 6, 1, 0, b"uint16", b"", 3, 0, 11, 12
@@ -93,13 +137,15 @@ def test_a_stored_packet_and_the_records_layout_hold_on_the_local_socket(start):
 
 
 def test_stored_settings_a_stage_a_calibration_and_a_recording_open_whole(start):
-    assert run("rimlightd", "--check", "--config", RELEASE / "settings.ini").returncode == 0
-    daemon = start("--config", RELEASE / "settings.ini")
+    assert run("rimlightd", "--check", "--config", RELEASE_1 / "settings.ini").returncode == 0
+    daemon = start("--config", RELEASE_1 / "settings.ini")
     with (
         rimlight.Subscriber(daemon.serve, "cam1/raw") as raws,
         rimlight.Subscriber(daemon.serve, "cam1/flat") as flats,
     ):
-        done = run("rimlight", "send", RELEASE / "recording.tif", "--stream", "cam1", env=daemon.at)
+        done = run(
+            "rimlight", "send", RELEASE_1 / "recording.tif", "--stream", "cam1", env=daemon.at
+        )
         assert done.returncode == 0
         for number in 2, 3:
             raw = raws.read(TIMEOUT)
@@ -109,9 +155,23 @@ def test_stored_settings_a_stage_a_calibration_and_a_recording_open_whole(start)
             assert (flats.read(TIMEOUT).array == number - 1).all()
 
 
+def test_stored_settings_with_a_map_and_a_file_of_windows_open_whole(start):
+    daemon = start("--config", RELEASE_2 / "settings.ini")
+    with (
+        rimlight.Subscriber(daemon.serve, "cam1/cells") as cells,
+        rimlight.Producer(daemon.serve, "cam1") as producer,
+    ):
+        producer.send(RAMP, frame=0)
+        producer.send(RAMP, frame=4)
+        result = cells.read(TIMEOUT)
+    assert result.table["sum"].tolist() == [2 * RAMP[0, 1:3].sum(), 2 * RAMP[2:4, 5].sum()]
+    assert (result.header["unit"], result.lost_before) == ("um", 0)
+    assert daemon.status()["streams"][0]["slow_readers"] == "wait"
+
+
 def test_a_stored_hdf5_recording_replays_and_can_be_appended_to(start, tmp_path):
     daemon, topics = scans.start_daemon(start, tmp_path), ("cam/raw", "cam/stats")
-    path = shutil.copy(RELEASE.with_name("2") / "scan.h5", tmp_path)
+    path = shutil.copy(RELEASE_2 / "scan.h5", tmp_path)
     with scans.recording(daemon, path, *topics, "--append", "--count", 1) as recorder:
         with rimlight.Producer(daemon.serve, "cam") as producer:
             keys = {"time_ns": 17 * 10**17 + 4, "format": "Mono12", "meta": {"exposure_us": 500}}

@@ -19,7 +19,7 @@ from rimlight._producer import Ack, Producer
 from rimlight._recorder import Point, Recorder
 from rimlight._subscriber import Subscriber
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Ack",
     "Chain",
