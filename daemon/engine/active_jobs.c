@@ -6,6 +6,7 @@
 
 #include "daemon/engine/dummy_job.h"
 #include "daemon/engine/watchdog.h"
+#include "daemon/loop/handle.h"
 #include "daemon/loop/workers.h"
 #include "proto/base/clock.h"
 #include "proto/base/copier.h"
@@ -279,10 +280,6 @@ struct active_jobs *active_jobs_create(uv_loop_t *loop, const struct device *dev
     return NULL;
 }
 
-static void free_jobs(uv_handle_t *copied) {
-    free(copied->data);
-}
-
 void active_jobs_destroy(struct active_jobs *jobs) {
     copier_destroy(jobs->copier);
     workers_destroy(jobs->waiters);
@@ -290,5 +287,5 @@ void active_jobs_destroy(struct active_jobs *jobs) {
     dummy_job_destroy(jobs->dummy);
     for (int i = 0; i < jobs->settings.queues; i++)
         device_queue_clear(&jobs->queues[i]);
-    uv_close((uv_handle_t *)&jobs->copied, free_jobs);
+    handle_close_and_free_data(&jobs->copied);
 }

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "daemon/loop/handle.h"
+
 struct workers {
     uv_async_t wake;
     const char *name;
@@ -85,10 +87,6 @@ void workers_submit(struct workers *workers, struct task *task) {
     must(workers->threads_started ? workers : NULL);
 }
 
-static void free_workers(uv_handle_t *wake) {
-    free(wake->data);
-}
-
 static void end_threads(struct workers *workers) {
     pthread_mutex_lock(&workers->lock);
     workers->is_ending = true;
@@ -98,7 +96,7 @@ static void end_threads(struct workers *workers) {
         pthread_join(workers->threads[i], NULL);
     pthread_cond_destroy(&workers->changed);
     pthread_mutex_destroy(&workers->lock);
-    uv_close((uv_handle_t *)&workers->wake, free_workers);
+    handle_close_and_free_data(&workers->wake);
 }
 
 static void report_done(uv_async_t *wake) {

@@ -15,6 +15,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/loop/handle.h"
 #include "daemon/net/handover.h"
 #include "proto/base/quantity.h"
 
@@ -119,13 +120,9 @@ struct connection_limit *connection_limit_create(struct net_context *net) {
     return connection_limit;
 }
 
-static void on_closed(uv_handle_t *async) {
-    free(async->data);
-}
-
 void connection_limit_destroy(struct connection_limit *connection_limit) {
     pthread_mutex_lock(&lock);
     current = NULL;
     pthread_mutex_unlock(&lock);
-    uv_close((uv_handle_t *)&connection_limit->refused, on_closed);
+    handle_close_and_free_data(&connection_limit->refused);
 }

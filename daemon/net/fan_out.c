@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/loop/handle.h"
 #include "daemon/net/access.h"
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
@@ -235,10 +236,6 @@ struct fan_out *fan_out_create(struct net_context *net) {
     return fan_out;
 }
 
-static void on_closed(uv_handle_t *timer) {
-    free(timer->data);
-}
-
 void fan_out_destroy(struct fan_out *fan_out) {
-    uv_close((uv_handle_t *)&fan_out->wait_timer, on_closed);
+    handle_close_and_free_data(&fan_out->wait_timer);
 }

@@ -14,6 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/loop/handle.h"
+
 struct handover {
     struct socket *socket;
     void (*on_connection)(void *context, int connection);
@@ -96,10 +98,6 @@ struct handover *handover_create(struct net_context *net, struct endpoint *endpo
     return NULL;
 }
 
-static void on_closed(uv_handle_t *wake) {
-    free(wake->data);
-}
-
 void handover_destroy(struct handover *handover) {
     if (!handover)
         return;
@@ -110,7 +108,7 @@ void handover_destroy(struct handover *handover) {
     for (size_t i = 0; i < handover->accepted_count; i++)
         close(handover->accepted[i]);
     free(handover->accepted);
-    uv_close((uv_handle_t *)&handover->wake, on_closed);
+    handle_close_and_free_data(&handover->wake);
 }
 
 bool handover_begin(int connection, struct handed_connection *handed) {

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/loop/handle.h"
 #include "daemon/net/address.h"
 
 struct listener {
@@ -38,14 +39,10 @@ struct listener *listener_create(struct net_context *net,
     return listener;
 }
 
-static void on_closed(uv_handle_t *poll) {
-    free(poll->data);
-}
-
 void listener_destroy(struct listener *listener) {
     if (!listener)
         return;
     unlink(listener->path);
-    uv_close((uv_handle_t *)&listener->poll, on_closed);
+    handle_close_and_free_data(&listener->poll);
     close(listener->socket);
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "daemon/loop/handle.h"
 #include "proto/base/base.h"
 
 /* ThreadSanitizer cannot see that libzmq's pipes order a loan's beginning before its end. */
@@ -68,14 +69,10 @@ struct loans *loans_create(uv_loop_t *loop, void (*on_returned)(void *context), 
     return loans;
 }
 
-static void on_closed(uv_handle_t *wake) {
-    free(wake->data);
-}
-
 void loans_destroy(struct loans *loans) {
     release_ended(loans);
     pthread_mutex_destroy(&loans->lock);
-    uv_close((uv_handle_t *)&loans->wake, on_closed);
+    handle_close_and_free_data(&loans->wake);
 }
 
 void loans_lend(struct loans *loans, const struct loan *loan, zmq_msg_t *part) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/loop/handle.h"
 #include "daemon/loop/workers.h"
 #include "daemon/net/authenticator.h"
 #include "daemon/net/client.h"
@@ -76,10 +77,6 @@ struct network *network_create(uv_loop_t *loop, const struct net_settings *setti
     return NULL;
 }
 
-static void on_closed(uv_handle_t *timer) {
-    free(timer->data);
-}
-
 void network_destroy(struct network *network) {
     for (size_t i = 0; i < network->ingest_count; i++)
         ingest_destroy(network->ingests[i]);
@@ -91,7 +88,7 @@ void network_destroy(struct network *network) {
     loans_destroy(network->net.loans);
     workers_destroy(network->net.pixel_workers);
     fan_out_destroy(network->net.fan_out);
-    uv_close((uv_handle_t *)&network->closing, on_closed);
+    handle_close_and_free_data(&network->closing);
 }
 
 enum demand network_demand(const struct network *network, const struct topic *topic, bool sampled) {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/loop/handle.h"
 #include "daemon/net/fan_out.h"
 
 enum { REVIEW_MS = 250 };
@@ -90,10 +91,6 @@ struct pub_endpoint *pub_endpoint_create(struct net_context *net, struct endpoin
     return NULL;
 }
 
-static void on_closed(uv_handle_t *timer) {
-    free(timer->data);
-}
-
 void pub_endpoint_destroy(struct pub_endpoint *pub) {
     if (!pub)
         return;
@@ -104,5 +101,5 @@ void pub_endpoint_destroy(struct pub_endpoint *pub) {
         if (subscriber->origin == pub->origin)
             remove_subscriber(pub, subscriber);
     }
-    uv_close((uv_handle_t *)&pub->timer, on_closed);
+    handle_close_and_free_data(&pub->timer);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/loop/handle.h"
 #include "daemon/net/backlog.h"
 #include "daemon/net/reply_tracker.h"
 #include "daemon/net/zeromq_results.h"
@@ -164,10 +165,6 @@ struct push_endpoint *push_endpoint_create(struct net_context *net, struct endpo
     return push;
 }
 
-static void on_closed(uv_handle_t *timer) {
-    free(timer->data);
-}
-
 void push_endpoint_destroy(struct push_endpoint *push) {
     if (!push)
         return;
@@ -175,7 +172,7 @@ void push_endpoint_destroy(struct push_endpoint *push) {
     backlog_clear(&push->backlog);
     byte_account_unref(push->unsent);
     socket_destroy(push->socket);
-    uv_close((uv_handle_t *)&push->timer, on_closed);
+    handle_close_and_free_data(&push->timer);
 }
 
 void push_endpoint_deliver(struct push_endpoint *push, struct result *result) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 #include <zmq.h>
 
+#include "daemon/loop/handle.h"
 #include "daemon/net/address.h"
 #include "proto/base/quantity.h"
 
@@ -115,14 +116,10 @@ struct reconnector *reconnector_create(struct net_context *net, const struct end
     return reconnector;
 }
 
-static void on_closed(uv_handle_t *timer) {
-    free(timer->data);
-}
-
 void reconnector_destroy(struct reconnector *reconnector) {
     if (!reconnector)
         return;
     zmq_socket_monitor(reconnector->zmq, NULL, 0); /* first, or an event would wait for a reader */
     zmq_close(reconnector->monitor);
-    uv_close((uv_handle_t *)&reconnector->timer, on_closed);
+    handle_close_and_free_data(&reconnector->timer);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/loop/handle.h"
 #include "daemon/net/authenticator.h"
 #include "daemon/net/listener.h"
 #include "daemon/net/requests.h"
@@ -190,10 +191,6 @@ struct server *server_create(struct net_context *net, struct error *error) {
     return NULL;
 }
 
-static void on_closed(uv_handle_t *timer) {
-    free(timer->data);
-}
-
 void server_destroy(struct server *server) {
     if (!server)
         return;
@@ -204,7 +201,7 @@ void server_destroy(struct server *server) {
     listener_destroy(server->listener);
     for (size_t i = 0; i < COUNT(server->serve_sockets); i++)
         socket_destroy(server->serve_sockets[i].socket);
-    uv_close((uv_handle_t *)&server->timer, on_closed);
+    handle_close_and_free_data(&server->timer);
 }
 
 struct client *server_find(const struct server *server, uint64_t number) {
