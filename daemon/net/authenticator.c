@@ -56,7 +56,6 @@ static const char *identify(const struct access *access, struct parts *parts, st
 
 static void on_request(void *context, struct parts *parts) {
     struct authenticator *authenticator = context;
-    const struct net_callbacks *callbacks = &authenticator->net->callbacks;
     struct error refusal;
     const char *user = identify(authenticator->net->settings.access, parts, &refusal);
     struct field id = field_of(parts, REQUEST_ID);
@@ -64,7 +63,7 @@ static void on_request(void *context, struct parts *parts) {
     for (size_t i = 0; i < COUNT(reply); i++)
         socket_send(authenticator->socket, reply[i], strlen(reply[i]), i + 1 < COUNT(reply));
     if (!user)
-        callbacks->on_warning(callbacks->context, refusal.text);
+        net_warn(authenticator->net, &refusal);
 }
 
 struct authenticator *authenticator_create(struct net_context *net, struct error *error) {

@@ -104,7 +104,7 @@ static void on_refused(uv_async_t *async) {
               "new connections are refused, because the daemon is near its limit of %s open files; "
               "close some clients, or raise `ulimit -n` (LimitNOFILE in a systemd unit)",
               grouped(descriptor_limit()).text);
-    net->callbacks.on_warning(net->callbacks.context, warning.text);
+    net_warn(net, &warning);
 }
 
 struct connection_limit *connection_limit_create(struct net_context *net) {

@@ -88,6 +88,10 @@ struct net_context {
     bool closed;
 };
 
+static inline void net_warn(const struct net_context *net, const struct error *warning) {
+    net->callbacks.on_warning(net->callbacks.context, warning->text);
+}
+
 /* Totals over all endpoints. The section on the status in docs/protocol.md explains them. */
 struct net_usage {
     uint64_t subscriptions, sent, forced, dropped, skipped, waiting, plain_cut_off;

@@ -17,11 +17,10 @@ static void on_poll(uv_poll_t *poll, int status, int events);
 
 /* The next poll closes the connection. */
 static void cut_off(const struct local_connection *connection) {
-    const struct net_callbacks *callbacks = &connection->net->callbacks;
     struct error warning;
     error_set(&warning, "process %d was cut off, because it sends but never reads the answers",
               connection->peer.pid);
-    callbacks->on_warning(callbacks->context, warning.text);
+    net_warn(connection->net, &warning);
     shutdown(channel_descriptor(connection->channel), SHUT_RDWR);
 }
 

@@ -111,9 +111,8 @@ void plain_subscriber_accept(struct plain_subscriber *subscriber, int connection
     struct error error;
     if (connection_limit_admits(handed->carrier) &&
         !open_socket(subscriber, handed->carrier, &error)) {
-        const struct net_callbacks *callbacks = &subscriber->queue.net->callbacks;
         error_prefix(&error, "refused %s on %s", subscriber->name, subscriber->origin->address);
-        callbacks->on_warning(callbacks->context, error.text);
+        net_warn(subscriber->queue.net, &error);
     }
     /* Binding empties the address, because a carrier has none. From then on libzmq owns it. */
     if (begun && !subscriber->socket && *address) {

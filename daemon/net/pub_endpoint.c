@@ -36,7 +36,7 @@ static void review(uv_timer_t *timer) {
         }
         struct error error;
         if (!subscriber->socket && !plain_subscriber_connect(subscriber, &error))
-            callbacks->on_warning(callbacks->context, error.text);
+            net_warn(pub->net, &error);
         remaining++;
     }
     if (!remaining)

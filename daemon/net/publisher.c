@@ -18,11 +18,6 @@ struct publisher {
     bool table_reported;
 };
 
-static void warn(const struct publisher *publisher, const struct error *warning) {
-    const struct net_callbacks *callbacks = &publisher->net->callbacks;
-    callbacks->on_warning(callbacks->context, warning->text);
-}
-
 static void send_result(struct publisher *publisher, struct result *result) {
     if (publisher->push)
         push_endpoint_deliver(publisher->push, result);
@@ -42,7 +37,7 @@ static void on_converted(void *context, struct result *result) {
               "a result was not sent to %s, because the system has no memory for its BGR copy; "
               "lower --memory",
               endpoint_text(publisher->endpoint).text);
-    warn(publisher, &warning);
+    net_warn(publisher->net, &warning);
 }
 
 struct publisher *publisher_create(struct net_context *net, struct endpoint *endpoint,
@@ -91,7 +86,7 @@ static void report_table(struct publisher *publisher, const struct topic *topic)
               "images; read tables from an endpoint without a dialect",
               topic->stream.text, topic->output.text, endpoint_text(publisher->endpoint).text,
               publisher->endpoint->dialect->name);
-    warn(publisher, &warning);
+    net_warn(publisher->net, &warning);
 }
 
 void publisher_deliver(struct publisher *publisher, struct result *result) {

@@ -31,11 +31,6 @@ static bool is_req(const struct push_endpoint *push) {
     return push->endpoint->pattern == PATTERN_REQ;
 }
 
-static void warn(const struct push_endpoint *push, const struct error *warning) {
-    const struct net_callbacks *callbacks = &push->net->callbacks;
-    callbacks->on_warning(callbacks->context, warning->text);
-}
-
 static void report_unanswered(const struct push_endpoint *push) {
     const struct reply_tracker *tracker = &push->tracker;
     if (!tracker->is_open)
@@ -46,7 +41,7 @@ static void report_unanswered(const struct push_endpoint *push) {
               "restarted",
               endpoint_text(push->endpoint).text,
               grouped(tracker->requests - tracker->replies).text);
-    warn(push, &warning);
+    net_warn(push->net, &warning);
 }
 
 /* Sends the parts before the pixels. The first part decides which peer gets the message. */
@@ -119,7 +114,7 @@ static void report_drops(struct push_endpoint *push) {
               "%s results so far were not sent, because no peer of %s accepted them; connect a "
               "peer that keeps up",
               grouped(push->dropped).text, endpoint_text(push->endpoint).text);
-    warn(push, &warning);
+    net_warn(push->net, &warning);
 }
 
 static bool has_unfinished_sends(const struct push_endpoint *push) {

@@ -59,7 +59,6 @@ static bool has_unread_messages(void *zmq) {
 
 static void report(struct reconnector *reconnector) {
     const struct endpoint *endpoint = reconnector->endpoint;
-    const struct net_callbacks *callbacks = &reconnector->net->callbacks;
     if (reconnector->refusal_reported)
         return;
     struct error warning;
@@ -76,7 +75,7 @@ static void report(struct reconnector *reconnector) {
                   "that admits this daemon and agrees on CURVE. The daemon keeps trying",
                   endpoint_text(endpoint).text, peer_types[endpoint->pattern]);
     reconnector->refusal_reported = !reconnector->handshake_done;
-    callbacks->on_warning(callbacks->context, warning.text);
+    net_warn(reconnector->net, &warning);
 }
 
 static void on_timer(uv_timer_t *timer) {

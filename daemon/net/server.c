@@ -59,7 +59,7 @@ static void on_tick(uv_timer_t *timer) {
             server->cut_off++;
             error_set(&reason, "a subscriber was %s; it was %s", reason.text,
                       client_text(server->clients[i]).text);
-            callbacks->on_warning(callbacks->context, reason.text);
+            net_warn(server->net, &reason);
         }
     }
     remove_unused_clients(server);

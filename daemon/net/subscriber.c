@@ -194,14 +194,13 @@ bool subscriber_has_unsent(const struct client *client) {
 }
 
 static void report_hold_up(const struct client *client) {
-    const struct net_callbacks *callbacks = &client->net->callbacks;
     struct error warning;
     error_set(&warning,
               "the stream %s is waiting for %s, which reads %s/%s too slowly; close that "
               "subscriber, or set slow-readers = skip",
               client->topic.stream.text, client_text(client).text, client->topic.stream.text,
               client->topic.output.text);
-    callbacks->on_warning(callbacks->context, warning.text);
+    net_warn(client->net, &warning);
 }
 
 bool subscriber_check_progress(struct client *client, struct error *reason) {
