@@ -41,10 +41,8 @@ static bool put_output(struct outputs *outputs, const struct output *output, str
                                     chain_share(output->chain));
     if (!outputs_check_new(outputs, &output->name, error))
         return false;
-    struct output *place = &outputs->items[outputs->count++ - 1];
-    place[1] = *place; /* raw stays the last */
-    *place = *output;
-    chain_share(place->chain);
+    chain_share(output->chain);
+    outputs_add(outputs, output);
     return true;
 }
 

@@ -51,10 +51,9 @@ static bool prepare_add(struct change *change) {
     if (chain_is_edit(change->text))
         return FAIL(&change->error, "a new output needs a whole chain, such as '" DEFAULT_CHAIN
                                     "', and not STAGE.OPTION=VALUE");
-    struct output *output = &outputs->items[outputs->count++ - 1];
-    output[1] = *output; /* raw stays the last */
-    *output = (struct output){change->output, create_chain(change), .streams = change->streams};
-    return output->chain;
+    struct output output = {change->output, create_chain(change), .streams = change->streams};
+    outputs_add(outputs, &output);
+    return output.chain;
 }
 
 static void conclude_set(struct change *change) {

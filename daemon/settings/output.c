@@ -16,6 +16,12 @@ bool outputs_check_new(const struct outputs *outputs, const struct name *name,
            FAIL(error, "the limit is %d outputs; remove one first", OUTPUTS_MAX - 1);
 }
 
+void outputs_add(struct outputs *outputs, const struct output *output) {
+    struct output *last = &outputs->items[outputs->count++ - 1];
+    last[1] = *last;
+    *last = *output;
+}
+
 bool outputs_have_chain(const struct outputs *outputs, const struct chain *chain) {
     for (size_t i = 0; i < outputs->count; i++)
         if (outputs->items[i].chain == chain)

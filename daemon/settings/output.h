@@ -28,6 +28,9 @@ void outputs_clear(struct outputs *outputs);
 /* Whether there is space for another output besides raw, and whether it may have this name. */
 bool outputs_check_new(const struct outputs *outputs, const struct name *name, struct error *error);
 
+/* Adds the output in front of raw, and takes its chain. It must have passed that check. */
+void outputs_add(struct outputs *outputs, const struct output *output);
+
 bool outputs_have_chain(const struct outputs *outputs, const struct chain *chain);
 
 /* NULL if there is none of this name. Then the error, if it is not NULL, suggests the nearest. */
