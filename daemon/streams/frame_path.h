@@ -7,7 +7,7 @@
 #include "daemon/net/network.h"
 #include "daemon/settings/settings.h"
 #include "daemon/streams/statistics.h"
-#include "daemon/streams/stream.h"
+#include "daemon/streams/stream_table.h"
 
 /* A reader of raw results inside the daemon, which is treated like a subscriber. */
 struct raw_reader {

@@ -4,9 +4,13 @@
 
 enum { SAMPLE_PERIOD_MS = 30, SAMPLE_BURST = 8 };
 
-/* The table */
+struct stream *stream_create(const struct name *name, struct stream_rule rule, size_t queue_bytes) {
+    struct stream *stream = must(malloc(sizeof *stream));
+    *stream = (struct stream){*name, rule, .quota.bound = queue_bytes};
+    return stream;
+}
 
-static void destroy(struct stream *stream) {
+void stream_destroy(struct stream *stream) {
     stream_rearrange(stream, NULL, 0);
     free(stream);
 }
@@ -14,52 +18,6 @@ static void destroy(struct stream *stream) {
 bool stream_is_idle(const struct stream *stream, uint64_t now_ns) {
     return !stream->frames.in_flight &&
            now_ns - stream->last_arrival_ns >= STREAM_IDLE_S * NS_PER_S;
-}
-
-static struct stream **find_place(struct stream_table *table, uint64_t now_ns) {
-    if (table->count < STREAMS_MAX)
-        return &table->streams[table->count++];
-    struct stream **place = NULL;
-    for (size_t i = 0; i < table->count; i++) {
-        const struct stream *stream = table->streams[i];
-        if (stream_is_idle(stream, now_ns) &&
-            (!place || stream->last_arrival_ns < (*place)->last_arrival_ns))
-            place = &table->streams[i];
-    }
-    if (place)
-        destroy(*place);
-    return place;
-}
-
-struct stream *stream_table_find(const struct stream_table *table, const struct name *name) {
-    for (size_t i = 0; i < table->count; i++)
-        if (name_equal(&table->streams[i]->name, name))
-            return table->streams[i];
-    return NULL;
-}
-
-struct stream *stream_table_add(struct stream_table *table, const struct name *name,
-                                struct stream_rule rule, uint64_t now_ns) {
-    struct stream **place = find_place(table, now_ns);
-    if (!place)
-        return NULL;
-    *place = must(malloc(sizeof **place));
-    **place = (struct stream){*name, rule, .quota.bound = table->queue_bytes};
-    return *place;
-}
-
-size_t stream_table_state_bytes(const struct stream_table *table) {
-    size_t bytes = 0;
-    for (size_t i = 0; i < table->count; i++)
-        for (size_t j = 0; j < OUTPUTS_MAX; j++)
-            if (table->streams[i]->outputs[j])
-                bytes += instance_state_bytes(table->streams[i]->outputs[j]->instance);
-    return bytes;
-}
-
-void stream_table_clear(struct stream_table *table) {
-    while (table->count)
-        destroy(table->streams[--table->count]);
 }
 
 /* Numbering */
@@ -176,6 +134,14 @@ struct topic_counts stream_counts(struct stream *stream, size_t index) {
     struct topic_counts counts = output->counts;
     counts.missing += stream->frames.in_flight ? output->omitted : stream->lost;
     return counts;
+}
+
+size_t stream_state_bytes(const struct stream *stream) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < OUTPUTS_MAX; i++)
+        if (stream->outputs[i])
+            bytes += instance_state_bytes(stream->outputs[i]->instance);
+    return bytes;
 }
 
 void stream_rearrange(struct stream *stream, const int *origins, size_t count) {

@@ -64,26 +64,9 @@ struct stream {
     struct frame *unadmitted; /* this one and those after it exceed the quota */
 };
 
-/* The live streams, which it owns. Start with only the first field set. */
-struct stream_table {
-    size_t queue_bytes;
-    struct stream *streams[STREAMS_MAX];
-    size_t count;
-};
-
-/* NULL if there is none of this name. */
-struct stream *stream_table_find(const struct stream_table *table, const struct name *name);
-
-/* Adds a stream. At the limit it replaces the one that has been idle longest, and returns NULL if
- * none is idle. */
-struct stream *stream_table_add(struct stream_table *table, const struct name *name,
-                                struct stream_rule rule, uint64_t now_ns);
-
-/* The device memory that all streams use to remember earlier frames. */
-size_t stream_table_state_bytes(const struct stream_table *table);
-
-/* Once every frame has ended. */
-void stream_table_clear(struct stream_table *table);
+/* `queue_bytes` is the quota of its queue. Destroy it once all of its frames have ended. */
+struct stream *stream_create(const struct name *name, struct stream_rule rule, size_t queue_bytes);
+void stream_destroy(struct stream *stream);
 
 /* Whether it has had no frame for STREAM_IDLE_S. */
 bool stream_is_idle(const struct stream *stream, uint64_t now_ns);
@@ -114,6 +97,9 @@ struct stream_output *stream_output(struct stream *stream, size_t index);
 
 /* What an output's next result will say, as far as is known. */
 struct topic_counts stream_counts(struct stream *stream, size_t index);
+
+/* The device memory that its outputs use to remember earlier frames. */
+size_t stream_state_bytes(const struct stream *stream);
 
 /* After the outputs have changed. `origins` has each one's earlier index, or -1. */
 void stream_rearrange(struct stream *stream, const int *origins, size_t count);
