@@ -1,7 +1,6 @@
 #include "daemon/control/calibration.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,7 +8,6 @@
 
 #include "daemon/control/flat_check.h"
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 #include "proto/base/json.h"
 #include "proto/base/quantity.h"
 #include "proto/files/image.h"

@@ -1,7 +1,6 @@
 #include "daemon/settings/sections.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "proto/base/quantity.h"

@@ -12,7 +12,6 @@
 #include "daemon/settings/sections.h"
 #include "kernels/runtime/stage_loader.h"
 #include "proto/base/clock.h"
-#include "proto/base/file.h"
 
 /* Returns the next entry for `flag` after `entry`, or the first if `entry` is NULL. The keys must
  * have been normalised. */

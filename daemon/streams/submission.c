@@ -1,7 +1,5 @@
 #include "daemon/streams/submission.h"
 
-#include <stdlib.h>
-
 #include "daemon/net/decompression.h"
 #include "daemon/streams/accounting.h"
 #include "daemon/streams/delivery.h"

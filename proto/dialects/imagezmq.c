@@ -1,7 +1,6 @@
 /* imagezmq: [{msg, dtype, shape}, pixels] with colour as BGR, or [{msg}, JPEG]. */
 #include <limits.h>
 #include <stb_image.h>
-#include <string.h>
 
 #include "proto/dialects/dialect.h"
 #include "proto/files/filetype.h"

@@ -1,7 +1,5 @@
 #include "proto/files/recording.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "proto/base/json.h"
