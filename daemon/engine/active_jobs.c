@@ -12,7 +12,7 @@
 #include "proto/base/copier.h"
 
 /* One runs while the next waits behind it, so that a queue never waits for the loop. */
-enum { JOBS_A_QUEUE = 2, JOBS_MAX = QUEUES_MAX * JOBS_A_QUEUE };
+enum { JOBS_PER_QUEUE = 2, JOBS_MAX = QUEUES_MAX * JOBS_PER_QUEUE };
 
 /* How long the loop polls for one job. A CPU's kernels need the core, so there it polls only if it
  * spins. Even then a thread takes over in the end, so that the watchdog notices a hang. */
@@ -233,7 +233,7 @@ static enum poll_state poll_jobs(void *context) {
 /* Other calls */
 
 bool active_jobs_have_capacity(const struct active_jobs *jobs) {
-    return !jobs->failed && jobs->count < (size_t)jobs->settings.queues * JOBS_A_QUEUE;
+    return !jobs->failed && jobs->count < (size_t)jobs->settings.queues * JOBS_PER_QUEUE;
 }
 
 bool active_jobs_have_stream(const struct active_jobs *jobs, const void *stream) {
@@ -250,7 +250,7 @@ void active_jobs_shrink(struct active_jobs *jobs) {
 
 struct engine_usage active_jobs_usage(const struct active_jobs *jobs) {
     return (struct engine_usage){jobs->settings.queues, jobs->count,
-                                 (size_t)jobs->settings.queues * JOBS_A_QUEUE,
+                                 (size_t)jobs->settings.queues * JOBS_PER_QUEUE,
                                  .jobs_done = jobs->ended, .busy_ns = jobs->busy_ns};
 }
 

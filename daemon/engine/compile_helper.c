@@ -21,7 +21,7 @@ enum { NICENESS = 5 };
 
 /* The batch policy keeps the helper from interrupting a thread that is running. Threads and the
  * linker inherit all of this, and none of it is worth failing for. */
-static void give_way_to_the_daemon(void) {
+static void lower_priority(void) {
     if (sched_getscheduler(0) != SCHED_IDLE)
         sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), 0) + NICENESS);
@@ -44,7 +44,7 @@ static bool serve_request(struct kernel_orders *orders) {
         log_line(LOG_ERR, COMPILE_HELPER_FLAG " is only for the daemon's own use");
         return false;
     }
-    give_way_to_the_daemon();
+    lower_priority();
     const struct device *device = device_create_same(message.device_number, message.device_name,
                                                      message.driver, &message.error);
     message.type = !device                                           ? COMPILE_ANSWER_NO_DEVICE

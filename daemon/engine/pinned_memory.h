@@ -50,7 +50,7 @@ void pinned_memory_hold(struct pinned_memory *pinned, struct slot *slot);
 struct slot_shape pinned_memory_slot_shape(const struct pinned_memory *pinned, size_t frame_bytes);
 
 /* Makes a pool that others may write to. Then it fills in the lease, or the error, and calls the
- * lease's `on_granted`; never from inside this call. The caller sees to the budget. */
+ * lease's `on_granted`; never from inside this call. The caller checks the budget. */
 void pinned_memory_lease(struct pinned_memory *pinned, struct lease *lease);
 
 /* The lease must have been granted. Do not release the slot. */

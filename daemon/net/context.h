@@ -12,13 +12,14 @@ struct access;
 struct client;
 struct frame;
 
-/* The counters that a topic's next result will carry. */
+/* How much the clients need a frame's result. */
 enum demand {
     DEMAND_NONE,     /* nobody wants the result, or they would skip it */
     DEMAND_OPTIONAL, /* the stream must not wait for it */
     DEMAND_REQUIRED,
 };
 
+/* The counters that a topic's next result will carry. */
 struct topic_counts {
     uint64_t seq, missing;
     uint64_t frame_step; /* the step between frame numbers, or FRAME_STEP_ANY */

@@ -39,7 +39,7 @@ void local_read_frame(struct local_connection *connection, const struct record *
         return;
     struct frame *frame = frame_create(sizeof *frame, connection->sender, record->id);
     struct error reason;
-    if (!record_read_frame(&connection->memo, record, tail, &frame->header, &reason) ||
+    if (!record_read_frame(&connection->layout_cache, record, tail, &frame->header, &reason) ||
         !claim_slot(connection, record, frame, &reason))
         frame->loss = LOSS_MALFORMED;
     else if (!frame_check_size(record->size, connection->net->settings.max_frame, &reason))

@@ -50,7 +50,7 @@ struct local_connection {
     int references; /* the owner and the two libuv handles */
 
     struct producer_slots slots;
-    struct layout_cache memo;
+    struct layout_cache layout_cache;
     struct arrival_forecast forecast;
 
     struct result *loans[LOANS_MAX]; /* by id */

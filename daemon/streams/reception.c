@@ -62,7 +62,7 @@ static void queue_frame(struct frame_path *path, struct stream *stream, struct f
                   "its stream's queue was full, because it waited for the device, a compiler or a "
                   "subscriber; see `rimlight status`, or use --overflow wait to lose no frame");
         if (frame_is_compressed(stream_peek(stream))) {
-            stream_turn_away(stream);
+            stream_count_unqueued(stream);
             accounting_end_frame(path, stream, frame, LOSS_OVERFLOW, &reason);
             return;
         }

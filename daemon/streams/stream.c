@@ -171,7 +171,7 @@ void stream_push(struct stream *stream, struct frame *frame) {
         stream->unadmitted = frame;
 }
 
-void stream_turn_away(struct stream *stream) {
+void stream_count_unqueued(struct stream *stream) {
     stream->lost++;
 }
 

@@ -112,8 +112,8 @@ bool stream_is_full(const struct stream *stream);
 /* Queues a frame, even if the queue is full. */
 void stream_push(struct stream *stream, struct frame *frame);
 
-/* Counts a frame as lost instead. */
-void stream_turn_away(struct stream *stream);
+/* Counts the loss of a frame that was received, but is not queued. */
+void stream_count_unqueued(struct stream *stream);
 
 /* The next frame that has come within the quota, or NULL. Call it until it is NULL after each
  * change of the queue, and tell each frame's sender that it may send another. */

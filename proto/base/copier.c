@@ -72,8 +72,8 @@ static size_t pieces_of(const struct copy *copy) {
 
 /* Returns whether the copy is now done, after which its owner may free it at any time. */
 static bool copy_piece(struct copy *copy, size_t piece) {
-    size_t pieces_a_frame = divide_up(copy->size, PIECE_BYTES);
-    size_t frame = piece / pieces_a_frame, offset = piece % pieces_a_frame * PIECE_BYTES;
+    size_t pieces_per_frame = divide_up(copy->size, PIECE_BYTES);
+    size_t frame = piece / pieces_per_frame, offset = piece % pieces_per_frame * PIECE_BYTES;
     size_t size = MIN(PIECE_BYTES, copy->size - offset);
     char *target = copy->target + frame * copy->pitch + offset;
     const char *source = (const char *)copy->sources[frame] + offset;
