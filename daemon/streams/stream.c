@@ -40,6 +40,8 @@ static uint64_t expected_number(const struct stream *stream) {
  * on with the next number. */
 static bool is_restart(const struct stream *stream, const struct frame *frame) {
     const struct header *header = &frame->header;
+    if (!stream->frames.received)
+        return false;
     if (header->has_frame && header->frame < stream->next_number)
         return true;
     return frame->sender->said_hello && frame->sender->number > stream->newest_sender &&
