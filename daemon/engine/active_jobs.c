@@ -6,12 +6,13 @@
 
 #include "daemon/engine/dummy_job.h"
 #include "daemon/engine/watchdog.h"
+#include "daemon/loop/handle.h"
 #include "daemon/loop/workers.h"
 #include "proto/base/clock.h"
 #include "proto/base/copier.h"
 
 /* One runs while the next waits behind it, so that a queue never waits for the loop. */
-enum { JOBS_A_QUEUE = 2, JOBS_MAX = QUEUES_MAX * JOBS_A_QUEUE };
+enum { JOBS_PER_QUEUE = 2, JOBS_MAX = QUEUES_MAX * JOBS_PER_QUEUE };
 
 /* How long the loop polls for one job. A CPU's kernels need the core, so there it polls only if it
  * spins. Even then a thread takes over in the end, so that the watchdog notices a hang. */
@@ -232,7 +233,7 @@ static enum poll_state poll_jobs(void *context) {
 /* Other calls */
 
 bool active_jobs_have_capacity(const struct active_jobs *jobs) {
-    return !jobs->failed && jobs->count < (size_t)jobs->settings.queues * JOBS_A_QUEUE;
+    return !jobs->failed && jobs->count < (size_t)jobs->settings.queues * JOBS_PER_QUEUE;
 }
 
 bool active_jobs_have_stream(const struct active_jobs *jobs, const void *stream) {
@@ -249,7 +250,7 @@ void active_jobs_shrink(struct active_jobs *jobs) {
 
 struct engine_usage active_jobs_usage(const struct active_jobs *jobs) {
     return (struct engine_usage){jobs->settings.queues, jobs->count,
-                                 (size_t)jobs->settings.queues * JOBS_A_QUEUE,
+                                 (size_t)jobs->settings.queues * JOBS_PER_QUEUE,
                                  .jobs_done = jobs->ended, .busy_ns = jobs->busy_ns};
 }
 
@@ -279,10 +280,6 @@ struct active_jobs *active_jobs_create(uv_loop_t *loop, const struct device *dev
     return NULL;
 }
 
-static void free_jobs(uv_handle_t *copied) {
-    free(copied->data);
-}
-
 void active_jobs_destroy(struct active_jobs *jobs) {
     copier_destroy(jobs->copier);
     workers_destroy(jobs->waiters);
@@ -290,5 +287,5 @@ void active_jobs_destroy(struct active_jobs *jobs) {
     dummy_job_destroy(jobs->dummy);
     for (int i = 0; i < jobs->settings.queues; i++)
         device_queue_clear(&jobs->queues[i]);
-    uv_close((uv_handle_t *)&jobs->copied, free_jobs);
+    handle_close_and_free_data(&jobs->copied);
 }

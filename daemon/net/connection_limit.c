@@ -15,6 +15,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/loop/handle.h"
 #include "daemon/net/handover.h"
 #include "proto/base/quantity.h"
 
@@ -103,7 +104,7 @@ static void on_refused(uv_async_t *async) {
               "new connections are refused, because the daemon is near its limit of %s open files; "
               "close some clients, or raise `ulimit -n` (LimitNOFILE in a systemd unit)",
               grouped(descriptor_limit()).text);
-    net->callbacks.on_warning(net->callbacks.context, warning.text);
+    net_warn(net, &warning);
 }
 
 struct connection_limit *connection_limit_create(struct net_context *net) {
@@ -119,13 +120,9 @@ struct connection_limit *connection_limit_create(struct net_context *net) {
     return connection_limit;
 }
 
-static void on_closed(uv_handle_t *async) {
-    free(async->data);
-}
-
 void connection_limit_destroy(struct connection_limit *connection_limit) {
     pthread_mutex_lock(&lock);
     current = NULL;
     pthread_mutex_unlock(&lock);
-    uv_close((uv_handle_t *)&connection_limit->refused, on_closed);
+    handle_close_and_free_data(&connection_limit->refused);
 }

@@ -12,13 +12,14 @@ struct access;
 struct client;
 struct frame;
 
-/* The counters that a topic's next result will carry. */
+/* How much the clients need a frame's result. */
 enum demand {
     DEMAND_NONE,     /* nobody wants the result, or they would skip it */
     DEMAND_OPTIONAL, /* the stream must not wait for it */
     DEMAND_REQUIRED,
 };
 
+/* The counters that a topic's next result will carry. */
 struct topic_counts {
     uint64_t seq, missing;
     uint64_t frame_step; /* the step between frame numbers, or FRAME_STEP_ANY */
@@ -87,6 +88,10 @@ struct net_context {
      * daemon. */
     bool closed;
 };
+
+static inline void net_warn(const struct net_context *net, const struct error *warning) {
+    net->callbacks.on_warning(net->callbacks.context, warning->text);
+}
 
 /* Totals over all endpoints. The section on the status in docs/protocol.md explains them. */
 struct net_usage {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/loop/handle.h"
 #include "daemon/net/backlog.h"
 #include "daemon/net/reply_tracker.h"
 #include "daemon/net/zeromq_results.h"
@@ -30,11 +31,6 @@ static bool is_req(const struct push_endpoint *push) {
     return push->endpoint->pattern == PATTERN_REQ;
 }
 
-static void warn(const struct push_endpoint *push, const struct error *warning) {
-    const struct net_callbacks *callbacks = &push->net->callbacks;
-    callbacks->on_warning(callbacks->context, warning->text);
-}
-
 static void report_unanswered(const struct push_endpoint *push) {
     const struct reply_tracker *tracker = &push->tracker;
     if (!tracker->is_open)
@@ -45,7 +41,7 @@ static void report_unanswered(const struct push_endpoint *push) {
               "restarted",
               endpoint_text(push->endpoint).text,
               grouped(tracker->requests - tracker->replies).text);
-    warn(push, &warning);
+    net_warn(push->net, &warning);
 }
 
 /* Sends the parts before the pixels. The first part decides which peer gets the message. */
@@ -118,7 +114,7 @@ static void report_drops(struct push_endpoint *push) {
               "%s results so far were not sent, because no peer of %s accepted them; connect a "
               "peer that keeps up",
               grouped(push->dropped).text, endpoint_text(push->endpoint).text);
-    warn(push, &warning);
+    net_warn(push->net, &warning);
 }
 
 static bool has_unfinished_sends(const struct push_endpoint *push) {
@@ -164,10 +160,6 @@ struct push_endpoint *push_endpoint_create(struct net_context *net, struct endpo
     return push;
 }
 
-static void on_closed(uv_handle_t *timer) {
-    free(timer->data);
-}
-
 void push_endpoint_destroy(struct push_endpoint *push) {
     if (!push)
         return;
@@ -175,7 +167,7 @@ void push_endpoint_destroy(struct push_endpoint *push) {
     backlog_clear(&push->backlog);
     byte_account_unref(push->unsent);
     socket_destroy(push->socket);
-    uv_close((uv_handle_t *)&push->timer, on_closed);
+    handle_close_and_free_data(&push->timer);
 }
 
 void push_endpoint_deliver(struct push_endpoint *push, struct result *result) {

@@ -5,10 +5,10 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 #include <zmq.h>
 
+#include "daemon/loop/handle.h"
 #include "daemon/net/address.h"
 #include "proto/base/quantity.h"
 
@@ -58,7 +58,6 @@ static bool has_unread_messages(void *zmq) {
 
 static void report(struct reconnector *reconnector) {
     const struct endpoint *endpoint = reconnector->endpoint;
-    const struct net_callbacks *callbacks = &reconnector->net->callbacks;
     if (reconnector->refusal_reported)
         return;
     struct error warning;
@@ -75,7 +74,7 @@ static void report(struct reconnector *reconnector) {
                   "that admits this daemon and agrees on CURVE. The daemon keeps trying",
                   endpoint_text(endpoint).text, peer_types[endpoint->pattern]);
     reconnector->refusal_reported = !reconnector->handshake_done;
-    callbacks->on_warning(callbacks->context, warning.text);
+    net_warn(reconnector->net, &warning);
 }
 
 static void on_timer(uv_timer_t *timer) {
@@ -115,14 +114,10 @@ struct reconnector *reconnector_create(struct net_context *net, const struct end
     return reconnector;
 }
 
-static void on_closed(uv_handle_t *timer) {
-    free(timer->data);
-}
-
 void reconnector_destroy(struct reconnector *reconnector) {
     if (!reconnector)
         return;
     zmq_socket_monitor(reconnector->zmq, NULL, 0); /* first, or an event would wait for a reader */
     zmq_close(reconnector->monitor);
-    uv_close((uv_handle_t *)&reconnector->timer, on_closed);
+    handle_close_and_free_data(&reconnector->timer);
 }
