@@ -72,6 +72,7 @@ struct client *client_create_local(struct net_context *net, int socket,
 
 void client_reset(struct client *client) {
     client->is_producer = client->subscribed = client->awaits_answer = client->is_stalled = false;
+    client->ticks_to_welcome = 0;
     backlog_clear(&client->backlog);
 }
 
