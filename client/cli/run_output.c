@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/common/remote.h"
+#include "client/common/result_layout.h"
 #include "client/common/temporary_path.h"
 #include "client/common/terminal.h"
 #include "client/record/recorder.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "client/common/remote.h"
+#include "client/common/result_layout.h"
 
 /* Returns a position or a length in pixels, whatever the table's unit. */
 static double pixels_at(const rim_result *table, size_t row, const char *column) {

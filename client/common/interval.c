@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/common/remote.h"
+#include "client/common/json_lookup.h"
 
 struct interval interval_between(json_object *before, json_object *now) {
     if (before && strcmp(text_at(before, "/instance"), text_at(now, "/instance")) != 0)

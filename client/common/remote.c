@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/common/json_lookup.h"
 #include "client/common/terminal.h"
 
 enum exit_status remote_outcome(rim_code code, const rim_error *cause, struct error *error) {
@@ -56,62 +57,4 @@ void remote_warn_of_unknown_stream(json_object *status, const char *stream) {
 int remote_change_timeout_ms(const struct arguments *arguments) {
     enum { COMPILING_MS = 120 * 1000 };
     return arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms : COMPILING_MS;
-}
-
-json_object *value_at(json_object *object, const char *pointer) {
-    json_object *value = NULL;
-    return json_pointer_get(object, pointer, &value) == 0 ? value : NULL;
-}
-
-json_object *item_at(json_object *object, const char *pointer, size_t index) {
-    json_object *list = value_at(object, pointer);
-    return json_object_is_type(list, json_type_array) ? json_object_array_get_idx(list, index)
-                                                      : NULL;
-}
-
-const char *text_at(json_object *object, const char *pointer) {
-    json_object *value = value_at(object, pointer);
-    return value ? json_object_get_string(value) : "?";
-}
-
-uint64_t count_at(json_object *object, const char *pointer) {
-    return json_object_get_uint64(value_at(object, pointer));
-}
-
-struct geometry result_geometry(const rim_result *result) {
-    const rim_frame *frame = &result->frame;
-    struct geometry geometry = {(int)frame->width, (int)frame->height,
-                                .encoding.pixel.channels = (int)frame->channels};
-    struct encoding *encoding = &geometry.encoding;
-    struct error impossible; /* the library has checked the header */
-    dtype_parse(frame->dtype, &encoding->pixel.sample, &encoding->big_endian, &impossible);
-    return geometry;
-}
-
-bool result_table(const rim_result *result, struct table_record *table) {
-    if (!result->columns)
-        return false;
-    const rim_frame *frame = &result->frame;
-    enum sample sample =
-        strcmp(frame->dtype, sample_names[SAMPLE_F32]) == 0 ? SAMPLE_F32 : SAMPLE_F64;
-    *table =
-        (struct table_record){.frame = frame->number,
-                              .time_ns = frame->time_ns,
-                              .revision = result->revision,
-                              .geometry = {(int)frame->width, (int)frame->height, {{sample, 1}}},
-                              .annotations.truncated = result->truncated,
-                              .cells = result->pixels};
-    snprintf(table->annotations.unit, sizeof table->annotations.unit, "%s", result->unit);
-    char *end = table->annotations.columns; /* the library has checked that the names fit */
-    for (size_t i = 0; i < frame->width; i++)
-        end = stpcpy(stpcpy(end, i ? " " : ""), result->columns[i]);
-    return true;
-}
-
-double result_pixel_size(const rim_result *result) {
-    static const char option[] = " pixel=";
-    const char *last_stage = strrchr(result->chain, '|');
-    const char *found = strcasestr(last_stage ? last_stage : result->chain, option);
-    double size = found ? strtod(found + strlen(option), NULL) : 1;
-    return size > 0 ? size : 1;
 }

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "client/common/interrupt.h"
+#include "client/common/json_lookup.h"
 #include "client/common/outage.h"
 #include "client/common/remote.h"
 #include "client/common/terminal.h"

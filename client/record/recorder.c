@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "client/common/remote.h"
+#include "client/common/result_layout.h"
 #include "client/common/terminal.h"
 #include "client/record/file_series.h"
 #include "proto/base/quantity.h"

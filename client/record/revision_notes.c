@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/common/remote.h"
+#include "client/common/json_lookup.h"
 
 enum { ANSWER_MS = 500 };
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "client/common/remote.h"
+#include "client/common/result_layout.h"
 #include "client/common/terminal.h"
 #include "client/record/file_series.h"
 #include "client/record/revision_notes.h"

@@ -1,5 +1,6 @@
 #include "client/record/stream_mark.h"
 
+#include "client/common/json_lookup.h"
 #include "client/common/remote.h"
 
 struct stream_mark stream_mark_of(json_object *status, const struct name *stream) {

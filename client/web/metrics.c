@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/common/remote.h"
+#include "client/common/json_lookup.h"
 
 /* the histograms in the status have a bucket for each of these bounds */
 enum { BOUND_MIN_US = 64, BOUND_MAX_US = 64 << 18 };

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "client/common/remote.h"
+#include "client/common/result_layout.h"
 #include "proto/base/quantity.h"
 #include "proto/files/recording.h"
 

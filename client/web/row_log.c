@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "client/common/remote.h"
+#include "client/common/result_layout.h"
 #include "client/web/page_number.h"
 #include "client/web/table_view.h"
 #include "proto/base/clock.h"

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/common/json_lookup.h"
 #include "client/common/program.h"
 #include "client/common/remote.h"
 #include "client/common/terminal.h"

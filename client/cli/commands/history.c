@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/common/json_lookup.h"
 #include "client/common/remote.h"
 #include "client/common/terminal.h"
 #include "proto/base/clock.h"

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "client/common/json_lookup.h"
 #include "client/common/remote.h"
 #include "client/common/terminal.h"
 

@@ -6,6 +6,7 @@
 
 #include "client/common/interrupt.h"
 #include "client/common/interval.h"
+#include "client/common/json_lookup.h"
 #include "client/common/remote.h"
 #include "client/common/terminal.h"
 #include "proto/base/clock.h"

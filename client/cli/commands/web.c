@@ -1,6 +1,5 @@
 /* rimlight web serves the live view and the metrics. */
 #include "client/common/interrupt.h"
-#include "client/common/remote.h"
 #include "client/common/terminal.h"
 #include "client/web/http_server.h"
 #include "proto/base/clock.h"
