@@ -10,12 +10,6 @@
 #include "proto/base/clock.h"
 #include "proto/base/quantity.h"
 
-static void on_ack(const rim_ack *ack, void *user) {
-    uint64_t *lost = user;
-    if (ack->outcome != RIM_PROCESSED && ++*lost && !(*lost & (*lost - 1)))
-        say("the daemon has lost %s so far: %s", counted(*lost, "frame").text, ack->reason);
-}
-
 /* Takes ownership of the camera, and opens it again whenever the connection is lost. */
 static bool acquire(struct acquisition *acquisition, ArvCamera *camera, const char *name,
                     const struct arguments *arguments, struct error *error) {
@@ -46,7 +40,7 @@ static bool stream(rim_producer *producer, const char *name, const struct argume
     uint64_t lost = 0;
     rim_error cause;
     interrupt_catch();
-    rim_producer_on_ack(producer, on_ack, &lost);
+    rim_producer_on_ack(producer, remote_count_loss, &lost);
     bool ok = acquire(&acquisition, camera, name, arguments, error);
     if (rim_producer_flush(producer, arguments->timeout_ms, &cause) && ok)
         ok = FAIL(error, "the last frames may be lost: %s", cause.text);
@@ -60,16 +54,11 @@ static bool stream(rim_producer *producer, const char *name, const struct argume
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     camera_choose_interfaces(arguments->given[OPTION_FAKE]);
     rim_producer *producer = NULL;
-    rim_error cause;
     enum exit_status status = STATUS_OK;
     if (arguments->given[OPTION_LIST])
         camera_list();
     else
-        status = remote_outcome(rim_producer_open(arguments->at, arguments->stream,
-                                                  arguments->timeout_ms, &producer, &cause),
-                                &cause, error);
-    if (producer && *rim_producer_warning(producer))
-        say("%s", rim_producer_warning(producer));
+        status = remote_open_producer(arguments, &producer, error);
     char *name = producer ? camera_choose(arguments) : NULL;
     if (producer && !stream(producer, name, arguments, error))
         status = STATUS_FAILED;

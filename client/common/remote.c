@@ -32,6 +32,24 @@ enum exit_status remote_check_reachable(const struct arguments *arguments, struc
     return outcome;
 }
 
+enum exit_status remote_open_producer(const struct arguments *arguments, rim_producer **producer,
+                                      struct error *error) {
+    rim_error cause;
+    rim_code code = rim_producer_open(arguments->at, arguments->stream, arguments->timeout_ms,
+                                      producer, &cause);
+    if (!code && *rim_producer_warning(*producer))
+        say("%s", rim_producer_warning(*producer));
+    return remote_outcome(code, &cause, error);
+}
+
+void remote_count_loss(const rim_ack *ack, void *lost) {
+    if (ack->outcome == RIM_PROCESSED)
+        return;
+    uint64_t count = ++*(uint64_t *)lost;
+    if (!(count & (count - 1)))
+        say("the daemon has lost %s so far: %s", counted(count, "frame").text, ack->reason);
+}
+
 json_object *remote_find(json_object *status, const char *list, const char *name) {
     json_object *item = NULL;
     for (size_t i = 0; (item = item_at(status, list, i)); i++)

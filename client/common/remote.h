@@ -17,6 +17,16 @@ enum exit_status remote_status(const char *at, int timeout_ms, json_object **sta
 /* Fails quickly if no daemon answers. Call it before a request that may take a long time. */
 enum exit_status remote_check_reachable(const struct arguments *arguments, struct error *error);
 
+/* Opens a producer with --at, --stream and --timeout, and prints the daemon's warning if it has
+ * one.
+ * `*producer` is NULL after a failure. */
+enum exit_status remote_open_producer(const struct arguments *arguments, rim_producer **producer,
+                                      struct error *error);
+
+/* A rim_ack_handler that counts the lost frames in the uint64_t at `lost`. It reports the first,
+ * the second, the fourth and so on. */
+void remote_count_loss(const rim_ack *ack, void *lost);
+
 /* Returns the item of this name in one of the status's lists, such as "/outputs", or NULL. */
 json_object *remote_find(json_object *status, const char *list, const char *name);
 

@@ -4,7 +4,6 @@
 
 #include "client/common/interrupt.h"
 #include "client/common/remote.h"
-#include "client/common/terminal.h"
 #include "client/video/device.h"
 #include "client/video/sender.h"
 
@@ -24,16 +23,12 @@ static bool check_options(const struct video_operand *operand, const struct argu
 static enum exit_status stream(const struct video_operand *operand,
                                const struct arguments *arguments, struct error *error) {
     rim_producer *producer = NULL;
-    rim_error cause;
-    rim_code code = rim_producer_open(arguments->at, arguments->stream, arguments->timeout_ms,
-                                      &producer, &cause);
-    if (code)
-        return remote_outcome(code, &cause, error);
-    if (*rim_producer_warning(producer))
-        say("%s", rim_producer_warning(producer));
+    enum exit_status status = remote_open_producer(arguments, &producer, error);
+    if (status)
+        return status;
     interrupt_catch();
     interrupt_exit_on_second();
-    enum exit_status status = sender_run(producer, operand, arguments, error);
+    status = sender_run(producer, operand, arguments, error);
     rim_producer_close(producer);
     return status;
 }

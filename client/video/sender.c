@@ -5,6 +5,7 @@
 
 #include "client/common/interrupt.h"
 #include "client/common/outage.h"
+#include "client/common/remote.h"
 #include "client/common/terminal.h"
 #include "client/video/capture.h"
 #include "client/video/container.h"
@@ -29,15 +30,6 @@ struct video_sender {
     uint64_t end_ns; /* the Unix time at which the last frame ends */
     bool is_waiting; /* the user has been told that the source is away */
 };
-
-static void on_ack(const rim_ack *ack, void *user) {
-    struct video_sender *sender = user;
-    if (ack->outcome == RIM_PROCESSED)
-        return;
-    uint64_t lost = ++sender->lost_by_daemon;
-    if (!(lost & (lost - 1)))
-        say("the daemon has lost %s so far: %s", counted(lost, "frame").text, ack->reason);
-}
 
 static bool must_stop(const struct video_sender *sender) {
     uint64_t wanted = sender->arguments->count;
@@ -85,9 +77,10 @@ static bool send_frame(struct video_sender *sender, const struct captured_frame 
     bool ok = acquire(sender, frame.size, &slot, error);
     if (!slot)
         return ok;
-    if (!frame_fill(&sender->layout, buffer, slot, error) ||
-        (rim_producer_commit(sender->producer, slot, &frame, &cause) &&
-         !FAIL(error, "%s", cause.text))) {
+    ok = frame_fill(&sender->layout, buffer, slot, error) &&
+         (rim_producer_commit(sender->producer, slot, &frame, &cause) == RIM_OK ||
+          FAIL(error, "%s", cause.text));
+    if (!ok) {
         rim_producer_discard(sender->producer, slot);
         return false;
     }
@@ -201,7 +194,7 @@ enum exit_status sender_run(rim_producer *producer, const struct video_operand *
         outage_allowed(arguments),
         .absent_at = -INFINITY,
         .deadline = arguments->duration ? clock_seconds() + arguments->duration : INFINITY};
-    rim_producer_on_ack(producer, on_ack, &sender);
+    rim_producer_on_ack(producer, remote_count_loss, &sender.lost_by_daemon);
     enum exit_status status = send_all(&sender, error);
     struct error later;
     if (!wait_for_acks(&sender, status ? &later : error) && !status)

@@ -12,8 +12,6 @@
 static bool send_all(const struct arguments *arguments, rim_producer *producer,
                      struct source *source, struct error *error) {
     interrupt_catch();
-    if (*rim_producer_warning(producer))
-        say("%s", rim_producer_warning(producer));
     struct frame_sender *sender = frame_sender_create(producer, source, outage_allowed(arguments));
     const struct outcome_counts *counts = frame_sender_counts(sender);
     double began = clock_seconds();
@@ -41,10 +39,7 @@ static enum exit_status run(const struct arguments *arguments, struct error *err
     if (!source)
         return STATUS_FAILED;
     rim_producer *producer = NULL;
-    rim_error cause;
-    rim_code code = rim_producer_open(arguments->at, arguments->stream, arguments->timeout_ms,
-                                      &producer, &cause);
-    enum exit_status status = remote_outcome(code, &cause, error);
+    enum exit_status status = remote_open_producer(arguments, &producer, error);
     if (!status && !send_all(arguments, producer, source, error))
         status = STATUS_FAILED;
     rim_producer_close(producer);
