@@ -15,5 +15,5 @@ if(RIMLIGHT_WHEEL)
 endif()
 target_link_libraries(rimlight_hdf5 PUBLIC PkgConfig::hdf5)
 
-add_library(rimlight_hdf5_reader STATIC filters.c stack_reader.c stack_search.c)
+add_library(rimlight_hdf5_reader STATIC filters.c stack_open.c stack_reader.c stack_search.c)
 target_link_libraries(rimlight_hdf5_reader PUBLIC rimlight_hdf5 PRIVATE rimlight_dialects)

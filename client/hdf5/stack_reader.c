@@ -7,6 +7,7 @@
 #include "client/hdf5/filters.h"
 #include "client/hdf5/image_stack.h"
 #include "client/hdf5/nexus_file.h"
+#include "client/hdf5/stack_open.h"
 #include "client/hdf5/stack_search.h"
 #include "proto/files/recording.h"
 
@@ -104,7 +105,7 @@ static bool has_part(const struct stack_input *stack, unsigned part) {
 static void open_dataset(struct stack_input *stack, const char *path) {
     char *name = path_of_part(stack, stack->part);
     hdf5_close(stack->dataset);
-    stack->dataset = stack_open(stack->file, path, name, H5P_DEFAULT);
+    stack->dataset = stack_open(stack->file, path, name);
     describe_dataset(stack, name);
     if (!hdf5_has_failed()) {
         hid_t access = access_with_cache(stack);

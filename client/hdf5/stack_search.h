@@ -8,7 +8,3 @@
  * group if the images are in its datasets data_000001, data_000002 and so on, as in a DECTRIS
  * master file. */
 char *stack_search(hid_t file, const char *wanted);
-
-/* Opens a dataset, which may be in a linked file, and checks that all of it can be read. `path` is
- * the file's own. */
-hid_t stack_open(hid_t file, const char *path, const char *dataset, hid_t access);
