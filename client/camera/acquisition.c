@@ -28,13 +28,18 @@ bool acquisition_is_over(const struct acquisition *acquisition) {
            (acquisition->wanted && acquisition->sent >= acquisition->wanted);
 }
 
+/* Half of the slots are left for the frames that are being processed. Over ZeroMQ, and before the
+ * first acquire, there are no slots. */
+static size_t buffers_wanted(const rim_producer *producer) {
+    size_t slots = rim_producer_slots(producer);
+    return slots ? MIN(divide_up(slots, 2), BUFFERS_MAX) : BUFFERS_MAX / 2;
+}
+
 /* Gives free slots to the camera as buffers. While the daemon has no free slot, the camera loses
  * frames, and the gaps in its ids count them. */
 static bool queue_slots(struct acquisition_run *run, struct error *error) {
     rim_producer *producer = run->acquisition->producer;
-    for (size_t slots = 0; slots = rim_producer_slots(producer),
-                run->queued_count <
-                               (slots ? MIN(divide_up(slots, 2), BUFFERS_MAX) : BUFFERS_MAX / 2);) {
+    while (run->queued_count < buffers_wanted(producer)) {
         rim_error cause;
         void **slot = &run->queued[run->queued_count];
         rim_code code = rim_producer_acquire(

@@ -9,8 +9,8 @@
 #include "client/engine/process.h"
 #include "proto/base/quantity.h"
 
-/* Each limit on bytes gives way until there are BUFFERS_MIN buffers, so that a loop over very large
- * frames does not pin or copy for every frame. */
+/* The limits on bytes apply only beyond BUFFERS_MIN buffers, so that a loop over very large frames
+ * does not pin or copy for every frame. */
 enum {
     BUFFERS_MIN = 4,
     LENT_MAX = 32,

@@ -24,5 +24,5 @@ struct pooled_buffer *buffer_pool_take(struct buffer_pool *pool, size_t size, st
  * if users hold too much pinned memory already. */
 bool pooled_buffer_lend(struct pooled_buffer *buffer);
 
-/* The device must have finished with it. Takes NULL too. */
+/* The device must have finished with it. Accepts NULL. */
 void pooled_buffer_release(struct pooled_buffer *buffer);

@@ -5,10 +5,8 @@ from simulated_camera import expose
 
 PITCH = 32  # pixels from one lenslet to the next
 PIXEL_UM, FOCAL_LENGTH_MM = 5, 5
-DEFOCUS, ASTIGMATISM = (
-    0.8,
-    -0.3,
-)  # the wavefront in um is D (x² + y²) + A (x² - y²), with x, y in mm
+# The wavefront in um is D (x² + y²) + A (x² - y²), with x and y in mm.
+DEFOCUS, ASTIGMATISM = 0.8, -0.3
 
 cells = np.mgrid[-7:8, -6:7].reshape(2, -1).T  # 15 columns and 13 rows
 flat = np.array([319.5, 239.5]) + PITCH * cells

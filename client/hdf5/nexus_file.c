@@ -154,7 +154,7 @@ static bool open_descriptor(struct nexus_file *file, struct error *error) {
     return true;
 }
 
-/* It opens the descriptor's file, because the user may have renamed that. */
+/* Opens the file through its descriptor, because the user may have renamed it. */
 static void open_handles(struct nexus_file *file, unsigned mode) {
     char *path = text_format("/proc/self/fd/%d", file->descriptor);
     hid_t access = access_for_writing(!mode);

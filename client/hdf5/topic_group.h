@@ -18,7 +18,7 @@ struct recorded_result {
     const char *revision;      /* one line of JSON that describes the revision */
 };
 
-/* What all results of one group have in common, such as "640x480 uint16". */
+/* What all results of one group have in common, such as "640x480 uint16 images". */
 struct layout_text {
     char text[COLUMNS_TEXT_SIZE + 128];
 };
@@ -48,8 +48,8 @@ bool topic_group_prepare(struct topic_group *group, const struct recorded_result
 size_t topic_group_add(struct topic_group *group, const struct recorded_result *result);
 
 /* Results become visible in two steps, each followed by a flush of the file. The first writes all
- * but the dataset `frame`. The second writes that. So whatever a reader or a
- * crash finds, every dataset has at least the results that `frame` has. */
+ * but the dataset `frame`. The second writes that. So for a reader, and after a crash, every
+ * dataset has at least the results that `frame` has. */
 void topic_group_write(struct topic_group *group);
 void topic_group_commit(struct topic_group *group);
 

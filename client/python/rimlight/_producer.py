@@ -311,11 +311,8 @@ class Producer:
             self.warning = message.get("reason", "")
             if self.warning:
                 logging.getLogger("rimlight").warning("%s", self.warning)
-            self._welcomed, self._credit, self._max_frame = (
-                True,
-                message["credit"],
-                message["max_frame"],
-            )
+            self._welcomed = True
+            self._credit, self._max_frame = message["credit"], message["max_frame"]
         elif kind == "reserved" and channel:
             self._take_pool(message, channel.pools)
         elif kind == "unreserve" and self._slots:

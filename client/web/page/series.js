@@ -1,4 +1,4 @@
-// Keeps one row of every table of a topic. The memory is fixed: the oldest records make room for new ones.
+// Keeps one row of every table of a topic. The memory is fixed: new records replace the oldest ones.
 
 export const RECORDS_MAX = 1 << 19;
 

@@ -14,7 +14,7 @@ const cornersOf = ([x, y, width, height]) => [
 export const isRectangle = (shape) => shape.kind === "crop" || shape.kind === "window";
 
 // The first column and row, the width and the height.
-export function rectangleOf({ points: [[x0, y0], [x1, y1]] }) {
+function rectangleOf({ points: [[x0, y0], [x1, y1]] }) {
   return [Math.min(x0, x1) + 0.5, Math.min(y0, y1) + 0.5, Math.abs(x1 - x0), Math.abs(y1 - y0)];
 }
 
