@@ -18,8 +18,7 @@ enum exit_status remote_status(const char *at, int timeout_ms, json_object **sta
 enum exit_status remote_check_reachable(const struct arguments *arguments, struct error *error);
 
 /* Opens a producer with --at, --stream and --timeout, and prints the daemon's warning if it has
- * one.
- * `*producer` is NULL after a failure. */
+ * one. `*producer` is NULL after a failure. */
 enum exit_status remote_open_producer(const struct arguments *arguments, rim_producer **producer,
                                       struct error *error);
 
