@@ -5,7 +5,7 @@
 
 /* Start with the first three fields set. */
 struct file_series {
-    const char *path;   /* it has an extension */
+    const char *path;   /* it has an extension, unless there is only one file and no `force` */
     bool numbers_first; /* the first file is run-0001.tif */
     bool force;
     unsigned part;

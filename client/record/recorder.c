@@ -53,7 +53,8 @@ static void choose_tiff_variant(struct recorder *recorder, size_t page_bytes) {
 struct recorder *recorder_create(const char *path, size_t split, uint64_t count, bool force,
                                  struct error *error) {
     struct recorder *recorder = must(malloc(sizeof *recorder));
-    *recorder = (struct recorder){{path, split, force}, split, count ? count : UINT64_MAX};
+    bool replaces = force && !is_standard_output(path);
+    *recorder = (struct recorder){{path, split, replaces}, split, count ? count : UINT64_MAX};
     if (file_series_check(&recorder->series, error) && begin_part(recorder, error))
         return recorder;
     recorder_destroy(recorder);
