@@ -126,6 +126,13 @@ void value_clear(struct value *value) {
     *value = (struct value){0};
 }
 
+const struct value *value_check_odd_size(const struct value *size, struct error *error) {
+    if (!size->set || size->whole % 2)
+        return NULL;
+    error_set(error, "the size must be odd; use %d or %d", size->whole - 1, size->whole + 1);
+    return size;
+}
+
 void option_describe(FILE *out, const struct option *option) {
     int column = fprintf(out, "    %s=%s", option->name, option->fallback ? option->fallback : "");
     fprintf(out, "%*s %s (%s", 20 - column, "", option->help, option->fallback ? "" : "required; ");

@@ -57,5 +57,8 @@ bool value_parse(const struct option *option, const char *text, struct value *va
                  struct error *error);
 void value_clear(struct value *value);
 
+/* For a stage's `check`: returns a size that is even, or else NULL. */
+const struct value *value_check_odd_size(const struct value *size, struct error *error);
+
 /* Prints one line with the name, the default, the range and the help. */
 void option_describe(FILE *out, const struct option *option);

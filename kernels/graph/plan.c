@@ -55,6 +55,19 @@ void plan_complete(struct plan *plan, const struct graph *graph, const struct ta
     }
 }
 
+struct plan plan_default(const struct graph *graph, const struct target *target) {
+    struct plan plan = {0};
+    plan_complete(&plan, graph, target, target_schedules(target));
+    return plan;
+}
+
+struct plan plan_copy(const struct plan *plan) {
+    struct plan copy = {0};
+    for (size_t i = 0; i < plan->count; i++)
+        plan_append(&copy, &plan->passes[i]);
+    return copy;
+}
+
 size_t plan_steps(const struct plan *plan) {
     size_t steps = 0;
     for (size_t i = 0; i < plan->count; i++)

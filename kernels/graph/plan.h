@@ -20,6 +20,12 @@ size_t pass_tunings(const struct pass *pass, const struct target *target,
  * has its default tuning. */
 void plan_complete(struct plan *plan, const struct graph *graph, const struct target *target,
                    const struct schedule *const *schedules);
+
+/* These two return a new plan, which the caller clears. The default plan is the one that
+ * plan_complete makes from the target's own schedules. */
+struct plan plan_default(const struct graph *graph, const struct target *target);
+struct plan plan_copy(const struct plan *plan);
+
 void plan_append(struct plan *plan, const struct pass *pass);
 size_t plan_steps(const struct plan *plan);
 void plan_clear(struct plan *plan);

@@ -26,6 +26,10 @@ const struct type *type_holding(double least, double most) {
     return *type;
 }
 
+const struct type *type_of_distance(const struct type *type) {
+    return type == &type_short ? &type_ushort : type == &type_int ? &type_uint : type;
+}
+
 /* The greatest absolute value. */
 static double type_reach(const struct type *type) {
     return fmax(-type->least, type->most);

@@ -4,14 +4,14 @@
 
 enum { WORD_PIXELS = 32, GROUPS_A_CPU_UNIT = 2 };
 
-size_t bit_mask_words(int width, int height) {
+static size_t count_words(int width, int height) {
     return divide_up(width, WORD_PIXELS) * (size_t)height;
 }
 
 static size_t buffer_bytes(const struct graph_buffer *buffer, const struct extent *extent,
                            const struct target *target) {
     (void)target;
-    return buffer->bytes * bit_mask_words(extent->width, extent->height) - buffer->bytes;
+    return buffer->bytes * count_words(extent->width, extent->height) - buffer->bytes;
 }
 
 size_t bit_mask_add_buffer(struct graph *graph, const char *name, const char *type, size_t count) {
@@ -21,7 +21,7 @@ size_t bit_mask_add_buffer(struct graph *graph, const char *name, const char *ty
 }
 
 struct group_count bit_mask_groups(int width, int height, const struct target *target) {
-    size_t groups = divide_up(bit_mask_words(width, height), BIT_MASK_GROUP_SIZE);
+    size_t groups = divide_up(count_words(width, height), BIT_MASK_GROUP_SIZE);
     if (target->cpu)
         groups = MIN(groups, (size_t)target->units * GROUPS_A_CPU_UNIT);
     return (struct group_count){MIN(groups, BIT_MASK_GROUPS_MAX), 1};

@@ -7,9 +7,6 @@
 
 enum { BIT_MASK_GROUP_SIZE = 128, BIT_MASK_GROUPS_MAX = 2048 };
 
-/* The number of words in the mask of a frame of this size. */
-size_t bit_mask_words(int width, int height);
-
 /* Adds a scratch buffer with `count` ints or uints for each word of the mask. */
 size_t bit_mask_add_buffer(struct graph *graph, const char *name, const char *type, size_t count);
 

@@ -86,8 +86,7 @@ static bool run_unless_cached(const struct device *device, const struct graph *g
     char *key = tuner_key(device, graph);
     size_t size = 0;
     void *passed = cache_load(device, CACHE_KIND, key, &size);
-    struct plan plan = {0};
-    plan_complete(&plan, graph, &device->target, target_schedules(&device->target));
+    struct plan plan = plan_default(graph, &device->target);
     bool ok = passed || run_plan(device, &plan, error);
     struct error ignored;
     if (ok && !passed)

@@ -9,19 +9,13 @@
 #define TRIAL_NS 1e8
 #define GAIN_MIN 0.98 /* a smaller gain may be noise */
 
-static struct plan default_plan(const struct device *device, const struct graph *graph) {
-    struct plan plan = {0};
-    plan_complete(&plan, graph, &device->target, target_schedules(&device->target));
-    return plan;
-}
-
 /* The cache */
 
 char *tuner_key(const struct device *device, const struct graph *graph) {
     char *key = NULL;
     size_t size = 0;
     FILE *out = must(open_memstream(&key, &size));
-    struct plan plan = default_plan(device, graph);
+    struct plan plan = plan_default(graph, &device->target);
     for (size_t i = 0; i < plan.count; i++) {
         char *source = pass_source(&plan.passes[i], false);
         fputs(source, out);
@@ -104,18 +98,11 @@ struct best {
     double time_ns;
 };
 
-static struct plan copy_of(const struct plan *plan) {
-    struct plan copy = {0};
-    for (size_t i = 0; i < plan->count; i++)
-        plan_append(&copy, &plan->passes[i]);
-    return copy;
-}
-
 /* Times the plan and clears it. A plan that the device cannot build or launch is skipped. */
 static void try_plan(const struct search *search, struct plan *plan, struct best *best,
                      struct error *error) {
     struct kernel_bench *bench = search->bench;
-    struct plan whole = copy_of(plan);
+    struct plan whole = plan_copy(plan);
     plan_complete(&whole, search->graph, search->target, target_schedules(search->target));
     struct program *program = program_create(bench->queue.device, &whole, &bench->geometry, error);
     double time_ns = 0;
@@ -123,7 +110,7 @@ static void try_plan(const struct search *search, struct plan *plan, struct best
         search->on_trial(&whole, time_ns);
         if (!best->plan.count || time_ns < GAIN_MIN * best->time_ns) {
             plan_clear(&best->plan);
-            *best = (struct best){copy_of(plan), time_ns};
+            *best = (struct best){plan_copy(plan), time_ns};
         }
     }
     program_release(program);
@@ -139,7 +126,7 @@ static void try_schedules(const struct search *search, const struct plan *start,
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && tunings[i].schedule == tunings[i - 1].schedule)
             continue;
-        struct plan plan = copy_of(start);
+        struct plan plan = plan_copy(start);
         pass.tuning = tunings[i];
         plan_append(&plan, &pass);
         try_plan(search, &plan, best, error);

@@ -6,9 +6,7 @@ enum { THRESHOLD, BORDER };
 
 static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
-    const struct type *type = graph_type(graph), *span = type;
-    if (!type->real && type->least < 0)
-        span = type->size == 2 ? &type_ushort : &type_uint;
+    const struct type *type = graph_type(graph), *span = type_of_distance(type);
     int period = graph->pixel.mosaic ? 2 : 1;
     struct step *step =
         graph_add_stencil(graph, (struct snippet){"stages/despeckle.cl", "outliers"}, type, period,

@@ -13,11 +13,7 @@ enum { SIGMA, SIZE, BORDER };
 enum { TAPS_MAX = 8 * GAUSSIAN_SIGMA_MAX + 1 };
 
 static const struct value *check(const struct value *values, struct error *error) {
-    const struct value *size = &values[SIZE];
-    if (!size->set || size->whole % 2)
-        return NULL;
-    error_set(error, "the size must be odd; use %d or %d", size->whole - 1, size->whole + 1);
-    return size;
+    return value_check_odd_size(&values[SIZE], error);
 }
 
 /* If `bits` is not 0, the taps are integers that add up to 2^bits. */

@@ -16,11 +16,7 @@ struct recipe {
 };
 
 static const struct value *check(const struct value *values, struct error *error) {
-    const struct value *size = &values[SIZE];
-    if (size->whole % 2)
-        return NULL;
-    error_set(error, "the size must be odd; use %d or %d", size->whole - 1, size->whole + 1);
-    return size;
+    return value_check_odd_size(&values[SIZE], error);
 }
 
 /* One step: the extreme of the taps along one axis. */
@@ -48,9 +44,6 @@ static int plan_square(const struct graph *graph, int radius, bool is_first, str
 
 static struct step *add_sweep(struct graph *graph, struct sweep sweep, enum operation operation) {
     const struct type *type = graph_type(graph);
-    const struct type *span = type == &type_short ? &type_ushort
-                              : type == &type_int ? &type_uint
-                                                  : type;
     const char *section = sweep.spacing > 1 ? "spaced" : sweep.is_vertical ? "columns" : "rows";
     struct step *step = graph_add_stencil(graph, (struct snippet){FILE_NAME, section}, type,
                                           sweep.is_vertical ? 0 : sweep.reach,
@@ -61,7 +54,7 @@ static struct step *add_sweep(struct graph *graph, struct sweep sweep, enum oper
     step_define(step, "SPACING", "%d", sweep.spacing);
     step_define(step, "ERODES", "%d", operation == ERODE);
     step_define(step, "COLOURS", "%d", graph->pixel.channels);
-    step_define(step, "SPAN", "%s", span->name);
+    step_define(step, "SPAN", "%s", type_of_distance(type)->name);
     return step;
 }
 
