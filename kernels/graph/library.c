@@ -11,17 +11,8 @@
 #define EACH_STAGE(f) \
     f(copy) f(gray) f(debayer) f(flatfield) f(despeckle) f(median) f(gaussian) f(convolve) \
     f(sobel) f(canny) f(threshold) f(crop) f(bin) f(convert) f(pack) \
-    f(mask) \
-    f(histogram) \
-    f(caliper) \
-    f(erode) f(dilate) f(open) f(close) f(tophat) \
-    f(flip) f(rotate) f(remap) \
-    f(profile) \
-    f(windows) \
-    f(spots) \
-    f(edge_points) \
-    f(stats) \
-    f(beam) \
+    f(mask) f(histogram) f(caliper) f(erode) f(dilate) f(open) f(close) f(tophat) \
+    f(flip) f(rotate) f(remap) f(profile) f(windows) f(spots) f(edge_points) f(stats) f(beam) \
     f(average) f(smooth) f(background)
 /* clang-format on */
 

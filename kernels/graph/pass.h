@@ -66,7 +66,7 @@ struct pass_buffers pass_buffers(const struct pass *pass);
 /* Writes the macros of step `index`: its own, and those for BUFFER and PARAMETER. */
 void pass_define_step(FILE *out, const struct pass *pass, size_t index);
 
-/* The result of the level under step `index`: for 0, what the pass loads. */
+/* What step `index` reads. For `count`, what the pass writes. */
 const struct type *pass_type(const struct pass *pass, size_t index);
 int pass_channels(const struct pass *pass, size_t index);
 

@@ -25,7 +25,8 @@ struct edge_keys {
     bool only_straight; /* no key has a diagonal direction */
 };
 
-/* Defines REAL_KEYS, SQUARED, DROPPED_BITS and NAN_STRENGTH for the step that makes the keys. */
+/* Defines REAL_KEYS, SQUARED, DIAGONALS, DROPPED_BITS and NAN_STRENGTH for a step that makes or
+ * reads the keys. */
 void edges_define_keys(struct step *step, const struct edge_keys *keys);
 
 /* Appends the steps that turn keys into a uint8 image with 255 at edges, and puts the thresholds

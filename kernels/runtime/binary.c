@@ -6,8 +6,8 @@
 
 #include "kernels/graph/user_stage.h"
 
-/* Warnings are off, except with a user's stage: -w would also silence those that custom.cl turns
- * into errors. */
+/* Warnings are off, except with a user's stage: -w would also silence those that user_stage.cl
+ * turns into errors. */
 static cl_int build(const struct device *device, const char *source, cl_program program) {
     char *options =
         text_format("%s%s", device->build_options, user_stage_is_in(source) ? "" : " -w");

@@ -167,7 +167,7 @@ static struct device *open_best(struct candidates *candidates, const char *spec,
     else
         error_set(error,
                   "no OpenCL device matches \"%.64s\"; choose one from rimlightd --list-devices, "
-                  "or install the driver of the one that you miss",
+                  "or install the driver of the missing device",
                   spec);
     return device;
 }

@@ -21,8 +21,8 @@ struct instance {
     atomic_size_t recent_bytes; /* the most that a frame of the last finished batch has written */
 };
 
-/* This is quick. NULL if the chain cannot take a frame of this size. It
- * goes on with the state of `previous`, if there is one and it is still valid. */
+/* This is quick. NULL if the chain cannot take a frame of this size. The instance continues with
+ * the state of `previous`, if there is one and it is still valid. */
 struct instance *instance_create(struct program *program, const struct geometry *geometry,
                                  const struct instance *previous, struct error *error);
 struct instance *instance_share(struct instance *instance);

@@ -20,7 +20,7 @@ struct program {
     cl_mem *constants;                    /* for each buffer of the graph; NULL for other kinds */
     struct kernel_orders orders; /* until it is finished: the kernels that it does not share */
 
-    /* Not after program_create. */
+    /* program_create leaves these empty. */
     struct chain *chain;
     struct graph graph;
     char *tuning_key;

@@ -51,8 +51,8 @@ bool tuner_remember(const struct device *device, const struct plan *plan, struct
 }
 
 /* Accepts the line only if a schedule proposes that tuning for the pass. */
-static bool append_record(const struct target *target, const struct graph *graph, const char *line,
-                          struct plan *plan) {
+static bool append_line(const struct target *target, const struct graph *graph, const char *line,
+                        struct plan *plan) {
     size_t done = plan_steps(plan), count = strtoul(line, NULL, 10);
     if (count > graph->count - done)
         return false;
@@ -75,7 +75,7 @@ bool tuner_recall(const struct device *device, const struct graph *graph, struct
     char *text = cache_load(device, TUNING, key, &size);
     *plan = (struct plan){0};
     const char *line = text;
-    while (line && append_record(&device->target, graph, line, plan))
+    while (line && append_line(&device->target, graph, line, plan))
         line = strchr(line, '\n') + 1;
     bool found = plan->count;
     plan_complete(plan, graph, &device->target, target_schedules(&device->target));

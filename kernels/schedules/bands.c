@@ -5,9 +5,9 @@
 enum {
     STRIP_MAX = 2048,
     STRIP_MIN = 128,
-    ROW_CACHE_LIKELY =
-        128 * 1024,             /* fits the L2 cache; strips that fit L1 read memory too slowly */
-    ROW_CACHE_MAX = 512 * 1024, /* they lie on a thread's stack */
+    /* This fits the L2 cache. Strips that fit L1 read memory too slowly. */
+    ROW_CACHE_LIKELY = 128 * 1024,
+    ROW_CACHE_MAX = 512 * 1024, /* the rows lie on a thread's stack */
     BANDS_A_UNIT = 2,           /* so that a late thread costs little */
 };
 

@@ -3,8 +3,8 @@
 #define FILE_NAME "schedules/tiled.cl"
 
 enum {
-    BORDER_PASS_TAPS_MAX =
-        256, /* border pixels share no work, so their cost is the product of the windows */
+    /* Border pixels share no work, so their cost is the product of the windows. */
+    BORDER_PASS_TAPS_MAX = 256,
     REGISTERS_MAX = 128,
     BORDER_PASS_LEVELS = 100,
 };

@@ -101,11 +101,10 @@ static struct group_count count_groups(const struct step *step, const struct lau
 static bool add_steps(struct graph *graph, const struct value *values, struct error *error) {
     (void)error;
     size_t bins = (size_t)values[BINS].whole, edges = add_edges(graph, values);
+    /* Each slice also counts its finished work-groups. */
+    size_t bytes = (bins + divide_up(bins, SLICE_BINS)) * sizeof(uint32_t);
     size_t totals =
-        graph_add_buffer(/* each slice also counts its finished work-groups */
-                         graph, &(struct graph_buffer){BUFFER_ZEROED, "totals", "uint",
-                                                       (bins + divide_up(bins, SLICE_BINS)) *
-                                                           sizeof(uint32_t)});
+        graph_add_buffer(graph, &(struct graph_buffer){BUFFER_ZEROED, "totals", "uint", bytes});
     struct step *step = graph_add_global(graph, (struct snippet){FILE_NAME, "count"}, 0,
                                          is_automatic(values) ? READS_PIXELS : READS_PIXELS_ALONE);
     step->global.count_groups = count_groups;
