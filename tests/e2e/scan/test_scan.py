@@ -12,16 +12,6 @@ from harness import TIMEOUT, finish, noise, run, wait_until
 from scans import assert_images, h5py, image_of, points, read, recording, send
 
 
-@pytest.fixture
-def daemon(start, tmp_path):
-    return scans.start_daemon(start, tmp_path)
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "scan.h5"
-
-
 def record(daemon, path, numbers, *words, status=0, **keys):
     with recording(daemon, path, "--count", len(numbers), *words) as recorder:
         send(daemon, numbers, **keys)

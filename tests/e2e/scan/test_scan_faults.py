@@ -6,7 +6,6 @@ import sys
 
 import pytest
 import rimlight
-import scans
 from harness import BIN, TIMEOUT, environment, finish, run, running, wait_until
 from scans import assert_images, h5py, image_of, points, read, recording, send
 
@@ -25,16 +24,6 @@ with h5py.File(sys.argv[1], "r", swmr=True) as file:
         assert points.tolist() == [b"{}"] * len(sums)
         done = count
 """
-
-
-@pytest.fixture
-def daemon(start, tmp_path):
-    return scans.start_daemon(start, tmp_path)
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "scan.h5"
 
 
 def stored(path):

@@ -29,16 +29,6 @@ def recorder_program(monkeypatch, capfd, tmp_path):
     assert not SANITIZER_REPORT.search(messages := capfd.readouterr().err), messages
 
 
-@pytest.fixture
-def daemon(start, tmp_path):
-    return scans.start_daemon(start, tmp_path)
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "scan.h5"
-
-
 @contextmanager
 def camera(daemon, stream="cam"):
     """Sends as fast as the daemon accepts frames."""
