@@ -1,13 +1,9 @@
-"""rimlight web, over HTTP."""
+"""The pictures and tables of rimlight web, over HTTP."""
 
 import io
 import json
-import os
 import re
-import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -15,21 +11,7 @@ import rimlight
 import tifffile
 from browser import Site, site
 from harness import TIMEOUT, finish, frame_parts, noise, run, running, wait_until
-from hosts import hosts, needs_root
 from table_frames import send_table, start_table_maker
-
-TOKEN = "0123456789abcdef"
-
-
-@pytest.fixture
-def daemon(start):
-    return start("--chain", "copy")
-
-
-@pytest.fixture
-def web(daemon):
-    with site(daemon.serve) as web:
-        yield web
 
 
 def shown(daemon, web, image, query=None, **keys):
@@ -275,149 +257,6 @@ def test_the_first_viewer_keeps_no_frame_waiting_for_the_compiler(start, tmp_pat
         wait_until(lambda: 'built "copy"' in daemon.log)
         client.process(noise((4, 4)))
         assert raws.read(TIMEOUT).lost_before == 2
-
-
-def test_metrics_pass_promtool_and_count_what_happened(daemon, web):
-    client = daemon.client()
-    for number in 0, 1, 5:
-        client.process(noise((4, 4)), stream="cam1", frame=number)
-    client.process(np.zeros((4, 4)), stream="cam1")
-    text = web.ask("/metrics")[1].decode()
-    for line in (
-        "rimlight_up 1",
-        'rimlight_stream_frames_total{stream="cam1",outcome="processed"} 3',
-        'rimlight_stream_losses_total{stream="cam1",reason="malformed"} 1',
-        'rimlight_stream_skipped_frames_total{stream="cam1"} 3',
-        'rimlight_stream_latency_seconds_bucket{stream="cam1",le="+Inf"} 3',
-    ):
-        assert line in text.splitlines()
-    assert re.search(r"^rimlight_pool_bytes [1-9]", text, re.M)
-    daemon.stop()
-    assert web.ask("/metrics")[1].endswith(b"\nrimlight_up 0\n")
-    if not os.environ.get("PROMTOOL"):
-        pytest.skip("PROMTOOL names no program")
-    subprocess.run([os.environ["PROMTOOL"], "check", "metrics"], input=text.encode(), check=True)
-
-
-def test_metrics_have_the_newest_row_of_each_table_of_one_row(start):
-    daemon = start("--chain", "stats pixel=2um")
-    rimlight.add(daemon.serve, "many", "profile")
-    rimlight.add(daemon.serve, "beam", "beam", streams=["a"])
-    client = daemon.client()
-    for stream, value in ("a", 1), ("a", 5), ("b", 7):
-        client.process(np.full((40, 40), value, "uint8"), stream=stream)
-
-    def values(text):
-        pattern = r'^rimlight_value{stream="(.*)",output="(.*)",column="(.*)"} (.*)$'
-        return {tuple(key): value for *key, value in re.findall(pattern, text, re.M)}
-
-    with site(daemon.serve) as web:
-        found = values(text := web.ask("/metrics")[1].decode())
-        assert (found["a", "main", "mean"], found["b", "main", "x"]) == ("5", "39")
-        assert found["a", "beam", "x"] == "NaN"
-        assert {key[:2] for key in found} == {("a", "main"), ("b", "main"), ("a", "beam")}
-        assert 'rimlight_value_age_seconds{stream="b",output="main"} ' in text
-        rimlight.remove(daemon.serve, "beam")
-        rimlight.set(daemon.serve, "main", "copy")
-        client.process(np.zeros((40, 40), "uint8"), stream="a")
-        assert {key[0] for key in values(web.ask("/metrics")[1].decode())} == {"b"}
-    if os.environ.get("PROMTOOL"):
-        subprocess.run(
-            [os.environ["PROMTOOL"], "check", "metrics"], input=text.encode(), check=True
-        )
-
-
-def revision(daemon):
-    return daemon.status()["outputs"][0]["revision"]
-
-
-@pytest.mark.parametrize(
-    "headers",
-    [
-        {"Origin": "http://example.org"},
-        {"Origin": "null"},
-        {"Sec-Fetch-Site": "cross-site"},
-        {"Origin": "http://127.0.0.1:1"},
-        {"Host": "example.org", "Origin": "http://example.org"},
-        {"Host": "127.0.0.1.example.org"},
-    ],
-)
-def test_another_sites_page_can_neither_change_nor_see(daemon, web, headers):
-    assert web.ask("/set", "gray", headers)[0] == web.ask("/status", None, headers)[0] == 403
-    assert web.ask("/set")[0] == 405 and revision(daemon) == 1
-    tunnel = {"Host": "localhost:9", "Origin": "http://localhost:9"}
-    assert web.ask("/set", "gray", tunnel) == (200, b'{"revision":2}')
-
-
-def test_with_a_token_changes_need_it(daemon, tmp_path):
-    (tmp_path / "token").write_bytes(f"\ufeff {TOKEN}\r\n\r\n".encode())
-    with site(daemon.serve, "--token-file", tmp_path / "token") as web:
-        for guess in "", "Bearer ", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN * 2}", TOKEN:
-            assert web.ask("/set", "gray", {"Authorization": guess})[0] == 401
-        for route in "/add", "/remove", "/reset", "/calibrate":
-            assert (web.ask(route, "", output="main")[0], web.ask(route)[0]) == (401, 405)
-        assert revision(daemon) == 1
-        assert web.ask("/set", "gray", {"Authorization": f"Bearer {TOKEN}"})[0] == 200
-
-
-@needs_root
-def test_on_another_address_it_is_read_only_without_a_token(daemon):
-    fetch = """
-import http.client, sys
-for method, path in ("GET", "/status"), ("POST", "/set"):
-    connection = http.client.HTTPConnection(sys.argv[1], 80)
-    connection.request(method, path, "gray")
-    print(connection.getresponse().status)
-"""
-    with hosts(1) as (host,), site(daemon.serve, listen="0.0.0.0:80", prefix=host.prefix):
-        command = [*host.prefix, "/usr/bin/python3", "-c", fetch, host.address]
-        assert subprocess.check_output(command).split() == [b"200", b"403"]
-    assert revision(daemon) == 1
-
-
-def test_bad_requests_and_those_past_a_limit_are_refused_by_name(web):
-    for (status, text), expected, cause in (
-        (web.ask("/set", "sobl"), 400, b'did you mean "sobel"'),
-        (web.ask("/set", "copy".ljust(65536)), 200, b"revision"),
-        (web.ask("/set", "", {"Content-Length": "65537"}), 413, b"64 KiB"),
-        (web.ask("/", None, {"Cookie": "x" * 17000}), 431, b""),
-        (web.ask("/remove", ""), 400, b"name the output"),
-        (web.ask("/calibrate", "", kind="drak"), 400, b'"dark"'),
-        (web.ask("/rows", row=-1), 400, b"row: "),
-        (web.ask("/picture", tables="a," * 17), 400, b"more than 16"),
-        (web.ask("/picture", x="nan"), 400, b"x: "),
-        (web.ask("/picture", topic="<b>"), 400, b"stream"),
-        (web.ask("/picture", topic="default/mian"), 503, b'"main"'),
-        (web.ask("/../index.html"), 404, b"no such page"),
-    ):
-        assert status == expected and cause in text
-
-
-def test_topics_and_connections_are_limited(web):
-    with ThreadPoolExecutor(9) as pool:
-        answers = list(pool.map(lambda n: web.ask("/picture", topic=f"cam{n}"), range(9)))
-    assert [text for _, text in answers if b"limit of 8 topics" in text]
-    with ExitStack() as stack:
-        address = "127.0.0.1", web.port
-        for _ in range(64):
-            stack.enter_context(socket.create_connection(address))
-        assert stack.enter_context(socket.create_connection(address, TIMEOUT)).recv(1) == b""
-
-
-@pytest.mark.parametrize(
-    ("flags", "status", "cause"),
-    [
-        (["--listen", "5580"], 2, "HOST:PORT"),
-        (["--listen", "127.0.0.1:99999"], 2, "HOST:PORT"),
-        (["--token-file", "/dev/null/x"], 2, "/dev/null/x"),
-        (["--token-file", __file__], 2, "at most 1 KiB"),
-        (["--at", "nonsense"], 2, "nonsense"),
-        (["--listen", "127.0.0.1:{port}"], 1, "another --listen"),
-    ],
-)
-def test_what_cannot_be_served_is_named(web, flags, status, cause):
-    done = run("rimlight", "web", "--at", "ipc:///none", *(f.format(port=web.port) for f in flags))
-    assert done.returncode == status and cause in done.stderr
 
 
 def test_the_demo_serves_the_view(tmp_path):
