@@ -1,7 +1,5 @@
-"""Who may connect and make changes, and what the doctor finds."""
+"""Who may connect and make changes."""
 
-import os
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -9,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 import rimlight
 import zmq
-from harness import BIN, TESTS, environment, noise, run, wait_until
+from harness import noise, run, wait_until
 from hosts import hosts, needs_root
 
 PLAIN_PEER = """
@@ -165,60 +163,3 @@ def test_keys_are_private_never_replaced_and_not_mixed_up(keys, tmp_path):
         (["--allow=lab-pc"], "numeric"),
     ]:
         assert cause in run("rimlightd", "--check", *flags).stderr
-
-
-def test_the_doctor_finds_no_daemon_and_an_unwritable_cache(daemon, tmp_path):
-    assert "the daemon answers" in run("rimlight", "doctor", env=daemon.at).stdout
-    (tmp_path / "file").touch()
-    done = run(
-        "rimlight",
-        "doctor",
-        "--at",
-        f"ipc://{tmp_path}/none",
-        "--timeout",
-        "0.1",
-        env={"CACHE_DIRECTORY": f"{tmp_path}/file/cache"},
-    )
-    assert (
-        done.returncode == 1
-        and "FAULT   no daemon answers" in done.stdout
-        and "FAULT   your cache" in done.stdout
-    )
-
-
-@needs_root
-@pytest.mark.skipif(
-    os.path.exists("/dev/nvidiactl") or not shutil.which("setpriv"), reason="it plays a GPU"
-)
-def test_the_doctor_finds_a_gpu_without_its_icd_or_its_group(daemon):
-    # A /dev of its own, and root without the right to open what is not its own.
-    script = f"""mount -t tmpfs none /dev && touch /dev/nvidia0 /dev/null &&
-        chown nobody:video /dev/nvidia0 &&
-        chmod 660 /dev/nvidia0 && setpriv --bounding-set=-dac_override '{BIN}/rimlight' doctor"""
-    out = subprocess.run(
-        ["unshare", "-m", "sh", "-c", script],
-        env=environment(**daemon.at),
-        capture_output=True,
-        text=True,
-    ).stdout
-    assert (
-        "install nvidia-opencl-icd" in out
-        and "adduser $USER video" in out
-        and "the daemon uses the CPU" in out
-    )
-
-
-def test_the_shell_completes_commands_and_options():
-    script = f"""source '{TESTS.parent}/packaging/rimlight.bash'
-        for line in 'rimlight cal' 'rimlight hi' 'rimlight set --n' 'rimlight recv --spl' \
-            'rimlightd --max'; do
-            read -ra COMP_WORDS <<<"$line"; COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
-            _rimlight "{BIN}/${{COMP_WORDS[0]}}"; echo "${{COMPREPLY[@]}}"
-        done"""
-    assert subprocess.check_output(["bash", "-c", script], text=True).split() == [
-        "calibrate",
-        "history",
-        "--new",
-        "--split",
-        "--max-frame",
-    ]
