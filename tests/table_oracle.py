@@ -44,3 +44,25 @@ def edge_points(image, low, high, sigma=1):
     at = y, x = np.nonzero(np.isin(labels, labels[weak & (length > high)]))
     offset = (before - after)[at] / (2 * (before - 2 * length + after)[at])
     return {"x": x + offset * across[at], "y": y + offset * ~across[at], "gx": gx[at], "gy": gy[at]}
+
+
+def stats(image, above=0, saturation=None):
+    limits = (np.finfo if image.dtype.kind == "f" else np.iinfo)(image.dtype)
+    pixels = image.astype(float)
+    valid = pixels[~np.isnan(pixels)]
+    row = {"count": valid.size, "sum": valid.sum()}
+    names = "mean", "sigma", "min", "max", "max_x", "max_y"
+    row |= dict.fromkeys(names, np.nan)
+    if valid.size:
+        y, x = np.unravel_index(np.nanargmax(pixels), image.shape)
+        values = valid.mean(), valid.std(), valid.min(), valid.max(), x, y
+        row |= zip(names, values, strict=True)
+    row["saturated"] = (valid >= (saturation or limits.max)).sum()
+    row |= dict.fromkeys(["x", "y", "sigma_x", "sigma_y"], np.nan)
+    weights = np.fmax(pixels - above, 0)
+    for name, profile in ("x", weights.sum(0)), ("y", weights.sum(1)):
+        if profile.any():
+            positions = np.arange(profile.size)
+            row[name] = np.average(positions, weights=profile)
+            row[f"sigma_{name}"] = np.average((positions - row[name]) ** 2, weights=profile) ** 0.5
+    return row

@@ -6,14 +6,13 @@ import pty
 import re
 import signal
 import subprocess
-from contextlib import suppress
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from commands import read_pages
 from harness import BIN, DEVICE, TESTS, TIMEOUT, environment, noise, run, running, wait_until
+from processes import child_named, has_ended
 
 
 @pytest.mark.parametrize(
@@ -50,21 +49,6 @@ def test_an_unknown_option_lists_only_those_of_its_command(arguments):
     listed = re.findall(r"--[\w-]+", done.stderr.partition("choose from")[2].partition(";")[0])
     assert done.returncode == 2
     assert listed == re.findall(r"^  (?:-\w, )?(--[\w-]+)", usage.stdout, re.MULTILINE)
-
-
-def has_ended(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return True
-
-
-def child_named(parent, name):
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            if match := re.match(rf"(\d+) \({name}\) . {parent} ", path.read_text()):
-                return int(match[1])
-    return None
 
 
 def test_a_killed_demo_leaves_no_daemon_and_no_temporary_file(daemon):

@@ -12,7 +12,6 @@ import signal
 import socket
 import struct
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import detector
@@ -20,7 +19,9 @@ import numpy as np
 import oracle
 import pytest
 import rimlight
+from faults import with_shim
 from harness import BIN, TIMEOUT, Daemon, frame_parts, noise, run, wait_until
+from processes import has_ended, stat_of
 
 IMAGE = noise((8, 12), "uint8")
 SETTINGS = """
@@ -74,13 +75,6 @@ class Change:
             while not self.answers:
                 self._receive()
         return self.answers[0].get("reason") or self.answers[0].get("revision")
-
-
-def stat_of(pid):
-    """The fields of /proc/PID/stat from the state on, or none if the process is gone."""
-    with suppress(FileNotFoundError, ProcessLookupError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return []
 
 
 def children(daemon):
@@ -144,12 +138,10 @@ def two_streams(start, first_cache, tmp_path):
     (tmp_path / "two.ini").write_text(SETTINGS)
 
     def start_both(*flags, env=None, **options):
-        env = {
-            "LD_PRELOAD": str(BIN / "libfaults.so"),
-            "RIMLIGHT_HELPER_FAULT_FILE": str(tmp_path / "fault"),
-            "CACHE_DIRECTORY": str(tmp_path / "cache"),
-            "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
-        } | (env or {})
+        env = with_shim(
+            RIMLIGHT_HELPER_FAULT_FILE=str(tmp_path / "fault"),
+            CACHE_DIRECTORY=str(tmp_path / "cache"),
+        ) | (env or {})
         flags = "--config", tmp_path / "two.ini", "--state", tmp_path, *flags
         daemon = start(*flags, env=env, **options)
         check(daemon, "a", "threshold level=5")
@@ -321,7 +313,7 @@ def test_a_helper_gives_way_has_none_of_the_daemons_files_and_dies_with_it(two_s
     assert os.sched_getscheduler(helper) == os.SCHED_BATCH
     assert os.getpriority(os.PRIO_PROCESS, helper) >= 5
     daemon.kill()
-    wait_until(lambda: stat_of(helper)[:1] in ([], ["Z"]))
+    wait_until(lambda: has_ended(helper))
 
 
 @pytest.mark.parametrize("through_loader", [False, True])

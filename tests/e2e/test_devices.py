@@ -8,7 +8,8 @@ import re
 import numpy as np
 import oracle
 import pytest
-from harness import BIN, Silence, noise, run
+from faults import with_shim
+from harness import Silence, noise, run
 
 SKIPPED_KERNEL = "clEnqueueNDRangeKernel 2 skip"  # the first launch only warms the kernel up
 FAULTS = [("gpu", SKIPPED_KERNEL, "wrong pixels"), ("old", "", "OpenCL 1.2 is needed")]
@@ -17,15 +18,13 @@ FAULTS = [("gpu", SKIPPED_KERNEL, "wrong pixels"), ("old", "", "OpenCL 1.2 is ne
 @pytest.fixture
 def machine(tmp_path):
     (tmp_path / "pocl.icd").write_text("libpocl.so.2")
-    return lambda pose="gpu", fault="", devices="pthread pthread": {
-        "OCL_ICD_VENDORS": str(tmp_path),
-        "POCL_DEVICES": devices,
-        "LD_PRELOAD": str(BIN / "libfaults.so"),
-        "RIMLIGHT_POSE": pose,
-        "RIMLIGHT_FAULT": fault,
-        "CACHE_DIRECTORY": str(tmp_path / "cache"),
-        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
-    }
+    return lambda pose="gpu", fault="", devices="pthread pthread": with_shim(
+        OCL_ICD_VENDORS=str(tmp_path),
+        POCL_DEVICES=devices,
+        RIMLIGHT_POSE=pose,
+        RIMLIGHT_FAULT=fault,
+        CACHE_DIRECTORY=str(tmp_path / "cache"),
+    )
 
 
 @pytest.mark.parametrize(("pose", "fault", "cause"), FAULTS)

@@ -9,6 +9,7 @@ import textwrap
 from collections import Counter
 
 import pytest
+from faults import SHIM
 from harness import BIN, DEVICE, SANITIZER_REPORT, TESTS, TIMEOUT, environment, run
 
 LIBRARY = BIN.parent / "lib" / "librimlight-engine.so.0"
@@ -188,7 +189,7 @@ def test_whichever_opencl_call_fails_it_is_an_exception_and_later_frames_are_rig
                 check(chain or opened(text))
                 check(opened(text))  # which starts every count again
         """,
-        preload=[BIN / "libfaults.so", "libOpenCL.so.1"],
+        preload=[SHIM, "libOpenCL.so.1"],
     )
     raised = Counter(done.stdout.split())
     assert len(raised) == 8 and raised.total() == done.stderr.count("struck")

@@ -9,11 +9,11 @@ import numpy as np
 import oracle
 import pytest
 import rimlight
-from harness import BIN, Daemon, Silence, frame_parts, noise, wait_until
+from faults import SHIM, with_shim
+from harness import TIMEOUT, Daemon, Silence, frame_parts, noise, wait_until
 
 CHAIN = "median | canny high=70%"  # several passes, scratch memory, and a summary
 IMAGES = [noise((20, 24), "uint8", seed) >> seed for seed in range(4)]
-SHIM = BIN / "libfaults.so"
 CALLS = sorted(set(re.findall(rb"\bcl[A-Z]\w+", SHIM.read_bytes()))) if SHIM.exists() else []
 # The calls that a helper makes for each kernel, or for its device, and which of them is to fail.
 HELPER_CALLS = {
@@ -34,15 +34,10 @@ def answer(daemon, client):
 
 
 def faulty(fault, cache):
-    return {
-        "LD_PRELOAD": str(SHIM),
-        "RIMLIGHT_FAULT": fault,
-        "CACHE_DIRECTORY": str(cache),
-        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
-    }
+    return with_shim(RIMLIGHT_FAULT=fault, CACHE_DIRECTORY=str(cache))
 
 
-def suffer(fault, cache, *flags, **env):
+def run_with_fault(fault, cache, *flags, **env):
     """Returns the daemon's exit status, its log, and the results that it gave."""
     try:
         daemon = Daemon("--chain", CHAIN, *flags, env=faulty(fault, cache) | env, quiet=True)
@@ -59,7 +54,7 @@ def suffer(fault, cache, *flags, **env):
             else:
                 assert ack["outcome"] == "rejected" and re.search("OpenCL|compile", ack["reason"])
         daemon.process.send_signal(signal.SIGTERM)
-        daemon.expected_exit = daemon.process.wait(60)
+        daemon.expected_exit = daemon.process.wait(TIMEOUT)
         return daemon.expected_exit, daemon.log, results
 
 
@@ -67,7 +62,7 @@ def suffer(fault, cache, *flags, **env):
 def healthy(tmp_path_factory):
     """For a cold cache and a warm one, how often each call is made; and the right results."""
     cache = tmp_path_factory.mktemp("cache")
-    runs = [suffer("list", cache) for _ in range(2)]
+    runs = [run_with_fault("list", cache) for _ in range(2)]
     for image, result in zip(IMAGES, runs[0][2].values(), strict=True):
         low, high = result.header["thresholds"]
         assert np.array_equal(result.image, oracle.apply(f"median | canny {low=} {high=}", image))
@@ -91,23 +86,23 @@ def test_a_call_that_fails_gives_no_wrong_result(healthy, call, tmp_path):
     every = os.environ.get("RIMLIGHT_THOROUGH")
     for nth in range(1, count + 1) if every else sorted({count // 2 + 1, count}):
         fault = f"{call} {nth} fail"
-        outcome = suffer(fault, cache if warm[call] else tmp_path / str(nth))
+        outcome = run_with_fault(fault, cache if warm[call] else tmp_path / str(nth))
         assert nth > 1 or "struck" in outcome[1]
         check(outcome, expected, fault)
 
 
-def suffer_in_helpers(fault, folder):
+def run_with_helper_fault(fault, folder):
     """Starts with an empty cache, so that helpers compile the self-test and then the chain."""
     folder.mkdir()
     (folder / "fault").write_text(fault)
-    return suffer("", folder, RIMLIGHT_HELPER_FAULT_FILE=str(folder / "fault"))
+    return run_with_fault("", folder, RIMLIGHT_HELPER_FAULT_FILE=str(folder / "fault"))
 
 
 @pytest.mark.parametrize("call", HELPER_CALLS)
 def test_a_call_that_fails_in_a_compile_helper_gives_no_wrong_result(healthy, call, tmp_path):
     for nth in range(1, 9) if os.environ.get("RIMLIGHT_THOROUGH") else [HELPER_CALLS[call]]:
         fault = f"{call} {nth} fail"
-        outcome = suffer_in_helpers(fault, tmp_path / str(nth))
+        outcome = run_with_helper_fault(fault, tmp_path / str(nth))
         check(outcome, healthy[3], fault)
         assert nth != HELPER_CALLS[call] or "struck" in outcome[1] or "(gpu)" in outcome[1]
 
@@ -116,7 +111,7 @@ def test_a_failure_between_cannys_passes_leaves_nothing_for_the_next_frames(heal
     cache, _, warm, expected = healthy
     passes = warm["clEnqueueNDRangeKernel"] - 3 * 7
     for nth in range(max(passes - 6, 1), passes + 1):
-        outcome = suffer(f"clEnqueueNDRangeKernel {nth} fail", cache)
+        outcome = run_with_fault(f"clEnqueueNDRangeKernel {nth} fail", cache)
         check(outcome, expected, nth)
         assert outcome[2].keys() == {1, 2, 3}
 
@@ -145,7 +140,7 @@ def test_a_failure_in_the_raw_output_costs_the_others_no_frame(healthy, shape):
     ],
 )
 def test_a_device_that_hangs_ends_the_daemon_with_the_cause(healthy, fault, cause):
-    outcome = suffer(f"{fault} hang", healthy[0], "--hang", "0.5s")
+    outcome = run_with_fault(f"{fault} hang", healthy[0], "--hang", "0.5s")
     check(outcome, healthy[3], fault)
     assert outcome[0] == 1 and f"hangs: {cause}" in outcome[1]
 

@@ -6,15 +6,12 @@ import oracle
 import pytest
 import rimlight
 import tifffile
-from harness import BIN, DEVICE, TIMEOUT, finish, noise, run, running
+from faults import with_shim
+from harness import DEVICE, TIMEOUT, finish, noise, run, running
 from kernels.cases import THOROUGH, TYPES, frame, seeded, share
 
 # The CPU poses as a GPU, and so gets the kernels, the transfers and the ordering of a GPU.
-AS_GPU = {
-    "LD_PRELOAD": str(BIN / "libfaults.so"),
-    "RIMLIGHT_POSE": "gpu",
-    "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
-}
+AS_GPU = with_shim(RIMLIGHT_POSE="gpu")
 POSES = ["own", "gpu"] if DEVICE == "auto" else ["own"]
 STAGES = [
     "average frames=4",

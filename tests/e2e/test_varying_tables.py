@@ -7,7 +7,8 @@ tests/driver/faults.c makes the CPU pose as a GPU, and names the calls that it g
 import numpy as np
 import pytest
 import rimlight
-from harness import BIN, DEVICE, TIMEOUT
+from faults import with_shim
+from harness import DEVICE, TIMEOUT
 from table_oracle import spots
 
 LIMIT = 900
@@ -39,11 +40,7 @@ def check(frame, image, level):
 @pytest.fixture
 def daemon(start, tmp_path):
     (tmp_path / "a.ini").write_text(SETTINGS)
-    env = {
-        "LD_PRELOAD": str(BIN / "libfaults.so"),
-        "RIMLIGHT_FAULT": "list",
-        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
-    }
+    env = with_shim(RIMLIGHT_FAULT="list")
     if DEVICE != "gpu":
         (tmp_path / "pocl.icd").write_text("libpocl.so.2")
         env |= {"OCL_ICD_VENDORS": str(tmp_path), "RIMLIGHT_POSE": "gpu"}

@@ -6,7 +6,7 @@ import pytest
 from cases import THOROUGH, TYPES, seeded
 from kernel_bench import Refused
 from measuring import assert_table, frames, gaussian_spot, some_paths
-from test_stats import stats
+from table_oracle import stats
 
 
 def percentile(image, percent):
