@@ -96,7 +96,8 @@ def test_send_recv_and_status_find_the_daemon_by_the_environment(daemon, tmp_pat
 
 def test_long_work_shows_progress_only_on_a_terminal(daemon):
     command = ["send", "--pattern", "--size=8x8", "--count=15", "--fps=10", "--at", daemon.serve]
-    assert "\r" not in run("rimlight", *command).stderr
+    piped = run("rimlight", *command).stderr
+    assert "sent 15 frames" in piped and "of 15" not in piped and "\x1b" not in piped
     screen, terminal = pty.openpty()
     subprocess.run(
         [BIN / "rimlight", *command], stderr=terminal, env=environment(TERM="xterm"), check=True
