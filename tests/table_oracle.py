@@ -1,4 +1,4 @@
-"""The expected tables of spots and edge_points, as columns by name, from scipy and numpy."""
+"""The expected tables of spots, edge_points and stats, as columns by name, from scipy and numpy."""
 
 import numpy as np
 from scipy import ndimage

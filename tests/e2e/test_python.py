@@ -74,7 +74,7 @@ def test_a_kept_array_stays_and_a_borrowed_one_is_read_only(at):
     assert all((array == number).all() for number, array in enumerate(kept))
 
 
-def test_a_reader_of_5_in_100_frames_is_at_most_3_behind(at):
+def test_a_reader_of_5_in_100_frames_gets_the_newest_each_time(at):
     with rimlight.Subscriber(at, mode="latest") as frames, rimlight.Producer(at) as producer:
         with pytest.raises(rimlight.Timeout):
             frames.read(0)  # which leaves a request behind

@@ -2,12 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 from harness import BIN, Daemon, noise
-from videos import (
-    PLUGINS,
-    encode,
-    gstreamer_with,
-    streaming,
-)
+from videos import PLUGINS, encode, gstreamer_with, streaming
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -12,16 +12,7 @@ import pytest
 import rimlight
 from commands import assert_same
 from harness import TIMEOUT, wait_until
-from videos import (
-    LIVE,
-    arrays,
-    assert_near,
-    encode,
-    messages_of,
-    ramps,
-    streaming,
-    whole,
-)
+from videos import LIVE, arrays, assert_near, encode, messages_of, ramps, streaming, whole
 
 
 def test_a_file_with_sound_is_sent_whole_with_its_times(video, movie, images, transport):

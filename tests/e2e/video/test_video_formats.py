@@ -7,13 +7,7 @@ import numpy as np
 import pytest
 from commands import assert_same
 from harness import noise
-from videos import (
-    arrays,
-    assert_near,
-    buffers,
-    ramps,
-    whole,
-)
+from videos import arrays, assert_near, buffers, ramps, whole
 
 
 def test_gray_bayer_and_rgb_are_sent_as_they_come_with_their_padding(video, tmp_path):

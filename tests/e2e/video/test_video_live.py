@@ -6,10 +6,7 @@ from itertools import pairwise
 import numpy as np
 from harness import wait_until
 from rtsp_camera import RtspCamera
-from videos import (
-    LIVE,
-    messages_of,
-)
+from videos import LIVE, messages_of
 
 
 def test_a_live_frame_has_its_time_of_capture_however_late_it_is_sent(video):
