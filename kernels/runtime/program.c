@@ -211,7 +211,9 @@ struct program *program_build(const struct device *device, struct chain *chain,
 struct program *program_create(const struct device *device, const struct plan *plan,
                                const struct geometry *geometry, struct error *error) {
     struct program *program = allocate(device);
-    program->plan = plan_copy(plan);
+    plan_append(&program->plan, plan->passes); /* shows clang-tidy that a plan has a pass */
+    for (size_t i = 1; i < plan->count; i++)
+        plan_append(&program->plan, &plan->passes[i]);
     struct dispatch_list only;
     bool ok = dispatch_list_init(&only, plan, &device->target, geometry, error) &&
               make_parts(program, plan->passes->graph, NULL, &only, error) &&
