@@ -158,7 +158,12 @@ def test_every_table_in_a_picture_is_of_that_pictures_frame(daemon, web):
 
 
 def test_rows_are_kept_for_each_page_and_start_again_when_the_columns_change(start):
-    daemon, image = start("--chain", "windows list=0,0,1,1,1,0,1,1"), np.uint16([[3, 4]])
+    daemon, image = start("--chain", "copy"), np.uint16([[3, 4]])
+    # A log ends 3 s after its last request, so nothing may wait for the compiler later.
+    daemon.client().process(image, stream="warm")
+    for chain in "profile", "windows list=0,0,1,1,1,0,1,1":
+        rimlight.set(daemon.serve, "main", chain)
+        daemon.client().process(image, stream="warm")
     with site(daemon.serve) as web:
         first, other = (web.arrays("/rows", row=row) for row in (1, 2))
         daemon.wait_for_subscribers(2)
