@@ -20,7 +20,7 @@ struct program {
     cl_mem *constants;                    /* for each buffer of the graph; NULL for other kinds */
     struct kernel_orders orders; /* until it is finished: the kernels that it does not share */
 
-    /* Not after program_create. */
+    /* program_create leaves these empty. */
     struct chain *chain;
     struct graph graph;
     char *tuning_key;
@@ -211,7 +211,7 @@ struct program *program_build(const struct device *device, struct chain *chain,
 struct program *program_create(const struct device *device, const struct plan *plan,
                                const struct geometry *geometry, struct error *error) {
     struct program *program = allocate(device);
-    plan_append(&program->plan, plan->passes); /* a plan always has a pass */
+    plan_append(&program->plan, plan->passes); /* shows clang-tidy that a plan has a pass */
     for (size_t i = 1; i < plan->count; i++)
         plan_append(&program->plan, &plan->passes[i]);
     struct dispatch_list only;
