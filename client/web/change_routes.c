@@ -59,17 +59,17 @@ struct reply post_reset(const struct http_request *request) {
 }
 
 struct reply post_calibrate(const struct http_request *request) {
-    const char *stream = parameter_text(request, "stream", DEFAULT_STREAM),
-               *kind = parameter_text(request, "kind", "");
+    static const char *const kinds[] = {"dark", "flat", NULL};
+    const char *stream = parameter_text(request, "stream", DEFAULT_STREAM);
     uint64_t frames = CALIBRATION_FRAMES;
     struct error error;
-    if (word_find(kind, (const char *const[]){"dark", "flat", NULL}, "kind", &error) < 0 ||
-        !parameter_count(request, "frames", &frames, &error))
+    int kind = word_find(parameter_text(request, "kind", ""), kinds, "kind", &error);
+    if (kind < 0 || !parameter_count(request, "frames", &frames, &error))
         return reply_refusal(MHD_HTTP_BAD_REQUEST, error.text);
-    char *name = text_format("%s-%s", stream, kind), *report = NULL;
+    char *name = text_format("%s-%s", stream, kinds[kind]), *report = NULL;
     rim_error cause;
-    rim_code code =
-        rim_calibrate_as(request->at, kind, stream, name, frames, CHANGE_MS, &report, &cause);
+    rim_code code = rim_calibrate_as(request->at, kinds[kind], stream, name, frames, CHANGE_MS,
+                                     &report, &cause);
     free(name);
     if (code == RIM_TIMEOUT)
         return reply_refusal(MHD_HTTP_SERVICE_UNAVAILABLE,

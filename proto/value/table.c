@@ -89,6 +89,7 @@ double table_cell(const struct geometry *geometry, const void *data, int row, in
 }
 
 const char *column_unit(const char *name, const char *unit) {
+    /* The EPICS bridge has a copy, as LENGTH_COLUMNS. */
     static const char lengths[] =
         "x y max_x max_y sigma_x sigma_y d_major d_minor d_x d_y position "
         "left top width height distance gap";

@@ -9,6 +9,7 @@ import re
 import select
 import shutil
 import subprocess
+import time
 import weakref
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,11 +17,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from rimlight._connection import deadline_after
 from rimlight._engine import Invalid, NotInstalled
 from rimlight._errors import Error, Timeout
 from rimlight._wire import Json, to_json
 
 PROGRAM = "rimlight-recorder"
+POLL_MAX_S = 3600  # poll takes no infinite or very long timeout
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Point:
     results: dict[str, int]
     lost: dict[str, int]
     complete: bool
-    """False if a frame was lost, or may have been because the connection broke."""
+    """False if a frame was lost, if the connection broke, or if a topic gave no result."""
 
 
 def _find_program() -> str:
@@ -192,7 +195,7 @@ class Recorder:
             logging.getLogger("rimlight").warning("a point of the scan has lost frames: %s", lost)
         if silent := [topic for topic, results in answer["results"].items() if not results]:
             logging.getLogger("rimlight").warning("a point of the scan has no result of %s", silent)
-        return Point(Path(answer["path"]), answer["results"], lost, complete)
+        return Point(Path(answer["path"]), answer["results"], lost, complete and not silent)
 
     def _send(self, line: bytes) -> None:
         if not self._end.alive or not self._process.stdin:
@@ -204,11 +207,12 @@ class Recorder:
 
     def _receive(self, timeout: float | None = None) -> Json:
         assert self._process.stdout
-        waiting = select.poll()
+        deadline, waiting = deadline_after(timeout), select.poll()
         waiting.register(self._process.stdout, select.POLLIN)
         while b"\n" not in self._unread:
-            if not waiting.poll(None if timeout is None else max(1000 * timeout, 0)):
-                raise TimeoutError
+            while not waiting.poll(1000 * min(max(deadline - time.monotonic(), 0), POLL_MAX_S)):
+                if time.monotonic() >= deadline:
+                    raise TimeoutError
             if not (more := self._process.stdout.read(1 << 16)):
                 self._unanswered = 0
                 raise Error(f"{PROGRAM} has ended unexpectedly; see its messages on stderr")

@@ -165,6 +165,15 @@ def test_a_timeout_a_stop_or_an_interrupt_ends_only_that_point(daemon, path):
         recorder.take(1)
 
 
+@pytest.mark.parametrize("timeout", [1e9, float("inf")])
+def test_a_point_in_which_a_topic_gave_no_result_is_not_complete(daemon, path, timeout):
+    with rimlight.Recorder(["cam/raw", "other/raw"], path, at=daemon.serve) as recorder:
+        recorder.begin(1)
+        send(daemon, [0])
+        point = recorder.wait(timeout)
+    assert point.results == {"cam/raw": 1, "other/raw": 0} and not point.complete
+
+
 def test_a_recorder_in_mode_skip_loses_results_and_slows_nobody(start, path, caplog):
     daemon, shape, count = start("--chain", "copy", "--memory", "64M"), (512, 512), 200
     with rimlight.Recorder("cam", path, at=daemon.serve, mode="skip") as recorder:

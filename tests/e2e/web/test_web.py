@@ -317,3 +317,13 @@ def test_packed_formats_are_shown_and_recorded_unpacked(
     saved = io.BytesIO(web.ask("/frame.tif", side="raw", shot=picture["shot"])[1])
     assert tifffile.imread(saved).tolist() == tifffile.imread(path).tolist() == [values] * 4
     assert picture["raw"]["saturated"] == 4 * saturated
+
+
+def test_a_calibration_gets_the_same_name_in_any_letter_case(start, tmp_path):
+    daemon = start("--chain", "copy", "--state", tmp_path)
+    with site(daemon.serve) as web, ThreadPoolExecutor() as pool:
+        answer = pool.submit(web.ask, "/calibrate", "", kind="DARK", stream="cam1", frames=1)
+        daemon.wait_for(lambda status: status["calibrating"])
+        daemon.client().process(noise((4, 4)), stream="cam1")
+        assert answer.result()[0] == 200
+    assert [path.name for path in tmp_path.glob("*.tif")] == ["cam1-dark.tif"]

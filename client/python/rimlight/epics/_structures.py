@@ -13,6 +13,7 @@ from rimlight.epics._ntndarray import BAYER, BAYER_FORMATS, MONO, PIXEL_TYPES, R
 from rimlight.epics._pv_access import PvAccessVariable, alarm_fields, low_32_bits, time_fields
 from rimlight.epics._reading import MINOR, NO_ALARM, Alarm, Cause
 
+# The same as in column_unit of proto/value/table.c, which gives the units in HDF5 files.
 LENGTH_COLUMNS = {
     *("x", "y", "max_x", "max_y", "sigma_x", "sigma_y", "d_major", "d_minor", "d_x", "d_y"),
     *("position", "left", "top", "width", "height", "distance", "gap"),
