@@ -3,13 +3,16 @@
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import rimlight
-from harness import TESTS, TIMEOUT, noise
+import zmq
+from harness import TESTS, TIMEOUT, noise, wait_until
+from rimlight._dealer import Dealer
 
 
 @pytest.fixture
@@ -117,10 +120,24 @@ def test_a_wrong_address_or_name_names_the_cause(daemon, tmp_path):
         rimlight.Producer(f"ipc://{tmp_path}/none", timeout=0.1)
     with pytest.raises(ValueError, match="not an address"):
         rimlight.status("localhost")
+    with pytest.raises(ValueError, match="a topic as a later argument"):
+        rimlight.Subscriber("cam/main")
     with pytest.raises(rimlight.Error, match='"main"'):
         rimlight.Subscriber(daemon.serve, "cam/mian")
     with pytest.raises(rimlight.Error, match="valid stream"):
         rimlight.Producer(daemon.serve, "a b")
+
+
+def test_sending_does_not_block_after_a_socket_of_another_type_has_disconnected(daemon):
+    dealer = Dealer(daemon.ingest)
+    # Discarding the event is like a disconnection that comes just after `send` has looked for it.
+    assert dealer._monitor.poll(TIMEOUT * 1000) and dealer._monitor.recv_multipart()
+    wait_until(lambda: not dealer._socket.poll(0, zmq.POLLOUT))
+    sender = threading.Thread(target=dealer.send, args=[b"{}"], daemon=True)
+    sender.start()
+    sender.join(TIMEOUT)
+    assert not sender.is_alive()
+    dealer.close()
 
 
 def test_a_stalled_subscriber_is_cut_off_told_and_keeps_what_it_borrowed(start, transport):

@@ -3,7 +3,7 @@
 import json
 import os
 import selectors
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +59,8 @@ class Dealer:
         except zmq.ZMQError:
             self.close()
             raise ValueError(
-                f"{address!r} is not an address; write one like tcp://127.0.0.1:5557"
+                f"{address!r} is not an address; write one like tcp://127.0.0.1:5557, "
+                "and give a stream or a topic as a later argument"
             ) from None
 
     def _connect(self, address: str, keys: str = "") -> None:
@@ -79,7 +80,9 @@ class Dealer:
 
     def send(self, message: bytes, *parts: Any) -> None:
         if not self._monitor.poll(0):  # otherwise libzmq would deliver it to the next daemon
-            self._socket.send_multipart([message, *parts], copy=False)
+            # After a failed handshake the socket has no peer. `take` reports the disconnection.
+            with suppress(zmq.Again):
+                self._socket.send_multipart([message, *parts], zmq.DONTWAIT, copy=False)
 
     def take(self, before_wait: bool = False) -> Json | None:
         lost = self._monitor.poll(0)
