@@ -7,6 +7,7 @@
 #include "client/common/interrupt.h"
 #include "client/common/terminal.h"
 #include "proto/base/clock.h"
+#include "proto/base/quantity.h"
 
 struct frame_sender {
     rim_producer *producer;
@@ -14,6 +15,8 @@ struct frame_sender {
     struct outcome_counts counts;
     struct outage outage;
     atomic_bool cancelled;
+    uint64_t last_number;
+    bool has_reported_gap;
 
     /* These belong to the current call of frame_sender_run. */
     const struct send_options *options;
@@ -81,6 +84,16 @@ static void wait_until_due(struct frame_sender *sender) {
         sender->due = fmax(sender->due + 1 / sender->options->fps, clock_seconds());
 }
 
+static void report_first_gap(struct frame_sender *sender, uint64_t number) {
+    if (sender->counts.sent && number > sender->last_number + 1 && !sender->has_reported_gap) {
+        say("the recorded frame numbers jump from %s to %s; such gaps count as losses unless the "
+            "stream has `frame-step = any`",
+            grouped(sender->last_number).text, grouped(number).text);
+        sender->has_reported_gap = true;
+    }
+    sender->last_number = number;
+}
+
 /* Sends the source's current frame, unless it is time to stop. */
 static bool send_frame(struct frame_sender *sender, struct error *error) {
     size_t size = geometry_bytes(source_geometry(sender->source));
@@ -102,6 +115,7 @@ static bool send_frame(struct frame_sender *sender, struct error *error) {
         rim_producer_discard(sender->producer, pixels);
         return !code || FAIL(error, "%s", cause.text);
     }
+    report_first_gap(sender, frame.number);
     sender->counts.sent++;
     sender->counts.bytes += size;
     return !sender->options->lockstep || wait_for_acks(sender, error);

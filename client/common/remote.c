@@ -72,6 +72,16 @@ void remote_warn_of_unknown_stream(json_object *status, const char *stream) {
             stream, text_at(other, "/name"));
 }
 
+enum exit_status remote_check_stream(const struct arguments *arguments, const char *stream,
+                                     struct error *error) {
+    json_object *status = NULL;
+    enum exit_status outcome = remote_status(arguments->at, arguments->timeout_ms, &status, error);
+    if (!outcome)
+        remote_warn_of_unknown_stream(status, stream);
+    json_object_put(status);
+    return outcome;
+}
+
 int remote_change_timeout_ms(const struct arguments *arguments) {
     enum { COMPILING_MS = 120 * 1000 };
     return arguments->given[OPTION_TIMEOUT] ? arguments->timeout_ms : COMPILING_MS;

@@ -216,6 +216,9 @@ static rim_code await_result(rim_subscriber *subscriber, int timeout_ms, struct 
     }
     if (code == RIM_TIMEOUT && is_latest(subscriber) && *subscriber->pong.reason.text)
         error_set(error, "timed out: %s", subscriber->pong.reason.text);
+    else if (code == RIM_TIMEOUT)
+        error_set(error, "%s for %s/%s", error->text, subscriber->topic.stream.text,
+                  subscriber->topic.output.text);
     return code;
 }
 

@@ -1,8 +1,10 @@
 #include "daemon/control/calibration.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -33,9 +35,12 @@ static bool check(const struct message *request, const char *state, struct error
     free(other_file);
     if (!is_unique)
         return false;
-    return (request->frames >= 1 && request->frames <= CALIBRATION_FRAMES_MAX) ||
-           FAIL(error, "a calibration of %s frames is past the limit; take 1 to %s",
-                grouped(request->frames).text, grouped(CALIBRATION_FRAMES_MAX).text);
+    if (request->frames < 1 || request->frames > CALIBRATION_FRAMES_MAX)
+        return FAIL(error, "a calibration of %s frames is past the limit; take 1 to %s",
+                    grouped(request->frames).text, grouped(CALIBRATION_FRAMES_MAX).text);
+    return mkdir(state, ACCESSPERMS) == 0 || errno == EEXIST ||
+           FAIL(error, "cannot create the state folder %s: %s; create it, or change --state", state,
+                strerror(errno));
 }
 
 struct calibrator *calibrator_create(uint64_t client, const struct message *request,
@@ -168,14 +173,20 @@ static bool check_means(struct calibrator *calibrator, const struct live_setting
     bool is_flat = calibrator->kind == CALIBRATION_FLAT;
     bool paired = find_partner(calibrator, &live->outputs, &name) &&
                   (partner = load_same_size(calibrator, live->library, &name));
-    if (is_flat && !paired)
+    if (!is_flat || !paired)
         old = load_same_size(calibrator, live->library, &calibrator->name);
     const float *means = (const void *)calibrator->sums, *other = paired ? partner->pixels : NULL;
-    struct flat_images images = {calibrator->width,        calibrator->height,
-                                 is_flat ? means : other,  is_flat ? other : means,
-                                 old ? old->pixels : NULL, calibrator->encoding.pixel};
+    struct flat_images images = {calibrator->width,
+                                 calibrator->height,
+                                 is_flat ? means : other,
+                                 is_flat ? other : means,
+                                 is_flat && old ? old->pixels : NULL,
+                                 calibrator->encoding.pixel};
     struct error cause;
     bool usable = !images.flat || flat_check(&images, &cause);
+    bool is_brighter =
+        !is_flat && old &&
+        dark_is_much_brighter(means, old->pixels, (size_t)calibrator->width * calibrator->height);
     calibration_release(partner);
     calibration_release(old);
     if (!usable && is_flat)
@@ -186,6 +197,10 @@ static bool check_means(struct calibrator *calibrator, const struct live_setting
                   "; warning: %s.tif is no usable flat with this dark, so take the dark again "
                   "without light, or take a new flat",
                   name.text);
+    else if (is_brighter)
+        error_set(&calibrator->remarks,
+                  "; warning: it is more than twice as bright as the old dark, so check that no "
+                  "light reached the sensor");
     else if (is_flat && !paired)
         error_set(&calibrator->remarks, "; there is no dark of this size to compare it with");
     return true;

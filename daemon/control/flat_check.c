@@ -87,3 +87,10 @@ bool flat_check(const struct flat_images *images, struct error *error) {
                     levels.signal, images->dark ? " above the dark" : "", least);
     return images->dark || !images->old_flat || compare_with_old_flat(images, levels.signal, error);
 }
+
+bool dark_is_much_brighter(const float *dark, const float *old_dark, size_t count) {
+    struct flat_pair now = flat_pair_of(dark, NULL, count),
+                     old = flat_pair_of(old_dark, NULL, count);
+    /* The dark of a counting detector is near 0, where a ratio alone means nothing. */
+    return flat_pair_mean(&now) > 2 * fabs(flat_pair_mean(&old)) + 1;
+}

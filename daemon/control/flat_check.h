@@ -1,4 +1,5 @@
-/* Decides whether an averaged image can serve as the flat of `flatfield`. Any thread may call. */
+/* Decides whether an averaged image can serve as the flat or the dark of `flatfield`. Any thread
+ * may call. */
 #pragma once
 
 #include "proto/value/pixel.h"
@@ -15,3 +16,6 @@ struct flat_images {
 /* Fails if the flat is saturated, or shows no light above the dark. Without a dark, it also fails
  * if the flat is much darker than the old one. */
 bool flat_check(const struct flat_images *images, struct error *error);
+
+/* Whether a new dark may have been taken with light. Each image has `count` pixels. */
+bool dark_is_much_brighter(const float *dark, const float *old_dark, size_t count);

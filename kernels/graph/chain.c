@@ -42,6 +42,20 @@ static bool point_at_word(const struct chain *chain, const char *word, struct er
     return false;
 }
 
+/* Users may look for a stage under the name of its option, such as "dark" for flatfield. */
+static void mention_option(const struct library *library, const char *name, struct error *error) {
+    const struct stage *stage = NULL;
+    for (size_t i = 0; (stage = library_stage(library, i)); i++) {
+        for (const struct option *option = stage->options; option->name; option++) {
+            if (strcasecmp(option->name, name) == 0) {
+                error_set(error, "%s (%s= is an option of %s)", error->text, option->name,
+                          stage->name);
+                return;
+            }
+        }
+    }
+}
+
 static const struct stage *find_stage(const struct chain *chain, const char *name,
                                       struct error *error) {
     struct word_search search = {.word = name};
@@ -52,6 +66,7 @@ static const struct stage *find_stage(const struct chain *chain, const char *nam
         if (word_offer(&search, stage->name))
             return stage;
     word_unknown(&search, "stage", error);
+    mention_option(chain->library, name, error);
     return NULL;
 }
 

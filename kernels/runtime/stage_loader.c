@@ -174,8 +174,8 @@ static bool find_calibration(const char *folder, struct calibration_search *want
                     strrchr(wanted->name, '.'));
     return visit_folder(folder, read_if_wanted, wanted, error) &&
            (wanted->found ||
-            FAIL(error, "there is no %s%s in %s; save it there%s, or change --state", wanted->name,
-                 wanted->ending, folder,
+            FAIL(error, "there is no %s%s in %s; save it there as a %s%s, or change --state",
+                 wanted->name, wanted->ending, folder, wanted->format,
                  wanted->read == read_image ? ", take it with `rimlight calibrate`" : ""));
 }
 

@@ -172,7 +172,7 @@ def test_failures_have_the_same_kind_and_cause(start, transport, connect, tmp_pa
     with pytest.raises(Failure, match=r'failed: .*did you mean "main"'):
         call("subscribe", "cam1/mian", "all", WAIT_MS)
     call("subscribe", "cam1", "all", WAIT_MS)
-    with pytest.raises(Failure, match="timeout: timed out: nothing arrived from the daemon"):
+    with pytest.raises(Failure, match=r"timeout: timed out: nothing arrived from .* for cam1"):
         call("read", 0)
     call("produce", "cam1", WAIT_MS)
     with pytest.raises(Failure, match=r"invalid: .*float64.* is not supported"):

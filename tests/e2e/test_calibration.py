@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import rimlight
-from harness import TIMEOUT, finish, noise, run, running
+from harness import DEVICE, TIMEOUT, finish, noise, run, running
 
 
 def calibrate(daemon, kind, images, status=0, flags=(), **keys):
@@ -154,3 +154,37 @@ def test_without_a_dark_a_flat_is_compared_with_the_old_flat(start, tmp_path):
     assert "saved" in calibrate(daemon, "flat", with_gaps(0), flags=["--name", "other"])
     assert "saved" in calibrate(daemon, "flat", with_gaps(0), flags=["--force"])
     assert (tmp_path / "cam-flat.previous.tif").read_bytes() == good
+
+
+def test_a_dark_much_brighter_than_the_old_one_is_saved_with_a_warning(start, tmp_path):
+    daemon = start("--chain", "copy", "--state", tmp_path)
+    for level, warns in (0, False), (90, False), (300, True), (0, False):
+        report = calibrate(daemon, "dark", exposures(level, level))
+        assert "saved cam-dark.tif" in report and ("twice as bright" in report) == warns
+
+
+def test_a_missing_state_folder_is_created_or_named(start, tmp_path):
+    calibrate(start("--chain", "copy", "--state", tmp_path / "new"), "dark", exposures(0, 0))
+    assert (tmp_path / "new/cam-dark.tif").exists()
+    daemon = start("--chain", "copy", "--state", tmp_path / "a/b")
+    done = run("rimlight", "calibrate", "dark", env=daemon.at)
+    assert done.returncode == 1 and f"cannot create the state folder {tmp_path}/a/b" in done.stderr
+
+
+def test_a_stream_that_has_sent_nothing_is_pointed_out(start, tmp_path):
+    daemon = start("--chain", "copy", "--state", tmp_path)
+    daemon.client().process(noise((4, 4)), stream="cam")
+    done = run("rimlight", "calibrate", "dark", "--timeout", "1", env=daemon.at)
+    assert "default has sent no frame yet" in done.stderr and "such as cam" in done.stderr
+
+
+def test_a_dark_can_be_made_from_a_file(tmp_path):
+    def process(chain, output):
+        flags = "--device", DEVICE, "--state", tmp_path, "--chain", chain
+        return run("rimlight", "run", *flags, "dark.npy", output, cwd=tmp_path)
+
+    np.save(tmp_path / "dark.npy", darks := exposures(0, 0))
+    assert "save it there as a TIFF" in process("flatfield dark=dark.npy", "a.npy").stderr
+    assert process("average frames=4 type=float32", "mine.tif").returncode == 0
+    assert process("flatfield dark=mine", "a.npy").returncode == 0
+    np.testing.assert_allclose(np.load(tmp_path / "a.npy"), darks - darks.mean(0))

@@ -94,6 +94,7 @@ def test_a_daemon_starts_on_the_path_of_one_that_crashed(start):
         (["--size", "4x4"], "--bench"),
         (["--stages", "/nonexistent"], "No such file"),
         (["--chain", "gray | meidan"], '>>meidan<<.*did you mean "median"'),
+        (["--chain", "dark | beam"], ">>dark<<.*dark= is an option of flatfield"),
         (["--chain", "median sise=3"], '>>sise=3<<.*did you mean "size"'),
         (["--chain", "gaussian sigma=40"], ">>sigma=40<<.*32"),
         (["--chain", "gaussian"], "sigma="),

@@ -95,6 +95,8 @@ def test_a_bad_frame_is_named_and_the_chain_goes_on(image, keys, message):
 
 
 def test_a_bad_chain_or_device_is_an_exception():
+    with pytest.raises(TypeError, match="the chain comes first"):
+        rimlight.run(FRAMES[0], "median")
     with pytest.raises(ValueError, match="sobel"):
         opened("median | sobl")
     with pytest.raises(ValueError, match="NUL"):

@@ -10,10 +10,11 @@ enum { DEFAULT_FRAMES = 32 };
 static enum exit_status run(const struct arguments *arguments, struct error *error) {
     static const char *const kinds[] = {"dark", "flat", NULL};
     int kind = word_find(*arguments->operands, kinds, "kind of calibration", error);
-    enum exit_status status = kind < 0 ? STATUS_USAGE : remote_check_reachable(arguments, error);
+    const char *stream = arguments->stream ? arguments->stream : DEFAULT_STREAM;
+    enum exit_status status =
+        kind < 0 ? STATUS_USAGE : remote_check_stream(arguments, stream, error);
     if (status)
         return status;
-    const char *stream = arguments->stream ? arguments->stream : DEFAULT_STREAM;
     char *default_name = text_format("%s-%s", stream, kinds[kind]), *report = NULL;
     uint64_t frames = arguments->count ? arguments->count : DEFAULT_FRAMES;
     say("waiting for %s of %s, %s", counted(frames, "frame").text, stream,

@@ -163,6 +163,7 @@ static void say_totals(const struct reception *reception) {
 }
 
 static bool record(struct reception *reception, const char *topic, struct error *error) {
+    const char *path = reception->arguments->output;
     say("subscribed to %s", topic);
     bool ok = receive(reception, error);
     progress_end();
@@ -172,7 +173,7 @@ static bool record(struct reception *reception, const char *topic, struct error 
     if (reception->recorder && !reception->received)
         return FAIL(error,
                     "%s was not written, as %s had no result; `rimlight status` lists the streams",
-                    reception->arguments->output, topic);
+                    is_standard_output(path) ? "the CSV" : path, topic);
     if (!reception->latest && reception->lost)
         return FAIL(error, "incomplete: %s%s lost", reception->losses_uncertain ? "at least " : "",
                     counted(reception->lost, "frame").text);
@@ -196,14 +197,9 @@ static enum exit_status subscribe(struct reception *reception, const char *topic
 static enum exit_status check_stream(const struct arguments *arguments, const char *text,
                                      struct error *error) {
     struct topic topic;
-    json_object *status = NULL;
     if (!topic_parse(text, strlen(text), &topic, error))
         return STATUS_USAGE;
-    enum exit_status outcome = remote_status(arguments->at, arguments->timeout_ms, &status, error);
-    if (!outcome)
-        remote_warn_of_unknown_stream(status, topic.stream.text);
-    json_object_put(status);
-    return outcome;
+    return remote_check_stream(arguments, topic.stream.text, error);
 }
 
 static enum exit_status run(const struct arguments *arguments, struct error *error) {

@@ -286,6 +286,8 @@ def run(
     Each thread keeps its most recent chains for later calls. A chain with `state` or `stages` is
     not kept, so that every call sees the files as they are then.
     """
+    if not isinstance(text, str):
+        raise TypeError('the chain comes first, as in rimlight.run("median", image)')
     if state is None and stages is None:
         if not hasattr(_run_chains, "get"):
             _run_chains.get = lru_cache(RUN_CHAINS_MAX)(Chain)

@@ -152,10 +152,12 @@ class Subscriber:
             self._grant_credit()
             try:
                 self._handle(self._connection.receive(deadline))
-            except Timeout:
+            except Timeout as timeout:
                 if self._names and self._mode == "latest" and "reason" in self._pong:
                     raise Timeout(f"timed out: {self._pong['reason']}") from None
-                raise
+                if isinstance(timeout, Disconnected):
+                    raise
+                raise Timeout(f"{timeout} for {self._topic}") from None
         return self._unread.popleft()
 
     def _refresh(self, deadline: float) -> None:

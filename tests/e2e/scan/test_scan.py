@@ -282,3 +282,14 @@ def test_force_leaves_numbered_files_alone_and_a_folder_replays_in_order(daemon,
     with rimlight.Subscriber(daemon.serve, "again") as replayed:
         run("rimlight", "send", folder, "--stream", "again", env=daemon.at)
         assert [replayed.read(TIMEOUT).frame for _ in range(2)] == [0, 1]
+
+
+@pytest.mark.parametrize(("second_point", "warnings"), [([2, 3], 0), ([7, 9], 1)])
+def test_a_replay_points_out_gaps_between_points_once(daemon, path, second_point, warnings):
+    for numbers in [0, 1], second_point:
+        with recording(daemon, path, "cam/raw", "--append", "--count", 2) as recorder:
+            send(daemon, numbers)
+            recorder.communicate(timeout=TIMEOUT)
+    done = run("rimlight", "send", path, "--stream", "again", env=daemon.at)
+    assert done.returncode == 0 and done.stderr.count("frame-step = any") == warnings
+    assert ("from 1 to 7" in done.stderr) == bool(warnings)
