@@ -112,8 +112,10 @@ def wait_for_window(process, holds):
 def test_napari_shows_the_newest_image_of_each_topic_and_slows_no_stream(daemon, python):
     rimlight.add(daemon.serve, "numbers", "stats", ["a"])
     script = [TESTS / "lab" / "napari_probe.py", EXAMPLES / "napari_viewer.py"]
+    topics = "a/main", "b/main", "a/numbers"
     with (
-        python(*script, "a/main", "b/main", "a/numbers", prefix=["xvfb-run", "-a"]) as viewer,
+        # punx installs PyQt5, which napari would otherwise choose and then refuse.
+        python(*script, *topics, prefix=["xvfb-run", "-a"], QT_API="pyqt6") as viewer,
         rimlight.Producer(daemon.serve, "a") as a,
         rimlight.Producer(daemon.serve, "b") as b,
     ):
