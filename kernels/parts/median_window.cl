@@ -1,4 +1,4 @@
-/* The 3x3 median, for a global step that goes down a block row by row. It needs stages/ranks.cl,
+/* The 3x3 median, for a global step that goes down a block row by row. It needs graph/ranks.cl,
  * with a PAIR_PHASE of -1. A window holds three rows of a block, each in four parts, with the pixel
  * before and the pixel after as two more parts. The frame's border is replicated. */
 

@@ -58,7 +58,10 @@ INLINE VEC(OUT) update(const Site *site, State *state, VEC(IN) pixels, int frame
     VEC(int) counts = ABS(float, pixels) < INFINITY, is_first = state->count == 0;
     VEC(int) frames = MIN(state->count + 1, NUMBER(int, 0));
     state->count += SELECT(int, counts &(state->count < 1 << 30), 1, 0);
-    mean = pair_add(mean, difference / TO(float, frames));
+    /* The difference of two finite floats can overflow, but that of their halves cannot. */
+    VEC(float)
+    half_difference = (0.5f * pixel.high - 0.5f * mean.high) + 0.5f * (pixel.low - mean.low);
+    mean = pair_add(mean, half_difference / (0.5f * TO(float, frames)));
     state->mean.high =
         SELECT(float, counts, SELECT(float, frames == 1, pixels, mean.high), state->mean.high);
     state->mean.low =

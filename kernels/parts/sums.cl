@@ -1,8 +1,8 @@
 /* Sums for global steps, and their reduction over a work-group. The order of every addition is
  * fixed, so the same frame always gives the same bits.
  *
- * A Term is an integer or a float, and a Sum adds up terms: integers exactly in 64 bits, and floats
- * with the rounding error kept in a second float. Terms and Sums have LANES lanes; a Sum has one.
+ * A term is an integer or a float, and a Sum adds up terms: integers exactly in 64 bits, and floats
+ * with the rounding error kept in a second float. Sums has LANES lanes, and Sum has one.
  */
 
 #if REAL_SUMS
@@ -88,8 +88,6 @@ typedef struct {
 typedef struct {
     Sums total, first, second;
 } LaneMoments;
-
-#define NO_MOMENTS ((LaneMoments){NO_SUMS, NO_SUMS, NO_SUMS})
 
 /* `positions` is a VEC(int), whose squares must be below 2^24. */
 #define ADD_MOMENTS(moments, weights, positions)                                                   \

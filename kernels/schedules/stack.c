@@ -122,7 +122,7 @@ static void emit_step(FILE *out, const struct stack *stack, size_t index) {
         source_include(out, (struct snippet){"schedules/pairs.cl"});
     }
     if (step->ranks)
-        source_include(out, (struct snippet){"stages/ranks.cl"});
+        source_include(out, (struct snippet){"graph/ranks.cl"});
     step_emit(out, step);
 }
 

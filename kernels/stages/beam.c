@@ -93,7 +93,7 @@ static bool add_steps(struct graph *graph, const struct value *values, struct er
         STEP_SHARE_STRUCT(step, beam_record);
         STEP_SHARE_STRUCT(step, beam_state);
         sums_include(step, true);
-        step_include(step, (struct snippet){"stages/ranks.cl"});
+        step_include(step, (struct snippet){"graph/ranks.cl"});
         step_include(step, (struct snippet){"parts/median_window.cl"});
         step_include(step, (struct snippet){"stages/beam.cl", "shared"});
     }

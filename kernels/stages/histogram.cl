@@ -161,7 +161,7 @@ INLINE void read_blocks(const Site *site, Position *at, int across, Blocks *bloc
     }
 }
 
-/* On a CPU, increments of one counter wait for each other. So where there is room, a bin has
+/* On a CPU, increments of one counter wait for each other. So if memory allows, a bin has
  * 2^spread counters, for different lanes. */
 INLINE void count_blocks(const Slice *slice, float error, const Blocks *blocks, int spread,
                          local uint *counts) {

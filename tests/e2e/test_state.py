@@ -78,6 +78,14 @@ def test_a_stage_equals_its_oracle(start, stage, dtype, pose):
 
 
 @pytest.mark.parametrize("pose", POSES)
+def test_a_running_mean_survives_a_step_that_exceeds_the_range_of_a_float(start, pose):
+    daemon = start("--chain", "smooth frames=5", env=AS_GPU if pose == "gpu" else {})
+    images = [np.full((3, 40), value, "float32") for value in (3e38, -3e38, 6, 6)]
+    means = [result.image for result in results_of(daemon, images, len(images))]
+    np.testing.assert_allclose(means, [np.full((3, 40), mean) for mean in (3e38, 0, 2, 3)], 1e-6)
+
+
+@pytest.mark.parametrize("pose", POSES)
 def test_gray_of_a_colour_frame_can_share_a_kernel_with_a_stage_that_remembers(start, pose):
     daemon = start("--chain", "gray | smooth frames=3", env=AS_GPU if pose == "gpu" else {})
     images = list(noise((5, 9, 70, 3), "uint8"))
