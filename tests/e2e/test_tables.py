@@ -4,6 +4,7 @@ table that `stats` does not give."""
 import numpy as np
 import pytest
 import rimlight
+from batches import send_until_batched
 from client_calls import WAIT_MS, send
 from harness import TIMEOUT, noise
 
@@ -42,17 +43,15 @@ def test_a_batch_gives_each_frame_its_own_table(start, transport):
         rimlight.Subscriber(daemon.serve, "default/raw") as raws,
         rimlight.Producer(daemon.serve) as producer,
     ):
-        for number, image in enumerate(IMAGES):  # they pile up while the chain is compiled
-            producer.send(image, meta=number)
-        for number, image in enumerate(IMAGES):
-            frame = every.read(TIMEOUT)
-            check_row(frame.values, image)
-            assert (frame.meta, frame.seq, frame.lost_before) == (number, number, 0)
-            assert np.array_equal(raws.read(TIMEOUT).array, image)
-        assert daemon.settle(len(IMAGES))["engine"]["jobs_done"] < len(IMAGES) / 2
+        for first in send_until_batched(daemon, producer, IMAGES):
+            for number, image in enumerate(IMAGES):
+                frame = every.read(TIMEOUT)
+                check_row(frame.values, image)
+                assert (frame.meta, frame.seq, frame.lost_before) == (number, first + number, 0)
+                assert np.array_equal(raws.read(TIMEOUT).array, image)
         frame = newest.read(TIMEOUT)
         check_row(frame.table[0], IMAGES[-1])
-        assert frame.lost_before == len(IMAGES) - 1
+        assert frame.lost_before == first + len(IMAGES) - 1
 
 
 def test_an_output_changes_between_images_and_tables(start, transport, connect, monkeypatch):

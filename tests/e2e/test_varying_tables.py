@@ -7,6 +7,7 @@ tests/driver/faults.c makes the CPU pose as a GPU, and names the calls that it g
 import numpy as np
 import pytest
 import rimlight
+from batches import send_until_batched
 from faults import with_shim
 from harness import DEVICE, TIMEOUT
 from table_oracle import spots
@@ -59,11 +60,9 @@ def test_every_row_arrives_in_batches_and_in_single_frames(daemon, transport):
             check(bright.read(TIMEOUT), image, 0)
             check(brighter.read(TIMEOUT), image, 100)
 
-        for image in images:  # they pile up while the chains are compiled
-            producer.send(image)
-        for image in images:
-            receive(image)
-        assert daemon.settle(len(images))["engine"]["jobs_done"] < len(images) / 2
+        for _ in send_until_batched(daemon, producer, images):
+            for image in images:
+                receive(image)
         assert "called clEnqueueReadBufferRect" in daemon.log
 
         downloads = []

@@ -2,6 +2,7 @@
 
 import numpy as np
 import rimlight
+from batches import send_until_batched
 from harness import TIMEOUT, noise
 
 IMAGES = [noise((24, 32), seed=seed) for seed in range(48)]
@@ -19,13 +20,11 @@ def test_each_frame_of_a_batch_and_of_another_size_gets_its_own_tables(start, tm
         rimlight.Subscriber(daemon.serve, "default/rows") as rows,
         rimlight.Producer(daemon.serve) as producer,
     ):
-        for image in images:  # they pile up while the chains are compiled
-            producer.send(image)
-        for image in images:
-            sums = [image[y : y + 16, x : x + 16].sum() for y in (0, 16) for x in (0, 16)]
-            assert cells.read(TIMEOUT).table["sum"].tolist() == sums
-            np.testing.assert_array_equal(rows.read(TIMEOUT).table["value"], image.sum(1))
-    assert daemon.settle(len(images))["engine"]["jobs_done"] < len(images) / 2
+        for _ in send_until_batched(daemon, producer, images):
+            for image in images:
+                sums = [image[y : y + 16, x : x + 16].sum() for y in (0, 16) for x in (0, 16)]
+                assert cells.read(TIMEOUT).table["sum"].tolist() == sums
+                np.testing.assert_array_equal(rows.read(TIMEOUT).table["value"], image.sum(1))
 
 
 def test_a_file_is_read_again_only_when_it_is_named(start, tmp_path):
