@@ -12,9 +12,9 @@ from pathlib import Path
 import detector
 import numpy as np
 import rimlight
-from clients import times_of
 from harness import TIMEOUT, Daemon, finish, noise, running
 from report import Row
+from streaming import times_of
 from workloads import MAIN
 
 FPS, SECONDS, PHASE_S = 1000, 40, 3
@@ -121,7 +121,7 @@ class Neighbours:
                 self._send(camera, image, not number)
             assert camera.slots >= 2
 
-    def forgotten_notebook(self):
+    def idle_raw_subscriber(self):
         """A subscriber of the stream's `raw` that never reads"""
         with rimlight.Subscriber(self.daemon.serve, "default/raw"):
             self.daemon.wait_for(
@@ -195,7 +195,8 @@ def rows(on_gpu):
     took, beside = (read - committed) / 1000, np.zeros(len(read), bool)
     for began, ended in on_device:
         beside |= (read > began) & (committed < ended)
-    lost, quiet = report["lost"] + report["wrong"], None
+    assert not report["wrong"], report
+    lost, quiet = report["lost"], None
     yield Row(
         "256x256 at 1,000 frames/s",
         f"{report['read']:,} frames",

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import plot
-from clients import PYTHON, C, stream, times_of
 from harness import DEVICE, Daemon, noise, run
 from report import Row
+from streaming import PYTHON, C, stream, times_of
 from workloads import HEIGHT, MAIN, WIDTH
 
 FULL, SMALL = (HEIGHT, WIDTH), (256, 256)

@@ -18,6 +18,7 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "client" / "python"))
 import clients
 import cv2
 import device
+import engine_rate
 import isolation
 import latency
 import library
@@ -68,7 +69,7 @@ def rows(bench, options):
     if "state" in options.parts:
         yield clients.state_row(bench)
     if "engine" in options.parts and bench.kind == "gpu":
-        yield from device.engine_rows(bench)
+        yield from engine_rate.rows(bench)
     if "service" in options.parts:
         yield from service.rate_rows(bench.kind == "gpu")
         yield from service.health_rows()

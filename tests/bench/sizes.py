@@ -5,10 +5,10 @@ from dataclasses import replace
 import cv2
 import opencv_peer
 import plot
-from clients import stream
 from device import check_peer
 from harness import Daemon, noise
 from report import Row
+from streaming import stream
 from workloads import MAIN
 
 SIDES = [64, 128, 256, 512, 1024, 2048, 4096, 8192]

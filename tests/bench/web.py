@@ -4,14 +4,15 @@ import os
 import shutil
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 from browser import chromium, site
-from clients import ROUNDS, stream
 from harness import Daemon, running, wait_until
 from report import Row
+from streaming import ROUNDS, stream
 from workloads import MAIN
 
 SECONDS, FRAMES = 6, 20_000
@@ -59,11 +60,13 @@ def look(web, until):
 @contextmanager
 def viewer(web):
     stop = threading.Event()
-    thread = threading.Thread(target=look, args=(web, stop.is_set))
-    thread.start()
-    yield
-    stop.set()
-    thread.join()
+    with ThreadPoolExecutor() as pool:
+        ages = pool.submit(look, web, stop.is_set)
+        try:
+            yield
+        finally:
+            stop.set()
+    assert ages.result(), "the viewer got no picture"
 
 
 def picture_rows(daemon, web, image, fps):

@@ -3,7 +3,7 @@
  * reports success. With RIMLIGHT_FAULT=list, each call is named on stderr. A call while the
  * variable is empty starts the count of its function again.
  *
- * The daemon's compile helpers take their order from the file that RIMLIGHT_HELPER_FAULT_FILE names
+ * The daemon's compile helpers take their fault from the file that RIMLIGHT_HELPER_FAULT_FILE names
  * instead, so a test can change it while the daemon runs. For them there are also "NAME N crash",
  * and "NAME N stop", which makes the call once the process is sent SIGCONT.
  *
@@ -21,49 +21,49 @@
 #include "kernels/runtime/opencl.h"
 
 static bool is_helper;
-static char helper_order[128];
+static char helper_fault[128];
 
 /* glibc passes main's arguments to constructors. */
-__attribute__((constructor)) static void read_helper_order(int count, char **arguments) {
+__attribute__((constructor)) static void read_helper_fault(int count, char **arguments) {
     is_helper = count > 1 && strcmp(arguments[count - 1], COMPILE_HELPER_FLAG) == 0;
     const char *path = getenv("RIMLIGHT_HELPER_FAULT_FILE");
     FILE *file = is_helper && path ? fopen(path, "re") : NULL;
     if (!file)
         return;
-    if (!fgets(helper_order, sizeof helper_order, file))
-        *helper_order = '\0';
+    if (!fgets(helper_fault, sizeof helper_fault, file))
+        *helper_fault = '\0';
     fclose(file);
 }
 
-static const char *current_order(void) {
-    return is_helper ? helper_order : getenv("RIMLIGHT_FAULT");
+static const char *current_fault(void) {
+    return is_helper ? helper_fault : getenv("RIMLIGHT_FAULT");
 }
 
-static bool strikes(const char *name, atomic_int *calls) {
-    const char *order = current_order();
-    if (!order || !*order) {
+static bool injects_fault(const char *name, atomic_int *calls) {
+    const char *fault = current_fault();
+    if (!fault || !*fault) {
         *calls = 0;
         return false;
     }
     char prefix[64];
     int length = snprintf(prefix, sizeof prefix, "%s %d ", name, ++*calls);
-    if (strcmp(order, "list") == 0)
+    if (strcmp(fault, "list") == 0)
         fprintf(stderr, "%scalled %s\n", is_helper ? "helper " : "", name);
-    if (strncmp(order, prefix, (size_t)length) != 0)
+    if (strncmp(fault, prefix, (size_t)length) != 0)
         return false;
     fprintf(stderr, "struck %s\n", name);
-    while (strcmp(order + length, "hang") == 0)
+    while (strcmp(fault + length, "hang") == 0)
         pause();
-    if (strcmp(order + length, "crash") == 0)
+    if (strcmp(fault + length, "crash") == 0)
         abort();
-    return strcmp(order + length, "stop") != 0 || raise(SIGSTOP) != 0;
+    return strcmp(fault + length, "stop") != 0 || raise(SIGSTOP) != 0;
 }
 
 #define WRAP(type, name, failure, parameters, ...)                                                 \
     __attribute__((visibility("default"))) type name parameters {                                  \
         static atomic_int calls;                                                                   \
         __typeof__(name) *real = dlsym(RTLD_NEXT, #name);                                          \
-        return strikes(#name, &calls) ? (failure) : real(__VA_ARGS__);                             \
+        return injects_fault(#name, &calls) ? (failure) : real(__VA_ARGS__);                       \
     }
 
 static void *no_object(cl_int *status) {
@@ -73,17 +73,18 @@ static void *no_object(cl_int *status) {
 }
 
 static cl_int failure_status(void) {
-    const char *order = current_order();
-    return order && strstr(order, " skip") ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
+    const char *fault = current_fault();
+    return fault && strstr(fault, " skip") ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
 }
 
 /* While waits are listed or struck, polling finds no job complete, so that each is waited for. */
 static bool forces_waits(void) {
-    const char *order = getenv("RIMLIGHT_FAULT");
-    return order && (strcmp(order, "list") == 0 || strstr(order, "clWaitForEvents"));
+    const char *fault = getenv("RIMLIGHT_FAULT");
+    return fault && (strcmp(fault, "list") == 0 || strstr(fault, "clWaitForEvents"));
 }
 
-static void pose(cl_device_id device, cl_device_info key, size_t size, void *value) {
+static void override_device_info(cl_device_id device, cl_device_info key, size_t size,
+                                 void *value) {
     static cl_device_id first;
     const char *role = getenv("RIMLIGHT_POSE");
     if (!role || !value)
@@ -111,8 +112,8 @@ __attribute__((visibility("default")))
 cl_int clGetDeviceInfo(cl_device_id a, cl_device_info b, ANSWER) {
     static atomic_int calls;
     __typeof__(clGetDeviceInfo) *real = dlsym(RTLD_NEXT, "clGetDeviceInfo");
-    cl_int status = strikes("clGetDeviceInfo", &calls) ? failure_status() : real(a, b, u, v, w);
-    pose(a, b, u, v);
+    cl_int status = injects_fault("clGetDeviceInfo", &calls) ? failure_status() : real(a, b, u, v, w);
+    override_device_info(a, b, u, v);
     return status;
 }
 CALL(clGetPlatformInfo, (cl_platform_id a, cl_platform_info b, ANSWER), a, b, u, v, w)
@@ -139,7 +140,7 @@ __attribute__((visibility("default")))
 cl_int clGetEventInfo(cl_event a, cl_event_info b, ANSWER) {
     static atomic_int calls;
     __typeof__(clGetEventInfo) *real = dlsym(RTLD_NEXT, "clGetEventInfo");
-    if (strikes("clGetEventInfo", &calls))
+    if (injects_fault("clGetEventInfo", &calls))
         return failure_status();
     cl_int status = real(a, b, u, v, w);
     if (forces_waits() && *(cl_int *)v == CL_COMPLETE)

@@ -1,5 +1,5 @@
 /* Aravis's simulated GigE Vision camera with automatic exposure added. It runs until killed.
- * Usage: gige INTERFACE LOST_SHARE */
+ * Usage: rimlight-gige INTERFACE LOST_SHARE */
 #include <arv.h>
 #include <stdio.h>
 #include <sys/mman.h>

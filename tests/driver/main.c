@@ -80,9 +80,13 @@ static bool choose_plan(struct test_request *request, struct kernel_bench *bench
     if (strcmp(name, "search") == 0)
         return tuner_search(bench, &request->graph, plan, on_trial, &request->error) &&
                tuner_remember(request->device, plan, &request->error);
-    for (size_t i = 0; i < COUNT(all); i++)
-        if (strcmp(name, all[i]->name) == 0)
-            force_schedule(request, all[i], plan);
+    size_t i = 0;
+    while (i < COUNT(all) && strcmp(name, all[i]->name) != 0)
+        i++;
+    if (i < COUNT(all))
+        force_schedule(request, all[i], plan);
+    else if (*name)
+        return FAIL(&request->error, "there is no schedule called %s", name);
     if (!plan->count)
         tuner_recall(request->device, &request->graph, plan);
     return true;

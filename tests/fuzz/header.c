@@ -4,14 +4,14 @@
 #include "tests/fuzz/fuzz.h"
 
 static void pass_on(const struct result_header *result) {
-    struct error error;
+    struct error error = {""};
     struct result_header again;
     char *text = result_header_write(result);
-    if (result_header_parse(text, strlen(text), &again, &error))
-        require(again.header.geometry.width == result->header.geometry.width &&
-                    again.header.frame == result->header.frame &&
-                    strcmp(again.annotations.columns, result->annotations.columns) == 0,
-                "a result's header is read back");
+    require(result_header_parse(text, strlen(text), &again, &error), error.text);
+    require(again.header.geometry.width == result->header.geometry.width &&
+                again.header.frame == result->header.frame &&
+                strcmp(again.annotations.columns, result->annotations.columns) == 0,
+            "a result's header is read back");
     header_clear(&again.header);
     free(text);
 }

@@ -13,8 +13,9 @@ FRAMES = 100
 
 
 def opencv(name, image):
-    """One frame's work. A float32 mean would be faster, but stalls on long runs."""
-    mean, total = image.astype("float64"), np.zeros(image.shape, "float32")
+    """One frame's work, checked. A float32 mean would be faster, but stalls on long runs."""
+    earlier = noise(image.shape, seed=1).astype("float64")
+    mean, total = earlier.copy(), (3 * earlier).astype("float32")
     out = np.empty(image.shape, "float32" if name == "background" else image.dtype)
 
     def smooth():
@@ -29,7 +30,14 @@ def opencv(name, image):
         cv2.accumulate(image, total)
         cv2.multiply(total, 0.25, out, dtype=cv2.CV_16U)
 
-    return locals()[name]
+    work, expected = {
+        "smooth": (smooth, earlier + (image - earlier) / FRAMES),
+        "background": (background, image - earlier),
+        "average": (average, (3 * earlier + image) / 4),
+    }[name]
+    work()
+    np.testing.assert_allclose(out, expected, 0, 0.51)
+    return work
 
 
 def check(chain, name, frames):
@@ -44,7 +52,7 @@ def check(chain, name, frames):
 
 
 def rows(bench):
-    """`average` is timed on the frame that ends a group, which does not store the state."""
+    """On both sides, `average` is timed on the frame that ends a group and gives the result."""
     image = noise((HEIGHT, WIDTH))
     for name, frames, pixel_bytes in (
         ("smooth", FRAMES, 20),

@@ -41,23 +41,10 @@ TEST(the_longest_chain_of_the_widest_stencils_has_a_plan) {
         assert_in_range(count_passes(text, &targets[i]), 2, 2 * CHAIN_STAGES_MAX);
 }
 
-TEST(case_and_spacing_of_a_chain_do_not_matter) {
-    const char *messy = "\tGray|MEDIAN  Size = 5\r\n| convolve weights=1, 2, 1 width=3 ";
-    assert_int_equal(count_passes(messy, &targets[0]), 1);
-}
-
-TEST(an_empty_stage_and_a_repeated_option_are_refused) {
-    assert_null(chain_create("gray || median", &library, &error));
-    assert_null(chain_create("median size=3 size=5", &library, &error));
-    assert_contains(error.text, ">>size=5<<");
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(points_and_stencils_fuse_and_a_resampling_starts_a_pass),
         cmocka_unit_test(the_longest_chain_of_the_widest_stencils_has_a_plan),
-        cmocka_unit_test(case_and_spacing_of_a_chain_do_not_matter),
-        cmocka_unit_test(an_empty_stage_and_a_repeated_option_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

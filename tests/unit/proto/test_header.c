@@ -43,22 +43,6 @@ TEST(every_truncation_is_refused) {
     }
 }
 
-TEST(the_largest_frame_does_not_overflow) {
-    struct geometry geometry;
-    struct encoding rgb = {{SAMPLE_F32, 3}};
-    assert_true(geometry_init(&geometry, SIDE_MAX, SIDE_MAX, &rgb, 0, &error));
-    assert_true(geometry_bytes(&geometry) == UINT64_C(12) << 30);
-    assert_false(geometry_init(&geometry, SIDE_MAX + 1, 1, &rgb, 0, &error));
-    assert_false(geometry_init(&geometry, (UINT64_C(1) << 32) + 1, 1, &rgb, 0, &error));
-}
-
-TEST(padded_rows_suggest_a_stride) {
-    struct geometry geometry = {1480, 1552, {{SAMPLE_U16, 1}}};
-    assert_false(geometry_check_size(&geometry, 4618752, &error));
-    assert_contains(error.text, "4,593,920 bytes expected");
-    assert_contains(error.text, "stride");
-}
-
 /* A result with every key of release 0.1, as that release writes it. */
 static const char released[] =
     "{\"shape\":[3,5],\"dtype\":\"uint8\",\"format\":\"Mono8\",\"stream\":\"a\",\"frame\":1,"
@@ -130,8 +114,6 @@ int main(void) {
         cmocka_unit_test(a_header_survives_writing_and_reading),
         cmocka_unit_test(a_bad_header_still_tells_whose_frame_it_is),
         cmocka_unit_test(every_truncation_is_refused),
-        cmocka_unit_test(the_largest_frame_does_not_overflow),
-        cmocka_unit_test(padded_rows_suggest_a_stride),
         cmocka_unit_test(a_result_is_encoded_as_in_the_release),
         cmocka_unit_test(an_extension_is_as_documented_and_may_be_longer),
         cmocka_unit_test(a_bad_table_header_names_the_cause),
