@@ -295,7 +295,12 @@ class Daemon:
         before = self.status()["publish"]["subscriptions"]
         sub = self.connect(zmq.SUB, address or self.publish, **options)
         sub.subscribe(prefix)
-        self.wait_for(lambda status: status["publish"]["subscriptions"] > before)
+
+        def has_arrived(status):
+            sub.poll(0)  # after a refused connection, libzmq subscribes again only within a call
+            return status["publish"]["subscriptions"] > before
+
+        self.wait_for(has_arrived)
         return Subscriber(sub)
 
     def client(self, **options) -> Client:

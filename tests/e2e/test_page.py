@@ -86,14 +86,16 @@ def test_colour_maps_saturation_and_the_view_are_kept_in_the_address(live, page)
     wait_until(lambda: len(page.marks((48, 32, 192))) < len(linear) / 2)
     page["#tab-contrast"].click()
     page.type("#raw-panel [name=white]", "30000")
+    fitted = page.text("#zoom")
     page["#raw canvas"].send_keys("+", "\ue008\ue014\ue000", "t", "\n")
-    zoom = page.text("#zoom")
+    zoom = wait_until(lambda: page.text("#zoom"), lambda text: text != fitted)
     wait_until(lambda: page.browser.current_url, lambda url: "target=" in url)
 
     page.browser.refresh()
     page.feed(live, image)
     page.says("#pointer", "x 33  y 24")
-    assert page.text("#zoom") == zoom and page["#colours"].get_property("value") == "Rainbow"
+    page.says("#zoom", zoom)
+    assert page["#colours"].get_property("value") == "Rainbow"
     assert page["#log"].is_selected() and not page["#saturation"].is_selected()
     assert page["#raw-panel [name=white]"].get_property("value") == "30000"
     assert page["#raw-panel"].is_displayed() and len(page.marks(GREEN))
