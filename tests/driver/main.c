@@ -85,7 +85,7 @@ static bool choose_plan(struct test_request *request, struct kernel_bench *bench
         i++;
     if (i < COUNT(all))
         force_schedule(request, all[i], plan);
-    else if (*name)
+    else if (*name && strcmp(name, "default") != 0)
         return FAIL(&request->error, "there is no schedule called %s", name);
     if (!plan->count)
         tuner_recall(request->device, &request->graph, plan);
