@@ -26,10 +26,7 @@ enum exit_status remote_status(const char *at, int timeout_ms, json_object **sta
 }
 
 enum exit_status remote_check_reachable(const struct arguments *arguments, struct error *error) {
-    json_object *status = NULL;
-    enum exit_status outcome = remote_status(arguments->at, arguments->timeout_ms, &status, error);
-    json_object_put(status);
-    return outcome;
+    return remote_check_stream(arguments, NULL, error);
 }
 
 enum exit_status remote_open_producer(const struct arguments *arguments, rim_producer **producer,
@@ -76,7 +73,7 @@ enum exit_status remote_check_stream(const struct arguments *arguments, const ch
                                      struct error *error) {
     json_object *status = NULL;
     enum exit_status outcome = remote_status(arguments->at, arguments->timeout_ms, &status, error);
-    if (!outcome)
+    if (!outcome && stream)
         remote_warn_of_unknown_stream(status, stream);
     json_object_put(status);
     return outcome;

@@ -33,7 +33,7 @@ json_object *remote_find(json_object *status, const char *list, const char *name
  * has not, or it is the name of an output. */
 void remote_warn_of_unknown_stream(json_object *status, const char *stream);
 
-/* Like remote_check_reachable, and also prints that warning. */
+/* Like remote_check_reachable, and also prints that warning unless `stream` is NULL. */
 enum exit_status remote_check_stream(const struct arguments *arguments, const char *stream,
                                      struct error *error);
 

@@ -35,9 +35,12 @@ static bool check(const struct message *request, const char *state, struct error
     free(other_file);
     if (!is_unique)
         return false;
-    if (request->frames < 1 || request->frames > CALIBRATION_FRAMES_MAX)
-        return FAIL(error, "a calibration of %s frames is past the limit; take 1 to %s",
-                    grouped(request->frames).text, grouped(CALIBRATION_FRAMES_MAX).text);
+    return (request->frames >= 1 && request->frames <= CALIBRATION_FRAMES_MAX) ||
+           FAIL(error, "a calibration of %s frames is past the limit; take 1 to %s",
+                grouped(request->frames).text, grouped(CALIBRATION_FRAMES_MAX).text);
+}
+
+static bool make_state_folder(const char *state, struct error *error) {
     return mkdir(state, ACCESSPERMS) == 0 || errno == EEXIST ||
            FAIL(error, "cannot create the state folder %s: %s; create it, or change --state", state,
                 strerror(errno));
@@ -45,7 +48,7 @@ static bool check(const struct message *request, const char *state, struct error
 
 struct calibrator *calibrator_create(uint64_t client, const struct message *request,
                                      const char *state, struct error *error) {
-    if (!check(request, state, error))
+    if (!check(request, state, error) || !make_state_folder(state, error))
         return NULL;
     struct calibrator *calibrator = must(malloc(sizeof *calibrator));
     *calibrator = (struct calibrator){client,          request->stream, request->name,
@@ -162,6 +165,15 @@ static struct calibration *load_same_size(const struct calibrator *calibrator,
     return NULL;
 }
 
+static bool is_brighter_than_old_dark(const struct calibrator *calibrator, const float *means,
+                                      const struct library *library) {
+    struct calibration *old = load_same_size(calibrator, library, &calibrator->name);
+    bool is_brighter =
+        old && dark_is_much_brighter(means, old->pixels, (size_t)old->width * old->height);
+    calibration_release(old);
+    return is_brighter;
+}
+
 /* A dark that does not suit the old flat only causes a warning, because after a change of exposure
  * or offset the dark is taken first. */
 static bool check_means(struct calibrator *calibrator, const struct live_settings *live,
@@ -173,20 +185,14 @@ static bool check_means(struct calibrator *calibrator, const struct live_setting
     bool is_flat = calibrator->kind == CALIBRATION_FLAT;
     bool paired = find_partner(calibrator, &live->outputs, &name) &&
                   (partner = load_same_size(calibrator, live->library, &name));
-    if (!is_flat || !paired)
+    if (is_flat && !paired)
         old = load_same_size(calibrator, live->library, &calibrator->name);
     const float *means = (const void *)calibrator->sums, *other = paired ? partner->pixels : NULL;
-    struct flat_images images = {calibrator->width,
-                                 calibrator->height,
-                                 is_flat ? means : other,
-                                 is_flat ? other : means,
-                                 is_flat && old ? old->pixels : NULL,
-                                 calibrator->encoding.pixel};
+    struct flat_images images = {calibrator->width,        calibrator->height,
+                                 is_flat ? means : other,  is_flat ? other : means,
+                                 old ? old->pixels : NULL, calibrator->encoding.pixel};
     struct error cause;
     bool usable = !images.flat || flat_check(&images, &cause);
-    bool is_brighter =
-        !is_flat && old &&
-        dark_is_much_brighter(means, old->pixels, (size_t)calibrator->width * calibrator->height);
     calibration_release(partner);
     calibration_release(old);
     if (!usable && is_flat)
@@ -197,7 +203,7 @@ static bool check_means(struct calibrator *calibrator, const struct live_setting
                   "; warning: %s.tif is no usable flat with this dark, so take the dark again "
                   "without light, or take a new flat",
                   name.text);
-    else if (is_brighter)
+    else if (!is_flat && is_brighter_than_old_dark(calibrator, means, live->library))
         error_set(&calibrator->remarks,
                   "; warning: it is more than twice as bright as the old dark, so check that no "
                   "light reached the sensor");
