@@ -56,9 +56,8 @@ def test_topics_of_a_running_stream_begin_and_end_at_the_same_frame(daemon, path
             point = recorder.take(22, {"i": np.int64(number)}, timeout=TIMEOUT)
             assert point.results["cam/raw"] == 22 and point.path == path
             assert not any(point.lost.values())
-            assert point.complete == all(
-                point.results.values()
-            )  # "other" may send nothing meanwhile
+            # The stream "other" may send nothing during a point.
+            assert point.complete == all(point.results.values())
     stats, raw, mean, other_raw, other_stats = (read(path, topic) for topic in topics)
     assert other_raw["frame"].tolist() == other_stats["frame"].tolist()
     for number in range(8):

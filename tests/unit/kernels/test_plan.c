@@ -25,11 +25,13 @@ static size_t count_passes(const char *text, const struct target *target) {
 }
 
 TEST(points_and_stencils_fuse_and_a_resampling_starts_a_pass) {
+    const char *messy = "\tGray|MEDIAN  Size = 5\r\n| convolve weights=1, 2, 1 width=3 ";
     for (size_t i = 0; i < COUNT(targets); i++) {
         assert_int_equal(count_passes("copy", &targets[i]), 1);
         assert_int_equal(count_passes("gray | median | sobel | threshold level=9", &targets[i]), 1);
         assert_int_equal(count_passes("gray | bin | median", &targets[i]), 1);
         assert_int_equal(count_passes("gray | median | bin", &targets[i]), 2);
+        assert_int_equal(count_passes(messy, &targets[i]), 1);
     }
 }
 
