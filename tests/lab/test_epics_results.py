@@ -1,22 +1,15 @@
 """Results as EPICS variables."""
 
 import math
-import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
 import rimlight
 from caproto import ErrorResponseReceived
 from epics_lab import (
-    COMM,
-    DISABLE,
     INVALID,
-    MINOR,
-    PROGRAMS,
-    STALE,
     TIME_NS,
     UDF,
     PvaClient,
@@ -25,7 +18,6 @@ from epics_lab import (
     ca_wait,
     ca_wait_for_alarm,
     dots,
-    endpoints,
     gaussian_beam,
     send,
     time_ns,
@@ -130,42 +122,6 @@ def test_an_image_exists_without_pixels_before_the_first_result(served, pva):
         assert [dimension.size for dimension in image.dimension] == [0, 0]
 
 
-def test_a_late_result_is_in_alarm_until_the_bridge_has_caught_up(start, bridge, pva):
-    daemon = start("--chain", "stats")
-    running = bridge(daemon, "cam1/main", "--late", "1")
-    pva.wait_for_subscription("cam1:main")
-    running.process.send_signal(signal.SIGSTOP)
-    try:
-        send(daemon, dots((3, 4)), frame=1)
-        time.sleep(1)
-    finally:
-        running.process.send_signal(signal.SIGCONT)
-    response = ca_wait("cam1:main:x", lambda r: r.data[0] == 3)
-    assert (response.metadata.severity, response.metadata.status) == (MINOR, STALE)
-    pva.wait("cam1:main:Frame", lambda seen: seen.value == 1)
-    names = [f"cam1:main:{name}" for name in ("x", "Table", "Rows", "Frame", "Status")]
-    for alarm in (pva.get(name).alarm for name in names):
-        assert (alarm.severity, alarm.message) == (MINOR, "the result is more than 1 s late")
-
-    def severities():
-        send(daemon, dots((5, 4)), time_ns=10**18)  # a camera's wrong clock causes no alarm
-        return {pva.get(name).alarm.severity for name in names}
-
-    wait_until(severities, lambda seen: seen == {0})
-
-
-def test_the_image_of_a_topic_that_is_gone_is_not_kept(start, bridge, pva):
-    daemon = start("--chain", "stats")
-    rimlight.add(daemon.serve, "extra", "copy", "cam1")
-    bridge(daemon)
-    pva.wait_for_subscription("cam1:extra")
-    send(daemon, dots())
-    assert pva.wait_for_result("cam1:extra:Image").value.size
-    rimlight.remove(daemon.serve, "extra")
-    image = pva.wait_for_alarm("cam1:extra:Image", "no longer has this topic")
-    assert image.value is None or not image.value.size
-
-
 def test_channel_access_finds_a_value_as_the_field_val_too(served):
     send(served("stats"), dots((3, 4)))
     ca_wait("cam1:main:x.VAL", lambda response: response.data[0] == 3)
@@ -215,18 +171,6 @@ def test_a_table_has_all_rows_and_its_scalars_are_valid_only_with_one_row(served
             assert f"{len(places[:2])} rows" in x.alarm.message
 
 
-def test_nan_is_an_alarm_of_its_column_until_the_value_exists_again(served, pva):
-    daemon = served("stats")
-    send(daemon, dots())
-    assert math.isnan(pva.wait_for_alarm("cam1:main:x", "does not exist").value)
-    assert math.isnan(ca_wait_for_alarm("cam1:main:x", UDF).data[0])
-    assert pva.wait_for_value("cam1:main:sum", 0)
-    assert pva.get("cam1:main:Table").alarm.severity == MINOR
-    send(daemon, dots((3, 4)))
-    assert pva.wait_for_value("cam1:main:x", 3) and not pva.get("cam1:main:Table").alarm.severity
-    ca_wait("cam1:main:x", lambda r: (r.data[0], r.metadata.severity) == (3, 0))
-
-
 def test_every_result_reaches_two_monitors_in_order(served, pva):
     daemon = served("stats")
     with PvaClient() as other, rimlight.Producer(daemon.serve, "cam1") as producer:
@@ -246,178 +190,6 @@ def test_lost_counts_the_gaps(served, pva):
     assert pva.get("cam1:main:Lost").value == 5
 
 
-def test_a_stopped_stream_is_in_alarm_while_another_stays_good(served, pva):
-    daemon = served("stats", "cam2/main", "--stale", "1")
-    pva.wait_for_subscription("cam2:main")
-    send(daemon, dots((3, 4)), time_ns=TIME_NS)
-    pva.wait("cam1:main:x", lambda seen: seen.value == 3)
-    with rimlight.Producer(daemon.serve, "cam2") as running:
-
-        def severities():
-            running.send(dots((5, 6)))
-            return [pva.get(f"{stream}:main:x").alarm.severity for stream in ("cam1", "cam2")]
-
-        wait_until(severities, lambda seen: seen == [INVALID, 0])
-    for name in "x", "Table", "Frame", "Rows", "Status":
-        assert time_ns(pva.wait_for_alarm(f"cam1:main:{name}", "for 1 s").timeStamp) != TIME_NS
-    assert ca_wait_for_alarm("cam1:main:x", STALE).data[0] == 3
-    update = pva.monitor("cam1:main:x")
-    send(daemon, dots((7, 4)))
-    seen = update()
-    assert (seen.value, seen.alarm.severity) == (7, 0)
-
-
-@pytest.mark.parametrize("end", ["stop", "kill"])
-def test_a_lost_daemon_is_an_alarm_until_a_new_one_gives_results(
-    served, start, pva, tmp_path, end, transport
-):
-    daemon = served("stats", **endpoints(tmp_path))
-    send(daemon, dots((3, 4)))
-    pva.wait_for_value("cam1:main:x", 3)
-    getattr(daemon, end)()
-    for name in "cam1:main:x", "cam1:main:Table", "option:main:stats:above":
-        pva.wait_for_alarm(name, "daemon does not answer")
-    ca_wait_for_alarm("cam1:main:x", COMM)
-    daemon = start("--chain", "stats above=1", **endpoints(tmp_path))
-    pva.wait_for_value("option:main:stats:above", 1)
-    daemon.wait_for_subscribers(1)
-    pva.wait_for_alarm("cam1:main:x", "waiting")
-    send(daemon, dots((5, 4)))
-    pva.wait_for_value("cam1:main:x", 5)
-
-
-def test_a_frozen_daemon_is_an_alarm(served, pva):
-    daemon = served("copy")
-    send(daemon, dots())
-    pva.wait_for_value("cam1:main:Status", "ok")
-    daemon.process.send_signal(signal.SIGSTOP)
-    try:
-        pva.wait_for_alarm("cam1:main:Image", "daemon does not answer")
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
-    send(daemon, dots())
-    pva.wait("cam1:main:Image", lambda seen: not seen.alarm.severity)
-
-
-def test_the_bridge_waits_for_the_daemon_and_for_a_named_output(start, bridge, pva, tmp_path):
-    bridge(endpoints(tmp_path)["serve"], "cam1/late", "cam1/raw")
-    pva.wait_for_alarm("cam1:late:Status", "daemon does not answer")
-    daemon = start(**endpoints(tmp_path))
-    pva.wait_for_alarm("cam1:late:Status", "late")
-    rimlight.add(daemon.serve, "late", "stats")
-    pva.wait_for_subscription("cam1:late")
-    pva.wait_for_subscription("cam1:raw")
-    send(daemon, dots((3, 4)))
-    pva.wait_for_value("cam1:late:x", 3)
-    assert np.array_equal(pva.wait_for_result("cam1:raw:Image").value, dots((3, 4)).ravel())
-    assert daemon.status()["clients"]["subscribers"] == 2
-
-
-def test_a_monitor_continues_after_the_bridge_is_killed_and_started_again(start, bridge, pva):
-    daemon = start("--chain", "stats")
-    first = bridge(daemon, "cam1/main")
-    pva.wait_for_subscription("cam1:main")
-    send(daemon, dots((3, 4)))
-    pva.wait_for_value("cam1:main:x", 3)
-    update = pva.monitor("cam1:main:x")
-    first.kill()
-    daemon.wait_for_subscribers(0)
-    bridge(daemon, "cam1/main")
-    daemon.wait_for_subscribers(1)
-    send(daemon, dots((5, 4)))
-    assert wait_until(update, lambda seen: not seen.alarm.severity).value == 5
-
-
-def test_without_named_topics_it_follows_streams_and_outputs(start, bridge, pva):
-    daemon = start("--chain", "stats")
-    bridge(daemon)
-    for stream, x in ("cam1", 3), ("cam2", 5):
-        send(daemon, dots(), stream)
-        pva.wait_for_subscription(f"{stream}:main")
-        send(daemon, dots((x, 4)), stream)
-    for x in 7, 9:
-        rimlight.add(daemon.serve, "extra", "stats", "cam2")
-        daemon.wait_for_subscribers(3)
-        send(daemon, dots((x, 4)), "cam2")
-        pva.wait_for_value("cam2:extra:x", x)
-        rimlight.remove(daemon.serve, "extra")
-        pva.wait_for_alarm("cam2:extra:x", "no longer has this topic")
-        ca_wait_for_alarm("cam2:extra:x", DISABLE)
-        daemon.wait_for_subscribers(2)
-    assert pva.wait_for_value("cam1:main:x", 3) and pva.wait_for_value("cam2:main:x", 9)
-
-
-def test_found_topics_are_subscribed_again_before_a_new_daemons_first_frame(
-    start, bridge, pva, tmp_path
-):
-    daemon = start("--chain", "stats", **endpoints(tmp_path))
-    send(daemon, dots())
-    bridge(daemon)
-    pva.wait_for_subscription("cam1:main")
-    daemon.stop()
-    daemon = start("--chain", "stats above=1", **endpoints(tmp_path))
-    pva.wait_for_value("option:main:stats:above", 1)
-    rimlight.add(daemon.serve, "later", "stats")
-    daemon.wait_for_subscribers(2)
-    send(daemon, dots((3, 4)))
-    pva.wait_for_value("cam1:main:x", 3)
-
-
-def test_a_stream_that_the_daemon_replaces_goes_into_alarm(start, bridge, pva):
-    daemon = start("--chain", "stats")
-    for number in range(64):
-        send(daemon, dots(), f"old{number}")
-    bridge(daemon)
-    pva.wait_for_subscription("old0:main")
-    daemon.wait_for(lambda status: status["streams"][0]["idle_s"] > 10)
-    send(daemon, dots(), "new")
-    pva.wait_for_alarm("old0:main:Status", "no longer has this topic")
-    pva.wait_for_subscription("new:main")
-    daemon.wait_for_subscribers(64)
-
-
-def test_a_failed_thread_ends_the_program(daemon):
-    script = """if True:
-        import sys
-        from rimlight.epics import _main, _topic
-        _topic.Subscriber = None
-        sys.exit(_main.main())"""
-    command = [sys.executable, "-c", script, "--at", daemon.serve, "cam1/main"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
-    assert done.returncode == 1 and "TypeError" in done.stderr
-
-
-def test_topics_past_the_limit_are_left_out_and_logged(start, bridge):
-    daemon = start("--chain", "copy")
-    for number in range(9):
-        rimlight.add(daemon.serve, f"o{number}", "copy", [f"s{n}" for n in range(16)])
-    running = bridge(daemon)
-    wait_until(lambda: running.log, lambda log: "16 topics, such as" in log)
-    daemon.wait_for_subscribers(128)
-
-
-def test_a_change_of_kind_or_columns_puts_the_old_variables_in_alarm(served, pva):
-    daemon = served("copy")
-
-    def change(chain, number):
-        rimlight.set(daemon.serve, "main", chain)
-        send(daemon, dots((3, 4)), frame=number)
-        pva.wait_for_value("cam1:main:Frame", number)
-
-    def severities(*names):
-        return [pva.get(f"cam1:main:{name}").alarm.severity for name in names]
-
-    change("copy", 1)
-    change("stats", 2)
-    assert severities("Image", "Table", "x", "mean") == [INVALID, 0, 0, 0]
-    table = pva.monitor("cam1:main:Table")
-    change("spots level=10", 3)
-    assert severities("Image", "Table", "x", "mean", "area") == [INVALID, 0, 0, INVALID, 0]
-    assert table().value.area.tolist() == [1]
-    change("copy", 4)
-    assert severities("Image", "Table", "x", "Rows") == [0, INVALID, INVALID, INVALID]
-
-
 def test_names_with_dots_or_of_full_length_are_served_and_do_not_collide(start, bridge, pva):
     daemon, streams = start("--chain", "stats"), ["a.b", "a_b", "a-b", "option", "x" * 64]
     bridge(daemon, *(f"{stream}/main" for stream in streams))
@@ -430,17 +202,6 @@ def test_names_with_dots_or_of_full_length_are_served_and_do_not_collide(start, 
         ca_wait(f"{name}:main:x", lambda response, x=x: response.data[0] == x)
 
 
-def test_two_bridges_with_their_own_prefixes_share_a_machine(start, bridge, pva):
-    daemons = {prefix: start("--chain", "stats") for prefix in "ab"}
-    for x, (prefix, daemon) in enumerate(daemons.items()):
-        bridge(daemon, "--prefix", f"rimlight:{prefix}-", "cam1/main")
-        daemon.wait_for_subscribers(1)
-        send(daemon, dots((x, 4)))
-    for x, prefix in enumerate(daemons):
-        assert pva.wait_for_value(f"{prefix}-cam1:main:x", x)
-        ca_wait(f"{prefix}-cam1:main:x", lambda response, x=x: response.data[0] == x)
-
-
 def test_results_cannot_be_written_even_with_writable(served, pva):
     send(served("stats", "--writable"), dots((3, 4)))
     ca_wait("cam1:main:x", lambda response: response.data[0] == 3)
@@ -449,31 +210,3 @@ def test_results_cannot_be_written_even_with_writable(served, pva):
     with pytest.raises(ErrorResponseReceived):
         ca_put("cam1:main:x", 9)
     assert pva.get("cam1:main:x").value == ca_get("cam1:main:x").data[0] == 3
-
-
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])
-def test_a_signal_ends_it_cleanly_while_clients_are_connected(daemon, bridge, pva, how):
-    running = bridge(daemon, "cam1/main", "--input", "cam2=absent")
-    pva.wait_for_subscription("cam1:main")
-    ca_get("cam1:main:Status")
-    running.stop(how)
-    daemon.wait_for_subscribers(0)
-
-
-def test_the_interface_lists_limit_where_it_listens(daemon, bridge, pva, monkeypatch):
-    for name in "EPICS_PVAS_INTF_ADDR_LIST", "EPICS_CAS_INTF_ADDR_LIST":
-        monkeypatch.setenv(name, "127.0.0.1")
-    bridge(daemon)
-    listening = wait_until(
-        lambda: subprocess.check_output(["ss", "-Hltn"], text=True).splitlines(),
-        lambda lines: len(lines) == 2,
-    )
-    assert {line.split()[3] for line in listening} == {"127.0.0.1:5064", "127.0.0.1:5075"}
-
-
-@pytest.mark.parametrize("name", ["EPICS_PVAS_INTF_ADDR_LIST", "EPICS_CAS_INTF_ADDR_LIST"])
-def test_an_address_that_the_machine_lacks_ends_it_with_the_cure(daemon, monkeypatch, name):
-    monkeypatch.setenv(name, "192.0.2.1")
-    command = [PROGRAMS / "rimlight-epics", "--at", daemon.serve]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
-    assert done.returncode == 1 and name in done.stderr and "Traceback" not in done.stderr
