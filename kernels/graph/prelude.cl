@@ -16,6 +16,15 @@
 #define THIS(name) JOIN(name, _, LEVEL)
 #define BELOW(name) JOIN(name, _, LEVEL_BELOW)
 
+/* Clang's prefetch needs a runtime that compiles straight for the CPU. The address is an integer,
+ * because it may lie outside the buffer. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define COMPILES_FOR_CPU
+#define PREFETCH(address, for_writing) __builtin_prefetch((void *)(address), for_writing)
+#else
+#define PREFETCH(address, for_writing)
+#endif
+
 /* The host defines EACH_BUFFER(f) as f(number, type) for each buffer that the pass's steps bind. */
 #define BUFFER(name) JOIN(buffer, _, BUFFER_##name)
 #define BUFFER_PARAMETER(number, type) , global type *restrict buffer_##number
@@ -85,6 +94,9 @@
 #define MAD(a, b, c) FOR_LANES(multiply_add)(a, b, c)
 #define SQRT(a) FOR_LANES(root)(a)
 
+/* Turns the bits of a float into an int that sorts as the floats do, and back again. */
+#define SORTABLE(bits) ((bits) ^ ((bits) >> 31 & INT_MAX))
+
 /* `value`, a variable of type VEC(T), as the nearest OUT. Halves go to even, and NaN to 0. */
 #define SATURATE(T, value) JOIN(KIND(T), _AS_, KIND(OUT))(T, value)
 #define REAL_AS_REAL(T, value) (value)
@@ -128,7 +140,7 @@
  * makes all work-items take the way of the first. */
 INLINE void barrier_before_branch(void) {
     barrier(CLK_LOCAL_MEM_FENCE);
-#if defined(__x86_64__) || defined(__aarch64__)
+#ifdef COMPILES_FOR_CPU
     volatile int separator = 0;
 #endif
 }

@@ -6,7 +6,7 @@
 INLINE VEC(uint) ordinals_of(VEC(IN) pixels) {
 #if IS_REAL(IN)
     VEC(int) bits = BY_LANES(AS)(int, float, pixels + 0.0f);
-    return TO(uint, bits ^ (bits >> 31 | INT_MIN));
+    return TO(uint, SORTABLE(bits) ^ INT_MIN);
 #else
     return TO(uint, pixels) - (uint)LEAST(IN);
 #endif
@@ -14,7 +14,7 @@ INLINE VEC(uint) ordinals_of(VEC(IN) pixels) {
 
 /* The reverse, for one pixel. */
 #if IS_REAL(IN)
-#define VALUE_OF(ordinal) as_float((ordinal) ^ ((ordinal) >> 31 ? 0x80000000u : UINT_MAX))
+#define VALUE_OF(ordinal) as_float(SORTABLE((int)(ordinal) ^ INT_MIN))
 #define SOFT_VALUE_OF(ordinal) soft_float(VALUE_OF(ordinal))
 #define IS_FINITE(pixels) (REAL_ABS(pixels) <= FLT_MAX)
 #else

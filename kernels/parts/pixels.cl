@@ -18,7 +18,7 @@
 INLINE VEC(int) rank_of(VEC(PIXEL) pixels) {
 #if IS_REAL(IN)
     VEC(int) bits = BY_LANES(AS)(int, float, pixels + 0.0f); /* which makes -0 into 0 */
-    return bits ^ (bits >> 31 & INT_MAX);
+    return SORTABLE(bits);
 #else
     return TO(int, pixels) ^ (MOST(IN) > INT_MAX ? INT_MIN : 0);
 #endif

@@ -10,10 +10,8 @@ INLINE global const RAW *THIS(samples)(const Site *site, int at_y) {
 STEP {
     global const RAW *pixel = THIS(samples)(site, at_y);
     int index = at_x * SAMPLES + (REVERSED ? 2 - channel : channel);
-#if PREFETCHES && (defined(__x86_64__) || defined(__aarch64__))
-    /* Clang's prefetch needs a runtime that compiles straight for the CPU. It may point past the
-     * end of a buffer. */
-    __builtin_prefetch((const void *)((size_t)(pixel + index) + 128));
+#if PREFETCHES
+    PREFETCH((size_t)(pixel + index) + 128, false);
 #endif
 #if QUADS && MOST(RAW) == 65535
     /* Loads words, so that the compiler sees that a pair of neighbours is already packed. */

@@ -171,7 +171,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void run(KERNE
         for (int row = 0; row < BLOCK_Y; row++)
             make_row(&site, row, site.y + row < launch.height, output);
     }
-#if defined(__x86_64__) || defined(__aarch64__)
+#ifdef COMPILES_FOR_CPU
     /* Without this, PoCL 3.1 can make all work-items take the branches of the first. */
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif

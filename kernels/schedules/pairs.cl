@@ -10,7 +10,7 @@
 
 /* Sorting in pairs helps on any GPU, but arithmetic in pairs needs the instructions below. A CPU
  * runs the schedules for GPUs only in tests, which should cover that arithmetic. */
-#if defined(PTX_PAIRS) || defined(__x86_64__) || defined(__aarch64__)
+#if defined(PTX_PAIRS) || defined(COMPILES_FOR_CPU)
 #define PREFERS_PAIRS 1
 #else
 #define PREFERS_PAIRS 0

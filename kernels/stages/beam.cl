@@ -273,7 +273,7 @@ KERNEL {
         for (int lane = 0; lane < LANES; lane++)
             peak = MAX(((const float *)&peaks)[lane], peak);
         BUFFER(block_peaks)[block] = peak;
-        key = max(key, upsample(as_int(peak) ^ (as_int(peak) >> 31 & INT_MAX), (uint)block));
+        key = max(key, upsample(SORTABLE(as_int(peak)), (uint)block));
     }
     write_record(site, memory, record_of_values(sums, key));
 }
@@ -281,7 +281,7 @@ KERNEL {
 /* == start == */
 INLINE State first_state(const Site *site, float offset, Record record) {
     int rank = record.key >> 32;
-    float greatest = as_float(rank ^ (rank >> 31 & INT_MAX));
+    float greatest = as_float(SORTABLE(rank));
     int2 corner = block_corner(FRAME_BLOCKS, (int)record.key);
     State state = {.background = offset + mean_of(record.total, record.u),
                    .noise = deviation_of(record),

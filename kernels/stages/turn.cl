@@ -73,9 +73,9 @@ KERNEL {
                 store_run(runs[i], count, RESULT_AT(x, row));
             } else if (ALIGNED || count >= RUN) {
                 store_run(reversed(runs[i]), RUN, RESULT_AT(count - RUN, row));
-#if LANES > 1 && (defined(__x86_64__) || defined(__aarch64__))
+#if LANES > 1
                 /* A CPU does not prefetch for writes that go from right to left. */
-                __builtin_prefetch((void *)(size_t)RESULT_AT(x, MIRRORS_Y ? row - 1 : row + 1), 1);
+                PREFETCH((size_t)RESULT_AT(x, MIRRORS_Y ? row - 1 : row + 1), true);
 #endif
             } else {
                 _Pragma("unroll 1") for (int j = 0; j < count; j++) {
