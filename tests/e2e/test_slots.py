@@ -86,7 +86,7 @@ def test_a_released_client_keeps_its_slots_and_gets_no_more(daemon):
 
 
 def test_a_producer_that_ignores_a_recall_keeps_its_pool_and_delays_a_newcomer_briefly(daemon):
-    deaf = Raw(daemon).reserve(1 << 19, flexible=True)
+    deaf = Raw(daemon).reserve(5 << 17, flexible=True)
     deaf.say("reserve", more=True)
     second = deaf.expect("reserved")
     newcomer = Raw(daemon).reserve(3 << 20, flexible=True)
@@ -110,7 +110,7 @@ def test_a_producer_that_holds_all_its_slots_gets_more_once_there_is_memory(daem
 
 
 def test_a_refusal_names_idle_producers_that_hold_the_memory(daemon):
-    idle = Raw(daemon).reserve(1 << 19, flexible=True)
+    idle = Raw(daemon).reserve(5 << 17, flexible=True)
     idle.say("reserve", more=True)
     idle.expect("reserved")
     newcomer = Raw(daemon)

@@ -249,15 +249,16 @@ def test_frames_that_are_held_up_when_a_point_is_stopped_count_as_lost(daemon, p
 
 def test_results_and_losses_of_one_stream_add_up_to_the_same_frames(start, path):
     daemon = scans.start_daemon(start, path.parent, "--memory", "32M")
-    topics = ["cam/raw", "cam/stats"]
+    topics, too_many = ["cam/raw", "cam/stats"], 5000
     with camera(daemon), rimlight.Recorder(topics, path, at=daemon.serve, mode="skip") as recorder:
         recorder.begin(None)
         [pid] = {
             client["pid"] for client in daemon.status()["clients"]["list"] if "topic" in client
         }
         os.kill(pid, signal.SIGSTOP)
-        daemon.wait_for(lambda s: any(c.get("skipped_results") for c in s["clients"]["list"]))
+        last = daemon.status()["streams"][0]["last_frame"] + too_many
+        daemon.wait_for(lambda status: status["streams"][0]["last_frame"] > last)
         os.kill(pid, signal.SIGCONT)
         point = recorder.stop()
     raw, stats = (point.results[topic] + point.lost[topic] for topic in topics)
-    assert raw == stats and any(point.lost.values())
+    assert raw == stats >= too_many and any(point.lost.values())
