@@ -52,7 +52,8 @@ static size_t last_pass_binding(const struct plan *plan, size_t buffer) {
 }
 
 static bool keeps_frame(const struct pass *pass) {
-    return pass->count && pass->steps[pass->count - 1].global.keeps_frame;
+    return pass->count && pass->steps[pass->count - 1].global.keeps_frame &&
+           !pass_fuses_tile_step(pass);
 }
 
 /* The last pass that reads the image that pass `writer` makes. */

@@ -17,10 +17,10 @@
 #define INPUT_BUFFER 0
 #define OUTPUT_BUFFER 1
 
-/* The tiles of a global step. With four more pixels on the left and right, and one more above and
- * below, these are powers of two. */
-#define TILE_WIDTH 120
-#define TILE_HEIGHT 30
+/* The tiles of a global step, and the local memory that it may use for one. */
+#define TILE_WIDTH 64
+#define TILE_HEIGHT 48
+#define TILE_MEMORY_BYTES 24576
 
 /* The last is for steps only: the outermost pixels take the values of their inner neighbours. */
 #define BORDER_MIRROR 0

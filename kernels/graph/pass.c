@@ -27,6 +27,10 @@ const struct step *pass_global_step(const struct pass *pass) {
     return last && last->kind == STEP_GLOBAL ? last : NULL;
 }
 
+bool pass_fuses_tile_step(const struct pass *pass) {
+    return pass->count > 1 && pass->steps[pass->count - 1].global.reading == READS_OWN_TILE;
+}
+
 size_t pass_first_parameter(const struct pass *pass, size_t index) {
     size_t first = 0;
     for (size_t i = 0; i < index; i++)
@@ -50,11 +54,11 @@ static bool has_images_in_memory(const struct pass *pass) {
 }
 
 /* Every stored level has the size of the result, so only points can precede a resampling. A global
- * step stores no level at all. */
+ * step that reads pixels through other steps stores no level at all. */
 static bool can_fuse(const struct pass *pass) {
-    const struct step *global = pass_global_step(pass);
+    const struct step *global = pass_fuses_tile_step(pass) ? NULL : pass_global_step(pass);
     bool only_points = true;
-    for (size_t i = 0; i + (global != NULL) < pass->count; i++) {
+    for (size_t i = 0; i + (pass_global_step(pass) != NULL) < pass->count; i++) {
         const struct step *step = &pass->steps[i];
         if (step->kind == STEP_GLOBAL || (step->kind == STEP_RESAMPLE && !only_points) ||
             (global && (global->global.reading != READS_PIXELS_ALONE ||
@@ -81,7 +85,7 @@ bool pass_reads_frame(const struct pass *pass) {
 bool pass_has_aligned_kernel(const struct pass *pass) {
     const struct step *global = pass_global_step(pass);
     return pass->tuning.schedule->aligns && pass->tuning.group_x > 1 &&
-           (!global || global->global.reading != READS_NO_PIXELS);
+           (!global || step_reads_pixels(global) || pass_fuses_tile_step(pass));
 }
 
 const struct type *pass_type(const struct pass *pass, size_t index) {

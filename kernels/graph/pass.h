@@ -33,7 +33,7 @@ struct schedule {
 
 extern const struct schedule schedule_direct, schedule_tiled, schedule_local, schedule_bands;
 
-/* The only one for a pass that ends in a global step, and only for those. */
+/* The only one for a pass that ends in a global step and fuses no tile step, and only for those. */
 extern const struct schedule schedule_whole;
 
 /* The pass of `count` steps from `first` on. It has no tuning yet. */
@@ -44,6 +44,9 @@ bool pass_is_possible(const struct pass *pass);
 
 /* Its last step if that is a global one, else NULL. */
 const struct step *pass_global_step(const struct pass *pass);
+
+/* Whether it writes an image and ends in a global step that READS_OWN_TILE of that image. */
+bool pass_fuses_tile_step(const struct pass *pass);
 
 /* Whether its input is the frame as it was uploaded. */
 bool pass_reads_frame(const struct pass *pass);

@@ -14,13 +14,15 @@ size_t pass_tunings(const struct pass *pass, const struct target *target,
                     const struct schedule *const *schedules, struct tuning tunings[TUNINGS_MAX]) {
     if (!pass_is_possible(pass))
         return 0;
-    if (pass_global_step(pass)) /* where only the direct schedule is wanted, nothing is fused */
+    /* Where only the direct schedule is wanted, nothing is fused. */
+    if (pass_global_step(pass) && !pass_fuses_tile_step(pass))
         return pass->count == 1 || *schedules != &schedule_direct
                    ? schedule_whole.propose(pass, target, tunings)
                    : 0;
     size_t count = 0;
     for (; *schedules; schedules++)
-        count += (*schedules)->propose(pass, target, tunings + count);
+        if (!pass_fuses_tile_step(pass) || *schedules == &schedule_local)
+            count += (*schedules)->propose(pass, target, tunings + count);
     return count;
 }
 

@@ -51,6 +51,10 @@ size_t graph_add_buffer(struct graph *graph, const struct graph_buffer *buffer) 
     return graph->buffer_count++;
 }
 
+bool step_reads_pixels(const struct step *step) {
+    return step->global.reading == READS_PIXELS || step->global.reading == READS_PIXELS_ALONE;
+}
+
 void step_bind(struct step *step, size_t buffer) {
     assert(step->buffer_count < STEP_BUFFERS_MAX);
     step->buffers[step->buffer_count++] = buffer;

@@ -48,6 +48,7 @@ enum pixel_reading {
     READS_NO_PIXELS,    /* or it reads plain samples from `input`, which an earlier step wrote */
     READS_PIXELS,       /* through read_pixel and read_block, see schedules/whole.cl */
     READS_PIXELS_ALONE, /* the same, and no other step does, so the steps before it can be fused */
+    READS_OWN_TILE,     /* plain samples, so it can end the `local` pass that writes the tile */
 };
 
 struct global_step {
@@ -141,6 +142,9 @@ void graph_add_report(struct graph *graph, const struct report *report);
 
 /* Adds a buffer, and returns its index. */
 size_t graph_add_buffer(struct graph *graph, const struct graph_buffer *buffer);
+
+/* Whether a global step has read_pixel and read_block. */
+bool step_reads_pixels(const struct step *step);
 
 /* Lets a step use the buffer of this index. */
 void step_bind(struct step *step, size_t buffer);

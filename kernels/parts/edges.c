@@ -83,17 +83,21 @@ static size_t add_percentiles(struct graph *graph, const struct edge_keys *keys,
     return levels;
 }
 
+static struct step *add_linking(struct graph *graph, const char *section, enum groups groups,
+                                size_t links) {
+    struct step *step = add_global(graph, (struct snippet){"parts/hysteresis.cl", section}, groups);
+    step_bind(step, links);
+    return step;
+}
+
 static void add_hysteresis(struct graph *graph) {
-    static const char *const sections[] = {"start", "join", "settle"};
     size_t links = graph_add_buffer(
         graph, &(struct graph_buffer){BUFFER_SCRATCH, "links", "int", .pixel_bytes = 4});
-    for (size_t i = 0; i < COUNT(sections); i++) {
-        bool is_last = i + 1 == COUNT(sections);
-        struct step *step = add_global(graph, (struct snippet){"parts/hysteresis.cl", sections[i]},
-                                       is_last ? GROUPS_PER_16_PIXELS : GROUPS_PER_TILE);
-        step_bind(step, links);
-        step->global.keeps_frame = !is_last;
-    }
+    add_linking(graph, "start", GROUPS_PER_TILE, links)->global.reading = READS_OWN_TILE;
+    add_linking(graph, "join", GROUPS_PER_TILE, links);
+    struct step *settle = add_linking(graph, "settle", GROUPS_PER_16_PIXELS, links);
+    settle->global.group_size = 128;
+    settle->global.keeps_frame = false;
 }
 
 void edges_add(struct graph *graph, const struct edge_keys *keys, const struct value *values) {

@@ -1,8 +1,8 @@
 /* Makes a weak pixel strong if a path of weak pixels, of any length, joins it to a strong pixel.
  *
- * A GPU uses union-find: first within each tile, in local memory, and then across the boundaries of
- * the tiles, where all strong pixels form one set. A CPU flood-fills each band of rows separately,
- * and then continues from the boundaries between the bands. */
+ * A GPU uses union-find, whose nodes are the weak pixels: first within each tile, in local memory,
+ * and then across the boundaries of the tiles, where the strong pixels count as MARKED. A CPU
+ * flood-fills each band of rows separately, and then continues from the boundaries between them. */
 
 /* == shared == */
 #define WEAK 1
@@ -59,31 +59,16 @@ INLINE void flood_from(global uchar *map, global int *stack, int first, int end,
     }
 }
 #else
-#define TILE_LEFT ((int)get_group_id(0) * TILE_WIDTH)
-#define TILE_TOP ((int)get_group_id(1) * TILE_HEIGHT)
 #define ROLLED _Pragma("unroll 1") /* for loops that rarely repeat */
 
-/* The nodes are the weak pixels. In global memory the strong sets are MARKED. A tile marks its
- * strong sets in its map instead. */
-UNION_FIND(local, false)
-UNION_FIND(global, true)
-
-/* Returns up to two earlier neighbours that the weak pixel `i` must be joined to, or `i` in place
- * of each. The flags say which neighbours are weak. Neighbours that touch each other are already
+/* Returns up to two earlier neighbours that the pixel `i` must be joined to, or `i` in place
+ * of each. The flags say which neighbours are there. Neighbours that touch each other are already
  * joined, so one link serves for all of them. */
 INLINE int2 links_of(int i, int pitch, bool left, bool up_left, bool up, bool up_right) {
     int first = up ? i - pitch : left ? i - 1 : up_left ? i - pitch - 1 : i;
     int second = up_right && !up ? i - pitch + 1 : i;
     return first == i ? (int2)(second, i) : (int2)(first, second);
 }
-
-/* In local memory a tile has a border, which holds only the strong pixels. It is one cell high and
- * a quad (four cells) wide. */
-#define SPAN (TILE_WIDTH + 8)
-#define CELLS (SPAN * (TILE_HEIGHT + 2))
-#define CELL_X(cell) (TILE_LEFT - 4 + (uint)(cell) % SPAN)
-#define CELL_Y(cell) (TILE_TOP - 1 + (uint)(cell) / SPAN)
-#define QUADS_PER_ITEM MIN(8, CELLS / 4 / GROUP_X) /* in one iteration */
 
 /* Few pixels are weak, so they are put in a list that the work-items share evenly. Bit 8 * b + q of
  * `found` stands for byte b of quad q, which is pixel `first` + q * `step` + b. */
@@ -95,52 +80,22 @@ INLINE void list_weak(uint found, int first, int step, local ushort *weak, local
     }
 }
 
-/* Four pixels from (x, y) on. Those outside the frame are 0. */
-INLINE uint load_quad(global const uchar *input, uint x, uint y, int width, int height) {
-    bool inside = (x < width) & (y < height);
-    uint pixel = inside ? y * width + x : 0;
-    global const uint *words = (global const uint *)input + pixel / 4;
-    uint quad = upsample(words[1], words[0]) >> pixel % 4 * 8;
-    return inside ? quad & ~0u >> 8 * max((int)x + 4 - width, 0) : 0;
-}
-
-INLINE void load_tile(global const uchar *input, int width, int height, local uint *map,
-                      local ushort *weak, local int *count) {
-    for (uint first = 4 * ITEM; first < CELLS; first += 4 * QUADS_PER_ITEM * GROUP_X) {
-        uint found = 0, quads[QUADS_PER_ITEM];
-        UNROLL
-        for (int i = 0; i < QUADS_PER_ITEM; i++) {
-            uint cell = first + 4 * i * GROUP_X;
-            quads[i] = load_quad(input, CELL_X(cell), CELL_Y(cell), width, height);
-        }
-        UNROLL
-        for (int i = 0; i < QUADS_PER_ITEM; i++) {
-            uint cell = first + 4 * i * GROUP_X, weak_bytes = WEAK_BYTES(quads[i]);
-            bool inner = cell % SPAN - 4 < TILE_WIDTH && cell / SPAN - 1 < TILE_HEIGHT;
-            map[cell / 4] = inner ? quads[i] : quads[i] ^ weak_bytes;
-            found |= inner ? weak_bytes << i : 0;
-        }
-        list_weak(found, first, 4 * GROUP_X, weak, count);
-    }
-}
-
-INLINE int2 links_in_tile(local const uchar *map, int cell) {
-    return links_of(cell, SPAN, map[cell - 1] == WEAK, map[cell - SPAN - 1] == WEAK,
-                    map[cell - SPAN] == WEAK, map[cell - SPAN + 1] == WEAK);
-}
-
-/* The parents of both pixels are usually roots. Trying that first saves several loads in a row. */
+/* Only the later node needs to be a root, and it is usually a step or two from one. Trying that
+ * first saves several loads in a row. Long paths are left to `unite`, which shortens them. */
 INLINE void unite_across_tiles(global int *parents, int a, int b) {
-    a = parents[a], b = parents[b];
-    int later = max(a, b), earlier = min(a, b);
-    int parent = a == b ? later : atomic_cmpxchg(&parents[later], later, earlier);
-    if (parent != later && parent != earlier)
-        unite_global(parents, parent, earlier);
+    ROLLED
+    for (int step = 0; step < 4 && a != b; step++) {
+        int later = max(a, b);
+        b = min(a, b);
+        a = atomic_cmpxchg(&parents[later], later, b);
+        a = a == later ? b : a;
+    }
+    if (a != b)
+        unite(parents, a, b);
 }
 
-INLINE bool touches_strong(local const uchar *at) {
-    return (at[-SPAN - 1] | at[-SPAN] | at[-SPAN + 1] | at[-1] | at[1] | at[SPAN - 1] | at[SPAN] |
-            at[SPAN + 1]) == STRONG;
+INLINE int parent_of(global const uchar *map, global const int *parents, int pixel) {
+    return map[pixel] == STRONG ? MARKED : parents[pixel];
 }
 
 /* Copies 16 pixels, or only `count` if that is less, with 0 in place of the weak ones. Returns
@@ -174,54 +129,149 @@ INLINE int2 find_both(global const int *parents, int2 nodes) {
 #endif
 
 /* == start == */
-KERNEL {
-    ENTER_FRAME;
 #if SERIAL
-    int top = band_top(get_group_id(0), launch.height),
-        bottom = band_top(get_group_id(0) + 1, launch.height);
-    flood_from((global uchar *)input, BUFFER(links) + top * launch.width, top * launch.width,
-               bottom * launch.width, launch.width, top, bottom);
+typedef int TileMemory;
+
+INLINE void run_on_tile(const Site *site, global uchar *map, local TileMemory *memory) {
+    int width = site->launch->width, height = site->launch->height;
+    int top = band_top(get_group_id(0), height), bottom = band_top(get_group_id(0) + 1, height);
+    flood_from(map, site->BUFFER(links) + top * width, top * width, bottom * width, width, top,
+               bottom);
+}
 #else
-    local int parents[CELLS], count;
-    local ushort weak[CELLS];
-    local uint quads[CELLS / 4];
-    local uchar *map = (local uchar *)quads;
-    int width = launch.width;
-    if (ITEM == 0)
-        count = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    load_tile(input, width, launch.height, quads, weak, &count);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    /* Most pixels have one link at most, which needs no atomic operation. */
-    ROLLED
-    for (int i = ITEM; i < count; i += GROUP_X)
-        parents[weak[i]] = links_in_tile(map, weak[i]).x;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    ROLLED
-    for (int i = ITEM; i < count; i += GROUP_X) {
-        int cell = weak[i], second = links_in_tile(map, cell).y;
-        if (second != cell)
-            unite_local(parents, cell, second);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    /* A work-item may see a root become strong during this loop. That is harmless, because its
-     * pixel is then in the same set. */
-    ROLLED
-    for (int i = ITEM; i < count; i += GROUP_X) {
-        int cell = weak[i], root = find_local(parents, cell);
-        if (touches_strong(map + cell))
-            map[root] = STRONG;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    ROLLED
-    for (int i = ITEM; i < count; i += GROUP_X) {
-        int cell = weak[i], root = find_local(parents, cell);
-        BUFFER(links)
-        [CELL_Y(cell) * width + CELL_X(cell)] =
-            map[root] == STRONG ? MARKED : CELL_Y(root) * width + CELL_X(root);
-    }
+/* In local memory a tile has empty cells around it: a row above, a row below, and a quad (four
+ * cells) between each row and the next. */
+#define SPAN (TILE_WIDTH + 4)
+#define QUADS_IN_MAP (SPAN / 4 * (TILE_HEIGHT + 2) + 1)
+#define ITEMS (GROUP_X * GROUP_Y)
+#define QUADS_ACROSS (TILE_WIDTH / 4u)
+#define ROWS_PER_ITEM (QUADS_ACROSS * TILE_HEIGHT / ITEMS) /* a multiple of 3 */
+#define FOR_WEAK_CELLS(i) ROLLED for (int i = ITEM; i < memory->count; i += ITEMS)
+
+/* The parts of an entry in the list of weak pixels. */
+#define CELL 0xfff
+#define LINKS_UP_RIGHT 0x1000
+#define TOUCHES_STRONG 0x2000
+
+typedef struct {
+    int parents[4 * QUADS_IN_MAP], count;
+    uint map[QUADS_IN_MAP];
+    ushort weak[TILE_WIDTH * TILE_HEIGHT];
+} TileMemory;
+
+/* These do not compile if the tile is too large. */
+typedef char TileMemoryFits[sizeof(TileMemory) <= TILE_MEMORY_BYTES ? 1 : -1];
+typedef char CellsFit[4 * QUADS_IN_MAP <= CELL ? 1 : -1];
+
+INLINE int pixel_of(const Site *site, uint cell) {
+    return (TILE_TOP + cell / SPAN - 1) * site->launch->width + TILE_LEFT + cell % SPAN - 4;
+}
+
+/* Four pixels from (x, y) on. Those outside the frame are 0. */
+INLINE uint load_quad(const Site *site, global const uchar *image, int x, int y) {
+    int width = site->launch->width;
+    bool inside = (x < width) & (y < site->launch->height);
+    global const uchar *first = image + (uint)(y * width + x);
+#if ALIGNED
+    return inside ? *(global const uint *)first : 0;
+#else
+    uint quad = 0;
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        quad |= (uint)(inside && x + i < width ? first[i] : 0) << 8 * i;
+    return quad;
 #endif
 }
+
+INLINE void load_tile(const Site *site, global const uchar *image, local TileMemory *memory) {
+    int column = ITEM % QUADS_ACROSS * 4, row = ITEM / QUADS_ACROSS * ROWS_PER_ITEM;
+    uint first = (row + 1) * SPAN + 4 + column, quads[ROWS_PER_ITEM];
+    UNROLL
+    for (int i = 0; i < ROWS_PER_ITEM; i++)
+        quads[i] = load_quad(site, image, TILE_LEFT + column, TILE_TOP + row + i);
+    barrier_before_branch();
+    if (ITEM == 0)
+        memory->count = 0;
+    for (int i = ITEM; i < SPAN / 4; i += ITEMS)
+        memory->map[i] = memory->map[QUADS_IN_MAP - 1 - i] = 0;
+    for (int i = ITEM; i <= TILE_HEIGHT; i += ITEMS)
+        memory->map[(i + 1) * (SPAN / 4)] = 0;
+    UNROLL
+    for (int i = 0; i < ROWS_PER_ITEM; i++)
+        memory->map[first / 4 + i * (SPAN / 4)] = quads[i];
+    barrier_before_branch();
+    UNROLL
+    for (int i = 0; i < ROWS_PER_ITEM; i += 3)
+        list_weak(WEAK_BYTES(quads[i]) | WEAK_BYTES(quads[i + 1]) << 1 |
+                      WEAK_BYTES(quads[i + 2]) << 2,
+                  first + i * SPAN, SPAN, memory->weak, &memory->count);
+}
+
+INLINE bool touches_strong(local const uchar *at) {
+    return (at[-SPAN - 1] | at[-SPAN] | at[-SPAN + 1] | at[-1] | at[1] | at[SPAN - 1] | at[SPAN] |
+            at[SPAN + 1]) == STRONG;
+}
+
+/* Most pixels have one link at most, which needs no atomic operation. Returns the cell's entry. */
+INLINE int set_first_link(local const uchar *map, local int *parents, int cell) {
+    int2 links = links_of(cell, SPAN, map[cell - 1] == WEAK, map[cell - SPAN - 1] == WEAK,
+                          map[cell - SPAN] == WEAK, map[cell - SPAN + 1] == WEAK);
+    parents[cell] = links.x;
+    return cell | (links.y != cell) * LINKS_UP_RIGHT | touches_strong(map + cell) * TOUCHES_STRONG;
+}
+
+/* The later node takes the earlier one as its parent. If it had a parent already, that is united
+ * with the earlier node in turn. This is quicker than searching for both roots, but can make long
+ * paths, so it suits only a tile. */
+INLINE void unite_in_tile(local int *parents, int a, int b) {
+    ROLLED
+    while (a != b) {
+        int later = max(a, b);
+        b = min(a, b);
+        a = atomic_min(&parents[later], b);
+        a = a == later ? b : a;
+    }
+}
+
+/* Makes the root the cell's parent. Each step also shortens the paths of other work-items. */
+INLINE int attach_to_root(volatile local int *parents, int cell) {
+    int root = cell;
+    ROLLED
+    for (int next = parents[root]; next != root; next = parents[root])
+        parents[cell] = root = next;
+    return root;
+}
+
+/* Makes each weak pixel strong, or links it to the root of its set within the tile. */
+INLINE void run_on_tile(const Site *site, global uchar *image, local TileMemory *memory) {
+    local uchar *map = (local uchar *)memory->map;
+    local int *parents = memory->parents;
+    local ushort *weak = memory->weak;
+    load_tile(site, image, memory);
+    barrier_before_branch();
+    FOR_WEAK_CELLS (i)
+        weak[i] = set_first_link(map, parents, weak[i]);
+    barrier_before_branch();
+    FOR_WEAK_CELLS (i)
+        if (weak[i] & LINKS_UP_RIGHT)
+            unite_in_tile(parents, parents[weak[i] & CELL], (weak[i] & CELL) - SPAN + 1);
+    barrier_before_branch();
+    FOR_WEAK_CELLS (i) {
+        int entry = weak[i], root = attach_to_root(parents, entry & CELL);
+        if (entry & TOUCHES_STRONG)
+            map[root] = STRONG;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    global int *links = site->BUFFER(links);
+    FOR_WEAK_CELLS (i) {
+        int cell = weak[i] & CELL, root = parents[cell];
+        if (map[root] == STRONG)
+            image[pixel_of(site, cell)] = STRONG;
+        else
+            links[pixel_of(site, cell)] = pixel_of(site, root);
+    }
+}
+#endif
 
 /* == join == */
 KERNEL {
@@ -244,15 +294,16 @@ KERNEL {
         bool left = x > 0, up = y > 0, right = x < width - 1;
         bool first = column == 0, last = column == TILE_WIDTH - 1;
         uint pixel = y * width + x, above = pixel - up * width;
-        int2 links = links_of(pixel, width, first & left & (input[pixel - left] == WEAK),
-                              (top | first) & up & left & (input[above - left] == WEAK),
-                              top & up & (input[above] == WEAK),
-                              (top | last) & up & right & (input[above + right] == WEAK));
-        if (input[pixel] != WEAK)
+        int2 links = links_of(pixel, width, first & left & (input[pixel - left] != 0),
+                              (top | first) & up & left & (input[above - left] != 0),
+                              top & up & (input[above] != 0),
+                              (top | last) & up & right & (input[above + right] != 0));
+        if (!input[pixel])
             continue;
         ROLLED
         for (; links.x != pixel; links = (int2)(links.y, pixel))
-            unite_across_tiles(BUFFER(links), pixel, links.x);
+            unite_across_tiles(BUFFER(links), parent_of(input, BUFFER(links), pixel),
+                               parent_of(input, BUFFER(links), links.x));
     }
 #endif
 }

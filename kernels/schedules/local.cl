@@ -162,8 +162,13 @@ INLINE void THIS(fill)(const Site *tile) {
 /* == kernel == */
 kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void run(KERNEL_PARAMETERS) {
     ENTER_FRAME;
-    local THIS(Cells) cells;
-    Site tile = {SITE_START, 0, 0, &cells};
+    local union {
+        THIS(Cells) cells;
+#if HAS_TILE_STEP
+        TileMemory tile_step;
+#endif
+    } memory;
+    Site tile = {SITE_START, 0, 0, &memory.cells};
     THIS(fill)(&tile);
     Site site = site_in_tile(tile, get_local_id(0), get_local_id(1) * BLOCK_Y);
     if (site.x < launch.width && site.y < launch.height) {
@@ -171,6 +176,9 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void run(KERNE
         for (int row = 0; row < BLOCK_Y; row++)
             make_row(&site, row, site.y + row < launch.height, output);
     }
+#if HAS_TILE_STEP
+    run_on_tile(&tile, output, &memory.tile_step);
+#endif
 #ifdef COMPILES_FOR_CPU
     /* Without this, PoCL 3.1 can make all work-items take the branches of the first. */
     barrier(CLK_LOCAL_MEM_FENCE);

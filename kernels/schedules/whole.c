@@ -36,13 +36,15 @@ static void emit(FILE *out, const struct pass *pass, bool aligned) {
         source_include(out, (struct snippet){"schedules/vectors.cl"});
     source_include(out, (struct snippet){"schedules/direct.cl", "head"});
     source_include(out, (struct snippet){FILE_NAME, "head"});
-    if (step->global.reading != READS_NO_PIXELS)
+    if (step_reads_pixels(step))
         emit_readers(out, pass, aligned);
     source_define(out, "LANES", "%s", pass->tuning.group_x == 1 ? "MANY_LANES" : "1");
     source_define(out, "IN", "%s", pass_type(pass, pass->count - 1)->name);
     source_define(out, "OUT", "%s", step->type->name);
     pass_define_step(out, pass, pass->count - 1);
     step_emit(out, step);
+    if (step->global.reading == READS_OWN_TILE)
+        source_include(out, (struct snippet){FILE_NAME, "tile kernel"});
 }
 
 static struct group_count count_groups(const struct pass *pass, const struct target *target,

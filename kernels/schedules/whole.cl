@@ -9,6 +9,8 @@
     kernel __attribute__((reqd_work_group_size(GROUP_X, 1, 1))) FULL_WIDTH void run(               \
         KERNEL_PARAMETERS)
 #define ITEM ((int)get_local_id(0))
+#define TILE_LEFT ((int)get_group_id(0) * TILE_WIDTH)
+#define TILE_TOP ((int)get_group_id(1) * TILE_HEIGHT)
 
 /* In place of ENTER_FRAME, for kernels that use PARAMETER or read pixels: it also declares `site`.
  */
@@ -44,3 +46,16 @@ INLINE VEC(OUT) read_channel_block(const Site *frame, int x, int y, int part, in
 }
 
 #define read_block(frame, x, y, part) read_channel_block(frame, x, y, part, 0)
+
+/* == tile kernel == */
+/* A step that READS_OWN_TILE has no KERNEL. It defines the type TileMemory and the function
+ * run_on_tile, which may change the tile. local.cl calls that too, with GROUP_X * GROUP_Y
+ * work-items and without a barrier. So until its own first barrier, the function may not use
+ * `memory`, and a work-item may read only the block that local.cl has it write. */
+#undef INPUT_RESTRICT
+#define INPUT_RESTRICT
+KERNEL {
+    ENTER_SITE;
+    local TileMemory memory;
+    run_on_tile(site, (global uchar *)input, &memory);
+}

@@ -11,8 +11,6 @@ struct spot_record FIELDS_OF_spot_record;
 #define RUN_STARTS(bits) ((bits) & ~((bits) << 1))
 #define FIRST_NODE(word) ((word)*WORD_RUNS)
 
-UNION_FIND(global, false)
-
 /* The node of the run that holds the lowest bit of `bit`. */
 INLINE int node_of(int word, uint bits, uint bit) {
     return FIRST_NODE(word) + popcount(RUN_STARTS(bits) & (bit ^ (bit - 1))) - 1;
@@ -47,16 +45,16 @@ INLINE void join_word(const Site *site, int word, uint bits) {
         uint run = lowest_run(rest), touched = up & (run | run << 1 | run >> 1);
         rest ^= run;
         if (run & 1 && left & last) {
-            unite_global(parents, node, node_of(word - 1, left, last));
+            unite(parents, node, node_of(word - 1, left, last));
             if (up_left & last && up & 1)
                 touched ^= lowest_run(touched);
         } else if (run & 1 && up_left & last && !(up & 1)) {
-            unite_global(parents, node, node_of(above - 1, up_left, last));
+            unite(parents, node, node_of(above - 1, up_left, last));
         }
         for (; touched; touched ^= lowest_run(touched))
-            unite_global(parents, node, node_of(above, up, touched));
+            unite(parents, node, node_of(above, up, touched));
         if (run & last && up_right & 1 && !(up & last))
-            unite_global(parents, node, FIRST_NODE(above + 1));
+            unite(parents, node, FIRST_NODE(above + 1));
     }
 }
 
@@ -109,7 +107,7 @@ KERNEL {
         for (uint rest = BUFFER(mask)[word]; rest; rest ^= lowest_run(rest)) {
             int left = (uint)word % WORDS_ACROSS * 32 + lowest_bit(rest);
             Run run = {left, left + popcount(lowest_run(rest)) - 1, (uint)word / WORDS_ACROSS,
-                       find_global(BUFFER(parents), node++)};
+                       find_root(BUFFER(parents), node++)};
             uint amount[TOTAL_WORDS];
             int offset = measure_run(site, run, output, amount);
             if (offset >= 0)

@@ -6,8 +6,9 @@ import oracle
 import pytest
 from cases import TYPES, frame, seeded, shapes, share
 
-# On a CPU, "tiled" also brings the GPU's way of hysteresis and of counting.
-WAYS = ["default", "tiled"]
+# On a CPU, "tiled" and "local" also bring the GPU's way of hysteresis and of counting. With "local",
+# hysteresis begins in the kernel that finds the maxima.
+WAYS = ["default", "tiled", "local"]
 
 
 def scene(rng, shape, dtype):
@@ -83,11 +84,25 @@ def test_a_few_strong_pixels_light_a_tangle_across_many_tiles(bench, way):
     assert 20 * strong.sum() < result.sum() < every.sum()
 
 
-@pytest.mark.parametrize("shape", [(29, 119), (31, 121), (60, 240), (61, 1), (1, 241)])
-def test_edges_join_where_the_frame_ends_with_a_tile(bench, shape):
-    image, stage = seeded(shape).integers(0, 256, shape, np.uint8), "canny high=900 low=0"
-    result = bench.run(stage, image, schedule="tiled").image
-    np.testing.assert_array_equal(result, oracle.apply(stage, image))
+@pytest.mark.parametrize("way", WAYS[1:])
+def test_edges_join_where_the_frame_ends_with_a_tile(bench, way):
+    for shape in (47, 63), (49, 65), (96, 128), (97, 132), (97, 1), (1, 129):
+        image, stage = seeded(shape).integers(0, 256, shape, np.uint8), "canny high=900 low=0"
+        run = bench.run(stage, image, schedule=way)
+        np.testing.assert_array_equal(run.image, oracle.apply(stage, image), str(shape))
+    assert ("(maxima) + canny (start)" in run.facts["plan"]) == (way == "local")
+
+
+@pytest.mark.parametrize("way", WAYS[1:])
+def test_hysteresis_on_a_gpu_has_no_race_or_stray_access(checked_bench, way):
+    """The union-find has races by design, so here too few pixels are weak to touch each other."""
+    stage = "canny high=704 low=700"
+    for shape in (50, 68), (49, 67):
+        image = seeded(shape).integers(0, 256, shape, np.uint8)
+        result = checked_bench.run(stage, image, schedule=way).image
+        np.testing.assert_array_equal(result, oracle.apply(stage, image))
+        strong, every = (oracle.canny(image, level, level, "l1") for level in (704, 700))
+        assert strong.sum() < result.sum() < every.sum()
 
 
 def test_pairs_of_pixels_give_the_edges_of_single_pixels(bench):
