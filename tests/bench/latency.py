@@ -61,14 +61,17 @@ def measure(daemon, case, image, program, table):
     return whole[WARM_UP:] / 1000, np.array(hops) / 1000, load
 
 
+def percentiles(times):
+    shares = [50, 99, 99.9] if len(times) > 4000 else [50, 99]
+    return ", ".join(f"p{share} {np.percentile(times, share):.0f}" for share in shares) + " us"
+
+
 def row(name, ours, hops, load, floor):
-    p50, p99, p999 = np.percentile(ours, [50, 99, 99.9])
-    tail = f", p99.9 {p999:.0f}" if len(ours) >= 5000 else ""
     return Row(
         name,
-        f"p50 {p50:.0f}, p99 {p99:.0f}{tail} us; daemon at {load:.0%} of a core",
-        f"the floor, p50 {np.median(floor):.0f}, p99 {np.percentile(floor, 99):.0f} us",
-        f"{p50 - np.median(floor):+.0f} us; on average "
+        f"{percentiles(ours)}; daemon at {load:.0%} of a core",
+        f"the floor, {percentiles(floor)}",
+        f"{np.median(ours) - np.median(floor):+.0f} us; on average "
         + "{:.0f} to the daemon, {:.0f} in it, {:.0f} in OpenCL, {:.0f} back".format(*hops),
     )
 

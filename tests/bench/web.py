@@ -106,7 +106,8 @@ def edge_points_row():
 
 
 def rows(on_gpu):
-    yield edge_points_row()
+    if shutil.which("chromedriver"):
+        yield edge_points_row()
     image = MAIN.frame()
     with Daemon("--chain", MAIN.chain, quiet=True) as daemon, site(daemon.serve) as web:
         if on_gpu:
