@@ -47,7 +47,24 @@ def test_results_are_the_same_with_and_without_spin(start, transport, spin):
     daemon.wait_for_subscribers(0)
     traffic(daemon, 20, 100, RIMLIGHT_SPIN=spin)
     assert_serves_others(daemon, 3)
-    assert set(states_of(daemon.process.pid)) == {"R"} or spin == "no"
+    # A loop that spins still sleeps when it has to wait for a lock in the GPU's driver.
+    assert states_of(daemon.process.pid).count("R") > 10 or spin == "no"
+
+
+def test_a_spinning_python_subscriber_reads_each_result_once_across_pauses(start):
+    daemon = start("--chain", "copy")
+    with (
+        rimlight.Subscriber(daemon.serve, spin=True) as frames,
+        rimlight.Producer(daemon.serve) as producer,
+    ):
+        for number, chain in enumerate(["copy", "stats", "spots level=70000", "copy"]):
+            rimlight.set(daemon.serve, "main", chain)
+            producer.send(image := noise((20 + number, 30)))
+            frame = frames.read(TIMEOUT)
+            assert (frame.frame, frame.lost_before, frame.chain) == (number, 0, chain)
+            with pytest.raises(rimlight.Timeout):
+                frames.read(0.02)
+        assert (frame.array == image).all()
 
 
 def test_the_daemon_sleeps_once_a_steady_producer_pauses(start, connect):

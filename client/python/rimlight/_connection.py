@@ -6,6 +6,7 @@ import os
 import selectors
 import sys
 import time
+from collections.abc import Callable
 from typing import Any, Literal
 
 from rimlight._channel import Channel, PoolError
@@ -14,7 +15,7 @@ from rimlight._errors import Disconnected, Error, Timeout
 from rimlight._wire import Json, message_bytes
 
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5557"
-PROBE_S, RECONNECT_S = 1, 0.05
+PROBE_S, RECONNECT_S, KEEP_WARM_S = 1, 0.05, 0.001
 
 
 def deadline_after(timeout: float | None) -> float:
@@ -139,11 +140,16 @@ class Connection:
             message["type"] = "connected"
         return message
 
-    def receive(self, deadline: float) -> Json:
+    def receive(self, deadline: float, keep_warm: Callable[[], None] | None = None) -> Json:
+        """While it spins, it calls `keep_warm` after each millisecond without a message."""
+        keep_warm, warm_at = keep_warm if self._spin else None, time.monotonic() + KEEP_WARM_S
         while (message := self.take()) is None:
-            left = deadline - time.monotonic()
+            left = deadline - (now := time.monotonic())
             if left > 0:
-                self._transport.wait(min(left, 1), self._spin)
+                if keep_warm and now >= warm_at:
+                    keep_warm()
+                    warm_at = now + KEEP_WARM_S
+                self._transport.wait(min(left, KEEP_WARM_S if keep_warm else 1), self._spin)
             elif message := self.take(before_wait=True):
                 break
             elif self._open:

@@ -71,6 +71,7 @@ class Subscriber:
         self._position = _Position("", 0, 0)
         self._frame_step = 1  # 0 if no gap between frame numbers counts as a loss
         self._unread: deque[_Received] = deque()
+        self._last_result: Json | None = None  # if it came through shared memory
         self._connection = Connection(at, "read", spin_setting(spin))
         deadline = deadline_after(timeout)
         try:
@@ -151,7 +152,7 @@ class Subscriber:
                 raise CutOff(f"this subscriber was {reason}")
             self._grant_credit()
             try:
-                self._handle(self._connection.receive(deadline))
+                self._handle(self._connection.receive(deadline, self._keep_warm))
             except Timeout as timeout:
                 if self._names and self._mode == "latest" and "reason" in self._pong:
                     raise Timeout(f"timed out: {self._pong['reason']}") from None
@@ -195,8 +196,14 @@ class Subscriber:
             )
         self._position = _Position(header["instance"], seq + 1, missing, number + 1)
 
-    def _take_result(self, message: Json) -> None:
-        channel = self._connection.channel
+    def _keep_warm(self) -> None:
+        """Decodes the last result again. Other work on the core would otherwise push that code out
+        of the CPU's caches, and the next result would take several times as long."""
+        channel, last = self._connection.channel, self._last_result
+        if channel and last and last["record"].pool in channel.pools:
+            self._decode(last, channel).array[:1].copy()
+
+    def _decode(self, message: Json, channel: Channel | None) -> Frame:
         if channel:
             record = message["record"]
             header = _wire.header_of(record, message["tail"])
@@ -208,11 +215,15 @@ class Subscriber:
             header = json.loads(message["parts"][0].bytes)
             pixels = message["parts"][1].buffer.toreadonly()
         array = np.frombuffer(pixels, header["dtype"]).reshape(header["shape"])
+        return Frame(array, header, self._chain)
+
+    def _take_result(self, message: Json) -> None:
+        channel = self._connection.channel
+        frame = self._decode(message, channel)
         if self._mode == "latest" and self._unread:
             self._release(self._unread.pop())
-        self._unread.append(
-            _Received(Frame(array, header, self._chain), channel, record.id if channel else 0)
-        )
+        self._unread.append(_Received(frame, channel, message["record"].id if channel else 0))
+        self._last_result = message if channel else None
         self._credit = max(self._credit - 1, 0)
 
     def _handle(self, message: Json) -> None:
@@ -223,7 +234,7 @@ class Subscriber:
             self._pong = message
         elif kind == "chain":
             self._chain = bytes(message["parts"][0]).decode()
-            self._chain_keys = message.get("header", {})
+            self._chain_keys, self._last_result = message.get("header", {}), None
         elif kind == "connected":
             if message["instance"] == self._broken:
                 self._cut_off = "cut off; see the daemon's log, and check the network"
@@ -242,5 +253,5 @@ class Subscriber:
             raise Error(message["reason"])
         elif kind == "bye":
             self._broken = "" if "reason" in message else self._names.get("instance", "")
-            self._names, self._credit = {}, 0
+            self._names, self._credit, self._last_result = {}, 0, None
             self._cut_off = message["reason"] if message.get("cut_off") else self._cut_off
