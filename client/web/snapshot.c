@@ -46,9 +46,12 @@ void snapshot_unref(struct snapshot *snapshot) {
 
 int snapshot_save(const struct snapshot *snapshot, enum side side, struct error *error) {
     const struct result_copy *copy = &snapshot->copies[side];
-    char folder[] = P_tmpdir "/rimlight-XXXXXX";
+    const char *named = getenv("TMPDIR"), *parent = named && *named ? named : P_tmpdir;
+    char *folder = text_format("%s/rimlight-XXXXXX", parent);
     if (!mkdtemp(folder)) {
-        error_set(error, "cannot make a folder in " P_tmpdir ": %s", strerror(errno));
+        error_set(error, "cannot make a folder in %s: %s; set TMPDIR to one that you can write to",
+                  parent, strerror(errno));
+        free(folder);
         return -1;
     }
     char *path = text_format("%s/frame.tif", folder);
@@ -65,5 +68,6 @@ int snapshot_save(const struct snapshot *snapshot, enum side side, struct error 
     unlink(path);
     rmdir(folder);
     free(path);
+    free(folder);
     return file;
 }

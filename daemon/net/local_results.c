@@ -33,10 +33,10 @@ bool local_can_borrow(const struct local_connection *connection) {
            (connection->borrowed < LOANS_ALWAYS || !quota_is_full(&connection->quota));
 }
 
-void local_lend(struct local_connection *connection, struct result *result, bool with_extension) {
+bool local_lend(struct local_connection *connection, struct result *result, bool with_extension) {
     if (!send_pool_if_new(connection, result->pixels.region)) {
         result_unref(result); /* the client sees a gap in seq */
-        return;
+        return false;
     }
     while (connection->loans[connection->next_loan])
         connection->next_loan = (connection->next_loan + 1) % LOANS_MAX;
@@ -51,6 +51,7 @@ void local_lend(struct local_connection *connection, struct result *result, bool
     whole.record.offset = result->pixels.offset;
     whole.record.size = geometry_bytes(&result->header.header.geometry);
     channel_put_result(local_output(connection), &whole, result->header.header.meta);
+    return true;
 }
 
 bool local_end_loan(struct local_connection *connection, uint64_t id) {

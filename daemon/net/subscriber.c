@@ -31,9 +31,19 @@ static bool send_chain_if_new(struct client *client, const struct result *result
                        result->chain);
 }
 
-static void send_header_and_pixels(struct client *client, struct result *result) {
-    socket_send(client->peer.socket, result_text(result), strlen(result_text(result)), true);
-    zeromq_send_result(result, client->peer.socket, client->net->loans, client->unsent);
+/* Returns false if the result is lost. */
+static bool send_oldest(struct client *client) {
+    const struct peer *peer = &client->peer;
+    if (peer->connection)
+        return local_lend(peer->connection, backlog_pop(&client->backlog), client->reads_tables);
+    if (!peer_begin_message(peer, &(struct message){MESSAGE_RESULT}, true)) {
+        client_reset(client);
+        return false;
+    }
+    struct result *result = backlog_pop(&client->backlog);
+    socket_send(peer->socket, result_text(result), strlen(result_text(result)), true);
+    zeromq_send_result(result, peer->socket, client->net->loans, client->unsent);
+    return true;
 }
 
 void subscriber_flush(struct client *client) {
@@ -42,14 +52,10 @@ void subscriber_flush(struct client *client) {
            send_chain_if_new(client, client->backlog.oldest->result)) {
         latency_add(&client->latency,
                     latency_since(client->backlog.oldest->result->header.received_ns));
-        if (peer->connection)
-            local_lend(peer->connection, backlog_pop(&client->backlog), client->reads_tables);
-        else if (peer_begin_message(peer, &(struct message){MESSAGE_RESULT}, true))
-            send_header_and_pixels(client, backlog_pop(&client->backlog));
-        else
-            client_reset(client);
-        client->credit -= client->credit > 0;
-        client->delivered++;
+        if (send_oldest(client)) {
+            client->credit -= client->credit > 0;
+            client->delivered++;
+        }
         client->progress_ms = uv_now(client->net->loop);
     }
     if (client->subscribed && client->topic_removed && !client->removal_told &&

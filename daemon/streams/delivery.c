@@ -88,7 +88,7 @@ static void send_result(struct frame_path *path, bool is_raw, struct result *res
 /* A frame is rejected if an output failed. `raw` counts only where it is the stream's one output.
  */
 static void finish_frame(struct frame_path *path, const struct stream_job *job, size_t index) {
-    const struct error *failure = NULL;
+    size_t failed = SIZE_MAX;
     for (size_t i = 0; i < job->job.output_count; i++) {
         const struct job_output *output = &job->outputs[i];
         struct stream_output *state = job->topics[i].state;
@@ -102,10 +102,14 @@ static void finish_frame(struct frame_path *path, const struct stream_job *job, 
         if (result)
             send_result(path, output->is_optional, result);
         else if (state->failing && (!output->is_optional || job->job.output_count == 1))
-            failure = &output->error;
+            failed = i;
     }
-    accounting_end_frame(path, job->stream, job->frames[index],
-                         failure ? LOSS_CHAIN_FAILED : LOSS_NONE, failure);
+    if (failed == SIZE_MAX) {
+        accounting_end_frame(path, job->stream, job->frames[index], LOSS_NONE, NULL);
+        return;
+    }
+    struct error failure = stream_job_failure(job, failed);
+    accounting_end_frame(path, job->stream, job->frames[index], LOSS_CHAIN_FAILED, &failure);
 }
 
 void delivery_finish_job(struct job *done) {

@@ -24,5 +24,8 @@ struct stream_job {
 /* The caller fills in all but the stream. */
 struct stream_job *stream_job_create(struct stream *stream, size_t outputs_max);
 
+/* Why output `index` failed. Where that is ambiguous, the text ends with the output's name. */
+struct error stream_job_failure(const struct stream_job *job, size_t index);
+
 /* The frames are not ended. */
 void stream_job_destroy(struct stream_job *job);

@@ -67,18 +67,19 @@ static void lose_oldest(struct frame_path *path, struct stream *stream, enum los
 static void refuse(struct frame_path *path, const struct stream_job *job) {
     static const struct error no_output = {
         "no output takes its stream; name it in an [output] section"};
-    const struct error *reason = NULL;
+    struct error reason = {""};
     for (size_t i = 0; i < job->job.output_count; i++) {
         const struct job_output *output = &job->outputs[i];
         if (output->state != OUTPUT_ERROR)
             continue;
         job->topics[i].state->failing = true;
-        reason = reason ? reason : &output->error;
+        if (!*reason.text)
+            reason = stream_job_failure(job, i);
         if (output->is_optional)
             delivery_report_raw_failure(path, job->stream, 1, &output->error);
     }
-    lose_oldest(path, job->stream, reason ? LOSS_CHAIN_FAILED : LOSS_NO_OUTPUT,
-                reason ? reason : &no_output);
+    lose_oldest(path, job->stream, *reason.text ? LOSS_CHAIN_FAILED : LOSS_NO_OUTPUT,
+                *reason.text ? &reason : &no_output);
 }
 
 /* Waking a subscriber takes about as long as a job on a GPU, so the two are made to overlap. */

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
+import rimlight
 import zmq
 from harness import TIMEOUT, Client, frame_parts, noise, wait_until
 
@@ -158,3 +159,20 @@ def test_at_the_descriptor_limit_new_peers_are_refused_and_the_others_are_served
         np.testing.assert_array_equal(client.receive().image, larger)
     late.expect("welcome")
     assert re.search(r"connections are refused.* limit of \d+ open files.*ulimit -n", daemon.log)
+
+
+def test_a_result_whose_pool_cannot_be_passed_is_counted_as_lost_and_not_as_delivered(start):
+    daemon = start("--chain", "copy")
+    client = daemon.client().subscribe()
+    client.process(IMAGE)
+    with rimlight.Subscriber(daemon.serve) as local:
+        daemon.status()
+        limit_descriptors(daemon, free=0)
+        client.process(IMAGE)
+        limit_descriptors(daemon, free=50)
+        client.process(IMAGE)
+        frame = local.read(TIMEOUT)
+        assert (frame.seq, frame.lost_before) == (2, 1)
+        assert [client.receive().header["seq"] for _ in range(3)] == [0, 1, 2]
+        counts = [each["delivered"] for each in daemon.status()["clients"]["list"] if "topic" in each]
+        assert sorted(counts) == [1, 3]

@@ -393,3 +393,13 @@ def test_likely_mistakes_in_names_and_changes_are_pointed_out(configured):
         assert said("set", "--new", "b", "copy", "--stream", "other") == ""
         assert "as in other/main" in said("recv", "main", "--duration", "10ms")
         assert "output    a of othre, revision 1" in command(daemon, "status")
+
+
+@pytest.mark.parametrize("other", ["copy", "crop x=9"])
+def test_a_rejection_names_the_output_if_the_stream_has_several(start, tmp_path, other):
+    settings = f"[output main]\nchain = crop x=8\n[output second]\nchain = {other}\n"
+    (tmp_path / "settings.ini").write_text(settings)
+    daemon = start("--config", tmp_path / "settings.ini")
+    assert daemon.client().process(IMAGE)["reason"].endswith("(output main)")
+    assert not run("rimlight", "remove", "second", env=daemon.at).returncode
+    assert "(output" not in daemon.client().process(IMAGE)["reason"]

@@ -122,6 +122,18 @@ def test_contrast_leaves_out_missing_pixels_and_shows_a_small_beams_peak(daemon,
         daemon.wait_for_subscribers(0)
 
 
+def test_a_frame_is_saved_in_tmpdir_and_nothing_stays_there(daemon, tmp_path, monkeypatch):
+    folder = tmp_path / "temporary"
+    with monkeypatch.context() as patch:
+        patch.setenv("TMPDIR", str(folder))
+        with site(daemon.serve) as web:
+            shown(daemon, web, noise((4, 6)))
+            status, body = web.ask("/frame.tif", side="raw")
+            assert status != 200 and b"set TMPDIR" in body
+            folder.mkdir()
+            assert web.ask("/frame.tif", side="raw")[0] == 200 and not any(folder.iterdir())
+
+
 def test_tables_come_with_the_raw_frame_and_the_other_routes_still_work(start, tmp_path):
     daemon, topic = start_table_maker(start, tmp_path), "cam1/table"
     cells = np.stack([np.arange(30000) / 8, np.zeros(30000)], 1)
