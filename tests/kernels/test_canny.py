@@ -6,8 +6,8 @@ import oracle
 import pytest
 from cases import TYPES, frame, seeded, shapes, share
 
-# On a CPU, "tiled" and "local" also bring the GPU's way of hysteresis and of counting. With "local",
-# hysteresis begins in the kernel that finds the maxima.
+# On a CPU, "tiled" and "local" also bring the GPU's way of hysteresis and of counting.
+# With "local", hysteresis begins in the kernel that finds the maxima.
 WAYS = ["default", "tiled", "local"]
 
 
