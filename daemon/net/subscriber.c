@@ -34,8 +34,12 @@ static bool send_chain_if_new(struct client *client, const struct result *result
 /* Returns false if the result is lost. */
 static bool send_oldest(struct client *client) {
     const struct peer *peer = &client->peer;
-    if (peer->connection)
-        return local_lend(peer->connection, backlog_pop(&client->backlog), client->reads_tables);
+    if (peer->connection) {
+        bool lent =
+            local_lend(peer->connection, backlog_pop(&client->backlog), client->reads_tables);
+        client->skipped += !lent;
+        return lent;
+    }
     if (!peer_begin_message(peer, &(struct message){MESSAGE_RESULT}, true)) {
         client_reset(client);
         return false;
@@ -50,9 +54,9 @@ void subscriber_flush(struct client *client) {
     const struct peer *peer = &client->peer;
     while (client->backlog.oldest && can_take_result(client) &&
            send_chain_if_new(client, client->backlog.oldest->result)) {
-        latency_add(&client->latency,
-                    latency_since(client->backlog.oldest->result->header.received_ns));
+        uint64_t received_ns = client->backlog.oldest->result->header.received_ns;
         if (send_oldest(client)) {
+            latency_add(&client->latency, latency_since(received_ns));
             client->credit -= client->credit > 0;
             client->delivered++;
         }

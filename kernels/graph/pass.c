@@ -64,6 +64,8 @@ static bool can_fuse(const struct pass *pass) {
             (global && (global->global.reading != READS_PIXELS_ALONE ||
                         step->kind == STEP_STENCIL || step->scalar)))
             return false;
+        if (step->preamble && pass_fuses_tile_step(pass))
+            return false; /* the names in a user's stage could clash with those of the tile step */
         only_points &= step->kind == STEP_POINT;
     }
     return true;

@@ -21,7 +21,7 @@ enum step_kind {
     STEP_POINT,    /* reads its own pixel */
     STEP_STENCIL,  /* reads within a radius, and so has a border */
     STEP_RESAMPLE, /* reads from (X * factor_x + parameter 0, Y * factor_y + parameter 1) on */
-    STEP_GLOBAL,   /* is a whole kernel */
+    STEP_GLOBAL,   /* has loops of its own, and ends its kernel */
 };
 
 /* How many work-groups a global step has. On a CPU a work-group is one work-item. */

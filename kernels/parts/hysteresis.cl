@@ -141,11 +141,14 @@ INLINE void run_on_tile(const Site *site, global uchar *map, local TileMemory *m
 #else
 /* In local memory a tile has empty cells around it: a row above, a row below, and a quad (four
  * cells) between each row and the next. */
-#define SPAN (TILE_WIDTH + 4)
-#define QUADS_IN_MAP (SPAN / 4 * (TILE_HEIGHT + 2) + 1)
+#define MAP_PITCH (TILE_WIDTH + 4)
+#define QUADS_IN_MAP (MAP_PITCH / 4 * (TILE_HEIGHT + 2) + 1)
 #define ITEMS (GROUP_X * GROUP_Y)
 #define QUADS_ACROSS (TILE_WIDTH / 4u)
 #define ROWS_PER_ITEM (QUADS_ACROSS * TILE_HEIGHT / ITEMS) /* a multiple of 3 */
+#if ITEMS < TILE_WIDTH / 4
+#error hysteresis needs work-groups of at least 16 work-items
+#endif
 #define FOR_WEAK_CELLS(i) ROLLED for (int i = ITEM; i < memory->count; i += ITEMS)
 
 /* The parts of an entry in the list of weak pixels. */
@@ -164,7 +167,8 @@ typedef char TileMemoryFits[sizeof(TileMemory) <= TILE_MEMORY_BYTES ? 1 : -1];
 typedef char CellsFit[4 * QUADS_IN_MAP <= CELL ? 1 : -1];
 
 INLINE int pixel_of(const Site *site, uint cell) {
-    return (TILE_TOP + cell / SPAN - 1) * site->launch->width + TILE_LEFT + cell % SPAN - 4;
+    return (TILE_TOP + cell / MAP_PITCH - 1) * site->launch->width + TILE_LEFT + cell % MAP_PITCH -
+           4;
 }
 
 /* Four pixels from (x, y) on. Those outside the frame are 0. */
@@ -185,37 +189,37 @@ INLINE uint load_quad(const Site *site, global const uchar *image, int x, int y)
 
 INLINE void load_tile(const Site *site, global const uchar *image, local TileMemory *memory) {
     int column = ITEM % QUADS_ACROSS * 4, row = ITEM / QUADS_ACROSS * ROWS_PER_ITEM;
-    uint first = (row + 1) * SPAN + 4 + column, quads[ROWS_PER_ITEM];
+    uint first = (row + 1) * MAP_PITCH + 4 + column, quads[ROWS_PER_ITEM];
     UNROLL
     for (int i = 0; i < ROWS_PER_ITEM; i++)
         quads[i] = load_quad(site, image, TILE_LEFT + column, TILE_TOP + row + i);
     barrier_before_branch();
     if (ITEM == 0)
         memory->count = 0;
-    for (int i = ITEM; i < SPAN / 4; i += ITEMS)
+    for (int i = ITEM; i < MAP_PITCH / 4; i += ITEMS)
         memory->map[i] = memory->map[QUADS_IN_MAP - 1 - i] = 0;
     for (int i = ITEM; i <= TILE_HEIGHT; i += ITEMS)
-        memory->map[(i + 1) * (SPAN / 4)] = 0;
+        memory->map[(i + 1) * (MAP_PITCH / 4)] = 0;
     UNROLL
     for (int i = 0; i < ROWS_PER_ITEM; i++)
-        memory->map[first / 4 + i * (SPAN / 4)] = quads[i];
+        memory->map[first / 4 + i * (MAP_PITCH / 4)] = quads[i];
     barrier_before_branch();
     UNROLL
     for (int i = 0; i < ROWS_PER_ITEM; i += 3)
         list_weak(WEAK_BYTES(quads[i]) | WEAK_BYTES(quads[i + 1]) << 1 |
                       WEAK_BYTES(quads[i + 2]) << 2,
-                  first + i * SPAN, SPAN, memory->weak, &memory->count);
+                  first + i * MAP_PITCH, MAP_PITCH, memory->weak, &memory->count);
 }
 
 INLINE bool touches_strong(local const uchar *at) {
-    return (at[-SPAN - 1] | at[-SPAN] | at[-SPAN + 1] | at[-1] | at[1] | at[SPAN - 1] | at[SPAN] |
-            at[SPAN + 1]) == STRONG;
+    return (at[-MAP_PITCH - 1] | at[-MAP_PITCH] | at[-MAP_PITCH + 1] | at[-1] | at[1] |
+            at[MAP_PITCH - 1] | at[MAP_PITCH] | at[MAP_PITCH + 1]) == STRONG;
 }
 
 /* Most pixels have one link at most, which needs no atomic operation. Returns the cell's entry. */
 INLINE int set_first_link(local const uchar *map, local int *parents, int cell) {
-    int2 links = links_of(cell, SPAN, map[cell - 1] == WEAK, map[cell - SPAN - 1] == WEAK,
-                          map[cell - SPAN] == WEAK, map[cell - SPAN + 1] == WEAK);
+    int2 links = links_of(cell, MAP_PITCH, map[cell - 1] == WEAK, map[cell - MAP_PITCH - 1] == WEAK,
+                          map[cell - MAP_PITCH] == WEAK, map[cell - MAP_PITCH + 1] == WEAK);
     parents[cell] = links.x;
     return cell | (links.y != cell) * LINKS_UP_RIGHT | touches_strong(map + cell) * TOUCHES_STRONG;
 }
@@ -254,7 +258,7 @@ INLINE void run_on_tile(const Site *site, global uchar *image, local TileMemory 
     barrier_before_branch();
     FOR_WEAK_CELLS (i)
         if (weak[i] & LINKS_UP_RIGHT)
-            unite_in_tile(parents, parents[weak[i] & CELL], (weak[i] & CELL) - SPAN + 1);
+            unite_in_tile(parents, parents[weak[i] & CELL], (weak[i] & CELL) - MAP_PITCH + 1);
     barrier_before_branch();
     FOR_WEAK_CELLS (i) {
         int entry = weak[i], root = attach_to_root(parents, entry & CELL);

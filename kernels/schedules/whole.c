@@ -1,4 +1,4 @@
-/* A global step is a kernel of its own. This schedule gives it its types, its number of work-groups
+/* Runs a global step as a kernel of its own. It gives the step its types, its number of work-groups
  * and, if it asks for them, functions that read pixels through the steps fused before it. */
 #include "kernels/schedules/stack.h"
 

@@ -54,6 +54,23 @@ static void on_trial(const struct plan *plan, double time_ns) {
     fputc('\n', stderr);
 }
 
+/* Gives each fused tile step a pass of its own, so that the steps before it can take any shape. */
+static void separate_tile_steps(struct plan *plan, const struct target *target) {
+    struct plan separated = {0};
+    for (size_t i = 0; i < plan->count; i++) {
+        struct pass pass = plan->passes[i];
+        if (pass_fuses_tile_step(&pass)) {
+            pass.count--;
+            plan_append(&separated, &pass);
+            pass = pass_of(pass.graph, plan_steps(&separated), 1);
+            schedule_whole.propose(&pass, target, &pass.tuning);
+        }
+        plan_append(&separated, &pass);
+    }
+    plan_clear(plan);
+    *plan = separated;
+}
+
 /* One schedule wherever it can run, as on the kind of device that it is for, with its nth tuning.
  */
 static void force_schedule(struct test_request *request, const struct schedule *schedule,
@@ -63,6 +80,8 @@ static void force_schedule(struct test_request *request, const struct schedule *
         schedule, schedule == &schedule_direct ? NULL : &schedule_direct, NULL};
     target->cpu &= schedule != &schedule_tiled && schedule != &schedule_local;
     plan_complete(plan, &request->graph, target, schedules);
+    if (number_of(request, "variant") > 0)
+        separate_tile_steps(plan, target);
     schedules[1] = NULL;
     for (size_t i = 0; i < plan->count; i++) {
         struct tuning tunings[TUNINGS_MAX];

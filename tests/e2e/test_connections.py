@@ -174,7 +174,6 @@ def test_a_result_whose_pool_cannot_be_passed_is_counted_as_lost_and_not_as_deli
         frame = local.read(TIMEOUT)
         assert (frame.seq, frame.lost_before) == (2, 1)
         assert [client.receive().header["seq"] for _ in range(3)] == [0, 1, 2]
-        counts = [
-            each["delivered"] for each in daemon.status()["clients"]["list"] if "topic" in each
-        ]
-        assert sorted(counts) == [1, 3]
+        readers = [each for each in daemon.status()["clients"]["list"] if "topic" in each]
+        counts = sorted((each["delivered"], each["skipped_results"]) for each in readers)
+        assert counts == [(1, 1), (3, 0)]

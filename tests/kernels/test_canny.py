@@ -5,6 +5,7 @@ import numpy as np
 import oracle
 import pytest
 from cases import TYPES, frame, seeded, shapes, share
+from kernel_bench import KernelBench
 
 # On a CPU, "tiled" and "local" also bring the GPU's way of hysteresis and of counting.
 # With "local", hysteresis begins in the kernel that finds the maxima.
@@ -114,6 +115,25 @@ def test_pairs_of_pixels_give_the_edges_of_single_pixels(bench):
             for image in scene(rng, shape, "uint8"), frame(rng, shape, "uint8"):
                 result = bench.run(chain, image, schedule="local").image
                 np.testing.assert_array_equal(result, oracle.apply(chain, image))
+
+
+def test_the_maxima_are_the_same_in_the_other_shapes_that_the_tuner_may_choose(bench):
+    image, chain = scene(seeded(), (70, 132), "uint8"), "gaussian sigma=0.6 | canny low=20 high=50"
+    for variant in 1, 5:
+        run = bench.run(chain, image, schedule="local", variant=variant)
+        np.testing.assert_array_equal(run.image, oracle.apply(chain, image))
+        assert "(maxima): local" in run.facts["plan"]
+
+
+def test_a_users_stage_before_canny_may_use_the_names_of_its_functions(tmp_path):
+    (tmp_path / "mine.cl").write_text(
+        "#pragma rimlight radius 0\n"
+        "float unite(float a) { return a; }\nSTAGE { return unite(AT(0, 0)); }\n"
+    )
+    image, stage = scene(seeded(), (50, 70), "uint8"), "canny low=20 high=50"
+    with KernelBench(stages=tmp_path) as bench:
+        result = bench.run(f"mine | {stage}", image, schedule="local").image
+    np.testing.assert_array_equal(result, oracle.apply(stage, image))
 
 
 def test_a_flat_frame_has_no_edges(bench):
