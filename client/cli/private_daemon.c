@@ -17,6 +17,7 @@
 #include "client/common/temporary_path.h"
 #include "client/common/terminal.h"
 #include "proto/base/clock.h"
+#include "proto/base/file.h"
 
 enum {
     START_SECONDS = 120, /* a driver can take a long time to initialise a GPU */
@@ -38,20 +39,18 @@ struct private_daemon {
 
 static bool make_folder(struct private_daemon *daemon, struct error *error) {
     const char *parent = getenv("TMPDIR");
-    char folder[FOLDER_BYTES];
     /* Not every folder's name can be part of an endpoint. */
     if (!parent || *parent != '/' || strchr(parent, '?') ||
-        strlen(parent) + sizeof "/rimlight-XXXXXX" > sizeof folder)
+        strlen(parent) + sizeof TEMPORARY_FOLDER_NAME > sizeof daemon->folder)
         parent = P_tmpdir;
-    snprintf(folder, sizeof folder, "%s/rimlight-XXXXXX", parent);
-    if (!mkdtemp(folder))
-        return FAIL(error,
-                    "cannot make a folder in %s: %s; set TMPDIR to one that you can write to",
-                    parent, strerror(errno));
-    memcpy(daemon->folder, folder, sizeof folder);
-    daemon->temporary = temporary_path_create(folder, error);
+    char *folder = temporary_folder_create(parent, error);
+    if (!folder)
+        return false;
+    snprintf(daemon->folder, sizeof daemon->folder, "%s", folder);
+    free(folder);
+    daemon->temporary = temporary_path_create(daemon->folder, error);
     if (!daemon->temporary)
-        rmdir(folder);
+        rmdir(daemon->folder);
     return daemon->temporary;
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "client/web/page_number.h"
+#include "proto/base/file.h"
 #include "proto/files/writer.h"
 
 const char *const side_names[] = {"raw", "result", NULL};
@@ -46,14 +47,10 @@ void snapshot_unref(struct snapshot *snapshot) {
 
 int snapshot_save(const struct snapshot *snapshot, enum side side, struct error *error) {
     const struct result_copy *copy = &snapshot->copies[side];
-    const char *named = getenv("TMPDIR"), *parent = named && *named ? named : P_tmpdir;
-    char *folder = text_format("%s/rimlight-XXXXXX", parent);
-    if (!mkdtemp(folder)) {
-        error_set(error, "cannot make a folder in %s: %s; set TMPDIR to one that you can write to",
-                  parent, strerror(errno));
-        free(folder);
+    const char *named = getenv("TMPDIR");
+    char *folder = temporary_folder_create(named && *named ? named : P_tmpdir, error);
+    if (!folder)
         return -1;
-    }
     char *path = text_format("%s/frame.tif", folder);
     struct writer *writer = writer_create(path, false, error);
     bool written =

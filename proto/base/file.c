@@ -79,6 +79,16 @@ char *cache_folder(void) {
     return NULL;
 }
 
+char *temporary_folder_create(const char *parent, struct error *error) {
+    char *folder = text_format("%s" TEMPORARY_FOLDER_NAME, parent);
+    if (mkdtemp(folder))
+        return folder;
+    error_set(error, "cannot make a folder in %s: %s; set TMPDIR to one that you can write to",
+              parent, strerror(errno));
+    free(folder);
+    return NULL;
+}
+
 bool folder_is_writable(const char *path) {
     char *copy = must(strdup(path)), *folder = copy;
     while (access(folder, F_OK) != 0 && errno == ENOENT && strlen(folder) > 1)

@@ -14,5 +14,10 @@ char *text_read(const char *path, size_t limit, struct error *error);
  * user's. The caller frees the path. Returns NULL if there is no such folder. */
 char *cache_folder(void);
 
+#define TEMPORARY_FOLDER_NAME "/rimlight-XXXXXX"
+
+/* Makes a new, private folder in `parent`. Returns its path, which the caller frees, or NULL. */
+char *temporary_folder_create(const char *parent, struct error *error);
+
 /* Whether this process can write to the folder, or can create it if it does not exist. */
 bool folder_is_writable(const char *path);
