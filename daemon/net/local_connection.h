@@ -52,9 +52,10 @@ void local_announce(struct local_connection *connection);
 /* Tries again to answer a `reserve` that found no memory. Call it every CLIENT_TICK_MS. */
 void local_tick(struct local_connection *connection);
 
-/* local_lend takes over the caller's reference to the result. It returns false if the result is
- * lost, because the daemon has no descriptor with which to pass its pool. */
 bool local_can_borrow(const struct local_connection *connection);
+
+/* Takes over the caller's reference to the result. Returns false if the result is lost, because the
+ * daemon has no descriptor with which to pass its pool. */
 bool local_lend(struct local_connection *connection, struct result *result, bool with_extension);
 size_t local_borrowed(const struct local_connection *connection);
 

@@ -53,19 +53,23 @@ static bool has_images_in_memory(const struct pass *pass) {
     return true;
 }
 
-/* Every stored level has the size of the result, so only points can precede a resampling. A global
- * step that reads pixels through other steps stores no level at all. */
+static bool can_precede(const struct step *step, const struct step *global) {
+    if (global->global.reading == READS_OWN_TILE)
+        return !step->preamble; /* the names in a user's stage could clash with the tile step's */
+    /* A global step that reads pixels through other steps stores no level at all. */
+    return global->global.reading == READS_PIXELS_ALONE && step->kind != STEP_STENCIL &&
+           !step->scalar;
+}
+
+/* Every stored level has the size of the result, so only points can precede a resampling. */
 static bool can_fuse(const struct pass *pass) {
-    const struct step *global = pass_fuses_tile_step(pass) ? NULL : pass_global_step(pass);
+    const struct step *global = pass_global_step(pass);
     bool only_points = true;
-    for (size_t i = 0; i + (pass_global_step(pass) != NULL) < pass->count; i++) {
+    for (size_t i = 0; i + (global != NULL) < pass->count; i++) {
         const struct step *step = &pass->steps[i];
         if (step->kind == STEP_GLOBAL || (step->kind == STEP_RESAMPLE && !only_points) ||
-            (global && (global->global.reading != READS_PIXELS_ALONE ||
-                        step->kind == STEP_STENCIL || step->scalar)))
+            (global && !can_precede(step, global)))
             return false;
-        if (step->preamble && pass_fuses_tile_step(pass))
-            return false; /* the names in a user's stage could clash with those of the tile step */
         only_points &= step->kind == STEP_POINT;
     }
     return true;
