@@ -47,8 +47,11 @@ def test_results_are_the_same_with_and_without_spin(start, transport, spin):
     daemon.wait_for_subscribers(0)
     traffic(daemon, 20, 100, RIMLIGHT_SPIN=spin)
     assert_serves_others(daemon, 3)
-    # A loop that spins still sleeps when it has to wait for a lock in the GPU's driver.
-    assert states_of(daemon.process.pid).count("R") > 10 or spin == "no"
+    if spin == "yes":
+        states = states_of(daemon.process.pid)
+        # A GPU's driver can make the loop sleep briefly.
+        on_gpu = daemon.status()["device"]["kind"] == "gpu"
+        assert states.count("R") > 10 if on_gpu else set(states) == {"R"}
 
 
 def test_a_spinning_python_subscriber_reads_each_result_once_across_pauses(start):
