@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import rimlight
 import zmq
-from harness import TESTS, TIMEOUT, noise, wait_until
+from harness import TESTS, TIMEOUT, noise
 from rimlight._dealer import Dealer
 
 
@@ -128,11 +128,13 @@ def test_a_wrong_address_or_name_names_the_cause(daemon, tmp_path):
         rimlight.Producer(daemon.serve, "a b")
 
 
-def test_sending_does_not_block_after_a_socket_of_another_type_has_disconnected(daemon):
-    dealer = Dealer(daemon.ingest)
-    # Discarding the event is like a disconnection that comes just after `send` has looked for it.
-    assert dealer._monitor.poll(TIMEOUT * 1000) and dealer._monitor.recv_multipart()
-    wait_until(lambda: not dealer._socket.poll(0, zmq.POLLOUT))
+def test_sending_does_not_block_on_a_socket_without_a_peer(tmp_path):
+    # A handshake with a socket of another type can remove the peer just after `send` has looked
+    # for a disconnection. Whether it does depends on timing in libzmq, so the test removes it.
+    address = f"ipc://{tmp_path}/none"
+    dealer = Dealer(address)
+    dealer._socket.disconnect(address)
+    assert not dealer._socket.poll(0, zmq.POLLOUT) and not dealer._monitor.poll(0)
     sender = threading.Thread(target=dealer.send, args=[b"{}"], daemon=True)
     sender.start()
     sender.join(TIMEOUT)
