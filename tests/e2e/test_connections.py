@@ -129,11 +129,14 @@ def dial(daemon, listener):
     return peer
 
 
-def limit_descriptors(daemon, free):
-    used = {int(name) for name in os.listdir(f"/proc/{daemon.process.pid}/fd")}
-    limit = sorted(set(range(1000)) - used)[free]
+def set_descriptor_limit(daemon, limit):
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (limit, hard))
+
+
+def limit_descriptors(daemon, free):
+    used = {int(name) for name in os.listdir(f"/proc/{daemon.process.pid}/fd")}
+    set_descriptor_limit(daemon, sorted(set(range(1000)) - used)[free])
 
 
 @pytest.mark.parametrize("listener", ["ingest", "tcp", "local"])
@@ -167,8 +170,11 @@ def test_a_result_whose_pool_cannot_be_passed_is_counted_as_lost_and_not_as_deli
     client.process(IMAGE)
     with rimlight.Subscriber(daemon.serve) as local:
         daemon.status()
-        limit_descriptors(daemon, free=0)
+        set_descriptor_limit(daemon, 3)  # so that a connection that closes late frees none
         client.process(IMAGE)
+        daemon.wait_for(
+            lambda status: any(each.get("skipped_results") for each in status["clients"]["list"])
+        )
         limit_descriptors(daemon, free=50)
         client.process(IMAGE)
         frame = local.read(TIMEOUT)
