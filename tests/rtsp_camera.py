@@ -1,6 +1,7 @@
 """A network camera on loopback. It speaks RTSP over TCP, and sends RGB frames as in RFC 4175."""
 
 import base64
+import math
 import re
 import socket
 import struct
@@ -28,6 +29,7 @@ class RtspCamera:
         self.images, self.path, self.login = images, path, login
         self.is_on = True  # if false, it closes every connection
         self.is_silent = False  # if true, it keeps its connections but sends no frame
+        self.frames_max = math.inf  # for each connection
         self.connections = 0
         self._listener = socket.socket()
         self._listener.bind(("127.0.0.1", 0))
@@ -87,7 +89,8 @@ class RtspCamera:
             with suppress(TimeoutError):
                 if not connection.recv(4096):
                     return
-            image = [] if self.is_silent else self.images[number % len(self.images)]
+            is_silent = self.is_silent or number >= self.frames_max
+            image = [] if is_silent else self.images[number % len(self.images)]
             for y, row in enumerate(image):
                 kind, time = 96 | (y == len(image) - 1) << 7, number * 90000 // FPS
                 packet = struct.pack(">BBHII", 0x80, kind, sequence & 0xFFFF, time, 1)

@@ -8,7 +8,7 @@ import pytest
 import rimlight
 from browser import site
 from harness import wait_until
-from page import BLUE, ORANGE
+from page import BLUE, ORANGE, RAMP
 
 Y, X = np.indices((480, 640))
 
@@ -167,8 +167,9 @@ def test_values_that_later_frames_did_not_give_are_marked_as_old(start, page):
     rimlight.add(daemon.serve, "part", "crop x=20 width=30 | stats")
     with site(daemon.serve) as web:
         page.open(web, daemon)
-        page.shows("#readings", "y", 23.5)
         client, small = daemon.client(), np.ones((8, 8), "uint16")
+        # The page asks for the table only after a status has listed its columns.
+        wait_until(lambda: client.process(RAMP) and page.number("#readings", "y") == 23.5)
         wait_until(lambda: client.process(small) and "s ago" in page.text("#readings.old"))
         page.feed(daemon)
         wait_until(lambda: not page.text("#readings.old"))

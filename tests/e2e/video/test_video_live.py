@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from harness import wait_until
 from rtsp_camera import RtspCamera
-from videos import LIVE, messages_of
+from videos import LIVE, arrays, messages_of
 
 
 def test_a_live_frame_has_its_time_of_capture_however_late_it_is_sent(video):
@@ -47,12 +47,14 @@ def test_an_rtsp_camera_is_waited_for_with_one_line_each_time(video, images):
         source = video(f"rtsp://me:s3cr%40t@{camera.host}{path}")
         other = video(LIVE.replace("100/1", "10/1"))
         source.wait_for_line("waiting for the source")
+        camera.frames_max = 5  # these fit in the queue, so a busy machine drops none
         camera.login = "not:yet"
         camera.listen()
         wait_until(lambda: camera.connections >= 2)
         camera.login = "me:s3cr@t"
-        before = source.read(10)
-        assert before[0].frame == 0 and all(is_one_of(frame, images[:5]) for frame in before)
+        before = source.read(5)
+        assert [frame.frame for frame in before] == list(range(5))
+        np.testing.assert_array_equal(arrays(before), images[:5])
 
         camera.is_on = False
         source.wait_for_line("waiting for the source")
