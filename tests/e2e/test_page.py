@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import rimlight
 import tifffile
 from browser import resize, site
 from harness import TESTS, noise, wait_until
@@ -127,6 +128,15 @@ def test_line_cuts_give_the_width_at_half_maximum_of_the_peak_under_the_pointer(
             page.mouse(place, side=side, press=False)
             expected = pytest.approx([2.355 * 8, 60, 2.355 * 4, 80], abs=0.2)
             wait_until(widths, lambda seen, expected=expected: seen == expected)
+
+
+def test_typing_in_a_control_survives_another_clients_change(live, page):
+    field = page["[name='threshold:1.level']"]
+    field.send_keys("\ue009a\ue000", "12")  # after Ctrl-A
+    rimlight.add(live.serve, "other", "unsharp")
+    page["#output option[value='other']"]
+    page.browser.switch_to.active_element.send_keys("34\n")
+    live.wait_for(lambda status: status["outputs"][0]["chain"] == "threshold level=1234")
 
 
 def test_errors_show_in_place_and_a_users_stage_gets_controls(live, page):

@@ -50,7 +50,6 @@ export class Chain {
 
   setStages(stages) {
     this.#stages = stages;
-    this.#shape = "";
     setOptions(find("#add"), stages.map((stage) => stage.name));
   }
 
@@ -70,7 +69,8 @@ export class Chain {
     if (!output || this.#sending) return;
     if (!this.edited && this.#field.value !== output.chain) this.#field.value = output.chain;
     const calls = parseChain(output.chain);
-    const shape = [output.name, ...calls.map((call) => call.name)].join();
+    // Building the controls discards what is being typed in them, so it happens only if they differ.
+    const shape = JSON.stringify([output.name, ...calls.map((call) => this.#descriptor(call.name))]);
     if (shape !== this.#shape) this.#build(calls);
     this.#shape = shape;
     for (const { index, option, update } of this.#rows) {
