@@ -28,8 +28,7 @@ class RtspCamera:
     def __init__(self, images, path="/live", login=""):
         self.images, self.path, self.login = images, path, login
         self.is_on = True  # if false, it closes every connection
-        self.is_silent = False  # if true, it keeps its connections but sends no frame
-        self.frames_max = math.inf  # for each connection
+        self.frames_max = math.inf  # after this many, a connection stays open but is silent
         self.connections = 0
         self._listener = socket.socket()
         self._listener.bind(("127.0.0.1", 0))
@@ -89,8 +88,7 @@ class RtspCamera:
             with suppress(TimeoutError):
                 if not connection.recv(4096):
                     return
-            is_silent = self.is_silent or number >= self.frames_max
-            image = [] if is_silent else self.images[number % len(self.images)]
+            image = self.images[number % len(self.images)] if number < self.frames_max else []
             for y, row in enumerate(image):
                 kind, time = 96 | (y == len(image) - 1) << 7, number * 90000 // FPS
                 packet = struct.pack(">BBHII", 0x80, kind, sequence & 0xFFFF, time, 1)

@@ -71,11 +71,10 @@ def test_an_rtsp_camera_is_waited_for_with_one_line_each_time(video, images):
 
 def test_an_rtsp_camera_that_falls_silent_is_connected_again(video, images):
     with RtspCamera(images).listen() as camera:
+        camera.frames_max = 5  # these fit in the queue, so only the interruption leaves a gap
         source = video(f"rtsp://{camera.host}/live", "--timeout", "1s")
         source.read(1)
-        camera.is_silent = True
         source.wait_for_line("has sent no frame for 1 s")
-        camera.is_silent = False
         source.read_until(lambda frame: frame.lost_before)
         assert camera.connections > 1
 
