@@ -142,7 +142,8 @@ class Connection:
 
     def receive(self, deadline: float, keep_warm: Callable[[], None] | None = None) -> Json:
         """While it spins, it calls `keep_warm` after each millisecond without a message."""
-        keep_warm, warm_at = keep_warm if self._spin else None, time.monotonic() + KEEP_WARM_S
+        keep_warm = keep_warm if self._spin else None
+        warm_at = time.monotonic() + KEEP_WARM_S
         while (message := self.take()) is None:
             left = deadline - (now := time.monotonic())
             if left > 0:
