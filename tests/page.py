@@ -95,8 +95,8 @@ class Page:
     def choose(self, selector, value):
         self[f"{selector} option[value='{value}']"].click()
 
-    def type(self, selector, text):
-        self[selector].send_keys("\ue009a\ue000", text, "\n")  # after Ctrl-A
+    def type(self, selector, text, end="\n"):
+        self[selector].send_keys("\ue009a\ue000", text, end)  # after Ctrl-A
 
     def download(self, folder, selector, pattern):
         settings = {"behavior": "allow", "downloadPath": str(folder)}

@@ -5,7 +5,6 @@ import json
 import re
 import shlex
 import signal
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -16,6 +15,7 @@ import rimlight
 import tifffile
 from harness import TIMEOUT, noise, run
 from rimlight._connection import Connection, deadline_after
+from steady_stream import steady_stream
 
 IMAGE = noise((4, 4), "uint8")
 STAGE = "#pragma rimlight radius 0\nSTAGE { return %d; }\n"
@@ -36,36 +36,14 @@ def configured(start, tmp_path):
     return start_with
 
 
-@contextmanager
 def another_stream(daemon):
     """Sends frames to other/steady during the block, and checks that every result arrives."""
-    done, flowing = threading.Event(), threading.Event()
-
-    def send_and_check():
-        with (
-            rimlight.Subscriber(daemon.serve, "other/steady") as subscriber,
-            rimlight.Producer(daemon.serve, "other") as producer,
-        ):
-            number, is_last = 0, False
-            while not is_last:
-                is_last = done.wait(0.005)
-                for offset in range(4):
-                    producer.send(np.full((4, 4), (number + offset) % 256, "uint8"))
-                for _ in range(4):
-                    frame = subscriber.read(TIMEOUT)
-                    assert (frame.frame, frame.lost_before, frame.revision) == (number, 0, 1)
-                    assert (frame.array == number % 256).all()
-                    number += 1
-                flowing.set()
-
-    with ThreadPoolExecutor() as pool:
-        checking = pool.submit(send_and_check)
-        try:
-            assert flowing.wait(TIMEOUT)
-            yield
-        finally:
-            done.set()
-            checking.result()
+    return steady_stream(
+        daemon,
+        "other/steady",
+        lambda number: np.full((4, 4), number % 256, "uint8"),
+        lambda frame: frame.revision == 1 and (frame.array == frame.frame % 256).all(),
+    )
 
 
 def command(daemon, line, status=0):
@@ -401,5 +379,5 @@ def test_a_rejection_names_the_output_if_the_stream_has_several(start, tmp_path,
     (tmp_path / "settings.ini").write_text(settings)
     daemon = start("--config", tmp_path / "settings.ini")
     assert daemon.client().process(IMAGE)["reason"].endswith("(output main)")
-    assert not run("rimlight", "remove", "second", env=daemon.at).returncode
+    command(daemon, "remove second")
     assert "(output" not in daemon.client().process(IMAGE)["reason"]

@@ -131,8 +131,7 @@ def test_line_cuts_give_the_width_at_half_maximum_of_the_peak_under_the_pointer(
 
 
 def test_typing_in_a_control_survives_another_clients_change(live, page):
-    field = page["[name='threshold:1.level']"]
-    field.send_keys("\ue009a\ue000", "12")  # after Ctrl-A
+    page.type("[name='threshold:1.level']", "12", end="")
     rimlight.add(live.serve, "other", "unsharp")
     page["#output option[value='other']"]
     page.browser.switch_to.active_element.send_keys("34\n")

@@ -1,14 +1,11 @@
 """The live view, in headless Chromium: drawing shapes, and changing outputs."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-
 import numpy as np
 import pytest
 import rimlight
 from browser import site
-from harness import TIMEOUT, noise, wait_until
+from harness import noise, wait_until
+from steady_stream import steady_stream
 
 LEFT, RIGHT, DOWN, SHIFT, RELEASE, DELETE = (
     "\ue012",
@@ -42,21 +39,7 @@ def wait_for_shape(page, output):
 
 
 def test_a_crop_is_drawn_moved_and_resized_while_the_stream_loses_nothing(daemon, page):
-    edited = threading.Event()
-
-    def stream():
-        """Sends three frames at a time until the edits are done. Returns the numbers read."""
-        numbers = []
-        with rimlight.Subscriber(daemon.serve) as frames, rimlight.Producer(daemon.serve) as camera:
-            while not edited.wait(0.015):
-                for index in range(3):
-                    camera.send(IMAGE, frame=len(numbers) + index)
-                numbers += [frames.read(TIMEOUT).frame for _ in range(3)]
-        return numbers
-
-    with ThreadPoolExecutor() as pool, ExitStack() as stack:
-        stack.callback(edited.set)
-        streaming = pool.submit(stream)
+    with steady_stream(daemon, "default/main", lambda number: IMAGE):
         page["#draw-crop"].click()
         page.mouse((39.5, 29.5), (20, 20), (9.5, 9.5))
         wait_for_chain(daemon, "main", "crop x=10 y=10 width=30 height=20 | copy")
@@ -66,8 +49,6 @@ def test_a_crop_is_drawn_moved_and_resized_while_the_stream_loses_nothing(daemon
         page.mouse((33.5, 34.5), (30, 36), (19.5, 39.5))
         wait_for_chain(daemon, "main", "crop x=20 y=15 width=44 height=25 | copy")
         page.says("#result figcaption", "44 \u00d7 25")
-    numbers = streaming.result()
-    assert numbers == list(range(len(numbers)))
 
 
 def test_windows_and_a_caliper_are_drawn_with_the_mouse_and_get_outputs(daemon, page):
